@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns addresses into names, and stack memory into call chains.
+ *
+ * An address belongs to a space (one process) or to the kernel, and resolves to a place: an
+ * image and an offset in it. A place means the same in every process, and can be named after
+ * the process has gone. Nothing here is thread-safe: give each thread a cache of its own.
+ */
+#ifndef ETAP_SYMBOLS_H
+#define ETAP_SYMBOLS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct sym_cache;
+struct sym_image;
+struct sym_space;
+struct sym_kernel;
+
+struct sym_place {
+	struct sym_image *image; /* NULL if the address lies in nothing known */
+	uint64_t offset;	 /* in the image's file */
+};
+
+/* ---- The cache owns the images, and keeps their files open. ---- */
+
+struct sym_cache *sym_cache_new(void);
+void sym_cache_free(struct sym_cache *cache);
+/* Lets go of every image. Places found earlier stay valid only if their image is held. */
+void sym_cache_trim(struct sym_cache *cache);
+size_t sym_cache_images(const struct sym_cache *cache);
+/* Looks for separate debug files here too, as in /usr/lib/debug. */
+int sym_cache_debug_dir(struct sym_cache *cache, const char *dir);
+/* Allows downloads from these servers, for at most @seconds in all. -ENOENT: no libdebuginfod. */
+int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int seconds);
+
+/* ---- Images ---- */
+
+/* The ELF file behind @fd, which stays the caller's. NULL if it is none. */
+struct sym_image *sym_image_open(struct sym_cache *cache, int fd, const char *path);
+struct sym_image *sym_image_hold(struct sym_image *image);
+void sym_image_release(struct sym_image *image);
+/* A file's path, or "[kernel]", "[MODULE]", "[bpf]", "[vdso]", "[jit]". */
+const char *sym_image_path(const struct sym_image *image);
+/* In hex; "" if the image has none. */
+const char *sym_image_build_id(const struct sym_image *image);
+/* Equal only for equal contents: the build id, or else the file's identity. */
+const char *sym_image_key(const struct sym_image *image);
+bool sym_image_is_kernel(const struct sym_image *image);
+/* Where the .text section is linked, how long it is, and where it lies in the file. */
+int sym_image_text(struct sym_image *image, uint64_t *address, uint64_t *size, uint64_t *offset);
+/* Frees the symbols and debug data that naming loaded, and with them the names it returned. */
+void sym_image_unload(struct sym_image *image);
+
+/* ---- Names ---- */
+
+struct sym_frame {
+	const char *function; /* demangled; NULL if unknown */
+	const char *file;     /* NULL if unknown */
+	uint32_t line;
+	uint64_t start; /* if @function is unknown: the offset at which it starts, else 0 */
+};
+
+#define SYM_MAX_INLINED 32
+
+enum sym_detail {
+	SYM_NO_NAMES,  /* reads nothing from the file */
+	SYM_FUNCTIONS, /* symbol tables only */
+	SYM_LINES,     /* also source lines and inlined calls */
+};
+
+/*
+ * Fills @frames, innermost first: all but the last were inlined. Returns how many, at least 1.
+ * The strings last as long as the image is loaded. For a return address, pass the place of the
+ * address before it; sym_unwind() does that itself.
+ */
+size_t sym_name(struct sym_place place, enum sym_detail detail,
+		struct sym_frame frames[SYM_MAX_INLINED]);
+
+/* ---- Address spaces ---- */
+
+struct sym_mapping {
+	uint64_t start, size, offset;
+	uint64_t device, inode; /* inode 0: unknown, so the path is believed */
+	int64_t mapped_at;	/* seconds of wall time, or 0: a file written later is refused */
+	const char *path;	/* as the process sees it; "" or "//anon" for JIT code */
+};
+
+/* An empty space. Files are opened when first needed, under the root of @pid while it lives. */
+struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid);
+struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid);
+void sym_space_free(struct sym_space *space);
+/* Forgets every mapping, as exec does. */
+void sym_space_clear(struct sym_space *space);
+/* Replaces the mappings with those of /proc/PID/maps; keeps them if that fails. */
+int sym_space_load(struct sym_space *space);
+/* Adds an executable mapping, which replaces whatever it overlaps. */
+int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping);
+/* Says that @image lies at @start from its @offset on, whatever anonymous memory is there. */
+int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, uint64_t offset,
+		       struct sym_image *image);
+struct sym_place sym_space_find(struct sym_space *space, uint64_t address);
+
+/* ---- The kernel ---- */
+
+/* Reads /proc/kallsyms. Without the right to see its addresses, places have no names. */
+struct sym_kernel *sym_kernel_new(struct sym_cache *cache);
+void sym_kernel_free(struct sym_kernel *kernel);
+bool sym_kernel_has_names(const struct sym_kernel *kernel);
+/* Notices modules that came or went. Call it before each batch of recent addresses; cheap. */
+void sym_kernel_refresh(struct sym_kernel *kernel);
+/* Adds generated code, such as a BPF program; a NULL @name removes it. */
+void sym_kernel_code(struct sym_kernel *kernel, uint64_t start, uint64_t size, const char *name);
+struct sym_place sym_kernel_find(struct sym_kernel *kernel, uint64_t address);
+
+/* ---- Unwinding ---- */
+
+#define SYM_REGISTERS 32
+
+struct sym_registers {
+	uint64_t pc;
+	uint64_t value[SYM_REGISTERS]; /* by DWARF number; x86-64: 6 is rbp, 7 is rsp */
+	bool compat;		       /* a 32-bit process */
+};
+
+/* Copies @size bytes of the thread's memory; false if they are not to be had. */
+typedef bool sym_read_fn(void *context, uint64_t address, void *out, size_t size);
+
+#define SYM_STACK_CUT 1u     /* it does not reach the thread's first function */
+#define SYM_STACK_GUESSED 2u /* a step had no unwind table, and followed the frame pointer */
+
+/* Fills @places, innermost first, and returns how many. */
+size_t sym_unwind(struct sym_space *space, const struct sym_registers *registers, sym_read_fn *read,
+		  void *context, struct sym_place *places, size_t max, unsigned int *flags);
+
+#endif
