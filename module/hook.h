@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* Callbacks in the kernel, attached only while somebody needs them. */
+#ifndef ETAP_HOOK_H
+#define ETAP_HOOK_H
+
+#include <linux/ftrace.h>
+#include <linux/tracepoint.h>
+
+#include "compat/arch.h"
+
+/*
+ * One of: a tracepoint, the entry of a function, or a group of other hooks. Callbacks run with
+ * preemption off; they may not sleep, allocate, free, fault, take a spinlock_t or wake anybody.
+ */
+struct etap_hook {
+	const char *tracepoint;
+	void *probe;
+
+	const char *const *functions; /* ends with NULL; each one that the kernel has is hooked */
+	ftrace_func_t entry;
+
+	struct etap_hook *const *parts; /* ends with NULL; attached in order, detached in reverse */
+
+	/* Optional, for every kind. They may sleep, and run under etap_lock. */
+	int (*prepare)(void); /* before attaching */
+	int (*verify)(void); /* after attaching: a failure detaches it again */
+	void (*finish)(void); /* after detaching, once no callback runs any more */
+	bool optional; /* if it cannot attach, those that need it go on without */
+
+	/* Private to hook.c. */
+	unsigned int users;
+	bool attached;
+	struct tracepoint *found;
+	struct ftrace_ops *ops;
+};
+
+/* Initialises a tracepoint hook. It does not compile unless callback has the tracepoint's type. */
+#define ETAP_TRACEPOINT(name, callback)                                                        \
+	.tracepoint = #name,                                                                   \
+	.probe = (void *)(callback) + 0 * sizeof(check_trace_callback_type_##name(callback), 0)
+
+/*
+ * Defines an ftrace callback; the body that follows reads arguments with etap_arg(regs, n), and
+ * has the caller's address as caller. It must not call the function that it hooks.
+ */
+#define ETAP_DEFINE_ENTRY(name)                                                               \
+	static __always_inline void name##_body(struct ftrace_regs *regs, unsigned long caller); \
+	static void notrace name(unsigned long ip, unsigned long caller, struct ftrace_ops *ops, \
+				 struct ftrace_regs *regs)                                    \
+	{                                                                                     \
+		preempt_disable_notrace();                                                    \
+		name##_body(regs, caller);                                                    \
+		preempt_enable_notrace();                                                     \
+	}                                                                                     \
+	static __always_inline void name##_body(struct ftrace_regs *regs, unsigned long caller)
+
+/* Initialises a function hook: ETAP_FUNCTION(on_pipe_read, "pipe_read", "anon_pipe_read"). */
+#define ETAP_FUNCTION(callback, ...) \
+	.entry = (callback), .functions = (const char *const[]){ __VA_ARGS__, NULL }
+
+/* The parts of a group, or the hooks of an event. */
+#define ETAP_HOOKS(...) ((struct etap_hook *const[]){ __VA_ARGS__, NULL })
+
+/* All under etap_lock. A callback may still run after its put, until etap_hooks_settle(). */
+int etap_hook_get(struct etap_hook *hook);
+void etap_hook_put(struct etap_hook *hook);
+int etap_hooks_get(struct etap_hook *const *hooks);
+void etap_hooks_put(struct etap_hook *const *hooks);
+void etap_hooks_settle(void);
+unsigned int etap_hooks_attached(void);
+
+#endif
