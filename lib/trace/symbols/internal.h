@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the symbol library share. */
+#ifndef ETAP_SYMBOLS_INTERNAL_H
+#define ETAP_SYMBOLS_INTERNAL_H
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "../intern.h"
+#include "symbols.h"
+
+#define SYM_BUILD_ID_MAX 64
+
+/* ---- ranges.c: address ranges, of which a later one replaces an earlier one ---- */
+
+/* What lies in a range. The pieces of a split range, and forked spaces, share it. */
+struct sym_content {
+	unsigned int holders;
+	struct sym_image *held; /* a registered image */
+	struct sym_image *image; /* the cache's, and valid only in this generation of it */
+	uint64_t generation;
+	pid_t failed_for; /* the process through which the file was not found */
+	uint64_t device, inode;
+	int64_t mapped_at;
+	char text[]; /* a path, or the name of generated code */
+};
+
+struct sym_range {
+	uint64_t start, end, offset;
+	struct sym_content *content;
+};
+
+struct sym_ranges {
+	struct sym_range *at;
+	size_t count, capacity;
+};
+
+/* Returns the new content, or NULL without memory. A NULL @text only clears the range. */
+struct sym_content *sym_ranges_put(struct sym_ranges *ranges, uint64_t start, uint64_t size,
+				   uint64_t offset, const char *text);
+const struct sym_range *sym_ranges_find(const struct sym_ranges *ranges, uint64_t address);
+int sym_ranges_copy(struct sym_ranges *to, const struct sym_ranges *from);
+void sym_ranges_free(struct sym_ranges *ranges);
+
+/* ---- table.c: named or numbered spans, sorted once and then searched ---- */
+
+struct sym_span {
+	uint64_t start;
+	uint64_t what; /* an offset into the table's names, or a DIE's offset */
+	uint32_t size; /* 0: up to the next span */
+	uint32_t rank; /* of spans that start together, the lowest wins */
+};
+
+struct sym_table {
+	struct sym_span *at;
+	size_t count, capacity;
+	char *names;
+	size_t names_size, names_capacity;
+};
+
+int sym_table_add(struct sym_table *table, struct sym_span span);
+int sym_table_add_name(struct sym_table *table, uint64_t start, uint64_t size, const char *name,
+		       bool global);
+void sym_table_sort(struct sym_table *table);
+const struct sym_span *sym_table_find(const struct sym_table *table, uint64_t address);
+void sym_table_free(struct sym_table *table);
+
+/* ---- image.c ---- */
+
+struct sym_segment {
+	uint64_t offset, address, size;
+};
+
+struct sym_elf {
+	int fd;
+	Elf *elf; /* NULL if there is no such file, and @fd then means nothing */
+};
+
+struct sym_image {
+	struct sym_cache *cache;
+	unsigned int holders;
+	char *path, *key;
+	char build_id[2 * SYM_BUILD_ID_MAX + 1];
+	bool kernel;
+
+	struct sym_elf file;
+	struct stat status;
+	pid_t seen_in; /* a process under whose root its debug files may lie */
+	unsigned int machine;
+	uint64_t entry;
+	struct sym_segment *segments;
+	size_t segment_count;
+
+	bool cfi_tried;
+	Elf *cfi_elf;
+	Dwarf_CFI *cfi;
+	size_t cfi_bytes;
+	struct intern rules; /* offset -> number of its rule in the cache */
+
+	bool symbols_tried, dwarf_tried;
+	struct sym_table symbols, starts, units;
+	struct sym_elf debug, shared_debug;
+	Dwarf *dwarf, *shared_dwarf;
+	struct intern functions; /* a unit's offset -> the table of its functions */
+	struct intern names;	 /* demangled names and whole paths */
+
+	struct intern generated; /* offset -> number in @names; for JIT and BPF code */
+};
+
+struct sym_cache {
+	uint64_t generation;
+	struct intern images;	/* identity -> image, held */
+	struct intern by_inode; /* a mapping's device and inode -> one of @images */
+	struct intern rules;
+	struct intern debug_dirs;
+	size_t cfi_bytes;
+	struct sym_download *download;
+};
+
+/* An image without a file, held once. */
+struct sym_image *sym_image_new(struct sym_cache *cache, const char *path, const char *key);
+/* The cache's image without a file that is called @path. */
+struct sym_image *sym_image_named(struct sym_cache *cache, const char *path);
+struct sym_image *sym_image_vdso(struct sym_cache *cache);
+/* The place of generated code called @name, in the image called @path. */
+struct sym_place sym_generated(struct sym_cache *cache, const char *path, const char *name);
+bool sym_image_address(const struct sym_image *image, uint64_t offset, uint64_t *address);
+/* False once the file has been written to since it was opened. */
+bool sym_image_intact(const struct sym_image *image);
+/* Takes over @fd, also when it fails. */
+bool sym_elf_open(struct sym_elf *file, int fd, Elf_Cmd how);
+void sym_elf_close(struct sym_elf *file);
+Elf_Scn *sym_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
+void sym_elf_build_id(Elf *elf, char hex[2 * SYM_BUILD_ID_MAX + 1]);
+void sym_hex(const void *bytes, size_t size, char hex[2 * SYM_BUILD_ID_MAX + 1]);
+
+/* ---- files.c ---- */
+
+/* Opens a regular file for reading, under the root of @pid, or under our own if that is 0. */
+int sym_open_under(pid_t pid, const char *path, bool follow_last, struct stat *status);
+void sym_find_debug_file(struct sym_image *image);
+/* Finds the file of debug data shared among images. False if one is needed and missing. */
+bool sym_find_shared_debug_file(struct sym_image *image);
+
+/* ---- download.c ---- */
+
+int sym_download(struct sym_download *download, const char *build_id);
+void sym_download_free(struct sym_download *download);
+
+/* ---- names.c, lines.c ---- */
+
+const char *sym_keep(struct sym_image *image, const char *text);
+const char *sym_demangle(struct sym_image *image, const char *name);
+size_t sym_lines(struct sym_image *image, uint64_t address,
+		 struct sym_frame frames[SYM_MAX_INLINED]);
+void sym_lines_unload(struct sym_image *image);
+
+/* ---- jit.c ---- */
+
+struct sym_jit {
+	struct sym_ranges code;
+	uint64_t inode;
+	off_t read_to;
+	int64_t next_look; /* ns */
+};
+
+const char *sym_jit_find(struct sym_jit *jit, pid_t pid, uint64_t address);
+
+/* ---- cfi.c ---- */
+
+#define SYM_BASE_CFA 0xff
+
+/* A value is its base plus @offset; with @load, the word there plus @add. */
+struct sym_value {
+	uint8_t target, base, load, add;
+	int32_t offset;
+};
+
+enum sym_rule_kind { SYM_RULE_NONE, SYM_RULE_ROOT, SYM_RULE_CALL, SYM_RULE_SIGNAL };
+
+/* How to get from a frame to its caller's. */
+struct sym_rule {
+	uint16_t kind, count;
+	struct sym_value cfa, pc;
+	struct sym_value saved[SYM_REGISTERS];
+};
+
+struct sym_machine {
+	uint8_t word, sp, fp, registers;
+	bool link_register;
+};
+
+const struct sym_machine *sym_machine(bool compat);
+/* Only the first @count of the rule's saved registers are there. NULL: no rule is known. */
+const struct sym_rule *sym_rule_at(struct sym_place place, const struct sym_machine *machine);
+void sym_cfi_unload(struct sym_image *image);
+
+/* Interning tables keep a pointer in a key's word. */
+static inline void **sym_pointer(const struct intern *table, uint32_t id)
+{
+	return (void **)intern_value(table, id);
+}
+
+#endif

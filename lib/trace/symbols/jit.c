@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/* Follows the /tmp/perf-PID.map in which a JIT names its code: "START SIZE NAME" in hex. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define LOOK_EVERY_NS 100000000
+#define MAX_FUNCTIONS 250000
+#define BYTES_PER_LOOK (4 << 20)
+#define MAX_LINE 4096
+
+/* The pid by which the process knows itself, and the user whose files it creates. */
+static bool read_identity(pid_t pid, long *inner, unsigned long *user)
+{
+	char line[512];
+	FILE *status;
+
+	snprintf(line, sizeof(line), "/proc/%d/status", pid);
+	status = fopen(line, "re");
+	if (!status)
+		return false;
+	*inner = pid;
+	*user = -1UL;
+	while (fgets(line, sizeof(line), status)) {
+		const char *last = strrchr(line, '\t');
+
+		if (last && !strncmp(line, "Uid:", 4))
+			*user = strtoul(last, NULL, 10);
+		if (last && !strncmp(line, "NSpid:", 6))
+			*inner = strtol(last, NULL, 10);
+	}
+	fclose(status);
+	return true;
+}
+
+/* Only the process's own file counts: nobody can have us read another user's by a link. */
+static int open_map(pid_t pid, struct stat *status)
+{
+	unsigned long user;
+	char path[64];
+	long inner;
+	int fd;
+
+	if (!read_identity(pid, &inner, &user))
+		return -1;
+	snprintf(path, sizeof(path), "/tmp/perf-%ld.map", inner);
+	fd = sym_open_under(pid, path, false, status);
+	if (fd < 0 || status->st_uid == user)
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static void add_line(struct sym_jit *jit, char *line)
+{
+	char *after_start, *name;
+	uint64_t start = strtoull(line, &after_start, 16);
+	uint64_t size = strtoull(after_start, &name, 16);
+
+	if (name == after_start || (*name != ' ' && *name != '\t'))
+		return;
+	name += strspn(name, " \t");
+	name[strcspn(name, "\r")] = 0;
+	/* Past the limit new code has no name, rather than that of the code that it replaced. */
+	if (*name)
+		sym_ranges_put(&jit->code, start, size, 0,
+			       jit->code.count < MAX_FUNCTIONS ? name : NULL);
+}
+
+static void read_new_lines(struct sym_jit *jit, int fd)
+{
+	for (off_t end = jit->read_to + BYTES_PER_LOOK; jit->read_to < end;) {
+		char block[4 * MAX_LINE], *line = block, *newline;
+		ssize_t got = pread(fd, block, sizeof(block), jit->read_to);
+
+		while (got > 0 && (newline = memchr(line, '\n', (size_t)(block + got - line)))) {
+			*newline = 0;
+			if (newline - line <= MAX_LINE)
+				add_line(jit, line);
+			line = newline + 1;
+		}
+		if (line == block && got != sizeof(block))
+			return;
+		jit->read_to += line == block ? got : line - block;
+	}
+}
+
+const char *sym_jit_find(struct sym_jit *jit, pid_t pid, uint64_t address)
+{
+	const struct sym_range *range;
+	struct timespec clock;
+	struct stat status;
+	int64_t now;
+
+	clock_gettime(CLOCK_MONOTONIC, &clock);
+	now = clock.tv_sec * 1000000000 + clock.tv_nsec;
+	if (now >= jit->next_look) {
+		int fd = open_map(pid, &status);
+
+		jit->next_look = now + LOOK_EVERY_NS;
+		if (fd >= 0) {
+			if (status.st_ino != jit->inode || status.st_size < jit->read_to) {
+				sym_ranges_free(&jit->code);
+				jit->inode = status.st_ino;
+				jit->read_to = 0;
+			}
+			read_new_lines(jit, fd);
+			close(fd);
+		}
+	}
+	range = sym_ranges_find(&jit->code, address);
+	return range ? range->content->text : NULL;
+}

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+/* Keeps the executable mappings of one process, and finds the image behind each. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "internal.h"
+
+#define DELETED " (deleted)"
+
+struct sym_space {
+	struct sym_cache *cache;
+	pid_t pid, parent;
+	struct sym_ranges mappings, registered;
+	struct sym_jit jit;
+};
+
+struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid)
+{
+	struct sym_space *space = calloc(1, sizeof(*space));
+
+	if (space) {
+		space->cache = cache;
+		space->pid = pid;
+	}
+	return space;
+}
+
+struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid)
+{
+	struct sym_space *space = sym_space_new(parent->cache, pid);
+
+	if (!space)
+		return NULL;
+	space->parent = parent->pid;
+	if (!sym_ranges_copy(&space->mappings, &parent->mappings) &&
+	    !sym_ranges_copy(&space->registered, &parent->registered))
+		return space;
+	sym_space_free(space);
+	return NULL;
+}
+
+void sym_space_clear(struct sym_space *space)
+{
+	sym_ranges_free(&space->mappings);
+	sym_ranges_free(&space->registered);
+	sym_ranges_free(&space->jit.code);
+	space->jit = (struct sym_jit){ 0 };
+}
+
+void sym_space_free(struct sym_space *space)
+{
+	if (space)
+		sym_space_clear(space);
+	free(space);
+}
+
+static bool is_anonymous(const char *path)
+{
+	return (path[0] != '/' && strcmp(path, "[vdso]") != 0) || path[1] == '/' ||
+	       !strcmp(path, "/dev/zero") || !strcmp(path, "/anon_hugepage");
+}
+
+static int add_mapping(struct sym_ranges *ranges, const struct sym_mapping *mapping)
+{
+	struct sym_content *content = sym_ranges_put(ranges, mapping->start, mapping->size,
+						     mapping->offset, mapping->path);
+	size_t length = strlen(mapping->path), mark = strlen(DELETED);
+
+	if (!content)
+		return -ENOMEM;
+	if (length > mark && !strcmp(content->text + length - mark, DELETED))
+		content->text[length - mark] = 0;
+	if (is_anonymous(content->text))
+		content->text[0] = 0;
+	content->device = mapping->device;
+	content->inode = mapping->inode;
+	content->mapped_at = mapping->mapped_at;
+	return 0;
+}
+
+int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
+{
+	if (mapping->inode && space->registered.count)
+		sym_ranges_put(&space->registered, mapping->start, mapping->size, 0, NULL);
+	return add_mapping(&space->mappings, mapping);
+}
+
+int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, uint64_t offset,
+		       struct sym_image *image)
+{
+	struct sym_content *content = sym_ranges_put(&space->registered, start, size, offset, "");
+
+	if (!content)
+		return start + size <= start ? -EINVAL : -ENOMEM;
+	content->held = sym_image_hold(image);
+	return 0;
+}
+
+/* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
+static bool parse_executable(char *line, struct sym_mapping *mapping)
+{
+	unsigned int major;
+	char *at;
+
+	*mapping = (struct sym_mapping){ .start = strtoull(line, &at, 16) };
+	if (*at != '-')
+		return false;
+	mapping->size = strtoull(at + 1, &at, 16) - mapping->start;
+	if (strnlen(at, 6) < 6 || at[3] != 'x')
+		return false;
+	mapping->offset = strtoull(at + 6, &at, 16);
+	major = (unsigned int)strtoul(at, &at, 16);
+	if (*at != ':')
+		return false;
+	mapping->device = makedev(major, (unsigned int)strtoul(at + 1, &at, 16));
+	mapping->inode = strtoull(at, &at, 10);
+	at[strcspn(at, "\n")] = 0;
+	mapping->path = at + strspn(at, " ");
+	return true;
+}
+
+int sym_space_load(struct sym_space *space)
+{
+	struct sym_ranges fresh = { 0 };
+	struct sym_mapping mapping;
+	char path[64], *line = NULL;
+	size_t capacity = 0;
+	int error = 0;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", space->pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return -errno;
+	while (!error && getline(&line, &capacity, maps) > 0)
+		if (parse_executable(line, &mapping))
+			error = add_mapping(&fresh, &mapping);
+	free(line);
+	fclose(maps);
+	if (error || !fresh.count) {
+		sym_ranges_free(&fresh);
+		return error ? error : -ESRCH;
+	}
+	sym_ranges_free(&space->mappings);
+	space->mappings = fresh;
+	return 0;
+}
+
+/*
+ * Devices are not compared, since overlayfs and btrfs give stat() another one than the mapping
+ * has. A rebuilt program often gets its old inode again, which only its time gives away.
+ */
+static bool is_mapped_file(const struct sym_content *content, const struct stat *status)
+{
+	if (content->inode && status->st_ino != content->inode)
+		return false;
+	return !content->mapped_at || status->st_mtime <= content->mapped_at ||
+	       status->st_mtime > time(NULL) + 1;
+}
+
+static struct sym_image *try_file(struct sym_space *space, const struct sym_content *content,
+				  pid_t root, const char *path)
+{
+	struct sym_image *image = NULL;
+	struct stat status;
+	int fd = sym_open_under(root, path, true, &status);
+
+	if (fd < 0)
+		return NULL;
+	if (is_mapped_file(content, &status))
+		image = sym_image_open(space->cache, fd, content->text);
+	close(fd);
+	if (image && root)
+		image->seen_in = root;
+	return image;
+}
+
+static struct sym_image *open_image(struct sym_space *space, const struct sym_range *range)
+{
+	const struct sym_content *content = range->content;
+	struct sym_image *image = try_file(space, content, space->pid, content->text);
+	uint64_t file[] = { content->device, content->inode };
+	struct intern *known = &space->cache->by_inode;
+	char path[96];
+	uint32_t id;
+
+	/* The process may have gone, and its file too. */
+	if (!image && space->parent)
+		image = try_file(space, content, space->parent, content->text);
+	if (!image)
+		image = try_file(space, content, 0, content->text);
+	if (!content->inode)
+		return image;
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, space->pid,
+		 range->start, range->end);
+	if (!image)
+		image = try_file(space, content, 0, path);
+	snprintf(path, sizeof(path), "/proc/%d/exe", space->pid);
+	if (!image)
+		image = try_file(space, content, 0, path);
+	id = intern_add(known, file, sizeof(file));
+	if (id && image)
+		*sym_pointer(known, id) = image;
+	else if (id)
+		image = *sym_pointer(known, id);
+	return image && sym_image_intact(image) && is_mapped_file(content, &image->status) ? image :
+											     NULL;
+}
+
+static void resolve(struct sym_space *space, const struct sym_range *range)
+{
+	struct sym_content *content = range->content;
+
+	if (content->text[0] == '/')
+		content->image = open_image(space, range);
+	else if (range->start > UINT32_MAX)
+		content->image = sym_image_vdso(space->cache);
+	else
+		content->image = sym_image_named(space->cache, "[vdso32]");
+	content->failed_for = content->image ? 0 : space->pid;
+	content->generation = space->cache->generation;
+}
+
+struct sym_place sym_space_find(struct sym_space *space, uint64_t address)
+{
+	const struct sym_range *range = sym_ranges_find(&space->registered, address);
+	struct sym_content *content;
+	const char *name;
+
+	if (range)
+		return (struct sym_place){ range->content->held,
+					   address - range->start + range->offset };
+	range = sym_ranges_find(&space->mappings, address);
+	if (!range)
+		return (struct sym_place){ 0 };
+	content = range->content;
+	if (content->text[0] && (content->generation != space->cache->generation ||
+				 (!content->image && content->failed_for != space->pid)))
+		resolve(space, range);
+	if (content->image)
+		return (struct sym_place){ content->image, address - range->start + range->offset };
+	/* Some JITs keep their code in a file that is no ELF file. */
+	name = sym_jit_find(&space->jit, space->pid, address);
+	if (name || !content->text[0])
+		return sym_generated(space->cache, "[jit]", name);
+	return sym_generated(space->cache, content->text, NULL);
+}
