@@ -7,7 +7,7 @@ GUEST_KERNEL = $(or $(K),6.12)
 # (builds NAME32 too). NAME.so.c gives a shared object, and NAME.cc is C++.
 helper_flags = $(shell sed -n 's/^[ /]\* Build: //p' $< | sed 's, *\*/,,') \
 	$(if $(filter %.so,$@),-shared -fPIC)
-HELPER_FLAGS = $(INCLUDES) $(DEFINES) -Itests -Wall -Wextra -O2 -g -pthread -MMD -MP -MF $@.d -MT $@
+HELPER_FLAGS = $(INCLUDES) $(DEFINES) -Itests -Itests/lib -Wall -Wextra -O2 -g -pthread -MMD -MP -MF $@.d -MT $@
 HELPER_LINK = -Wl,--as-needed -L$(BUILD)/lib -Wl,-rpath,'$$ORIGIN/../../lib'
 
 # $(call helpers,FOLDER): the programs built from tests/FOLDER/progs.

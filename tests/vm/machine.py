@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import lzma
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -14,7 +15,11 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p", "virtio_blk", "vmgenid"]
 BOOT_LIMIT = 600
-SAVED_STATES_KEPT = 6
+SAVED_STATES_KEPT = 8
+# Any console line like these fails a run.
+TROUBLE = re.compile(r"BUG:|WARNING:|Oops|Kernel panic|UBSAN:|unreferenced object|detected stall|"
+                     r"detected expedited stall|blocked for more than|list_(add|del) corruption|"
+                     r"INFO: trying to register|scheduling while atomic|page allocation failure")
 
 
 class MachineError(Exception):

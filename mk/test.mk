@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+# Tests, lint and benchmarks; docs/testing.md describes them.
+
+ifeq ($(FULL),1)
+export ETAP_TEST_FULL := 1
+endif
+
+$(BUILD)/obj/san/tests/%.o: FILE_CFLAGS += -Itests -Itests/lib -Wno-missing-prototypes
+
+$(BUILD)/tests/unit/%: tests/unit/%.c $(call objects,tests/unit/%.c tests/lib/unit.c,san) $(call archives,san)
+	$(call step,LD)
+	$(Q)$(LINK) $(FLAVOUR_san) $(filter %.o %.a,$^) $(helper_flags) $(TOOL_LIBS) \
+		$(shell pkg-config --libs check)
+
+RUN_TESTS = @tests/runner/test -t '$(T)'
+
+.PHONY: test test-unit test-host test-guest test-debug bench lint lint-flags format
+test: setup-test
+	$(RUN_TESTS) -k '$(K)' lint unit host guest
+
+test-unit test-host: test-%: setup-test
+	$(RUN_TESTS) $*
+
+test-guest: setup-test
+	$(RUN_TESTS) -k '$(GUEST_KERNEL)' guest
+
+test-debug: setup-test
+	$(RUN_TESTS) -k debug guest
+
+bench: setup-test
+	@tests/runner/bench $(GUEST_KERNEL) '$(B)'
+
+lint: setup-test
+	@nice tests/runner/lint -j$(or $(JOBS),$(if $(FILES),1,$(shell nproc))) $(FILES)
+
+lint-flags: $$(GENERATED)
+	@echo -std=gnu11 $(INCLUDES) -Itests -Itests/lib -D_GNU_SOURCE -DETAP_VERSION=\''"0"'\'
+
+format:
+	@tests/runner/lint --format $(FILES)

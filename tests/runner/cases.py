@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: MIT
+"""Finds tests and reads the settings in their headers."""
+import fnmatch
+import os
+import re
+import shlex
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("ETAP_BUILD", "build")
+FULL = os.environ.get("ETAP_TEST_FULL") == "1"
+TAGS = {"core", "nodebug", "debugonly", "noarm64", "nomodule", "full", "manual", "guest", "icount"}
+HELPER_FOLDERS = {"progs", "modules", "lib"}
+SLOW_KERNELS = ("debug", "arm64")
+
+
+class Case:
+    def __init__(self, path, folder):
+        self.path = path
+        self.name = str(path.relative_to(folder).with_suffix(""))
+        header = dict(re.findall(r"^# (tags|timeout|vm): *(.*)", path.read_text(), re.M))
+        self.tags = set(header.get("tags", "").replace(",", " ").split())
+        if self.tags - TAGS:
+            raise SystemExit(f"{path}: unknown tag {min(self.tags - TAGS)}; the tags are {' '.join(sorted(TAGS))}")
+        self.timeout = int(header.get("timeout", 120))
+        self.vm = tuple(shlex.split(header.get("vm", ""))) + (("--icount",) if "icount" in self.tags else ())
+        check = path.with_suffix(".py")
+        self.check = check if check != path and check.exists() else None
+
+    def limit(self, kernel=""):
+        return self.timeout * (3 if kernel in SLOW_KERNELS else 1) * (10 if FULL else 1)
+
+    def runs_on(self, kernel, whole):
+        if f"no{kernel}" in self.tags:
+            return False
+        if "debugonly" in self.tags:
+            return kernel == "debug"
+        return whole or kernel in ("6.12", "debug") or "core" in self.tags
+
+
+def find(kind, suffixes, patterns):
+    """A pattern is a name, a folder or a glob; the kind may lead it, as in unit/ring."""
+    folder = ROOT / "tests" / kind
+    cases = []
+    for path in sorted(folder.rglob("*")):
+        if path.suffix not in suffixes or HELPER_FOLDERS & set(path.relative_to(folder).parts[:-1]):
+            continue
+        if path.name.startswith("_") or (path.suffix == ".py" and path.with_suffix(".sh").exists()):
+            continue
+        case = Case(path, folder)
+        names = (case.name, f"{kind}/{case.name}")
+        if any(name in patterns for name in names):
+            cases.append(case)
+        elif "manual" in case.tags or ("full" in case.tags and not FULL):
+            continue
+        elif not patterns or any(fnmatch.fnmatch(name, glob) for name in names for pattern in patterns
+                                 for glob in (pattern, pattern.rstrip("/") + "/*")):
+            cases.append(case)
+    return cases
