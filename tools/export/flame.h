@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes a profile as a flame graph, as folded stacks, or for pprof. */
+#ifndef ETAP_FLAME_H
+#define ETAP_FLAME_H
+
+#include "common/out.h"
+#include "profile/profile.h"
+
+/* HTML for a page's body, with its own style and script, all under the class "flame". */
+void flame_fragment(struct out *out, const struct profile *profile);
+/* A whole page, which loads nothing else. */
+void flame_page(struct out *out, const struct profile *profile, const char *title,
+		const char *subtitle);
+void folded_write(struct out *out, const struct profile *profile);
+void pprof_write(struct out *out, const struct profile *profile);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/* Profile samples as records of a trace: their layout, and how to read them as named stacks. */
+#ifndef ETAP_PROFILE_RECORDS_H
+#define ETAP_PROFILE_RECORDS_H
+
+#include "profile/profile.h"
+#include "trace/trace.h"
+
+#define SAMPLE_EVENT "prof.sample"
+#define SAMPLE_NAME_FRAME 280 /* the kind of name that holds a struct sample_frame */
+
+struct sample_payload {
+	struct etap_slice function; /* the innermost one that was not inlined */
+	struct etap_slice stack; /* keys of frames, outermost first */
+	uint32_t hz;
+	uint16_t flags; /* PROFILE_STACK_* */
+	uint16_t lost; /* samples lost since the one before, at most */
+};
+
+/* Its texts each end in a zero byte: function, source file, image, build id. More may follow. */
+struct sample_frame {
+	uint32_t line;
+	uint16_t flags, image_flags;
+	char texts[];
+};
+
+/* Zero it and set @profile, which gets the frames. It serves one trace. */
+struct sample_reader {
+	struct profile *profile;
+	struct intern frames;
+};
+
+bool sample_is(const struct trace_record *record);
+/* Gives the stack of a sample; false for any other record. The stack is not added. */
+bool sample_read(struct sample_reader *reader, struct trace *trace,
+		 const struct trace_record *record, struct profile_stack *stack);
+/* Adds the record to the profile if it is a sample, and says whether it was. */
+bool sample_add(struct sample_reader *reader, struct trace *trace,
+		const struct trace_record *record);
+/* The name of the function that was running; empty for any other record. Needs no reader. */
+struct trace_bytes sample_function(const struct trace_record *record);
+void sample_reader_free(struct sample_reader *reader);
+
+/* ---- Writing ---- */
+
+extern const struct trace_event sample_event;
+
+struct out;
+/* Each leaves in @out, an out_memory(), the data of a name or the payload of a record. */
+void sample_encode_frame(struct out *out, const struct profile *profile, uint32_t frame);
+void sample_encode(struct out *out, const struct profile *profile,
+		   const struct profile_stack *stack, uint16_t lost);
+
+/* Has a live trace sample the CPUs @hz times a second. Returns the exit status, after a message. */
+int sample_feed_start(struct trace *trace, unsigned int hz);
+
+#endif
