@@ -21,9 +21,9 @@ __attribute__((returns_nonnull)) void *xgrow(void *array, size_t *capacity, size
 					     size_t size);
 
 /* Makes room for @count elements, by doubling. New ones are zero. @capacity is a size_t. */
-#define GROW(array, capacity, count)                                                       \
-	do {                                                                               \
-		if ((size_t)(count) > (capacity))                                          \
+#define GROW(array, capacity, count)                                                      \
+	do {                                                                              \
+		if ((size_t)(count) > (capacity))                                         \
 			(array) = xgrow((array), &(capacity), (count), sizeof(*(array))); \
 	} while (0)
 

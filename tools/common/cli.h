@@ -13,7 +13,13 @@
 #define EXIT_USAGE 2
 
 /* The headings of `etap help`, in their order. */
-enum cli_group { CLI_CAPTURE, CLI_EXPLAIN, CLI_SHARE, CLI_CONTROL, CLI_GROUPS };
+enum cli_group {
+	CLI_CAPTURE,
+	CLI_EXPLAIN,
+	CLI_SHARE,
+	CLI_CONTROL,
+	CLI_GROUPS
+};
 
 struct cli_command {
 	const char *name; /* NULL for a program without subcommands */

@@ -9,7 +9,11 @@
 
 #define PROTO_VARINT_MAX 10
 
-enum proto_wire { PROTO_VARINT = 0, PROTO_FIXED64 = 1, PROTO_LENGTH = 2 };
+enum proto_wire {
+	PROTO_VARINT = 0,
+	PROTO_FIXED64 = 1,
+	PROTO_LENGTH = 2
+};
 
 static inline char *proto_put(char *to, uint64_t value)
 {

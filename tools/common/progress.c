@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: MIT
+/* The progress line. */
+#include "common/progress.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/out.h"
+#include "common/parse.h"
+
+#define FIRST_DELAY (300 * NS_PER_MS)
+#define PERIOD (100 * NS_PER_MS)
+
+static struct {
+	const char *label; /* NULL while there is nothing to show */
+	uint64_t total, due;
+	int columns;
+} line;
+
+static uint64_t now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+void progress_start(const char *label, uint64_t total)
+{
+	progress_clear();
+	line.label = isatty(STDERR_FILENO) ? label : NULL;
+	line.total = total;
+	line.due = now() + FIRST_DELAY;
+}
+
+void progress_update(uint64_t done)
+{
+	if (!line.label || now() < line.due)
+		return;
+	line.due = now() + PERIOD;
+	/* A job in the background must not scribble over the user's prompt. */
+	if (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp())
+		return;
+	if (line.total)
+		line.columns = fprintf(stderr, "\r%s: %3d%%", line.label,
+				       done < line.total ? (int)(100.0 * done / line.total) : 100);
+	else
+		line.columns = fprintf(stderr, "\r%s: %s", line.label, COUNT(done));
+}
+
+void progress_clear(void)
+{
+	if (line.columns > 0)
+		fprintf(stderr, "\r%*s\r", line.columns, "");
+	line.columns = 0;
+}
+
+void progress_end(void)
+{
+	progress_clear();
+	line.label = NULL;
+}
