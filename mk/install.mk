@@ -7,6 +7,8 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 # $(call install_tree,FOLDER,PATTERN,DESTINATION)
 install_tree = $(foreach f,$(call find,$1,$2),install -Dm644 $f '$(DESTDIR)$3/$(f:$1/%=%)' &&) :
@@ -17,9 +19,16 @@ install: user $$(INSTALL_EXTRA)
 	$(Q)ln -sf etap '$(DESTDIR)$(BINDIR)/etapdump'
 	$(Q)install -Dm644 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/lib/libetap.so.1 $(BUILD)/lib/libetap.a
 	$(Q)ln -sf libetap.so.1 '$(DESTDIR)$(LIBDIR)/libetap.so'
-	$(Q)$(if $(PRELOAD_SRC),install -Dm644 -t '$(DESTDIR)$(LIBDIR)/etap' $(BUILD)/lib/libetap-preload.so)
+	$(Q)$(if $(PRELOAD_SRC),install -Dm644 -t '$(DESTDIR)$(PREFIX)/lib/etap' $(BUILD)/lib/libetap-preload.so)
 	$(Q)$(foreach d,lib/etap/include uapi module/include,$(call install_tree,$d,*.h,$(INCLUDEDIR)) &&) :
-	$(Q)$(foreach n,1 3 4 5 7 8,$(call install_tree,docs/man,*.$n,$(MANDIR)/man$n) &&) :
+	$(Q)mk/install-man '$(DESTDIR)$(MANDIR)'
+	$(Q)install -Dm644 system/etap.bash '$(DESTDIR)$(DATADIR)/bash-completion/completions/etap'
+	$(Q)for name in etapdump etapd etapctl; do \
+		ln -sf etap '$(DESTDIR)$(DATADIR)/bash-completion/completions/'$$name; done
+	$(Q)install -Dm644 -t '$(DESTDIR)$(UDEVDIR)' system/60-etap.rules
+	$(Q)install -Dm644 system/etap.sysusers '$(DESTDIR)$(PREFIX)/lib/sysusers.d/etap.conf'
+	$(Q)sed 's#@BINDIR@#$(BINDIR)#' system/etapd.service | \
+		install -Dm644 /dev/stdin '$(DESTDIR)$(UNITDIR)/etapd.service'
 	$(Q)install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	$(Q)printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)/%=$${prefix}/%)' \
 		'includedir=$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)' '' 'Name: etap' \
@@ -27,3 +36,15 @@ install: user $$(INSTALL_EXTRA)
 		'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -letap' 'Libs.private: -pthread' \
 		>'$(DESTDIR)$(LIBDIR)/pkgconfig/etap.pc'
 	$(Q)$(if $(DESTDIR),:,[ "$$(id -u)" != 0 ] || ldconfig)
+
+# Packages are built from a copy, so that nothing lands beside the checkout.
+.PHONY: deb
+deb:
+	@mk/setup build deb
+	$(Q)rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/etap-$(VERSION)
+	$(Q)tar -c Kbuild LICENSE Makefile README.md debian docs lib mk module system tools uapi \
+		| tar -x -C $(BUILD)/deb/etap-$(VERSION)
+	$(Q)cd $(BUILD)/deb/etap-$(VERSION) && env -u MAKEFLAGS -u MAKELEVEL \
+		dpkg-buildpackage --no-sign --jobs-try=$(or $(JOBS),auto)
+	$(Q)rm -rf $(BUILD)/deb/etap-$(VERSION)
+	@ls $(BUILD)/deb/*.deb

@@ -14,7 +14,8 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(call objects,tests/unit/%.c tests/lib/un
 
 RUN_TESTS = @tests/runner/test -t '$(T)'
 
-.PHONY: test test-unit test-host test-guest test-debug bench lint lint-flags format
+.PHONY: test test-unit test-host test-guest test-debug test-arm64 test-install abi-baseline
+.PHONY: bench lint lint-flags format
 test: setup-test
 	$(RUN_TESTS) -k '$(K)' lint unit host guest
 
@@ -26,6 +27,18 @@ test-guest: setup-test
 
 test-debug: setup-test
 	$(RUN_TESTS) -k debug guest
+
+test-arm64:
+	@mk/setup build guest test arm64
+	$(RUN_TESTS) -k arm64 guest
+
+test-install:
+	@mk/setup build guest deb install
+	@tests/install/check $(T)
+
+# After a change that only adds to the interfaces, this makes the additions binding too.
+abi-baseline: user
+	@tests/abi/facts.py $(BUILD)/lib/libetap.so.1 >tests/abi/baseline.txt
 
 bench: setup-test
 	@tests/runner/bench $(GUEST_KERNEL) '$(B)'

@@ -7,7 +7,7 @@ import shlex
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / os.environ.get("ETAP_BUILD", "build")
+BUILD = ROOT / "build"
 FULL = os.environ.get("ETAP_TEST_FULL") == "1"
 TAGS = {"core", "nodebug", "debugonly", "noarm64", "nomodule", "full", "manual", "guest", "icount"}
 HELPER_FOLDERS = {"progs", "modules", "lib"}

@@ -130,6 +130,7 @@ def make(*targets, jobs=None):
     """Builds, and gives a Result only if that fails."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
     jobs = jobs or os.environ.get("JOBS") or os.cpu_count()
-    done = subprocess.run(["nice", "make", "-s", f"-j{jobs}", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}", *targets],
+    program = ROOT / "tests/vm/arm64" if "K=arm64" in targets else "make"
+    done = subprocess.run(["nice", program, "-s", f"-j{jobs}", "-C", ROOT, *targets],
                           env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     return Result(f"make {' '.join(targets)[:60]}", 1, 0, done.stdout) if done.returncode else None

@@ -39,7 +39,8 @@ class Machine:
     def __init__(self, options, kernel, job):
         self.options, self.kernel, self.job = options, kernel, job
         self.release = (kernel / "release").read_text().strip()
-        self.userland = Path("/")
+        self.arm64 = options.kernel == "arm64"
+        self.userland = options.root or (kernel / "userland" if self.arm64 else Path("/"))
         self.boot_log = ""
         self.initramfs = self._make_initramfs()
 
@@ -52,7 +53,7 @@ class Machine:
             tree = Path(scratch, "tree")
             (tree / "bin").mkdir(parents=True)
             (tree / "modules").mkdir()
-            shutil.copy(self.userland / "bin/busybox", tree / "bin")
+            shutil.copy(self.kernel / "userland/bin/busybox" if self.arm64 else "/bin/busybox", tree / "bin")
             shutil.copy(HERE / "init", tree)
             plan = subprocess.run(["/sbin/modprobe", "-d", self.kernel / "root", "-S", self.release, "-aq",
                                    "--show-depends", *BOOT_MODULES], capture_output=True, text=True).stdout
@@ -67,21 +68,24 @@ class Machine:
     def _hardware(self, pause):
         """All that the guest can see of the machine, and so all that a saved state depends on."""
         o = self.options
+        devices = ["-smp", str(o.cpus), "-m", o.mem, "-nodefaults", "-display", "none", "-no-reboot", "-nic", "none",
+                   "-kernel", str(self.kernel / "image"), "-initrd", str(self.initramfs),
+                   *(["-device", "virtio-blk-pci,drive=scratch"] if o.disk else [])]
+        cmdline = f"loglevel=5 panic=-1 oops=panic cryptomgr.notests {'etap_pause=1 ' if pause else ''}{o.cmdline}"
+        if self.arm64:
+            return ["qemu-system-aarch64", "-M", "virt,gic-version=3", "-accel", "tcg,thread=multi", "-cpu", "neoverse-n1",
+                    *devices, "-append", f"console=ttyAMA0 {cmdline}"]
         accelerator = {
             "tcg": ["-accel", "tcg,thread=multi", "-cpu", "max,-la57"],
             "icount": ["-accel", "tcg", "-icount", "shift=0,sleep=off", "-cpu", "max,-la57"],
             "kvm": ["-accel", "kvm", "-cpu", "host"],
         }[o.accel]
-        cmdline = ("console=ttyS0 loglevel=5 panic=-1 oops=panic tsc=reliable no_timer_check cryptomgr.notests "
-                   f"{'etap_pause=1 ' if pause else ''}{o.cmdline}")
-        return ["qemu-system-x86_64", "-M", "q35,sata=off,smbus=off,i8042=off", *accelerator, "-smp", str(o.cpus),
-                "-m", o.mem, "-nodefaults", "-display", "none", "-no-reboot", "-nic", "none", "-device", "vmgenid",
-                "-kernel", str(self.kernel / "image"), "-initrd", str(self.initramfs), "-append", cmdline,
-                *(["-device", "virtio-blk-pci,drive=scratch"] if o.disk else [])]
+        return ["qemu-system-x86_64", "-M", "q35,sata=off,smbus=off,i8042=off", *accelerator, *devices,
+                "-device", "vmgenid", "-append", f"console=ttyS0 tsc=reliable no_timer_check {cmdline}"]
 
     def _backends(self, shares, terminal):
-        folders = {"usr": self.userland / "usr", "etc": self.userland / "etc", "kernel": self.kernel / "root",
-                   "job": self.job, **shares}
+        folders = {"usr": self.userland / "usr", "etc": self.userland / "etc",
+                   "kernel": self.options.root or self.kernel / "root", "job": self.job, **shares}
         words = ["-serial", f"file:{self.job}/console"]
         words += ["-chardev", "stdio,id=terminal,signal=off", "-serial", "chardev:terminal"] if terminal else ["-serial", "null"]
         words += ["-serial", f"unix:{quote(self.job)}/pause,server=on,wait=off",
@@ -164,7 +168,7 @@ class Machine:
     def running(self, shares, terminal):
         """Starts the job, and gives QEMU's process."""
         # Counting instructions skips idle time, so that machine cannot wait to be saved.
-        resume = self.options.accel == "tcg" and not self.options.cold
+        resume = self.options.accel == "tcg" and not self.options.cold and not self.arm64
         words = self._hardware(resume)
         if resume:
             # The guest has measured this host's counter, so a state lasts only until the host reboots.
