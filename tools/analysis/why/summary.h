@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* What all requests add up to, in bounded memory: the slowest, percentiles, and who hurt whom. */
+#ifndef ETAP_WHY_SUMMARY_H
+#define ETAP_WHY_SUMMARY_H
+
+#include "analysis/why/why.h"
+#include "common/histogram.h"
+
+/* Requests of one kind, from clients of one name to one service. */
+struct why_group {
+	char client[20], server[20];
+	char name[2 * WHY_TEXT_SIZE];
+	uint8_t kind; /* enum why_kind */
+	bool rest; /* stands for all groups past the limit */
+	struct histogram latency;
+	/* Means for one request, set by why_summary_finish(). */
+	uint64_t nr_slow, nr_usual;
+	uint64_t slow[WHY_CAUSES], usual[WHY_CAUSES];
+};
+
+/* The slow requests that share a culprit. */
+struct why_blame {
+	struct why_culprit culprit; /* ns is the sum over its victims */
+	uint64_t victims;
+	uint64_t worst; /* the number of the slowest */
+};
+
+struct why_summary {
+	/* All sorted, worst first, by why_summary_finish(). */
+	struct why_request **slowest;
+	struct why_group **groups;
+	struct why_blame *blames;
+	size_t nr_slowest, nr_groups, nr_blames;
+	struct histogram latency;
+	uint64_t guesses;
+	uint64_t nr_slow; /* of the WHY_SLOW_LIMIT slowest */
+	struct why_summary_state *state;
+};
+
+#define WHY_SLOW_LIMIT 10000
+
+/* Keeps the @keep slowest requests whole. */
+void why_summary_init(struct why_summary *summary, size_t keep);
+/* Fits why_options.done, with the summary as its context. */
+void why_summary_add(void *summary, const struct why_request *request);
+void why_summary_finish(struct why_summary *summary);
+/* The group of a request that was added. */
+const struct why_group *why_summary_group(struct why_summary *summary,
+					  const struct why_request *request);
+/* The median latency; 0 if the group is too small to have a usual one. */
+uint64_t why_group_usual(const struct why_group *group);
+void why_summary_free(struct why_summary *summary);
+
+#endif
