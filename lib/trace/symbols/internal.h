@@ -115,6 +115,7 @@ struct sym_cache {
 	struct intern rules;
 	struct intern debug_dirs;
 	size_t cfi_bytes;
+	uint64_t max_dwarf;
 	struct sym_download *download;
 };
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "internal.h"
 
@@ -20,20 +21,51 @@ static void add_ranges(struct sym_table *table, Dwarf_Die *die)
 								(uint32_t)(end - start), 0 });
 }
 
+void sym_cache_limit_dwarf(struct sym_cache *cache, uint64_t bytes)
+{
+	cache->max_dwarf = bytes;
+}
+
+/* libdw reads and unpacks every debug section as it opens a file. */
+static Dwarf *open_dwarf(Elf *elf, uint64_t *room)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		const char *name =
+			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		GElf_Chdr packed;
+		uint64_t size;
+
+		if (!name || !strstr(name, "debug_"))
+			continue;
+		size = header.sh_size;
+		if (size <= *room && header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &packed))
+			size = packed.ch_size;
+		if (size > *room)
+			return NULL;
+		*room -= size;
+	}
+	return dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+}
+
 /* Not every compiler writes .debug_aranges, so the units are asked themselves. */
 static void load_dwarf(struct sym_image *image)
 {
+	uint64_t room = image->cache->max_dwarf ? image->cache->max_dwarf : UINT64_MAX;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 
 	image->dwarf_tried = true;
-	image->dwarf = dwarf_begin_elf(image->debug.elf ? image->debug.elf : image->file.elf,
-				       DWARF_C_READ, NULL);
+	image->dwarf = open_dwarf(image->debug.elf ? image->debug.elf : image->file.elf, &room);
 	/* Left without its shared file, libdw would open whatever the image names. */
 	if (!image->dwarf || !sym_find_shared_debug_file(image))
 		return;
 	if (image->shared_debug.elf) {
-		image->shared_dwarf = dwarf_begin_elf(image->shared_debug.elf, DWARF_C_READ, NULL);
+		image->shared_dwarf = open_dwarf(image->shared_debug.elf, &room);
 		if (!image->shared_dwarf)
 			return;
 		dwarf_setalt(image->dwarf, image->shared_dwarf);

@@ -33,6 +33,8 @@ void sym_cache_trim(struct sym_cache *cache);
 size_t sym_cache_images(const struct sym_cache *cache);
 /* Looks for separate debug files here too, as in /usr/lib/debug. */
 int sym_cache_debug_dir(struct sym_cache *cache, const char *dir);
+/* An image with more DWARF than this, unpacked, gets no lines or inlined calls. 0: no limit. */
+void sym_cache_limit_dwarf(struct sym_cache *cache, uint64_t bytes);
 /* Allows downloads from these servers, for at most @seconds in all. -ENOENT: no libdebuginfod. */
 int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int seconds);
 

@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: MIT
+/* Reads the records of a perf ring: samples, and the changes that give their addresses meaning. */
+#include <stdio.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "internal.h"
+
+struct sample_record {
+	struct perf_event_header header;
+	uint64_t ip;
+	int32_t pid, tid;
+	uint64_t time;
+	uint64_t more[];
+};
+
+struct mapping_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t start, size, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct name_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	char name[];
+};
+
+struct task_record {
+	struct perf_event_header header;
+	int32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct code_record {
+	struct perf_event_header header;
+	uint64_t start;
+	uint32_t size;
+	uint16_t type, flags;
+	char name[];
+};
+
+struct stack_copy {
+	uint64_t start, size;
+	const char *bytes;
+};
+
+#if defined(__aarch64__)
+#define SAMPLED_REGISTERS 33
+
+uint64_t sampler_register_mask(void)
+{
+	return (1ULL << SAMPLED_REGISTERS) - 1;
+}
+
+/* x0 to x30, sp and pc. Returns the stack pointer. */
+static uint64_t take_registers(struct sym_registers *out, const uint64_t *sampled)
+{
+	memcpy(out->value, sampled, sizeof(out->value));
+	out->pc = sampled[32];
+	return sampled[31];
+}
+#else
+#define SAMPLED_REGISTERS 17
+
+uint64_t sampler_register_mask(void)
+{
+	return 0xff01ff;
+}
+
+/* ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15. Returns the stack pointer. */
+static uint64_t take_registers(struct sym_registers *out, const uint64_t *sampled)
+{
+	static const uint8_t dwarf64[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 };
+	static const uint8_t dwarf32[] = { 0, 3, 1, 2, 6, 7, 5, 4, 8 };
+
+	for (size_t i = 0; i < (out->compat ? sizeof(dwarf32) : sizeof(dwarf64)); i++)
+		out->value[out->compat ? dwarf32[i] : dwarf64[i]] =
+			out->compat ? (uint32_t)sampled[i] : sampled[i];
+	out->pc = sampled[8];
+	return sampled[7];
+}
+#endif
+
+static uint64_t word_at(const struct sampler_ring *ring, uint64_t position)
+{
+	return *(const uint64_t *)(ring->data + (position & (ring->size - 1)));
+}
+
+uint64_t sampler_record_time(const struct sampler_ring *ring)
+{
+	const struct perf_event_header *header =
+		(const void *)(ring->data + (ring->tail & (ring->size - 1)));
+
+	return word_at(ring, ring->tail + (header->type == PERF_RECORD_SAMPLE ?
+						   offsetof(struct sample_record, time) :
+						   header->size - sizeof(uint64_t)));
+}
+
+static bool read_stack(void *context, uint64_t address, void *out, size_t size)
+{
+	const struct stack_copy *stack = context;
+	uint64_t at = address - stack->start;
+
+	if (at > stack->size || size > stack->size - at)
+		return false;
+	if (size == sizeof(uint64_t))
+		memcpy(out, stack->bytes + at, sizeof(uint64_t));
+	else
+		memcpy(out, stack->bytes + at, size);
+	return true;
+}
+
+/* The registers' ABI, the registers, the room for the stack, the stack, and how much of it is. */
+static void add_user_stack(struct sample *sample, struct sym_space *space, const uint64_t *words)
+{
+	struct sym_registers registers = { .compat = words[0] == PERF_SAMPLE_REGS_ABI_32 };
+	struct sym_place *places = sample->places + sample->depth;
+	const uint64_t *room = words + 1 + SAMPLED_REGISTERS;
+	struct stack_copy stack;
+	size_t count;
+
+	if (words[0] == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+	sample->flags = SYM_STACK_CUT;
+	stack.start = take_registers(&registers, words + 1);
+	stack.bytes = (const char *)(room + 1);
+	stack.size = *room ? room[1 + *room / sizeof(*room)] : 0;
+	/* The kernel's own workers in a process have registers, but never a place in its code. */
+	if (!registers.pc)
+		sample->flags = 0;
+	if (!space || !registers.pc)
+		return;
+	count = sym_unwind(space, &registers, read_stack, &stack, places,
+			   SAMPLER_MAX_DEPTH - sample->depth, &sample->flags);
+	if (places[0].image)
+		sample->depth += count;
+}
+
+static void add_stacks(struct sampler *sampler, struct sym_space *space, const uint64_t *words)
+{
+	struct sample *sample = &sampler->sample;
+
+	for (uint64_t i = 1; i <= words[0] && sample->depth < SAMPLER_MAX_DEPTH / 2; i++) {
+		/* All but the first are return addresses, which lie just after their calls. */
+		uint64_t address = words[i] - (sample->depth != 0);
+
+		if (words[i] < PERF_CONTEXT_MAX && sampler->kernel)
+			sample->places[sample->depth++] = sym_kernel_find(sampler->kernel, address);
+	}
+	add_user_stack(sample, space, words + 1 + words[0]);
+}
+
+static bool decode_sample(struct sampler *sampler, unsigned int cpu,
+			  const struct sample_record *record)
+{
+	unsigned int mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+	struct sampler_process *process = sampler_process(sampler, record->pid);
+	struct sym_space *space = process ? process->space : NULL;
+	struct sample *sample = &sampler->sample;
+	struct sym_place leaf = { 0 };
+
+	/* Counted cycles include the idle task's. */
+	if (!record->pid && sampler->scope.cycles && mode == PERF_RECORD_MISC_KERNEL)
+		return false;
+	sample->time = record->time;
+	sample->cpu = cpu;
+	sample->pid = process ? (uint32_t)record->pid : 0;
+	sample->tid = process && record->tid > 0 ? (uint32_t)record->tid : sample->pid;
+	sample->tag = process ? process->tag : 0;
+	sample->process = process ? process->name : record->pid ? "[exiting]" : "[outside]";
+	sample->flags = 0;
+	sample->depth = 0;
+	if (sampler->options.stack_bytes &&
+	    (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER))
+		add_stacks(sampler, space, record->more);
+	if (sample->depth)
+		return true;
+	if (mode == PERF_RECORD_MISC_KERNEL && sampler->kernel)
+		leaf = sym_kernel_find(sampler->kernel, record->ip);
+	else if (mode == PERF_RECORD_MISC_USER && space)
+		leaf = sym_space_find(space, record->ip);
+	sample->places[sample->depth++] = leaf;
+	sample->flags = sampler->options.stack_bytes ? SYM_STACK_CUT : 0;
+	return true;
+}
+
+static void decode_mapping(struct sampler *sampler, const struct mapping_record *record)
+{
+	struct sampler_process *process = sampler_process(sampler, record->pid);
+	struct sym_mapping mapping = {
+		.start = record->start,
+		.size = record->size,
+		.offset = record->offset,
+		.device = makedev(record->major, record->minor),
+		.inode = record->inode,
+		.mapped_at = ((int64_t)sampler->read_to + sampler->wall_offset) / 1000000000,
+		.path = record->path,
+	};
+
+	if (process)
+		sym_space_map(process->space, &mapping);
+}
+
+static void decode_name(struct sampler *sampler, const struct name_record *record)
+{
+	struct sampler_process *process;
+
+	if (record->pid != record->tid)
+		return;
+	process = sampler_process(sampler, record->pid);
+	if (!process)
+		return;
+	snprintf(process->name, sizeof(process->name), "%s", record->name);
+	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+		sym_space_clear(process->space);
+}
+
+static void decode_task(struct sampler *sampler, const struct task_record *record)
+{
+	bool born = record->header.type == PERF_RECORD_FORK;
+	struct sampler_process *process;
+
+	if (!sampler->scope.machine && born)
+		map_insert(&sampler->own.covered, (uint64_t)record->tid);
+	else if (!sampler->scope.machine)
+		map_remove(&sampler->own.covered, (uint64_t)record->tid);
+	if (record->pid != record->tid)
+		return;
+	if (born)
+		sampler_fork(sampler, record->parent_pid, record->pid);
+	process = born ? NULL : map_get(&sampler->processes, (uint64_t)record->pid);
+	if (process)
+		process->suspect = true;
+}
+
+static void decode_code(struct sampler *sampler, const struct code_record *record)
+{
+	bool gone = record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+
+	if (sampler->kernel)
+		sym_kernel_code(sampler->kernel, record->start, record->size,
+				gone ? NULL : record->name);
+}
+
+bool sampler_decode(struct sampler *sampler, unsigned int cpu,
+		    const struct perf_event_header *record)
+{
+	struct sampler_ring *ring = &sampler->rings[cpu];
+
+	switch (record->type) {
+	case PERF_RECORD_SAMPLE:
+		return decode_sample(sampler, cpu, (const void *)record);
+	case PERF_RECORD_MMAP2:
+		decode_mapping(sampler, (const void *)record);
+		break;
+	case PERF_RECORD_COMM:
+		decode_name(sampler, (const void *)record);
+		break;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		decode_task(sampler, (const void *)record);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		decode_code(sampler, (const void *)record);
+		break;
+	case PERF_RECORD_LOST:
+		sampler->lost += ((const uint64_t *)record)[2];
+		sampler_missed_records(sampler);
+		break;
+	case PERF_RECORD_THROTTLE:
+		ring->throttled_at = sampler->read_to;
+		break;
+	case PERF_RECORD_UNTHROTTLE:
+		if (ring->throttled_at)
+			sampler->lost += (sampler->read_to - ring->throttled_at) /
+					 (SAMPLER_SECOND / sampler->options.hz);
+		ring->throttled_at = 0;
+		break;
+	default:
+		break;
+	}
+	return false;
+}

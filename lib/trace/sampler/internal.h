@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of the sampler share. */
+#ifndef ETAP_SAMPLER_INTERNAL_H
+#define ETAP_SAMPLER_INTERNAL_H
+
+#include <linux/perf_event.h>
+
+#include "trace/map.h"
+#include "trace/sampler/sampler.h"
+
+#define SAMPLER_SECOND 1000000000ULL
+
+struct sampler_ring {
+	int fd; /* -1 while its CPU is offline */
+	struct perf_event_mmap_page *page;
+	const char *data;
+	uint64_t size, head, tail;
+	uint64_t next_time; /* of the record at @tail, if that is before @head */
+	uint64_t enabled, throttled_at;
+};
+
+struct sampler_process {
+	struct sym_space *space;
+	uint64_t losses; /* the sampler's, when /proc was last read */
+	uint64_t gone_at; /* when we found that it had ended */
+	bool suspect; /* it may have ended */
+	uint32_t tag;
+	char name[16];
+};
+
+/* Where only the user's own threads may be sampled, each needs events of its own. */
+struct sampler_own {
+	struct map covered; /* by tid */
+	pid_t *listed; /* pairs of pid and tid */
+	size_t listed_count, listed_capacity;
+	uint64_t listed_at;
+	struct pollfd *events;
+	size_t event_count, event_capacity;
+};
+
+struct sampler {
+	struct sampler_options options;
+	struct sampler_scope scope;
+	struct perf_event_attr attr;
+	struct sym_cache *cache;
+	struct sym_kernel *kernel;
+	int poll;
+
+	struct sampler_ring *rings;
+	unsigned int cpus;
+	unsigned int *heap, heap_count; /* the rings with records, earliest first */
+	uint64_t round_time, read_to, chores_at;
+	int64_t wall_offset;
+
+	struct map processes; /* by pid */
+	size_t tagged;
+	uint64_t lost;
+	uint64_t losses; /* how often records of mappings may have been missed */
+	struct sampler_own own;
+
+	struct sample sample;
+	uint64_t joined[65536 / 8]; /* a record that wraps around its ring's end */
+};
+
+/* events.c */
+int sampler_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
+int sampler_choose_event(struct sampler *sampler);
+int sampler_ring_open(struct sampler *sampler, unsigned int cpu);
+void sampler_ring_close(struct sampler_ring *ring);
+void sampler_check_cpus(struct sampler *sampler);
+
+/* decode.c */
+uint64_t sampler_record_time(const struct sampler_ring *ring);
+/* Returns whether the record was a sample, which is then in @sampler->sample. */
+bool sampler_decode(struct sampler *sampler, unsigned int cpu,
+		    const struct perf_event_header *record);
+uint64_t sampler_register_mask(void);
+
+/* processes.c */
+/* Reads /proc if the process is new to us or we have missed records. NULL for pid 0. */
+struct sampler_process *sampler_process(struct sampler *sampler, pid_t pid);
+void sampler_fork(struct sampler *sampler, pid_t parent, pid_t child);
+void sampler_missed_records(struct sampler *sampler);
+void sampler_sweep(struct sampler *sampler);
+void sampler_free_processes(struct sampler *sampler);
+/* Calls @visit with each number that names an entry of the folder. */
+void sampler_each_id(struct sampler *sampler, const char *path, pid_t pid,
+		     void (*visit)(struct sampler *sampler, pid_t pid, pid_t id));
+
+/* own.c */
+void sampler_own_list(struct sampler *sampler);
+void sampler_own_attach(struct sampler *sampler);
+void sampler_own_cover(struct sampler *sampler, pid_t pid, pid_t tid);
+void sampler_own_free(struct sampler_own *own);
+
+#endif
