@@ -36,7 +36,7 @@ uint32_t profile_add_frame(struct profile *profile, const struct profile_frame *
 
 void profile_add_stack(struct profile *profile, const struct profile_stack *stack, uint64_t count)
 {
-	size_t size = offsetof(struct profile_stack, frames) + stack->depth * sizeof(uint32_t);
+	size_t size = profile_stack_size(stack);
 
 	*intern_value(&profile->stacks, profile_intern(&profile->stacks, stack, size)) += count;
 	profile->samples += count;
@@ -82,6 +82,26 @@ size_t profile_add_place(struct profile *profile, struct sym_place place, enum s
 		frames[i] = profile_add_frame(profile, &frame);
 	}
 	return count;
+}
+
+void profile_push(struct profile_stack *stack, const uint32_t *frames, size_t count,
+		  size_t places_left)
+{
+	if (stack->depth + count + places_left > PROFILE_MAX_FRAMES)
+		count = 1;
+	memcpy(stack->frames + stack->depth, frames, count * sizeof(*frames));
+	stack->depth += (uint32_t)count;
+}
+
+bool profile_wants(const struct profile_filter *filter, const struct profile *profile,
+		   const struct profile_stack *stack)
+{
+	/* The kernel keeps 15 bytes of a process's name. */
+	return !filter ||
+	       ((!filter->pid || filter->pid == stack->pid) &&
+		(!filter->label || !strcmp(filter->label, profile_string(profile, stack->label))) &&
+		(!filter->process ||
+		 !strncmp(filter->process, profile_string(profile, stack->process), 15)));
 }
 
 void profile_cover(struct profile *profile, int64_t start, int64_t end)

@@ -50,6 +50,12 @@ struct profile {
 	int64_t start, end; /* nanoseconds since 1970; 0 if not known */
 };
 
+/* Members that are NULL or 0 let every stack pass. */
+struct profile_filter {
+	const char *label, *process;
+	uint32_t pid;
+};
+
 /* intern_add() that cannot fail. */
 uint32_t profile_intern(struct intern *table, const void *key, size_t size);
 uint32_t profile_add_string(struct profile *profile, const char *text);
@@ -61,9 +67,19 @@ uint32_t profile_add_image_of(struct profile *profile, const struct sym_image *i
 /* Names a place. Fills @frames, outermost first, and returns how many. */
 size_t profile_add_place(struct profile *profile, struct sym_place place, enum sym_detail detail,
 			 uint32_t frames[SYM_MAX_INLINED]);
+/* Appends the frames of a place; inlined ones are left out if @places_left would not fit. */
+void profile_push(struct profile_stack *stack, const uint32_t *frames, size_t count,
+		  size_t places_left);
+bool profile_wants(const struct profile_filter *filter, const struct profile *profile,
+		   const struct profile_stack *stack);
 /* Widens the stretch of time that the profile covers. */
 void profile_cover(struct profile *profile, int64_t start, int64_t end);
 void profile_free(struct profile *profile);
+
+static inline size_t profile_stack_size(const struct profile_stack *stack)
+{
+	return offsetof(struct profile_stack, frames) + stack->depth * sizeof(*stack->frames);
+}
 
 static inline const char *profile_string(const struct profile *profile, uint32_t id)
 {
