@@ -67,9 +67,8 @@ struct trace_task {
 #define TRACE_RECORD_LATE 0x1 /* older than a record that was delivered before it */
 
 /*
- * data is aligned to 8 and size is at least event->fixed_size. TRACE_SLACK bytes from data are
- * always readable, so a cast to a uapi struct is safe whatever a file claims; those past size have
- * no meaning.
+ * data is aligned to 8 and size is at least event->fixed_size. TRACE_SLACK more bytes, which
+ * have no meaning, are readable, so a cast to a uapi struct is safe whatever a file claims.
  */
 #define TRACE_SLACK 512
 
@@ -106,7 +105,7 @@ static inline struct trace_bytes trace_slice(const struct trace_record *record,
 static inline uint64_t trace_field_u64(const struct trace_record *record,
 				       const struct trace_field *field)
 {
-	unsigned int unused = field->size < 8 ? 64 - 8 * field->size : 0;
+	unsigned int unused = field->size && field->size < 8 ? 64 - 8 * field->size : 0;
 	uint64_t value;
 
 	memcpy(&value, (const char *)record->data + field->offset, sizeof(value));

@@ -59,6 +59,8 @@ int trace_next(struct trace *trace, const struct trace_record **record);
 int trace_filter_event(struct trace *trace, const char *pattern); /* patterns add up */
 /* Keeps records by the process, its threads and descendants, and switches to and wakings of them. */
 int trace_filter_pid(struct trace *trace, uint32_t pid); /* pids add up */
+/* Whether any thread that the pid filter keeps is known; with @alive, one that has not ended. */
+bool trace_filter_finds(const struct trace *trace, bool alive);
 void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to); /* both included */
 
 /* Events appear as the stream goes on, each before its first record. NULL if unknown. */
@@ -108,6 +110,7 @@ struct trace_meta {
 	uint64_t command_pid; /* of the COMMAND that was run, or 0 */
 };
 const struct trace_meta *trace_meta(const struct trace *trace);
+void trace_set_command_pid(struct trace *trace, uint32_t pid);
 /* Nanoseconds since 1970, by the wall clock as it stood at @time. */
 int64_t trace_wall_time(const struct trace *trace, uint64_t time);
 

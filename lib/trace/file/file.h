@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/* The state of a recording that is being read. */
+#ifndef ETAP_TRACE_FILE_H
+#define ETAP_TRACE_FILE_H
+
+#include <zstd.h>
+
+#include "trace/file/format.h"
+#include "trace/internal.h"
+
+struct decoder_context {
+	uint32_t head[HEAD_SIZE / 4];
+	uint32_t key;
+	uint32_t size;
+	uint16_t event;
+	uint16_t cpu;
+	bool late;
+} __attribute__((aligned(8)));
+
+struct decoder {
+	const uint8_t *at[COLUMNS], *end[COLUMNS];
+	uint64_t time;
+	uint32_t nr_contexts;
+	struct decoder_context contexts[FRAME_MAX_CONTEXTS];
+	/* For payloads longer than a head; also the slack of the last context. */
+	uint64_t whole[(TRACE_MAX_PAYLOAD + TRACE_SLACK) / 8];
+};
+
+/* A record's columns are checked after it was decoded, so it may read this far past them. */
+#define DECODER_OVERRUN 256
+
+struct file_source {
+	int fd;
+	bool at_eof, closed, ended;
+	uint64_t offset; /* of input[start] in the file */
+	uint64_t section_offset;
+	uint64_t damage_end; /* where the latest skipped stretch ends */
+	size_t start, filled;
+	struct section_header section;
+	ZSTD_DCtx *zstd;
+	struct decoder decoder;
+	uint8_t input[sizeof(struct section_header) + SECTION_MAX_SIZE];
+	uint8_t body[SECTION_MAX_SIZE + DECODER_OVERRUN];
+};
+
+/* Reads on to the next frame and starts the decoder on it. Returns 1, or 0 at the end. */
+int file_next_frame(struct trace *trace);
+/* Counts the current section as damaged. */
+void file_reject_section(struct trace *trace);
+
+/* Returns false if the frame's sizes make no sense. */
+bool decoder_start(struct decoder *decoder, const uint8_t *body, size_t size);
+int file_next_record(struct trace *trace);
+
+#endif

@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: MIT
+/* Decides which records are delivered: by event, by process and by time. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include <etap/pattern.h>
+
+#include "trace/internal.h"
+
+/* Each pass finds at least one more generation of children that were named before their parents. */
+#define MAX_PASSES 64
+
+int pattern_list_add(struct pattern_list *list, const char *pattern)
+{
+	char **patterns = reallocarray(list->patterns, list->count + 1, sizeof(*patterns));
+
+	if (!patterns)
+		return -ENOMEM;
+	list->patterns = patterns;
+	patterns[list->count] = strdup(pattern);
+	if (!patterns[list->count])
+		return -ENOMEM;
+	list->count++;
+	return 0;
+}
+
+bool pattern_list_matches(const struct pattern_list *list, const struct etap_event_def *def)
+{
+	for (unsigned int i = 0; i < list->count; i++) {
+		if (etap_pattern_matches(list->patterns[i], def))
+			return true;
+	}
+	return false;
+}
+
+void pattern_list_free(struct pattern_list *list)
+{
+	for (unsigned int i = 0; i < list->count; i++)
+		free(list->patterns[i]);
+	free(list->patterns);
+}
+
+void trace_classify(const struct trace *trace, struct event_entry *entry)
+{
+	const struct trace_filter *filter = &trace->filter;
+	const struct trace_event *event = &entry->event;
+	bool trouble = event->id == ETAP_EV_LOST || event->id == ETAP_EV_CORRUPT;
+
+	entry->hidden = !trouble && ((filter->only_on && !event->on) ||
+				     (filter->events.count &&
+				      !pattern_list_matches(&filter->events, event->def)));
+	entry->plain = !trouble && !entry->hidden && !(entry->symbols && trace->resolve) &&
+		       !filter->nr_pids && !filter->self && !filter->from &&
+		       filter->to == UINT64_MAX;
+}
+
+static void classify_all(struct trace *trace)
+{
+	for (unsigned int i = 0; i < trace->nr_events; i++)
+		trace_classify(trace, trace->events[i]);
+}
+
+int trace_filter_event(struct trace *trace, const char *pattern)
+{
+	int error = pattern_list_add(&trace->filter.events, pattern);
+
+	classify_all(trace);
+	return error;
+}
+
+void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to)
+{
+	trace->filter.from = from;
+	trace->filter.to = to;
+	classify_all(trace);
+}
+
+/* Whether the thread that had @key when @entry began is selected. Its name may have come later. */
+static bool elder_selected(const struct names *names, const struct name_entry *entry, uint32_t key)
+{
+	const struct name_history *history = names_history(names, ETAP_NAME_THREAD, key);
+	const struct trace_task *elder;
+	uint32_t started;
+
+	if (!history || !history->count)
+		return false;
+	started = names_started(history, entry->name.from);
+	elder = &history->entries[started ? started - 1 : 0]->task;
+	if (elder == &entry->task && started > 1) {
+		elder = &history->entries[started - 2]->task;
+		return (elder->flags & TASK_SELECTED) && elder->serial == entry->task.serial;
+	}
+	return (elder->flags & TASK_SELECTED) && elder->start_time <= entry->task.start_time;
+}
+
+static bool is_selected(const struct trace *trace, const struct name_entry *entry)
+{
+	const struct trace_task *task = &entry->task;
+
+	for (unsigned int i = 0; i < trace->filter.nr_pids; i++) {
+		if (task->pid && task->pid == trace->filter.pids[i])
+			return true;
+	}
+	return elder_selected(&trace->names, entry, task->process) ||
+	       elder_selected(&trace->names, entry, task->parent);
+}
+
+static void select_tasks(struct trace *trace, struct name_entry *first)
+{
+	bool found = trace->filter.nr_pids;
+
+	for (unsigned int pass = 0; found && pass < MAX_PASSES; pass++) {
+		found = false;
+		for (struct name_entry *entry = first; entry; entry = entry->next) {
+			if (entry->name.kind == ETAP_NAME_THREAD &&
+			    !(entry->task.flags & TASK_SELECTED) && is_selected(trace, entry)) {
+				entry->task.flags |= TASK_SELECTED;
+				found = true;
+			}
+		}
+	}
+}
+
+void trace_settle_names(struct trace *trace)
+{
+	select_tasks(trace, trace->names.unsettled);
+	trace->names.unsettled = NULL;
+	if (trace->latest > TRACE_NAME_MEMORY)
+		names_expire(&trace->names, trace->latest - TRACE_NAME_MEMORY);
+}
+
+int trace_filter_pid(struct trace *trace, uint32_t pid)
+{
+	struct trace_filter *filter = &trace->filter;
+	uint32_t *pids = reallocarray(filter->pids, filter->nr_pids + 1, sizeof(*pids));
+
+	if (!pids)
+		return -ENOMEM;
+	pids[filter->nr_pids++] = pid;
+	filter->pids = pids;
+	trace->meta.partial = true;
+	select_tasks(trace, trace->names.first);
+	classify_all(trace);
+	return 0;
+}
+
+bool trace_filter_finds(const struct trace *trace, bool alive)
+{
+	for (const struct name_entry *entry = trace->names.first; entry; entry = entry->next) {
+		if ((entry->task.flags & TASK_SELECTED) &&
+		    (!alive || entry->name.until == UINT64_MAX))
+			return true;
+	}
+	return false;
+}
+
+static bool passes_tasks(struct trace *trace, const struct trace_record *record)
+{
+	const struct trace_task *task = record->task, *other = task;
+	uint32_t self = trace->filter.self;
+
+	/* Both payloads start with the other thread's key. */
+	if (record->id == ETAP_EV_SCHED_SWITCH || record->id == ETAP_EV_SCHED_WAKING)
+		other = trace_task(trace, *(const uint32_t *)record->data, record->time);
+	if (self && (task->pid == self || other->pid == self)) {
+		/* A switch between this process and a real thread is also that thread's. */
+		if (record->id != ETAP_EV_SCHED_SWITCH ||
+		    ((task->flags | other->flags) & TRACE_TASK_IDLE))
+			return false;
+	}
+	return !trace->filter.nr_pids || ((task->flags | other->flags) & TASK_SELECTED);
+}
+
+/* A gap counts if any of it lies in the stretch of time that is wanted. */
+static bool screen_loss(struct trace *trace, struct trace_record *record)
+{
+	const struct etap_ev_lost *lost = record->data;
+
+	if (record->size < sizeof(*lost)) {
+		trace->counts.malformed++;
+		return false;
+	}
+	if (record->time > trace->filter.to ||
+	    (record->time < trace->filter.from && lost->until < trace->filter.from))
+		return false;
+	if (record->time < trace->filter.from)
+		record->time = trace->filter.from;
+	if (record->time < trace->latest)
+		record->time = trace->latest;
+	trace->latest = record->time;
+	if (__builtin_add_overflow(trace->counts.lost, lost->count, &trace->counts.lost))
+		trace->counts.lost = UINT64_MAX;
+	return true;
+}
+
+bool trace_screen(struct trace *trace, const struct event_entry *entry)
+{
+	const struct trace_filter *filter = &trace->filter;
+	struct trace_record *record = &trace->record;
+	bool late = record->time < trace->latest;
+
+	if (record->id == ETAP_EV_LOST)
+		return screen_loss(trace, record);
+	if (!late)
+		trace->latest = record->time;
+	if (entry->hidden || record->time < filter->from || record->time > filter->to ||
+	    ((filter->nr_pids || filter->self) && !passes_tasks(trace, record))) {
+		trace->counts.filtered++;
+		return false;
+	}
+	if (late) {
+		record->flags |= TRACE_RECORD_LATE;
+		trace->counts.late++;
+	}
+	if (entry->symbols && trace->resolve)
+		trace->resolve(trace);
+	trace->counts.corrupt += record->id == ETAP_EV_CORRUPT;
+	trace->counts.read++;
+	return true;
+}
