@@ -2,21 +2,21 @@
 /* The core events' definitions, for streams that no module describes. */
 #include "trace/internal.h"
 
-#define FIELD(payload, member, field_type, ...)                                          \
-	{                                                                                \
-		.name = #member, .offset = offsetof(struct payload, member),             \
+#define FIELD(payload, member, field_type, ...)                                                \
+	{                                                                                      \
+		.name = #member, .offset = offsetof(struct payload, member),                   \
 		.size = sizeof(((struct payload *)0)->member), .type = ETAP_TYPE_##field_type, \
-		__VA_ARGS__                                                              \
+		__VA_ARGS__                                                                    \
 	}
 #define THREAD(payload, member) FIELD(payload, member, UNSIGNED, .format = ETAP_FORMAT_THREAD)
 #define BOOL(payload, member) FIELD(payload, member, UNSIGNED, .format = ETAP_FORMAT_BOOL)
 #define ENUM(payload, member, texts) \
 	FIELD(payload, member, UNSIGNED, .format = ETAP_FORMAT_ENUM, .labels = texts)
 
-#define EVENT(number, text, payload, list)                                            \
-	{                                                                             \
-		.id = number, .name = text, .fixed_size = sizeof(struct payload),     \
-		.nfields = sizeof(list) / sizeof(list[0]), .fields = list             \
+#define EVENT(number, text, payload, list)                                        \
+	{                                                                         \
+		.id = number, .name = text, .fixed_size = sizeof(struct payload), \
+		.nfields = sizeof(list) / sizeof(list[0]), .fields = list         \
 	}
 
 static const struct trace_field lost_fields[] = {

@@ -139,7 +139,8 @@ static uint32_t append_text(struct etap_event_def *def, const char *text)
 
 struct etap_event_def *trace_build_definition(const struct trace_event *spec)
 {
-	size_t fixed = sizeof(struct etap_event_def) + spec->nfields * sizeof(struct etap_field_def);
+	size_t fixed =
+		sizeof(struct etap_event_def) + spec->nfields * sizeof(struct etap_field_def);
 	size_t size = fixed + (spec->help ? strlen(spec->help) + 1 : 0) + 7;
 	const char *dot = strchr(spec->name, '.');
 	struct etap_field_def *fields;

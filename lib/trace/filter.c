@@ -46,9 +46,10 @@ void trace_classify(const struct trace *trace, struct event_entry *entry)
 	const struct trace_event *event = &entry->event;
 	bool trouble = event->id == ETAP_EV_LOST || event->id == ETAP_EV_CORRUPT;
 
-	entry->hidden = !trouble && ((filter->only_on && !event->on) ||
-				     (filter->events.count &&
-				      !pattern_list_matches(&filter->events, event->def)));
+	entry->hidden =
+		!trouble &&
+		((filter->only_on && !event->on) ||
+		 (filter->events.count && !pattern_list_matches(&filter->events, event->def)));
 	entry->plain = !trouble && !entry->hidden && !(entry->symbols && trace->resolve) &&
 		       !filter->nr_pids && !filter->self && !filter->from &&
 		       filter->to == UINT64_MAX;

@@ -11,7 +11,12 @@
 
 #define MAX_TEXT 4096
 
-enum meta_type { META_TEXT, META_U64, META_CPUS, META_BOOL };
+enum meta_type {
+	META_TEXT,
+	META_U64,
+	META_CPUS,
+	META_BOOL
+};
 
 static const struct meta_key {
 	const char *name;
@@ -78,7 +83,8 @@ void trace_meta_set(struct trace_meta *meta, const char *name, const char *value
 }
 
 void trace_meta_each(const struct trace_meta *meta,
-		     void (*visit)(void *context, const char *key, const char *value), void *context)
+		     void (*visit)(void *context, const char *key, const char *value),
+		     void *context)
 {
 	for (const struct meta_key *key = keys; key->name; key++) {
 		const void *member = (const char *)meta + key->offset;

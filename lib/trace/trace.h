@@ -46,7 +46,8 @@ void trace_close(struct trace *trace);
 enum trace_step {
 	TRACE_END = 0,
 	TRACE_RECORD = 1,
-	TRACE_IDLE = 2, /* live only: all up to (*record)->time was delivered; no other member is set */
+	TRACE_IDLE =
+		2, /* live only: all up to (*record)->time was delivered; no other member is set */
 };
 
 /*
@@ -81,7 +82,8 @@ struct trace_name {
 	uint64_t from, until; /* until is UINT64_MAX while no end is known */
 	uint16_t kind; /* enum etap_name_kind */
 	uint32_t size;
-	const void *data; /* aligned to 8, then zeros: at least one, and up to ETAP_NAME_DATA_SIZE */
+	const void
+		*data; /* aligned to 8, then zeros: at least one, and up to ETAP_NAME_DATA_SIZE */
 };
 #define TRACE_MAX_NAME_SIZE 65536
 

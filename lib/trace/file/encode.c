@@ -48,7 +48,8 @@ struct encoder_context *encoder_new_context(struct encoder *encoder, struct enco
 	*context = (struct encoder_context){ identity, words, encoder->nr_contexts, { 0 } };
 	*slot = context;
 	*encoder->at[COLUMN_CHOICES]++ = CHOICE_NEW;
-	encoder->at[COLUMN_CONTEXTS] = mempcpy(encoder->at[COLUMN_CONTEXTS], &stored, sizeof(stored));
+	encoder->at[COLUMN_CONTEXTS] =
+		mempcpy(encoder->at[COLUMN_CONTEXTS], &stored, sizeof(stored));
 	/* A frame's first record, and its first of any event, come this way. */
 	if (time < encoder->first)
 		encoder->first = time;
