@@ -244,7 +244,7 @@ struct etap_ioc_ipc_info {
 	__u64 max_memory;
 	__u64 untracked; /* sends and reads on channels for which there was no room */
 	__u64 forgotten; /* sends given up before their receive, for want of room */
-	__u64 unnamed; /* vouchers whose name was not kept, as their user made too many */
+	__u64 unnamed; /* vouchers for whose name there was no room */
 	__u32 payload; /* bytes kept of each message now */
 	__u32 reserved;
 };

@@ -7,6 +7,7 @@
 #define ETAP_H
 
 #include <etap/macros.h>
+#include <etap/voucher.h>
 
 /* ETAP_EVENT("checkout", ETAP_U64("order", id), ETAP_STR("sku", sku)); with up to 16 fields. */
 #define ETAP_EVENT(...) ETAP_RECORD_(ETAP_SITE_EVENT, "user", __VA_ARGS__)
