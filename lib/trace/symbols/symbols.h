@@ -81,6 +81,9 @@ enum sym_detail {
 size_t sym_name(struct sym_place place, enum sym_detail detail,
 		struct sym_frame frames[SYM_MAX_INLINED]);
 
+/* The variable that covers @address, as the image is linked, and how far into it; or NULL. */
+const char *sym_variable(struct sym_image *image, uint64_t address, uint64_t *offset);
+
 /* ---- Address spaces ---- */
 
 struct sym_mapping {

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* What libetap-preload and the tools agree on, beside the names of events and fields. */
+#ifndef ETAP_PRELOAD_WIRE_H
+#define ETAP_PRELOAD_WIRE_H
+
+#include <stdint.h>
+
+#define PRELOAD_MAX_FRAMES 64
+
+/* The field kind of pthread.wait and pthread.lock. */
+enum preload_lock_kind {
+	PRELOAD_MUTEX,
+	PRELOAD_READ,
+	PRELOAD_WRITE,
+	PRELOAD_CONDITION
+};
+
+/* Names the file that holds a struct preload_pace. */
+#define PRELOAD_PACE_VARIABLE "ETAP_PRELOAD_PACE"
+#define PRELOAD_PACE_MAGIC 0x31656370U
+
+/*
+ * Holds programs back so that they cannot outrun their reader. The counts are of bytes of records,
+ * in units of PRELOAD_PACE_UNIT, and wrap. A thread pays for a unit before it fills it, and waits
+ * while it is more than window units ahead of read.
+ */
+#define PRELOAD_PACE_UNIT 4096
+
+struct preload_pace {
+	uint32_t magic;
+	uint32_t window;
+	uint32_t paid;
+	uint32_t read;
+	uint32_t rounds; /* grows while the reader is alive */
+	uint32_t waited; /* by all threads together, in microseconds */
+	uint32_t reserved[10];
+};
+
+#endif
