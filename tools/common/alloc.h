@@ -13,6 +13,8 @@ _Noreturn void out_of_memory(void);
 
 __attribute__((returns_nonnull)) void *xmalloc(size_t size);
 __attribute__((returns_nonnull)) void *xcalloc(size_t count, size_t size);
+/* libiberty's demangler calls this, and would otherwise link in its own xmalloc() too. */
+__attribute__((returns_nonnull)) void *xrealloc(void *old, size_t size);
 __attribute__((returns_nonnull)) void *xreallocarray(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) char *xstrndup(const char *text, size_t size);
