@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: MIT
+/* The heap of runs, and the memory that they point into. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "trace/live/merge.h"
+
+#define RUN_BYTES (sizeof(struct run) + sizeof(struct heap_item))
+
+static const struct heap_item never = { UINT64_MAX, UINT64_MAX, NULL };
+
+struct chunk *merge_get_chunk(struct merge *merge, size_t size)
+{
+	struct chunk **link = &merge->free_chunks, *chunk;
+
+	size = size <= CHUNK_SIZE ? CHUNK_SIZE : sizeof(struct etap_raw) + TRACE_MAX_PAYLOAD;
+	while (*link && (*link)->size < size)
+		link = &(*link)->next_free;
+	chunk = *link;
+	if (chunk) {
+		*link = chunk->next_free;
+	} else {
+		chunk = malloc(sizeof(*chunk) + size + TRACE_SLACK);
+		if (!chunk)
+			return NULL;
+		chunk->size = size;
+	}
+	chunk->users = 1;
+	merge->bytes += chunk->size;
+	return chunk;
+}
+
+void merge_put_chunk(struct merge *merge, struct chunk *chunk)
+{
+	if (--chunk->users)
+		return;
+	merge->bytes -= chunk->size;
+	chunk->next_free = merge->free_chunks;
+	merge->free_chunks = chunk;
+}
+
+static inline bool before(const struct heap_item *a, const struct heap_item *b)
+{
+	return a->time < b->time || (a->time == b->time && a->order < b->order);
+}
+
+void merge_sift(struct merge *merge, size_t at)
+{
+	struct heap_item *heap = merge->heap, item = heap[at];
+
+	for (size_t child = at * 2; child <= merge->count; child = at * 2) {
+		child += before(&heap[child + 1], &heap[child]);
+		if (!before(&heap[child], &item))
+			break;
+		heap[at] = heap[child];
+		at = child;
+	}
+	heap[at] = item;
+}
+
+void merge_drop_top(struct merge *merge)
+{
+	struct run *run = merge->heap[1].run;
+
+	merge_put_chunk(merge, run->chunk);
+	run->next_free = merge->free_runs;
+	merge->free_runs = run;
+	merge->bytes -= RUN_BYTES;
+	merge->heap[1] = merge->heap[merge->count];
+	merge->heap[merge->count--] = never;
+	merge_sift(merge, 1);
+}
+
+static uint64_t run_time(const struct merge *merge, struct run *run)
+{
+	return etap_timeline_time(merge->timeline, &run->segment, run->clock, run->raw->time);
+}
+
+static int add_run(struct merge *merge, const struct run *model)
+{
+	struct run *run = merge->free_runs;
+	struct heap_item item;
+	size_t at;
+
+	if (merge->count + 4 > merge->capacity) {
+		size_t capacity = merge->capacity * 2 + 64;
+		void *heap = reallocarray(merge->heap, capacity, sizeof(item));
+
+		if (!heap)
+			return -ENOMEM;
+		merge->heap = heap;
+		merge->capacity = capacity;
+	}
+	if (run)
+		merge->free_runs = run->next_free;
+	else
+		run = malloc(sizeof(*run));
+	if (!run)
+		return -ENOMEM;
+	*run = *model;
+	run->chunk->users++;
+	merge->bytes += RUN_BYTES;
+	item = (struct heap_item){ run_time(merge, run), merge->order++, run };
+	for (at = ++merge->count; at > 1 && before(&item, &merge->heap[at / 2]); at /= 2)
+		merge->heap[at] = merge->heap[at / 2];
+	merge->heap[at] = item;
+	merge->heap[merge->count + 1] = never;
+	merge->heap[merge->count + 2] = never;
+	return 0;
+}
+
+static int add_batch(struct merge *merge, struct chunk *chunk, const struct etap_raw *raw)
+{
+	const struct etap_batch *batch = (const void *)(raw + 1);
+
+	if (raw->words * 8 <= (int)sizeof(*batch))
+		return 0;
+	return add_run(merge, &(struct run){ .raw = (const void *)(batch + 1),
+					     .end = raw_after(raw),
+					     .clock = batch->clock,
+					     .owner = raw->who,
+					     .staged = true,
+					     .chunk = chunk });
+}
+
+int merge_add_block(struct merge *merge, struct chunk *chunk, size_t size, uint32_t cpu,
+		    uint32_t clock, uint64_t *last_time)
+{
+	const struct etap_raw *raw = (const void *)chunk->data, *first, *last = NULL;
+	const struct etap_raw *end = (const void *)((const char *)raw + size);
+	struct etap_segment segment;
+	int error = 0;
+
+	for (; raw < end && raw->event == ETAP_RAW_BATCH && !error; raw = raw_after(raw))
+		error = add_batch(merge, chunk, raw);
+	for (first = raw; raw < end && !error; raw = raw_after(raw)) {
+		if (__builtin_expect(raw->event == ETAP_RAW_BATCH, 0))
+			error = add_batch(merge, chunk, raw);
+		else
+			last = raw;
+	}
+	if (error || !last)
+		return error;
+	*last_time = etap_timeline_convert(merge->timeline, &segment, clock, last->time);
+	return add_run(merge, &(struct run){ .raw = first,
+					     .end = raw_after(last),
+					     .clock = clock,
+					     .owner = cpu,
+					     .chunk = chunk });
+}
+
+int merge_end_pushes(struct merge *merge)
+{
+	struct run run = {
+		.raw = merge->open_start,
+		.end = merge->open_end,
+		.clock = ETAP_CLOCK_MONOTONIC,
+		.owner = merge->open_cpu,
+		.chunk = merge->open_chunk,
+	};
+
+	merge->open_start = merge->open_end;
+	return run.raw == run.end ? 0 : add_run(merge, &run);
+}
+
+int merge_push(struct merge *merge, uint64_t time, uint32_t cpu, uint32_t key, uint16_t id,
+	       const void *data, size_t size)
+{
+	size_t words = (size + 7) / 8, total = sizeof(struct etap_raw) + words * 8;
+	struct chunk *chunk = merge->open_chunk;
+	bool fits = chunk && (char *)merge->open_end - (char *)chunk->data + total <= chunk->size;
+	struct etap_raw *raw;
+
+	if ((!fits || cpu != merge->open_cpu || time < merge->open_time) && merge_end_pushes(merge))
+		return -ENOMEM;
+	if (!fits) {
+		chunk = merge_get_chunk(merge, total);
+		if (!chunk)
+			return -ENOMEM;
+		if (merge->open_chunk)
+			merge_put_chunk(merge, merge->open_chunk);
+		merge->open_chunk = chunk;
+		merge->open_start = (void *)chunk->data;
+		merge->open_end = merge->open_start;
+	}
+	raw = merge->open_end;
+	*raw = (struct etap_raw){ .event = id, .words = words, .who = key, .time = time };
+	if (size)
+		memset(mempcpy(raw + 1, data, size), 0, words * 8 - size);
+	merge->open_end = (void *)((char *)raw + total);
+	merge->open_time = time;
+	merge->open_cpu = cpu;
+	return 0;
+}
+
+void merge_retime(struct merge *merge)
+{
+	for (size_t at = merge->count; at; at--) {
+		merge->heap[at].time = run_time(merge, merge->heap[at].run);
+		merge_sift(merge, at);
+	}
+}
+
+void merge_free(struct merge *merge)
+{
+	while (merge->count)
+		merge_drop_top(merge);
+	if (merge->open_chunk)
+		merge_put_chunk(merge, merge->open_chunk);
+	while (merge->free_chunks) {
+		struct chunk *chunk = merge->free_chunks;
+
+		merge->free_chunks = chunk->next_free;
+		free(chunk);
+	}
+	while (merge->free_runs) {
+		struct run *run = merge->free_runs;
+
+		merge->free_runs = run->next_free;
+		free(run);
+	}
+	free(merge->heap);
+}
