@@ -51,6 +51,7 @@ struct source {
 	void *context;
 	bool command_only; /* keep to the command and its children */
 	bool keep_pids; /* leave -p to the caller: see pids */
+	bool module_optional; /* without the module, warn and read feeds only */
 	bool quiet; /* no closing line of counts; warnings remain */
 
 	struct trace *trace; /* from source_open() to source_close() */
@@ -64,7 +65,8 @@ struct source {
 	/* Private. */
 	const char *from_text, *to_text;
 	uint64_t duration;
-	struct source_state *state;
+	unsigned int countdown; /* records until progress is shown again */
+	bool started, ended;
 	int status;
 };
 
@@ -72,6 +74,8 @@ struct source {
 int source_option(struct source *source, enum source_option option, const char *argument);
 /* Returns 0 or an exit status. Live, -e turns its events on, and Ctrl-C ends the stream cleanly. */
 int source_open(struct source *source);
+/* Lets the command run now, and not at the first source_next(). Returns 0 or an exit status. */
+int source_start(struct source *source);
 /* As trace_next(), with progress on a terminal. A failure is printed and kept for source_close(). */
 int source_next(struct source *source, const struct trace_record **record);
 /*
@@ -80,6 +84,15 @@ int source_next(struct source *source, const struct trace_record **record);
  */
 int source_close(struct source *source);
 
+/* Appends the patterns in @text, which has commas between them. Returns 0 or 2. */
+int source_split_patterns(const char *text, char ***patterns, unsigned int *count);
+/* Reads the value of --from or --to. Returns false if it is no time. */
+bool source_parse_time(const struct trace *trace, const char *text, uint64_t *time);
+
+/* Warns of all that is missing from what was read. source_close() does so itself. */
+void source_warn(const struct source *source);
+/* Says why trace_open_file() gave @error. Returns 1. */
+int source_explain_file(const char *path, int error);
 /* Says why etap_control_open() or trace_open_live() gave @error, and the remedy. Returns 1. */
 int source_explain_module(int error);
 /* Says why @pattern was refused with @error, and suggests a name. Returns 1. */

@@ -1,0 +1,10 @@
+// SPDX-License-Identifier: MIT
+/* The table of options that add a source of records to `etap record`. */
+#include "record/extras.h"
+#include "common/cli.h"
+
+const struct record_extra record_extras[] = {
+	{ 0 },
+};
+
+_Static_assert(ARRAY_SIZE(record_extras) <= RECORD_MAX_EXTRAS, "record.c has room for all");
