@@ -20,6 +20,9 @@ static __always_inline u64 etap_clock_read(u32 clock)
 /* Takes a pair, and follows the kernel if it changed its clocksource. May sleep. */
 void etap_clock_sample(struct etap_clock_pair *now);
 
+/* About how many nanoseconds that many ticks of the current clock take. */
+u64 etap_clock_duration(u64 ticks);
+
 struct file;
 long etap_clock_pairs_ioctl(struct file *file, void *arg);
 

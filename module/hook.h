@@ -25,13 +25,16 @@ struct etap_hook {
 	int (*prepare)(void); /* before attaching */
 	int (*verify)(void); /* after attaching: a failure detaches it again */
 	void (*finish)(void); /* after detaching, once no callback runs any more */
+	bool hot; /* a function hook that gets its own ftrace_ops: quicker to run, slow to detach */
 	bool optional; /* if it cannot attach, those that need it go on without */
 
 	/* Private to hook.c. */
 	unsigned int users;
 	bool attached;
+	bool settling;
+	struct list_head link;
 	struct tracepoint *found;
-	struct ftrace_ops *ops;
+	struct etap_entry *state;
 };
 
 /* Initialises a tracepoint hook. It does not compile unless callback has the tracepoint's type. */

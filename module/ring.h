@@ -27,28 +27,38 @@ struct etap_write {
 struct etap_raw *etap_reserve_slow(u32 size, u32 events);
 struct etap_block *etap_open_block(void);
 
-/* Reserves size bytes, header included, and stamps the time. With NULL, events count as dropped. */
+/* Reserves size bytes, header included, if the fast block has room. The time is left to set. */
+static __always_inline bool etap_reserve_in_block(struct etap_write *write, u32 size, u32 events,
+						  struct etap_raw **raw)
+{
+	struct etap_block *block = __this_cpu_read(etap_fast_block);
+	const u64 state = block->state;
+
+	if (unlikely((u32)state > ETAP_BLOCK_SIZE - size))
+		return false;
+	/* Marked before the time is read, so that a flush can wait for older records. */
+	WRITE_ONCE(block->state, state + ETAP_BLOCK_WRITING);
+	write->block = block;
+	write->state = state + size + ((u64)events << 32);
+	*raw = (void *)block + (u32)state;
+	return true;
+}
+
+/* The same in every case, with the time set. With NULL, events were counted as dropped. */
 static __always_inline struct etap_raw *etap_reserve_raw(struct etap_write *write, u32 size,
 							 u32 events)
 {
-	struct etap_block *block = __this_cpu_read(etap_fast_block);
-	u64 state = block->state;
 	struct etap_raw *raw;
 
-	if (likely((u32)state <= ETAP_BLOCK_SIZE - size)) {
-		/* Marked before the time is read, so that a flush can wait for older records. */
-		WRITE_ONCE(block->state, state + ETAP_BLOCK_WRITING);
-		raw = (void *)block + (u32)state;
+	if (likely(etap_reserve_in_block(write, size, events, &raw))) {
 		raw->time = etap_counter();
-	} else {
-		raw = etap_reserve_slow(size, events);
-		if (!raw)
-			return NULL;
-		block = etap_open_block();
-		state = block->state - ETAP_BLOCK_WRITING;
+		return raw;
 	}
-	write->block = block;
-	write->state = state + size + ((u64)events << 32);
+	raw = etap_reserve_slow(size, events);
+	if (raw) {
+		write->block = etap_open_block();
+		write->state = write->block->state - ETAP_BLOCK_WRITING + size + ((u64)events << 32);
+	}
 	return raw;
 }
 
@@ -97,7 +107,7 @@ static __always_inline void etap_commit(const struct etap_write *write)
 	local_irq_restore(write->irq_flags);
 }
 
-/* Counts events that could not be recorded. Any context, NMI too; preemption must be off. */
+/* Counts events that could not be recorded. Any context, NMI too. */
 void etap_drop(u32 events);
 
 /* Records a payload that is ready, for the current thread. Any context: in an NMI it is dropped. */

@@ -15,13 +15,14 @@
 #define ETAP_PIN_STAGE 0x2
 #define ETAP_PIN_VOUCHER 0x4
 #define ETAP_PIN_LABEL 0x8
+#define ETAP_PIN_CALL 0x10 /* for the length of one of its own ioctls */
 #define ETAP_PINS_INHERITED (ETAP_PIN_FLAGGED | ETAP_PIN_VOUCHER | ETAP_PIN_LABEL)
 
 struct etap_thread {
 	struct hlist_node node;
 	const struct task_struct *task; /* the key: only compared */
 	atomic_t pins;
-	u32 tid; /* as its current name has it */
+	bool shares_tls; /* with another task, as after a bare clone(), so it may not stage */
 	u64 serial;
 	u32 parent;
 	atomic_t process_ended; /* in a leader: one thread has reported the end */
@@ -53,7 +54,8 @@ bool etap_either_flagged(const struct task_struct *one, const struct task_struct
  * until it unpins. Quick if it is pinned already; else it takes etap_lock. Gives an ERR_PTR.
  */
 struct etap_thread *etap_thread_pin_current(int reason);
-/* Any context. */
+/* Any context. Only a thread that is pinned already, or a new one, may be pinned this way. */
+void etap_thread_pin(struct etap_thread *thread, int reason);
 void etap_thread_unpin(struct etap_thread *thread, int reason);
 
 /* Under etap_lock. The tick ends tracking once it has neither users nor pins. */

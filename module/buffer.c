@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Allocates, resizes, maps and sums up the per-CPU buffers. */
+#include "buffer.h"
+
+#include <linux/cpu.h>
+#include <linux/moduleparam.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "call.h"
+#include "clock.h"
+#include "stage.h"
+
+/* A writer has interrupts off, so only a hypervisor can keep it from finishing for this long. */
+#define WRITER_PATIENCE_NS (500 * NSEC_PER_MSEC)
+
+/* Guards which buffers exist. It nests inside cpus_read_lock() and inside mmap_lock. */
+static DEFINE_MUTEX(buffers_lock);
+static u32 nr_blocks = (4 << 20) / ETAP_BLOCK_SIZE;
+static u64 generation = 1;
+static u64 changes;
+static int hotplug_state;
+
+#define for_each_ring(cpu, its_ring)  \
+	for_each_possible_cpu(cpu)    \
+		if (!((its_ring) = per_cpu(etap_writers, cpu).ring)) {} else
+
+static size_t map_size(u32 blocks)
+{
+	return PAGE_ALIGN(PAGE_SIZE + (size_t)blocks * ETAP_BLOCK_SIZE);
+}
+
+static int blocks_for(u64 bytes, u32 *blocks)
+{
+	if (bytes < ETAP_MIN_BUFFER_SIZE || bytes > ETAP_MAX_BUFFER_SIZE)
+		return -EINVAL;
+	*blocks = DIV_ROUND_UP(bytes, ETAP_BLOCK_SIZE);
+	return 0;
+}
+
+/* Buffers may take half of the memory that is available, so that asking kills nobody. */
+static bool affordable(u32 blocks, unsigned int cpus)
+{
+	return (u64)map_size(blocks) * cpus >> PAGE_SHIFT <= si_mem_available() / 2;
+}
+
+static struct etap_ring *make_ring(unsigned int cpu, u32 blocks, u64 its_generation)
+{
+	struct etap_ring *ring = vzalloc_node(map_size(blocks), cpu_to_node(cpu));
+
+	if (ring)
+		*ring = (struct etap_ring){
+			.layout = ETAP_LAYOUT_VERSION,
+			.cpu = cpu,
+			.nr_blocks = blocks,
+			.blocks_offset = PAGE_SIZE,
+			.generation = its_generation,
+		};
+	return ring;
+}
+
+/* Runs before the CPU does. Its buffer stays when it goes offline, so its records can be read. */
+static int prepare_cpu(unsigned int cpu)
+{
+	struct etap_writer *writer = per_cpu_ptr(&etap_writers, cpu);
+	struct etap_ring *ring;
+	int error = 0;
+
+	mutex_lock(&buffers_lock);
+	if (!writer->scratch)
+		writer->scratch = kmalloc_node(ETAP_STAGE_SIZE, GFP_KERNEL, cpu_to_node(cpu));
+	if (!writer->ring) {
+		ring = writer->scratch ? make_ring(cpu, nr_blocks, generation) : NULL;
+		if (ring) {
+			etap_ring_install(cpu, ring, false);
+			WRITE_ONCE(changes, changes + 1);
+		} else {
+			error = -ENOMEM;
+		}
+	}
+	mutex_unlock(&buffers_lock);
+	return error;
+}
+
+struct handover {
+	struct etap_ring *ring;
+	bool clear;
+};
+
+static void install_here(void *arg)
+{
+	const struct handover *handover = arg;
+
+	etap_ring_install(handover->ring->cpu, handover->ring, handover->clear);
+}
+
+/* Leaves in rings what is to be freed: the old buffers, or after a failure the new ones. */
+static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
+{
+	struct etap_ring *old;
+	unsigned int cpus = 0;
+	unsigned int cpu;
+
+	for_each_ring(cpu, old)
+		cpus++;
+	if (!affordable(blocks, cpus))
+		return -ENOMEM;
+	for_each_ring(cpu, old) {
+		rings[cpu] = make_ring(cpu, blocks, generation + 1);
+		if (!rings[cpu])
+			return -ENOMEM;
+	}
+	for_each_ring(cpu, old) {
+		struct handover handover = { rings[cpu], clear };
+
+		if (cpu_online(cpu))
+			smp_call_function_single(cpu, install_here, &handover, true);
+		else
+			install_here(&handover);
+		rings[cpu] = old;
+	}
+	nr_blocks = blocks;
+	generation++;
+	WRITE_ONCE(changes, changes + 1);
+	return 0;
+}
+
+long etap_resize_ioctl(struct file *file, void *arg)
+{
+	const struct etap_ioc_resize *call = arg;
+	struct etap_ring **rings;
+	unsigned int cpu;
+	u32 blocks = 0;
+	int error;
+
+	if (call->bytes && blocks_for(call->bytes, &blocks))
+		return -EINVAL;
+	rings = kcalloc(nr_cpu_ids, sizeof(*rings), GFP_KERNEL);
+	if (!rings)
+		return -ENOMEM;
+	etap_stages_flush();
+	cpus_read_lock();
+	mutex_lock(&buffers_lock);
+	error = replace_rings(rings, blocks ?: nr_blocks, call->flags & ETAP_RESIZE_CLEAR);
+	mutex_unlock(&buffers_lock);
+	cpus_read_unlock();
+	for_each_possible_cpu(cpu)
+		vfree(rings[cpu]);
+	kfree(rings);
+	/* Readers have a new generation to map. */
+	atomic_inc(&etap_fills);
+	wake_up_interruptible_all(&etap_fill_wait);
+	return error;
+}
+
+int etap_buffers_mmap(struct vm_area_struct *vma, u64 cpu, u64 offset)
+{
+	struct etap_ring *ring;
+	int error;
+
+	if (cpu >= nr_cpu_ids || !cpu_possible(cpu))
+		return -ENODEV;
+	mutex_lock(&buffers_lock);
+	ring = per_cpu(etap_writers, cpu).ring;
+	if (!ring)
+		error = -ENODEV;
+	else if (offset)
+		error = -EINVAL;
+	else if (vma->vm_end - vma->vm_start != map_size(nr_blocks))
+		error = -ESTALE;
+	else
+		error = etap_map_read_only(vma, ring, map_size(nr_blocks), 0);
+	mutex_unlock(&buffers_lock);
+	return error;
+}
+
+static void leave_fast_path_here(void *unused)
+{
+	etap_ring_leave_fast_path(smp_processor_id());
+}
+
+void etap_buffers_clock_changed(void)
+{
+	unsigned int cpu;
+
+	/* The first is for offline CPUs; the second waits out writers that saw the old clock. */
+	for_each_possible_cpu(cpu)
+		etap_ring_leave_fast_path(cpu);
+	on_each_cpu(leave_fast_path_here, NULL, true);
+}
+
+void etap_buffers_await_writers(void)
+{
+	const u64 deadline = ktime_get_ns() + WRITER_PATIENCE_NS;
+	const struct etap_ring *ring;
+	unsigned int cpu;
+
+	mutex_lock(&buffers_lock);
+	for_each_ring(cpu, ring) {
+		const struct etap_block *block = READ_ONCE(per_cpu(etap_writers, cpu).block);
+		const u64 state = READ_ONCE(block->state);
+
+		while ((state & ETAP_BLOCK_WRITING) && READ_ONCE(block->state) == state &&
+		       ktime_get_ns() < deadline)
+			cond_resched();
+	}
+	mutex_unlock(&buffers_lock);
+}
+
+u64 etap_buffers_oldest_ns(void)
+{
+	const struct etap_ring *ring;
+	u64 oldest = U64_MAX;
+	unsigned int cpu;
+
+	mutex_lock(&buffers_lock);
+	for_each_ring(cpu, ring) {
+		const u64 head = smp_load_acquire(&ring->head);
+		const u64 used = min_t(u64, head - ring->first, ring->nr_blocks - 1);
+
+		oldest = min(oldest, READ_ONCE(etap_block_at(ring, head - used)->opened_ns));
+	}
+	mutex_unlock(&buffers_lock);
+	return oldest;
+}
+
+u64 etap_buffers_changes(void)
+{
+	return READ_ONCE(changes);
+}
+
+/* Follows the protocol of a reader. */
+static u64 written(const struct etap_ring *ring)
+{
+	const struct etap_block *block;
+	u64 head, count;
+
+	do {
+		head = smp_load_acquire(&ring->head);
+		block = etap_block_at(ring, head);
+		count = READ_ONCE(block->written_before) +
+			ETAP_BLOCK_EVENTS(READ_ONCE(block->state));
+		smp_rmb(); /* Pairs with the write barrier in start_block(). */
+	} while (READ_ONCE(block->seq) != head);
+	return count;
+}
+
+void etap_buffers_info(struct etap_ioc_info *info)
+{
+	const struct etap_ring *ring;
+	unsigned int cpu;
+
+	mutex_lock(&buffers_lock);
+	info->mb_size = nr_blocks * ETAP_BLOCK_SIZE;
+	info->mb_entries =
+		nr_blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) / sizeof(struct etap_raw));
+	info->ring_map_size = map_size(nr_blocks);
+	info->generation = generation;
+	for_each_ring(cpu, ring) {
+		const u64 dropped = READ_ONCE(ring->dropped) - ring->dropped_base;
+
+		info->mb_cpus = cpu + 1;
+		info->dropped += dropped;
+		info->emitted += written(ring) - ring->written_base + dropped;
+	}
+	mutex_unlock(&buffers_lock);
+}
+
+static char *buffer_size;
+module_param(buffer_size, charp, 0);
+MODULE_PARM_DESC(buffer_size, "Each CPU's buffer, from 128K to 1G (default 4M)");
+
+static int parse_buffer_size(void)
+{
+	char *unit;
+
+	if (blocks_for(memparse(buffer_size, &unit), &nr_blocks) ||
+	    (*unit && strcasecmp(unit, "B") && strcasecmp(unit, "iB"))) {
+		pr_err("etap: buffer_size must be a size from 128K to 1G, such as 16M\n");
+		return -EINVAL;
+	}
+	return 0;
+}
+
+static void free_rings(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		vfree(per_cpu(etap_writers, cpu).ring);
+		kfree(per_cpu(etap_writers, cpu).scratch);
+	}
+}
+
+int etap_buffers_init(void)
+{
+	if (buffer_size && parse_buffer_size())
+		return -EINVAL;
+	if (!affordable(nr_blocks, num_online_cpus())) {
+		pr_err("etap: the buffers would take over half of free memory; lower buffer_size\n");
+		return -ENOMEM;
+	}
+	hotplug_state = cpuhp_setup_state(CPUHP_BP_PREPARE_DYN, "etap:prepare", prepare_cpu, NULL);
+	if (hotplug_state >= 0)
+		return 0;
+	free_rings();
+	return hotplug_state;
+}
+
+void etap_buffers_exit(void)
+{
+	cpuhp_remove_state_nocalls(hotplug_state);
+	etap_ring_exit();
+	free_rings();
+}

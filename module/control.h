@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What an open descriptor of /dev/etap-ctl owns. It is the file's private_data. */
+#ifndef ETAP_CONTROL_H
+#define ETAP_CONTROL_H
+
+#include "hold.h"
+#include "name.h"
+#include "wish.h"
+
+struct etap_client {
+	struct etap_wishes wishes;
+	struct etap_holder holder;
+	struct etap_name_cursor names;
+	int fills_seen; /* etap_fills at its last flush */
+};
+
+#endif

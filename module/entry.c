@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Attaches callbacks to functions through ftrace. Unregistering an ftrace_ops waits for two slow
+ * grace periods, over 0.1 s in all, so all hooks but the hot ones share one, and a table by
+ * address finds their callbacks.
+ */
+#include "entry.h"
+
+#include <linux/kprobes.h>
+#include <linux/rculist.h>
+#include <linux/slab.h>
+
+#include "hook.h"
+
+#if defined(CONFIG_DYNAMIC_FTRACE) && defined(CONFIG_KPROBES)
+
+/* The address that ftrace reports lies less than this far into the function. */
+#define REACH 12
+#define BUCKET_SHIFT 4
+#define NR_BUCKETS 1024
+
+/* A function's first REACH bytes may lie in two buckets, so it has a place in each. */
+struct place {
+	struct hlist_node node;
+	unsigned long address;
+	ftrace_func_t entry;
+};
+
+struct etap_entry {
+	struct list_head link;
+	struct ftrace_ops own;
+	unsigned int count;
+	struct place places[][2];
+};
+
+/* Looking a name up is slow, and the kernel's own functions do not move. */
+struct symbol {
+	struct list_head link;
+	const char *name;
+	unsigned long address;
+};
+
+static struct hlist_head buckets[NR_BUCKETS] __read_mostly;
+static LIST_HEAD(detached);
+static LIST_HEAD(symbols);
+static unsigned int nr_shared;
+
+static __always_inline struct hlist_head *bucket_of(unsigned long address)
+{
+	return &buckets[(address >> BUCKET_SHIFT) % NR_BUCKETS];
+}
+
+static void notrace dispatch(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			     struct ftrace_regs *regs)
+{
+	const struct place *place;
+
+	preempt_disable_notrace();
+	hlist_for_each_entry_rcu_notrace(place, bucket_of(ip), node)
+		if (likely(ip - place->address < REACH))
+			place->entry(ip, caller, ops, regs);
+	preempt_enable_notrace();
+}
+
+/* Being permanent keeps the ftrace_enabled switch from silencing the hooks behind our back. */
+#define OPS_FLAGS (ETAP_FTRACE_FLAGS | FTRACE_OPS_FL_PERMANENT)
+
+static struct ftrace_ops shared;
+
+/* A disabled kprobe is the way for a module to learn a function's address. Gives 0 if it has none. */
+static unsigned long address_of(const char *name)
+{
+	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
+	struct symbol *symbol;
+	unsigned long address;
+	bool in_module;
+
+	list_for_each_entry(symbol, &symbols, link)
+		if (!strcmp(symbol->name, name))
+			return symbol->address;
+	if (register_kprobe(&probe))
+		return 0;
+	address = (unsigned long)probe.addr;
+	unregister_kprobe(&probe);
+	in_module = address >= MODULES_VADDR && address < MODULES_END;
+	symbol = in_module ? NULL : kmalloc(sizeof(*symbol), GFP_KERNEL);
+	if (symbol) {
+		*symbol = (struct symbol){ .name = name, .address = address };
+		list_add(&symbol->link, &symbols);
+	}
+	return address;
+}
+
+static bool is_shared(unsigned long address)
+{
+	const struct place *place;
+
+	hlist_for_each_entry(place, bucket_of(address), node)
+		if (place->address == address)
+			return true;
+	return false;
+}
+
+/* An ops with an empty filter would hook every function, so it is registered only while it has one. */
+static int filter_add(unsigned long address)
+{
+	int error;
+
+	if (!nr_shared)
+		shared = (struct ftrace_ops){ .func = dispatch, .flags = OPS_FLAGS };
+	error = ftrace_set_filter_ip(&shared, address, 0, 0);
+	if (!error && !nr_shared)
+		error = register_ftrace_function(&shared);
+	if (!error)
+		nr_shared++;
+	else if (!nr_shared)
+		ftrace_free_filter(&shared);
+	return error;
+}
+
+/* If ftrace has no memory to take it out, the function just finds nothing in the table. */
+static void filter_remove(unsigned long address)
+{
+	if (--nr_shared) {
+		ftrace_set_filter_ip(&shared, address, 1, 0);
+		return;
+	}
+	unregister_ftrace_function(&shared);
+	ftrace_free_filter(&shared);
+}
+
+static int share(struct place places[2], unsigned long address, ftrace_func_t callback)
+{
+	const int error = is_shared(address) ? 0 : filter_add(address);
+
+	if (error)
+		return error;
+	places[0] = (struct place){ .address = address, .entry = callback };
+	places[1] = places[0];
+	hlist_add_head_rcu(&places[0].node, bucket_of(address));
+	if (bucket_of(address + REACH - 1) != bucket_of(address))
+		hlist_add_head_rcu(&places[1].node, bucket_of(address + REACH - 1));
+	return 0;
+}
+
+static void unshare_place(struct place places[2])
+{
+	hlist_del_init_rcu(&places[0].node);
+	hlist_del_init_rcu(&places[1].node);
+	if (!is_shared(places[0].address))
+		filter_remove(places[0].address);
+}
+
+static void retire(struct etap_hook *hook)
+{
+	struct etap_entry *entry = hook->state;
+
+	if (hook->hot)
+		ftrace_free_filter(&entry->own);
+	else
+		while (entry->count)
+			unshare_place(entry->places[--entry->count]);
+	list_add(&entry->link, &detached);
+	hook->state = NULL;
+}
+
+static int add_function(struct etap_hook *hook, const char *name)
+{
+	const unsigned long address = address_of(name);
+	struct etap_entry *entry = hook->state;
+	int error;
+
+	if (!address)
+		return 0;
+	if (hook->hot)
+		error = ftrace_set_filter_ip(&entry->own, address, 0, 0);
+	else
+		error = share(entry->places[entry->count], address, hook->entry);
+	entry->count += !error;
+	/* EINVAL: the function exists, but ftrace has no call site in it. */
+	return error == -EINVAL ? 0 : error;
+}
+
+int etap_entry_attach(struct etap_hook *hook)
+{
+	struct etap_entry *entry;
+	size_t count = 0;
+	int error = 0;
+	size_t i;
+
+	while (hook->functions[count])
+		count++;
+	entry = kzalloc(struct_size(entry, places, count), GFP_KERNEL);
+	if (!entry)
+		return -ENOMEM;
+	entry->own = (struct ftrace_ops){ .func = hook->entry, .flags = OPS_FLAGS };
+	hook->state = entry;
+	for (i = 0; !error && i < count; i++)
+		error = add_function(hook, hook->functions[i]);
+	if (!error && !entry->count)
+		error = -EOPNOTSUPP;
+	if (!error && hook->hot)
+		error = register_ftrace_function(&entry->own);
+	if (error)
+		retire(hook);
+	return error;
+}
+
+void etap_entry_detach(struct etap_hook *hook)
+{
+	if (hook->hot)
+		unregister_ftrace_function(&hook->state->own);
+	retire(hook);
+}
+
+void etap_entries_settle(void)
+{
+	struct etap_entry *entry, *next;
+
+	list_for_each_entry_safe(entry, next, &detached, link)
+		kfree(entry);
+	INIT_LIST_HEAD(&detached);
+}
+
+void etap_entries_exit(void)
+{
+	struct symbol *symbol, *next;
+
+	list_for_each_entry_safe(symbol, next, &symbols, link)
+		kfree(symbol);
+}
+
+#else /* On such a kernel, the events that need these hooks are listed as unavailable. */
+
+int etap_entry_attach(struct etap_hook *hook)
+{
+	return -EOPNOTSUPP;
+}
+
+void etap_entry_detach(struct etap_hook *hook)
+{
+}
+
+void etap_entries_settle(void)
+{
+}
+
+void etap_entries_exit(void)
+{
+}
+
+#endif

@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* sched.switch and sched.waking. */
+#include <trace/events/sched.h>
+
+#include "event.h"
+#include "hooks/hooks.h"
+
+static __always_inline u8 state_of(const struct task_struct *task, bool preempted,
+				   unsigned int state)
+{
+	/* A task that met a signal on its way to sleep is running again, whatever state says. */
+	if (preempted || task_is_running(task))
+		return ETAP_STATE_RUNNABLE;
+	if (likely(state & TASK_INTERRUPTIBLE))
+		return ETAP_STATE_SLEEPING;
+	if (state & TASK_DEAD)
+		return ETAP_STATE_DEAD;
+	if (state & (__TASK_STOPPED | __TASK_TRACED))
+		return ETAP_STATE_STOPPED;
+	if (state & (TASK_NOLOAD | TASK_PARKED))
+		return ETAP_STATE_IDLE;
+	return task->in_iowait ? ETAP_STATE_IOWAIT : ETAP_STATE_BLOCKED;
+}
+
+static __always_inline void fill_switch(struct etap_ev_switch *event, bool preempted,
+					const struct task_struct *prev,
+					const struct task_struct *next, unsigned int state)
+{
+	event->next = next->pid;
+	event->prev_state = state_of(prev, preempted, state);
+	event->reserved = 0;
+	event->prev_prio = prev->prio;
+	event->next_prio = next->prio;
+}
+
+static noinline void switch_slowly(void *unused, bool preempted, const struct task_struct *prev,
+				   const struct task_struct *next, unsigned int state)
+{
+	struct etap_ev_switch event;
+
+	if (!etap_wanted_for(ETAP_EV_SCHED_SWITCH, prev, next))
+		return;
+	fill_switch(&event, preempted, prev, next, state);
+	etap_emit(ETAP_EV_SCHED_SWITCH, &event, sizeof(event));
+}
+
+/* The scheduler has interrupts off. The usual case calls nothing, and so saves no registers. */
+static void on_switch(void *unused, bool preempted, struct task_struct *prev,
+		      struct task_struct *next, unsigned int state)
+{
+	struct etap_ev_switch *event;
+	struct etap_write write;
+
+	event = etap_reserve_quickly(&write, ETAP_EV_SCHED_SWITCH, sizeof(*event));
+	if (unlikely(!event)) {
+		switch_slowly(unused, preempted, prev, next, state);
+		return;
+	}
+	fill_switch(event, preempted, prev, next, state);
+	etap_commit_quickly(&write, event, prev->pid);
+}
+
+static void on_waking(void *unused, struct task_struct *task)
+{
+	struct etap_ev_waking *event;
+	struct etap_write write;
+
+	if (!etap_wanted_for(ETAP_EV_SCHED_WAKING, task, in_task() ? current : task))
+		return;
+	event = etap_reserve(&write, ETAP_EV_SCHED_WAKING, sizeof(*event));
+	if (!event)
+		return;
+	event->target = task->pid;
+	event->by = in_task() ? ETAP_BY_TASK : in_hardirq() ? ETAP_BY_IRQ : ETAP_BY_SOFTIRQ;
+	event->prio = task->prio;
+	event->last_cpu = task_cpu(task);
+	etap_commit(&write);
+}
+
+static struct etap_hook switch_hook = { ETAP_TRACEPOINT(sched_switch, on_switch) };
+static struct etap_hook waking_hook = { ETAP_TRACEPOINT(sched_waking, on_waking) };
+
+static const struct etap_event events[] = {
+	{
+		.id = ETAP_EV_SCHED_SWITCH,
+		.subsystem = "sched",
+		.name = "switch",
+		.help = "The thread leaves the CPU to the next one.",
+		.hooks = ETAP_HOOKS(&switch_hook),
+		ETAP_PAYLOAD(struct etap_ev_switch,
+			     ETAP_FIELD(struct etap_ev_switch, next, UNSIGNED, THREAD),
+			     ETAP_FIELD(struct etap_ev_switch, prev_state, UNSIGNED, ENUM,
+					.labels = "runnable,sleeping,blocked,iowait,idle,stopped,dead"),
+			     ETAP_FIELD(struct etap_ev_switch, prev_prio, UNSIGNED, PLAIN),
+			     ETAP_FIELD(struct etap_ev_switch, next_prio, UNSIGNED, PLAIN)),
+	},
+	{
+		.id = ETAP_EV_SCHED_WAKING,
+		.subsystem = "sched",
+		.name = "waking",
+		.help = "The thread, or an interrupt, wakes the target.",
+		.hooks = ETAP_HOOKS(&waking_hook),
+		ETAP_PAYLOAD(struct etap_ev_waking,
+			     ETAP_FIELD(struct etap_ev_waking, target, UNSIGNED, THREAD),
+			     ETAP_FIELD(struct etap_ev_waking, by, UNSIGNED, ENUM,
+					.labels = "task,irq,softirq"),
+			     ETAP_FIELD(struct etap_ev_waking, prio, UNSIGNED, PLAIN),
+			     ETAP_FIELD(struct etap_ev_waking, last_cpu, UNSIGNED, PLAIN)),
+	},
+};
+
+int etap_sched_init(void)
+{
+	return etap_events_register(events, ARRAY_SIZE(events));
+}

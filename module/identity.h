@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* A thread's name and its ids in each pid namespace, as the table of names keeps them. */
+#ifndef ETAP_IDENTITY_H
+#define ETAP_IDENTITY_H
+
+#include <linux/sched.h>
+
+#include "name.h"
+
+/* Under RCU. */
+struct etap_name *etap_identity_publish(struct task_struct *task, const char *comm, u64 serial,
+					u32 parent);
+
+/* Turns a copy of what was published into the caller's struct etap_thread_name; gives its size. */
+size_t etap_identity_localize(void *data);
+
+#endif
