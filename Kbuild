@@ -7,6 +7,8 @@ etap-probes := $(patsubst %.c,%.have,$(filter module/compat/probes/%,$(etap-sour
 etap-y := $(patsubst %.c,%.o,$(filter-out module/compat/probes/%,$(etap-sources)))
 obj-m += $(if $(etap-y),etap.o)
 ccflags-y += -I$(src)/uapi -I$(src)/module -I$(src)/module/include -I$(obj)/module/compat
+# Nobody can trace the callbacks, so none of them can call itself that way.
+ccflags-remove-y += $(CC_FLAGS_FTRACE)
 
 # A probe NAME.c that compiles defines ETAP_HAVE_NAME in features.h. The compiler's reasons for
 # refusing one are kept in NAME.have.log. The release is named so that another kernel probes anew.

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # ETAP's entry points. The rules are in mk/, and find their sources by wildcard.
 
-VERSION := 0.1.0
+VERSION := $(shell sed -n 's/.*ETAP_RELEASE "\(.*\)"/\1/p' uapi/etap/version.h)
 BUILD ?= build
 
 .DELETE_ON_ERROR:

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* sched.switch and sched.waking. */
+#include <linux/mm_types.h>
 #include <trace/events/sched.h>
 
 #include "event.h"
