@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* The table of channels: pipes, connections, pairs of datagram sockets, and queues. */
+#ifndef ETAP_IPC_CHANNEL_H
+#define ETAP_IPC_CHANNEL_H
+
+#include <linux/hash.h>
+#include <linux/rculist.h>
+#include <linux/spinlock.h>
+
+#include <etap/ipc.h>
+
+#include "stream.h"
+
+#define ETAP_TALK_DEPTH 4
+
+/* Messages in a row for the same work. */
+struct etap_request {
+	struct etap_work work;
+	u16 count;
+	bool guess;
+};
+
+/* The conversation as one end of a two-way channel has seen it. */
+struct etap_talk {
+	struct etap_request unanswered[ETAP_TALK_DEPTH];
+	struct etap_work asked; /* what this end last sent out unasked */
+	struct etap_work answered;
+	u32 important; /* messages that count for the process below until they are answered */
+	u32 important_process;
+	u16 owed; /* requests that left the queue without a reply of their own */
+	u8 oldest, waiting;
+	bool crowded; /* the oldest request has shared the queue with another */
+	bool replying; /* nothing has come in since the last reply */
+	bool large; /* the last send looks like the start of something longer */
+	bool has_sent;
+};
+
+/* Each kind has its own meaning for the two numbers. */
+struct etap_channel_key {
+	u64 first, second;
+	enum etap_ipc_part part;
+};
+
+/* Found with preemption off, which keeps it alive. All but node, key and id is under lock. */
+struct etap_channel {
+	struct hlist_node node;
+	struct etap_channel_key key;
+	u64 id;
+	raw_spinlock_t lock;
+	u8 used; /* a bit per end: it has sent or received */
+	u8 present; /* TCP: a socket of this machine is at that end */
+	u8 closed;
+	u8 idle; /* sweeps since the last message */
+	bool two_way;
+	bool expires; /* nothing tells when it ends, so it goes once it is idle */
+	bool named; /* the published name is up to date */
+	u8 has_read; /* a bit per end: its position is known */
+	u32 positions[2]; /* how far each end has read */
+	u32 inodes[2]; /* unix: tells a socket from an earlier one at its address */
+	struct etap_stream streams[2]; /* by the end that sends */
+	struct etap_talk talks[2];
+	struct etap_channel_name about;
+	struct etap_name *name;
+	struct rcu_head rcu;
+};
+
+#define ETAP_CHANNEL_HASH_BITS 15
+extern struct hlist_head *etap_channels;
+
+static __always_inline u32 etap_channel_hash(struct etap_channel_key key)
+{
+	return hash_64(key.first + 3 * key.second, ETAP_CHANNEL_HASH_BITS);
+}
+
+static __always_inline struct etap_channel *etap_channel_find(struct etap_channel_key key)
+{
+	struct etap_channel *channel;
+
+	hlist_for_each_entry_rcu_notrace(channel, &etap_channels[etap_channel_hash(key)], node)
+		if (channel->key.first == key.first && channel->key.second == key.second &&
+		    channel->key.part == key.part)
+			return channel;
+	return NULL;
+}
+
+/* These take NULL too, and then only turn interrupts off. */
+static __always_inline unsigned long etap_channel_lock(struct etap_channel *channel)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (channel) {
+		raw_spin_lock(&channel->lock);
+		__release(&channel->lock); /* sparse cannot follow a lock that is optional */
+	}
+	return flags;
+}
+
+static __always_inline void etap_channel_unlock(struct etap_channel *channel, unsigned long flags)
+{
+	if (channel) {
+		__acquire(&channel->lock);
+		raw_spin_unlock(&channel->lock);
+	}
+	local_irq_restore(flags);
+}
+
+/* Gives the channel with this key, new or not. NULL, and counted, if there is no room. */
+struct etap_channel *etap_channel_add(struct etap_channel_key key,
+				      const struct etap_channel_name *about);
+/* These two take the lock themselves. A channel goes when both its ends are closed. */
+void etap_channel_remove(struct etap_channel *channel);
+void etap_channel_close(struct etap_channel *channel, unsigned int end, bool other_is_gone);
+
+/* Under lock. */
+void etap_channel_publish(struct etap_channel *channel);
+void etap_channel_set_local(struct etap_channel *channel, unsigned int end);
+
+int etap_channels_start(void);
+void etap_channels_stop(void);
+void etap_channels_info(struct etap_ioc_ipc_info *info);
+void etap_channels_init(void);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Counts, for each process, the messages from higher-ranking senders that it has not answered. */
+#include "importance.h"
+
+#include <linux/pid_namespace.h>
+
+static void adjust(const struct task_struct *leader, long change)
+{
+	struct etap_thread *thread = leader ? etap_thread_find(leader) : NULL;
+	const u32 epoch = READ_ONCE(etap_ipc_epoch);
+	struct etap_ev_importance record;
+	s64 old;
+
+	if (!thread)
+		return;
+	old = atomic64_read(&thread->actor.importance);
+	do {
+		const long before = upper_32_bits(old) == epoch ? lower_32_bits(old) : 0;
+
+		record.count = clamp_t(long, before + change, 0, S32_MAX);
+	} while (!atomic64_try_cmpxchg(&thread->actor.importance, &old,
+				       (s64)((u64)epoch << 32 | record.count)));
+	record.process = leader->pid;
+	if (etap_wanted_for(ETAP_EV_IPC_IMPORTANCE, current, leader))
+		etap_emit(ETAP_EV_IPC_IMPORTANCE, &record, sizeof(record));
+}
+
+void etap_importance_settle(struct etap_talk *talk, u32 count)
+{
+	count = min(count, talk->important);
+	if (!count)
+		return;
+	talk->important -= count;
+	rcu_read_lock();
+	adjust(pid_task(find_pid_ns((int)talk->important_process, &init_pid_ns), PIDTYPE_PID),
+	       -(long)count);
+	rcu_read_unlock();
+}
+
+void etap_importance_pass(struct etap_actor *actor)
+{
+	adjust(current->group_leader, -(long)actor->passing);
+	actor->passing = 0;
+}
+
+static bool expects_answer(const struct etap_message *message)
+{
+	return message->channel && !(message->note.flags & (ETAP_IPC_ONEWAY | ETAP_IPC_REPLY)) &&
+	       !(message->channel->about.ends[message->end].flags & ETAP_END_CONNECTED);
+}
+
+void etap_importance_receive(struct etap_message *message)
+{
+	const struct etap_ev_impdelv record = {
+		.id = message->note.id,
+		.donor = message->note.sender,
+		.donor_prio = (u8)message->note.prio,
+		.prio = (u8)current->prio,
+	};
+
+	message->note.flags |= ETAP_IPC_IMPORTANCE;
+	if (message->note.flags & ETAP_IPC_PART)
+		return;
+	if (expects_answer(message)) {
+		struct etap_talk *talk = &message->channel->talks[message->end];
+
+		/* A new round begins: the last reply was for all that came before it. */
+		if (talk->replying || talk->important_process != (u32)current->tgid)
+			etap_importance_settle(talk, U32_MAX);
+		talk->important_process = current->tgid;
+		talk->important++;
+	} else {
+		message->actor->passing++;
+	}
+	adjust(current->group_leader, 1);
+	if (etap_wanted(ETAP_EV_IPC_IMPDELV))
+		etap_emit(ETAP_EV_IPC_IMPDELV, &record, sizeof(record));
+}

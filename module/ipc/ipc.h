@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What the rest of the module calls of the part for messages and vouchers. */
+#ifndef ETAP_IPC_H
+#define ETAP_IPC_H
+
+#include <etap/ipc.h>
+
+struct file;
+
+long etap_voucher_create_ioctl(struct file *file, void *arg);
+long etap_voucher_ioctl(struct file *file, void *arg);
+long etap_label_ioctl(struct file *file, void *arg);
+long etap_ipc_info_ioctl(struct file *file, void *arg);
+long etap_payload_ioctl(struct file *file, void *arg);
+
+/* Ends a closing descriptor's wish for payloads. */
+void etap_payload_release(const struct file *file);
+
+int etap_ipc_init(void);
+
+#endif

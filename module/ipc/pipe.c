@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Pipes and FIFOs. Whoever moves bytes in or out holds the pipe's mutex, so at each unlock the
+ * change in queued bytes is that thread's doing, by whichever call.
+ */
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/uaccess.h>
+
+#include "carry.h"
+#include "parts.h"
+
+#define WRITER 0
+#define READER 1
+
+static __always_inline struct etap_channel_key key_of(const void *mutex)
+{
+	return (struct etap_channel_key){ .first = (unsigned long)mutex, .part = ETAP_IPC_PIPES };
+}
+
+static const struct pipe_buffer *buffer_at(const struct pipe_inode_info *pipe, unsigned int slot)
+{
+	return &pipe->bufs[slot & (pipe->ring_size - 1)];
+}
+
+static bool copy_from_pipe(const struct etap_message *message, void *to, u32 bytes)
+{
+	const struct pipe_inode_info *pipe = message->source;
+	u32 skip = message->offset;
+	unsigned int slot;
+
+	for (slot = pipe->tail; bytes && slot != pipe->head; slot++) {
+		const struct pipe_buffer *buffer = buffer_at(pipe, slot);
+		u32 length;
+
+		if (skip >= buffer->len) {
+			skip -= buffer->len;
+			continue;
+		}
+		length = min(bytes, buffer->len - skip);
+		if (copy_from_kernel_nofault(to, page_address(buffer->page) + buffer->offset + skip,
+					     length))
+			return false;
+		to += length;
+		bytes -= length;
+		skip = 0;
+	}
+	return !bytes;
+}
+
+/*
+ * Counts what was queued before the capture, without the mutex. A thread that takes it meanwhile
+ * cannot give it back, as its unlock waits for the channel's lock; it may free the slots, though.
+ */
+static void count_unlocked(struct etap_channel *channel, struct pipe_inode_info *pipe)
+{
+	unsigned int slot, slots, length;
+	u32 queued = 0;
+
+	/* Pairs with the barrier in taking the mutex: its holder finds the channel, or is seen. */
+	smp_mb();
+	if (mutex_is_locked(&pipe->mutex))
+		return;
+	smp_rmb(); /* Pairs with the release in the last unlock. */
+	slot = READ_ONCE(pipe->tail);
+	slots = min(READ_ONCE(pipe->head) - slot, READ_ONCE(pipe->ring_size));
+	for (; slots--; slot++, queued += length)
+		if (copy_from_kernel_nofault(&length, &buffer_at(pipe, slot)->len, sizeof(length)))
+			return;
+	smp_rmb(); /* Pairs with the acquire in a lock that was taken meanwhile. */
+	if (mutex_is_locked(&pipe->mutex))
+		return;
+	channel->streams[WRITER].written = queued;
+	channel->has_read = BIT(READER);
+}
+
+static bool is_watch_queue(const struct pipe_inode_info *pipe)
+{
+#ifdef CONFIG_WATCH_QUEUE
+	return pipe->watch_queue;
+#else
+	return false;
+#endif
+}
+
+static noinline bool track(struct pipe_inode_info *pipe, const struct file *file)
+{
+	struct etap_channel_name about = { .type = ETAP_CHANNEL_PIPE };
+	struct etap_channel *channel;
+	unsigned long flags;
+
+	/* sendfile() has a pipe of its own; notifications enter theirs without the mutex. */
+	if (!pipe->files || is_watch_queue(pipe))
+		return false;
+	if (file) {
+		about.number = file_inode(file)->i_ino;
+		if (file_inode(file)->i_sb->s_magic != PIPEFS_MAGIC) {
+			about.type = ETAP_CHANNEL_FIFO;
+			strscpy(about.path, READ_ONCE(file->f_path.dentry->d_name.name),
+				sizeof(about.path));
+		}
+	}
+	channel = etap_channel_add(key_of(&pipe->mutex), &about);
+	if (!channel)
+		return false;
+	flags = etap_channel_lock(channel);
+	if (!channel->has_read)
+		count_unlocked(channel, pipe);
+	etap_channel_unlock(channel, flags);
+	return true;
+}
+
+static __always_inline bool ensure(struct pipe_inode_info *pipe, const struct file *file)
+{
+	return likely(etap_channel_find(key_of(&pipe->mutex))) || track(pipe, file);
+}
+
+static noinline void moved(struct etap_channel *channel, const struct pipe_inode_info *pipe)
+{
+	struct etap_message message = { .actor = etap_actor(), .channel = channel };
+	struct etap_stream *stream = &channel->streams[WRITER];
+	unsigned long flags;
+	unsigned int slot;
+	u32 queued = 0, before;
+
+	for (slot = pipe->tail; slot != pipe->head; slot++)
+		queued += buffer_at(pipe, slot)->len;
+	if (message.actor)
+		message.actor->splicing = NULL;
+	flags = etap_channel_lock(channel);
+	before = stream->written - channel->positions[READER];
+	if (unlikely(!channel->has_read)) {
+		channel->has_read = BIT(READER);
+		stream->written = queued;
+	} else if (queued > before) {
+		message.note.flags = ETAP_IPC_ONEWAY;
+		message.bytes = queued - before;
+		message.copy = copy_from_pipe;
+		message.source = pipe;
+		message.offset = before;
+		etap_message_send(&message);
+		etap_stream_put(stream, &message.note, stream->written,
+				stream->written + message.bytes);
+	} else if (queued < before) {
+		const u32 end = stream->written - queued;
+
+		message.end = READER;
+		etap_read_begins(message.actor);
+		for (; channel->positions[READER] != end; channel->positions[READER] += message.bytes) {
+			message.bytes = etap_stream_take(stream, channel->positions[READER], end,
+							 &message.note);
+			message.note.flags |= ETAP_IPC_ONEWAY;
+			etap_message_receive(&message);
+		}
+	}
+	etap_channel_unlock(channel, flags);
+}
+
+/* Only the holder of the mutex changes the stream, so it may look without the channel's lock. */
+const struct etap_note *etap_pipe_next(const void *key)
+{
+	const struct etap_channel *channel = etap_channel_find(key_of(key));
+	const struct etap_mark *mark = channel ? &channel->streams[WRITER].first : NULL;
+
+	return mark && mark->note.id && mark->start == channel->positions[READER] ? &mark->note : NULL;
+}
+
+ETAP_DEFINE_ENTRY(on_unlock)
+{
+	struct mutex *mutex = (void *)etap_arg(regs, 0);
+	struct etap_channel *channel = etap_channel_find(key_of(mutex));
+
+	if (channel)
+		moved(channel, container_of(mutex, struct pipe_inode_info, mutex));
+}
+
+ETAP_DEFINE_ENTRY(on_read_or_write)
+{
+	const struct file *file = ((struct kiocb *)etap_arg(regs, 0))->ki_filp;
+
+	ensure(file->private_data, file);
+	etap_send_begins(etap_actor());
+}
+
+ETAP_DEFINE_ENTRY(on_splice)
+{
+	struct pipe_inode_info *pipe = (void *)etap_arg(regs, 0);
+	struct etap_actor *actor = etap_actor();
+
+	if (ensure(pipe, NULL) && actor) {
+		etap_send_begins(actor);
+		actor->splicing = &pipe->mutex;
+	}
+}
+
+ETAP_DEFINE_ENTRY(on_splice_between)
+{
+	ensure((void *)etap_arg(regs, 0), NULL);
+	ensure((void *)etap_arg(regs, 1), NULL);
+	etap_send_begins(etap_actor());
+}
+
+ETAP_DEFINE_ENTRY(on_free)
+{
+	const struct pipe_inode_info *pipe = (void *)etap_arg(regs, 0);
+	struct etap_channel *channel = etap_channel_find(key_of(&pipe->mutex));
+
+	if (channel)
+		etap_channel_remove(channel);
+}
+
+static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_pipe_info") };
+static struct etap_hook unlock_hook = { ETAP_FUNCTION(on_unlock, "mutex_unlock"), .hot = true };
+static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock") };
+static struct etap_hook between_hook = { ETAP_FUNCTION(on_splice_between, "pipe_double_lock") };
+static struct etap_hook use_hook = { ETAP_FUNCTION(on_read_or_write, "pipe_read", "pipe_write",
+						   "anon_pipe_read", "anon_pipe_write") };
+
+struct etap_hook etap_pipe_hooks = {
+	.parts = ETAP_HOOKS(&free_hook, &unlock_hook, &splice_hook, &between_hook, &use_hook),
+	.verify = etap_test_pipes,
+	.optional = true,
+};

@@ -1,0 +1,228 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Sends a message through each kind of channel, from a kernel thread to itself. */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/in.h>
+#include <linux/kthread.h>
+#include <linux/sched/signal.h>
+#include <linux/uio.h>
+#include <net/sock.h>
+
+#include "parts.h"
+
+#define PATIENCE (HZ / 2)
+
+enum verdict { COULD_NOT_RUN, PAIRED, NOT_PAIRED };
+
+struct test {
+	enum verdict (*body)(void);
+	enum verdict verdict;
+	struct completion done;
+};
+
+u32 etap_ipc_tested;
+
+/* Whether, since the last verdict, the thread has received the message that it sent last. */
+static enum verdict judge(void)
+{
+	enum verdict verdict = COULD_NOT_RUN;
+	struct etap_actor *actor;
+
+	preempt_disable();
+	actor = etap_actor();
+	if (actor) {
+		verdict = actor->received_id && actor->received_id == actor->next_id - 1 ?
+				  PAIRED :
+				  NOT_PAIRED;
+		actor->received_id = 0;
+	}
+	preempt_enable();
+	return verdict;
+}
+
+static bool transfer(ssize_t (*call)(struct kiocb *, struct iov_iter *), struct file *file,
+		     unsigned int direction)
+{
+	char byte = 0;
+	const struct kvec vector = { &byte, 1 };
+	struct iov_iter iter;
+	struct kiocb kiocb;
+
+	init_sync_kiocb(&kiocb, file);
+	iov_iter_kvec(&iter, direction, &vector, 1, 1);
+	return call(&kiocb, &iter) == 1;
+}
+
+/* No export makes a pipe, but any inode can be a FIFO. */
+static enum verdict try_pipe(void)
+{
+	static const struct file_operations none;
+	struct file *file = anon_inode_getfile("[etap]", &none, NULL, O_RDWR | O_NONBLOCK);
+	enum verdict verdict = COULD_NOT_RUN;
+	struct inode *inode;
+
+	if (IS_ERR(file))
+		return verdict;
+	inode = new_inode(file_inode(file)->i_sb);
+	if (inode) {
+		init_special_inode(inode, S_IFIFO, 0);
+		if (!inode->i_fop->open(inode, file)) {
+			if (transfer(inode->i_fop->write_iter, file, WRITE) &&
+			    transfer(inode->i_fop->read_iter, file, READ))
+				verdict = judge();
+			inode->i_fop->release(inode, file);
+		}
+		iput(inode);
+	}
+	__fput_sync(file);
+	return verdict;
+}
+
+static bool receive(struct socket *socket, int flags)
+{
+	char byte;
+	struct kvec vector = { &byte, 1 };
+	struct msghdr header = {};
+
+	socket->sk->sk_rcvtimeo = PATIENCE;
+	return kernel_recvmsg(socket, &header, &vector, 1, 1, flags) == 1;
+}
+
+/* A peek must not count as a receive. */
+static enum verdict exchange(struct socket *from, struct socket *to)
+{
+	struct msghdr header = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	char byte = 0;
+	struct kvec vector = { &byte, 1 };
+
+	if (kernel_sendmsg(from, &header, &vector, 1, 1) != 1 || !receive(to, MSG_PEEK))
+		return COULD_NOT_RUN;
+	if (judge() == PAIRED)
+		return NOT_PAIRED;
+	return receive(to, 0) ? judge() : COULD_NOT_RUN;
+}
+
+static enum verdict over_loopback(struct socket *client, struct socket *server)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	const bool stream = server->type == SOCK_STREAM;
+	struct socket *accepted;
+	enum verdict verdict;
+
+	client->sk->sk_sndtimeo = PATIENCE;
+	server->sk->sk_rcvtimeo = PATIENCE;
+	/* With the loopback device down, the default route would take this off the machine. */
+	if (!(init_net.loopback_dev->flags & IFF_UP) ||
+	    kernel_bind(server, (void *)&address, sizeof(address)) ||
+	    kernel_getsockname(server, (void *)&address) < 0 ||
+	    (stream && kernel_listen(server, 1)) ||
+	    kernel_connect(client, (void *)&address, sizeof(address), 0))
+		return COULD_NOT_RUN;
+	if (!stream)
+		return exchange(client, server);
+	if (kernel_accept(server, &accepted, 0))
+		return COULD_NOT_RUN;
+	verdict = exchange(client, accepted);
+	sock_no_linger(client->sk);
+	sock_no_linger(accepted->sk);
+	sock_release(accepted);
+	return verdict;
+}
+
+static enum verdict try_sockets(int family, int type)
+{
+	enum verdict verdict = COULD_NOT_RUN;
+	struct socket *one, *other;
+
+	if (sock_create_kern(&init_net, family, type, 0, &one))
+		return verdict;
+	if (!sock_create_kern(&init_net, family, type, 0, &other)) {
+		if (family == AF_INET)
+			verdict = over_loopback(one, other);
+		else if (!one->ops->socketpair(one, other))
+			verdict = exchange(one, other);
+		sock_release(other);
+	}
+	sock_release(one);
+	return verdict;
+}
+
+static enum verdict try_unix(void)
+{
+	const enum verdict verdict = try_sockets(AF_UNIX, SOCK_STREAM);
+
+	return verdict == PAIRED ? try_sockets(AF_UNIX, SOCK_DGRAM) : verdict;
+}
+
+static enum verdict try_tcp(void)
+{
+	return try_sockets(AF_INET, SOCK_STREAM);
+}
+
+static enum verdict try_udp(void)
+{
+	return try_sockets(AF_INET, SOCK_DGRAM);
+}
+
+static enum verdict try_signal(void)
+{
+	allow_signal(SIGUSR1);
+	if (send_sig(SIGUSR1, current, 0) || kernel_dequeue_signal() != SIGUSR1)
+		return COULD_NOT_RUN;
+	return judge();
+}
+
+static int tester(void *data)
+{
+	struct test *test = data;
+
+	test->verdict = test->body();
+	complete(&test->done);
+	return 0;
+}
+
+static int run(enum etap_ipc_part part, enum verdict (*body)(void))
+{
+	struct test test = { .body = body, .done = COMPLETION_INITIALIZER_ONSTACK(test.done) };
+	struct task_struct *task;
+
+	if (etap_ipc_tested & BIT(part))
+		return 0;
+	task = kthread_create(tester, &test, "etap-test");
+	if (IS_ERR(task))
+		return 0;
+	get_task_struct(task);
+	wake_up_process(task);
+	wait_for_completion(&test.done);
+	kthread_stop(task);
+	put_task_struct(task);
+	if (test.verdict == PAIRED)
+		etap_ipc_tested |= BIT(part);
+	return test.verdict == NOT_PAIRED ? -EOPNOTSUPP : 0;
+}
+
+int etap_test_pipes(void)
+{
+	return run(ETAP_IPC_PIPES, try_pipe);
+}
+
+int etap_test_unix(void)
+{
+	return run(ETAP_IPC_UNIX, try_unix);
+}
+
+int etap_test_tcp(void)
+{
+	return run(ETAP_IPC_TCP, try_tcp);
+}
+
+int etap_test_udp(void)
+{
+	return run(ETAP_IPC_UDP, try_udp);
+}
+
+int etap_test_signals(void)
+{
+	return run(ETAP_IPC_SIGNALS, try_signal);
+}

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Signals, whether a handler, signalfd or sigwait takes them. Both hooks run under siglock. */
+#include <linux/sched/signal.h>
+#include <trace/events/signal.h>
+
+#include "parts.h"
+
+/* SEND_SIG_NOINFO and SEND_SIG_PRIV are no pointers, and only the kernel uses them. */
+static bool from_user(const struct kernel_siginfo *info)
+{
+	return info > SEND_SIG_PRIV && in_task() &&
+	       (info->si_code == SI_USER || info->si_code == SI_QUEUE || info->si_code == SI_TKILL);
+}
+
+static void on_generate(void *data, int signal, struct kernel_siginfo *info,
+			struct task_struct *task, int group, int result)
+{
+	const struct sigpending *pending = group ? &task->signal->shared_pending : &task->pending;
+	const struct sigqueue *last = list_last_entry(&pending->list, struct sigqueue, list);
+	struct etap_message message = { .signal = signal };
+	const void *object = NULL;
+
+	if (result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO)
+		return;
+	message.actor = etap_actor();
+	message.target = group ? task->tgid : task->pid;
+	message.note.flags = ETAP_IPC_ONEWAY | (from_user(info) ? 0 : ETAP_IPC_KERNEL);
+	/* Without an entry in the queue, a signal is only a bit. SIGKILL is never collected. */
+	if (result == TRACE_SIGNAL_DELIVERED && !list_empty(&pending->list) &&
+	    last->info.si_signo == signal)
+		object = last;
+	else if (signal != SIGKILL && signal < SIGRTMIN)
+		object = pending;
+	etap_message_send_tagged(&message, object, ETAP_TAG_SIGNAL(object == last ? 0 : signal),
+				 signal);
+}
+
+ETAP_DEFINE_ENTRY(on_collect)
+{
+	const struct sigpending *pending = (void *)etap_arg(regs, 1);
+	struct etap_message message = {
+		.note.flags = ETAP_IPC_ONEWAY,
+		.actor = etap_actor(),
+		.signal = etap_arg(regs, 0),
+	};
+	u32 place = ETAP_TAG_SIGNAL(message.signal);
+	const void *object = pending;
+	const struct sigqueue *entry;
+	struct etap_tag tag;
+	bool known;
+
+	list_for_each_entry(entry, &pending->list, list) {
+		if (entry->info.si_signo == message.signal) {
+			object = entry;
+			place = ETAP_TAG_SIGNAL(0);
+			break;
+		}
+	}
+	known = etap_tag_get(object, place, &tag, true) && tag.guard == message.signal;
+	etap_message_receive_tagged(&message, known ? &tag : NULL);
+}
+
+static struct etap_hook collect_hook = { ETAP_FUNCTION(on_collect, "collect_signal") };
+static struct etap_hook generate_hook = { ETAP_TRACEPOINT(signal_generate, on_generate) };
+
+struct etap_hook etap_signal_hooks = {
+	.parts = ETAP_HOOKS(&collect_hook, &generate_hook),
+	.verify = etap_test_signals,
+	.optional = true,
+};

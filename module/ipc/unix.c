@@ -1,0 +1,376 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* Unix sockets. A buffer goes from its sender to its receiver as it is, so it can bear a tag. */
+#include <linux/fs.h>
+#include <linux/pipe_fs_i.h>
+#include <linux/splice.h>
+#include <net/af_unix.h>
+#include <trace/events/skb.h>
+
+#include "carry.h"
+#include "compat/unix.h"
+#include "parts.h"
+
+/* Before 6.5, sendfile() appends to the buffer that was queued last, whoever sent that. */
+#define MAX_TAGS_PER_BUFFER 32
+
+static u8 end_of(const struct sock *sk, const struct sock *peer)
+{
+	return sk > peer;
+}
+
+static struct etap_channel_key key_of(const struct sock *sk, const struct sock *peer)
+{
+	return (struct etap_channel_key){ .first = (unsigned long)min(sk, peer),
+					  .second = (unsigned long)max(sk, peer),
+					  .part = ETAP_IPC_UNIX };
+}
+
+static const struct unix_address *address_of(const struct sock *sk)
+{
+	/* Pairs with the release in binding; an address stays until its socket is freed. */
+	return smp_load_acquire(&unix_sk((struct sock *)sk)->addr);
+}
+
+static u32 inode_of(const struct sock *sk)
+{
+	struct socket *socket = READ_ONCE(sk->sk_socket);
+
+	return socket ? SOCK_INODE(socket)->i_ino : 0;
+}
+
+/* An accepted socket shares its listener's address. */
+static int address_users(const struct sock *sk)
+{
+	const struct unix_address *address = address_of(sk);
+
+	return address ? (int)refcount_read(&address->refcnt) : 0;
+}
+
+static void copy_path(const struct unix_address *address, struct etap_channel_name *about)
+{
+	const int length = address->len - (int)offsetof(struct sockaddr_un, sun_path);
+	const char *path = address->name->sun_path;
+	int i;
+
+	for (i = 0; i < length && i < (int)sizeof(about->path) - 1 && (path[i] || !path[0]); i++)
+		about->path[i] = path[i] ?: '@';
+}
+
+static void guess_owner(const struct sock *peer, struct etap_channel_end *end)
+{
+	/* A struct pid is freed only after a grace period. */
+	end->owner = pid_nr(READ_ONCE(peer->sk_peer_pid));
+	if (end->owner)
+		end->flags |= ETAP_END_OWNER_GUESSED;
+}
+
+static noinline struct etap_channel *add(const struct sock *sender, const struct sock *receiver)
+{
+	struct etap_channel_name about = { .type = ETAP_CHANNEL_UNIX_DGRAM };
+	const struct sock *client = sender, *server = receiver;
+
+	if (sender->sk_type != SOCK_DGRAM) {
+		about.type = sender->sk_type == SOCK_STREAM ? ETAP_CHANNEL_UNIX_STREAM :
+							      ETAP_CHANNEL_UNIX_SEQPACKET;
+		if (address_users(sender) > address_users(receiver))
+			swap(client, server);
+		guess_owner(client, &about.ends[end_of(server, client)]);
+		guess_owner(server, &about.ends[end_of(client, server)]);
+	}
+	if (address_of(server)) {
+		about.ends[end_of(client, server)].flags |= ETAP_END_CONNECTED;
+		about.ends[end_of(server, client)].flags |= ETAP_END_ACCEPTED;
+		copy_path(address_of(server), &about);
+	}
+	return etap_channel_add(key_of(sender, receiver), &about);
+}
+
+/* Sets what it sees first: a socket has no inode before accept() or after close(). */
+static bool same_socket(struct etap_channel *channel, const struct sock *sk, u8 end)
+{
+	const u32 inode = inode_of(sk), known = READ_ONCE(channel->inodes[end]);
+
+	if (!known)
+		WRITE_ONCE(channel->inodes[end], inode);
+	return !known || !inode || known == inode;
+}
+
+static struct etap_channel *find_or_add(const struct sock *sender, const struct sock *receiver)
+{
+	struct etap_channel *channel = etap_channel_find(key_of(sender, receiver));
+
+	if (channel && same_socket(channel, sender, end_of(sender, receiver)) &&
+	    same_socket(channel, receiver, end_of(receiver, sender)))
+		return channel;
+	if (channel)
+		etap_channel_remove(channel);
+	channel = add(sender, receiver);
+	if (channel) {
+		same_socket(channel, sender, end_of(sender, receiver));
+		same_socket(channel, receiver, end_of(receiver, sender));
+	}
+	return channel;
+}
+
+static bool is_unix(const struct sk_buff *skb)
+{
+	return skb->sk && skb->sk->sk_family == AF_UNIX;
+}
+
+static u16 flags_of(const struct sock *sender, const struct sock *receiver)
+{
+	const bool answerable = sender->sk_type != SOCK_DGRAM || address_of(sender) ||
+				READ_ONCE(unix_sk((struct sock *)receiver)->peer) == sender;
+
+	return answerable ? 0 : ETAP_IPC_ONEWAY;
+}
+
+static void send(struct etap_message *message, const struct sk_buff *skb, u32 offset,
+		 const struct sock *receiver)
+{
+	message->actor = etap_actor();
+	message->channel = find_or_add(skb->sk, receiver);
+	message->socket = skb->sk;
+	message->end = end_of(skb->sk, receiver);
+	message->note.flags = flags_of(skb->sk, receiver);
+	if (skb->sk->sk_type != SOCK_STREAM)
+		etap_send_begins(message->actor);
+	etap_message_send_tagged(message, skb, offset, (unsigned long)skb->sk);
+}
+
+/* Every list of buffers comes by the hook, and BPF can move a unix socket's buffer to any. */
+static bool is_peer_queue(const struct sk_buff *skb, const struct sk_buff_head *queue)
+{
+	const struct sock *receiver = container_of(queue, struct sock, sk_receive_queue);
+	struct proto *protocol;
+
+	if (receiver == READ_ONCE(unix_sk(skb->sk)->peer))
+		return true;
+	return !copy_from_kernel_nofault(&protocol, &receiver->sk_prot_creator, sizeof(protocol)) &&
+	       protocol == skb->sk->sk_prot_creator;
+}
+
+ETAP_DEFINE_ENTRY(on_queue)
+{
+	const struct sk_buff_head *queue = (void *)etap_arg(regs, 0);
+	const struct sk_buff *skb = (void *)etap_arg(regs, 1);
+
+	if (is_unix(skb) && is_peer_queue(skb, queue)) {
+		struct etap_message message = { .bytes = skb->len,
+						.copy = etap_copy_skb,
+						.source = skb };
+
+		send(&message, skb, 0, container_of(queue, struct sock, sk_receive_queue));
+	}
+}
+
+ETAP_DEFINE_ENTRY(on_sendmsg)
+{
+	etap_send_begins(etap_actor());
+}
+
+static bool copy_from_page(const struct etap_message *message, void *to, u32 bytes)
+{
+	return !copy_from_kernel_nofault(to, message->source, bytes);
+}
+
+ETAP_DEFINE_ENTRY(on_append)
+{
+	struct sk_buff *skb = (void *)etap_arg(regs, 0);
+	struct page *page = (void *)etap_arg(regs, 1);
+	const int offset = (int)etap_arg(regs, 2);
+	const int frags = skb_shinfo(skb)->nr_frags;
+	struct etap_message message = { .bytes = etap_arg(regs, 3), .copy = copy_from_page };
+	const struct sock *receiver = is_unix(skb) ? READ_ONCE(unix_sk(skb->sk)->peer) : NULL;
+
+	/* If the page does not fit, the caller tries again with a new buffer. */
+	if (!receiver || (frags >= (int)MAX_SKB_FRAGS && !skb_can_coalesce(skb, frags, page, offset)))
+		return;
+	message.source = page_address(page) + offset;
+	etap_send_begins(etap_actor());
+	send(&message, skb, skb->len, receiver);
+}
+
+static bool get_tag(const struct sk_buff *skb, u32 offset, struct etap_tag *tag, bool remove)
+{
+	return etap_tag_get(skb, offset, tag, remove) && tag->guard == (unsigned long)skb->sk &&
+	       offset + tag->bytes <= skb->len;
+}
+
+static void receive_unknown(struct etap_actor *actor, const struct sk_buff *skb,
+			    const struct sock *receiver, u32 bytes)
+{
+	struct etap_message message = { .actor = actor, .bytes = bytes, .end = 1 };
+
+	if (receiver) {
+		message.channel = find_or_add(skb->sk, receiver);
+		message.end = end_of(receiver, skb->sk);
+		message.note.flags = flags_of(skb->sk, receiver);
+	}
+	etap_message_receive_tagged(&message, NULL);
+}
+
+static void receive_stream(struct etap_actor *actor, const struct sk_buff *skb, u32 bytes)
+{
+	u32 position = UNIXCB(skb).consumed, start = 0;
+	struct etap_tag tag;
+	int i;
+
+	for (i = 0; bytes && i < MAX_TAGS_PER_BUFFER && get_tag(skb, start, &tag, false); i++) {
+		const u32 end = start + tag.bytes;
+
+		if (position < end) {
+			struct etap_message message = { .actor = actor,
+							.bytes = min(bytes, end - position) };
+
+			if (position > start)
+				tag.note.flags |= ETAP_IPC_PART;
+			etap_message_receive_tagged(&message, &tag);
+			position += message.bytes;
+			bytes -= message.bytes;
+		}
+		start = end;
+	}
+	if (bytes)
+		receive_unknown(actor, skb, actor ? actor->unix_read.object : NULL, bytes);
+}
+
+ETAP_DEFINE_ENTRY(on_stream_read)
+{
+	etap_read_begins(etap_actor());
+}
+
+ETAP_DEFINE_ENTRY(on_stream_copy)
+{
+	const struct etap_unix_read_state *state = (void *)etap_arg(regs, 3);
+	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
+	struct etap_actor *actor = etap_actor();
+
+	if (!actor || (state->flags & MSG_PEEK) || !is_unix(skb))
+		return;
+	actor->unix_read.object = state->socket->sk;
+	receive_stream(actor, skb, (u32)etap_arg(regs, 2));
+}
+
+/* This hook sees only how much is asked for. The next one knows how much fits into the pipe. */
+ETAP_DEFINE_ENTRY(on_stream_splice)
+{
+	const struct etap_unix_read_state *state = (void *)etap_arg(regs, 3);
+	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
+	struct etap_actor *actor = etap_actor();
+
+	if (!actor || !is_unix(skb))
+		return;
+	actor->unix_read.object = state->socket->sk;
+	actor->spliced = skb;
+}
+
+ETAP_DEFINE_ENTRY(on_splice_to_pipe)
+{
+	const struct pipe_inode_info *pipe = (void *)etap_arg(regs, 0);
+	const struct splice_pipe_desc *pages = (void *)etap_arg(regs, 1);
+	struct etap_actor *actor = etap_actor();
+	unsigned int used = pipe->head - pipe->tail;
+	const struct sk_buff *skb;
+	u32 bytes = 0;
+	int i;
+
+	if (!actor || !actor->spliced)
+		return;
+	skb = actor->spliced;
+	actor->spliced = NULL;
+	for (i = 0; pipe->readers && i < pages->nr_pages && used++ < pipe->max_usage; i++)
+		bytes += pages->partial[i].len;
+	receive_stream(actor, skb, bytes);
+}
+
+/* A splice that found no page to give leaves its buffer behind, which the next must not use. */
+ETAP_DEFINE_ENTRY(on_splice_call)
+{
+	struct etap_actor *actor = etap_actor();
+
+	if (actor)
+		actor->spliced = NULL;
+}
+
+ETAP_DEFINE_ENTRY(on_datagram_read)
+{
+	struct etap_actor *actor = etap_actor();
+
+	if (!actor)
+		return;
+	actor->datagram_read.object = (void *)etap_arg(regs, 0);
+	actor->datagram_read.flags = (int)etap_arg(regs, 3);
+}
+
+static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
+{
+	struct etap_message message = { .bytes = bytes };
+	const struct etap_ipc_call *call;
+	struct etap_tag tag;
+
+	if (!is_unix(skb) || skb->sk->sk_type == SOCK_STREAM)
+		return;
+	message.actor = etap_actor();
+	if (!message.actor)
+		return;
+	/* Of a read that began before the capture, only the buffer tells whether it is a peek. */
+	call = &message.actor->datagram_read;
+	if (call->object ? call->flags & MSG_PEEK : !!READ_ONCE(skb->next))
+		return;
+	etap_read_begins(message.actor);
+	if (get_tag(skb, 0, &tag, true))
+		etap_message_receive_tagged(&message, &tag);
+	else
+		receive_unknown(message.actor, skb, call->object, bytes);
+}
+
+ETAP_DEFINE_ENTRY(on_buffer_free)
+{
+	etap_tag_forget((void *)etap_arg(regs, 0));
+}
+
+ETAP_DEFINE_ENTRY(on_connect)
+{
+	etap_carry_connect(((struct socket *)etap_arg(regs, 0))->sk);
+}
+
+ETAP_DEFINE_ENTRY(on_release)
+{
+	struct sock *sk = (void *)etap_arg(regs, 0);
+	const struct sock *peer = READ_ONCE(unix_sk(sk)->peer);
+	struct etap_channel *channel = peer ? etap_channel_find(key_of(sk, peer)) : NULL;
+
+	etap_tag_forget(sk);
+	if (channel && sk->sk_type != SOCK_DGRAM)
+		etap_channel_close(channel, end_of(sk, peer), sock_flag(peer, SOCK_DEAD));
+}
+
+static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "unix_release_sock") };
+static struct etap_hook free_hook = { ETAP_FUNCTION(on_buffer_free, "unix_wfree",
+						    "unix_destruct_scm") };
+static struct etap_hook stream_read_hook = { ETAP_FUNCTION(on_stream_read, "unix_stream_recvmsg",
+							   "unix_stream_splice_read") };
+static struct etap_hook copy_hook = { ETAP_FUNCTION(on_stream_copy, "unix_stream_read_actor") };
+static struct etap_hook to_pipe_hook = { ETAP_FUNCTION(on_splice_to_pipe, "splice_to_pipe") };
+static struct etap_hook call_hook = { ETAP_FUNCTION(on_splice_call, "splice_file_to_pipe",
+						    "splice_direct_to_actor") };
+static struct etap_hook splice_hook = { ETAP_FUNCTION(on_stream_splice,
+						      "unix_stream_splice_actor") };
+static struct etap_hook datagram_read_hook = { ETAP_FUNCTION(on_datagram_read,
+							     "__unix_dgram_recvmsg") };
+static struct etap_hook datagram_copy_hook = { ETAP_TRACEPOINT(skb_copy_datagram_iovec,
+							       on_datagram_copy) };
+static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "unix_stream_connect") };
+static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "unix_stream_sendmsg") };
+static struct etap_hook queue_hook = { ETAP_FUNCTION(on_queue, "skb_queue_tail") };
+static struct etap_hook append_hook = { ETAP_FUNCTION(on_append, "skb_append_pagefrags") };
+
+struct etap_hook etap_unix_hooks = {
+	.parts = ETAP_HOOKS(&release_hook, &free_hook, &stream_read_hook, &copy_hook, &call_hook, &to_pipe_hook,
+			    &splice_hook, &datagram_read_hook, &datagram_copy_hook,
+			    &connect_hook, &sendmsg_hook, &queue_hook,
+			    ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL),
+	.verify = etap_test_unix,
+	.optional = true,
+};

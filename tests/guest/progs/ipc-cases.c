@@ -1,0 +1,390 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Plays out the rules of messages, vouchers and importance: ipc-cases CASE... Each case runs in a
+ * process named after it. Vouchers are small numbers, and sizes tell the messages apart.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <mqueue.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/msg.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <etap.h>
+
+#define CHECK(condition) \
+	((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
+
+static char bytes[65536] = "0123456789abcdefghijklmnopqrstuvwxyz";
+
+static void put(int fd, size_t size)
+{
+	CHECK(write(fd, bytes, size) == (ssize_t)size);
+}
+
+static void get(int fd, size_t size)
+{
+	static char room[sizeof(bytes)];
+
+	CHECK(read(fd, room, size) == (ssize_t)size);
+}
+
+static void put_as(int fd, size_t size, etap_voucher_t voucher)
+{
+	const pid_t child = fork();
+
+	if (!child) {
+		etap_voucher_adopt(voucher);
+		put(fd, size);
+		_exit(0);
+	}
+	CHECK(waitpid(child, NULL, 0) == child);
+}
+
+/* Connects ends[0] to ends[1]. */
+static void connect_to(int ends[2], int family, const void *address, socklen_t size)
+{
+	const int listener = socket(family, SOCK_STREAM, 0);
+
+	CHECK(!setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)));
+	CHECK(!bind(listener, address, size) && !listen(listener, 1));
+	ends[0] = socket(family, SOCK_STREAM, 0);
+	CHECK(!connect(ends[0], address, size));
+	ends[1] = accept(listener, NULL, NULL);
+	close(listener);
+}
+
+static void tcp_pair(int ends[2], int port)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons(port),
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	connect_to(ends, AF_INET, &address, sizeof(address));
+}
+
+static void unix_pair(int ends[2], const char *path)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path, sizeof(address.sun_path), "%s", path);
+	unlink(path);
+	connect_to(ends, AF_UNIX, &address, sizeof(address));
+}
+
+static void three_channels(int ends[3][2], int port, const char *path)
+{
+	int backwards[2];
+
+	CHECK(!pipe(backwards));
+	ends[0][0] = backwards[1];
+	ends[0][1] = backwards[0];
+	unix_pair(ends[1], path);
+	tcp_pair(ends[2], port);
+}
+
+static void old(void)
+{
+	int ends[3][2];
+
+	three_channels(ends, 7001, "old.sock");
+	for (int i = 0; i < 3; i++)
+		put(ends[i][0], 10);
+	etap_voucher_adopt(etap_voucher_create("from long ago"));
+	close(creat("queued", 0600));
+	while (access("go", F_OK))
+		usleep(20000);
+	for (int i = 0; i < 3; i++) {
+		put(ends[i][0], 20);
+		get(ends[i][1], 30);
+	}
+}
+
+static void pieces(void)
+{
+	int ends[3][2];
+
+	three_channels(ends, 7002, "pieces.sock");
+	for (int i = 0; i < 3; i++) {
+		for (size_t size = 1; size <= 3; size++)
+			put(ends[i][0], size);
+		get(ends[i][1], 6);
+		put(ends[i][0], 30);
+		for (int part = 0; part < 3; part++)
+			get(ends[i][1], 10);
+	}
+}
+
+static void failures(void)
+{
+	struct mq_attr one = { .mq_maxmsg = 1, .mq_msgsize = 64 };
+	const mqd_t queue = mq_open("/full", O_RDWR | O_CREAT | O_NONBLOCK, 0600, &one);
+	int ends[2];
+
+	CHECK(!pipe2(ends, O_NONBLOCK) && fcntl(ends[1], F_SETPIPE_SZ, 4096) == 4096);
+	CHECK(write(ends[1], bytes, 5000) == 4096 && write(ends[1], bytes, 1) < 0);
+	CHECK(!mq_send(queue, bytes, 7, 0) && mq_send(queue, bytes, 8, 0) && errno == EAGAIN);
+	mq_unlink("/full");
+}
+
+/* This process serves; children that hold vouchers are its clients. */
+static void replies(void)
+{
+	int one[2], two[2], log[2];
+
+	tcp_pair(one, 7003);
+	unix_pair(two, "replies.sock");
+	CHECK(!pipe(log));
+	put_as(one[0], 1, 0xa);
+	put_as(two[0], 2, 0xb);
+	get(one[1], 1);
+	CHECK(etap_voucher_current() == 0xa && etap_voucher_received() == 0xa);
+	get(two[1], 2);
+	put(log[1], 10);
+	put(one[1], 11);
+	put(two[1], 12);
+	put(two[1], 13);
+	usleep(50000);
+	CHECK(!etap_voucher_current());
+	put(log[1], 14);
+
+	put_as(one[0], 3, 0xc);
+	get(one[1], 3);
+	put(log[1], 15);
+	put_as(one[0], 4, 0xd);
+	get(one[1], 4);
+	put(one[1], 16);
+	put(one[1], 17);
+}
+
+static void connects(void)
+{
+	int front[2], other[2], back[2][2];
+
+	tcp_pair(front, 7004);
+	tcp_pair(other, 7005);
+	put_as(front[0], 1, 0xa);
+	put_as(other[0], 2, 0xb);
+	get(front[1], 1);
+	tcp_pair(back[0], 7006);
+	unix_pair(back[1], "back.sock");
+	get(other[1], 2);
+	put(back[0][0], 10);
+	put(back[1][0], 11);
+}
+
+static void refuses(void)
+{
+	int ends[2];
+
+	tcp_pair(ends, 7007);
+	put_as(ends[0], 1, 0xa);
+	CHECK(etap_voucher_refuse(1) == 0);
+	get(ends[1], 1);
+	CHECK(!etap_voucher_current() && etap_voucher_received() == 0xa);
+	put(ends[1], 10);
+	CHECK(etap_voucher_refuse(0) == 1);
+	CHECK(etap_voucher_adopt(0xb) == 0 && etap_voucher_adopt(0) == 0xb);
+}
+
+static void labels(void)
+{
+	int ends[2];
+
+	tcp_pair(ends, 7008);
+	if (!fork()) {
+		CHECK(!setuid(1234) && !etap_label_set(7));
+		put_as(ends[0], 1, 0);
+		_exit(0);
+	}
+	wait(NULL);
+	get(ends[1], 1);
+	put(ends[1], 10);
+	put(ends[1], 11);
+}
+
+static void ignore(int signal)
+{
+	(void)signal;
+}
+
+static void signals(void)
+{
+	struct signalfd_siginfo info;
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGUSR2);
+	sigaddset(&set, SIGALRM);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal(SIGUSR1, ignore);
+	etap_voucher_adopt(0xa);
+	raise(SIGUSR1);
+	kill(getpid(), SIGUSR2);
+	kill(getpid(), SIGUSR2);
+	etap_voucher_adopt(0);
+	CHECK(read(signalfd(-1, &set, 0), &info, sizeof(info)) > 0 && !etap_voucher_current());
+	ualarm(1000, 0);
+	CHECK(sigwaitinfo(&set, NULL) == SIGALRM);
+}
+
+static void datagrams(void)
+{
+	const struct sockaddr_un address = { AF_UNIX, "datagrams.sock" };
+	const int in = socket(AF_UNIX, SOCK_DGRAM, 0), out = socket(AF_UNIX, SOCK_DGRAM, 0);
+
+	CHECK(!bind(in, (const void *)&address, sizeof(address)));
+	CHECK(sendto(out, bytes, 10, 0, (const void *)&address, sizeof(address)) == 10);
+	get(in, 4);
+}
+
+static void important(void)
+{
+	int ends[2];
+
+	tcp_pair(ends, 7009);
+	for (size_t size = 1; size <= 2; size++)
+		put_as(ends[0], size, 0);
+	CHECK(!setpriority(PRIO_PROCESS, 0, 10));
+	get(ends[1], 3);
+	put(ends[1], 10);
+	put(ends[1], 11);
+	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 5 }));
+	CHECK(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 500 }));
+}
+
+static pthread_mutex_t lock;
+static _Atomic int stage;
+
+static void become(const char *name, int priority)
+{
+	pthread_setname_np(pthread_self(), name);
+	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ priority }));
+}
+
+static void *high(void *unused)
+{
+	become("high", 30);
+	while (stage < 2)
+		usleep(1000);
+	pthread_mutex_lock(&lock);
+	stage = 3;
+	pthread_mutex_unlock(&lock);
+	return unused;
+}
+
+/* Spins for as long as high needs the lock, so low can give it up only if it is boosted. */
+static void *medium(void *unused)
+{
+	become("medium", 20);
+	stage = 2;
+	while (stage < 3)
+		continue;
+	return unused;
+}
+
+static void inversion(void)
+{
+	pthread_mutexattr_t attributes;
+	pthread_t threads[2];
+	cpu_set_t cpu;
+
+	CPU_ZERO(&cpu);
+	CPU_SET(0, &cpu);
+	CHECK(!sched_setaffinity(0, sizeof(cpu), &cpu));
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
+	pthread_mutex_init(&lock, &attributes);
+	become("inversion", 10);
+	pthread_mutex_lock(&lock);
+	pthread_create(&threads[0], NULL, high, NULL);
+	sched_yield();
+	pthread_create(&threads[1], NULL, medium, NULL);
+	while (stage < 2)
+		sched_yield();
+	pthread_mutex_unlock(&lock);
+	for (int i = 0; i < 2; i++)
+		pthread_join(threads[i], NULL);
+}
+
+static void secrets(void)
+{
+	const int queue = msgget(IPC_PRIVATE, 0600);
+	const struct {
+		long type;
+		char text[32];
+	} message = { 1, "0123456789abcdefghij" };
+	int ends[3][2];
+
+	three_channels(ends, 7010, "secrets.sock");
+	for (int i = 0; i < 3; i++) {
+		put(ends[i][0], 4);
+		put(ends[i][0], 20);
+	}
+	CHECK(!msgsnd(queue, &message, 4, 0) && !msgsnd(queue, &message, 20, 0));
+	msgctl(queue, IPC_RMID, NULL);
+}
+
+/* Opens $CONNECTIONS connections, sends on all, and keeps them until "etap info" has run. */
+static void crowd(void)
+{
+	const int count = (int)strtol(getenv("CONNECTIONS") ?: "100", NULL, 10);
+	const struct rlimit files = { 2 * count + 100, 2 * count + 100 };
+	const int listener = socket(AF_INET, SOCK_STREAM, 0);
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+
+	CHECK(!setrlimit(RLIMIT_NOFILE, &files));
+	CHECK(!bind(listener, (void *)&address, sizeof(address)) && !listen(listener, 8));
+	CHECK(!getsockname(listener, (void *)&address, &(socklen_t){ sizeof(address) }));
+	for (int i = 0; i < count; i++) {
+		const int client = socket(AF_INET, SOCK_STREAM, 0);
+		int server;
+
+		CHECK(!connect(client, (void *)&address, sizeof(address)));
+		server = accept(listener, NULL, NULL);
+		put(client, 1 + i % 100);
+		get(server, 1 + i % 100);
+	}
+	execlp("etap", "etap", "info", "--json", NULL);
+	err(1, "etap");
+}
+
+#define CASE(name) { #name, name }
+static const struct {
+	const char *name;
+	void (*run)(void);
+} cases[] = { CASE(old),       CASE(pieces),	CASE(failures),	 CASE(replies), CASE(connects),
+	      CASE(refuses),   CASE(labels),	CASE(signals),	 CASE(datagrams), CASE(important),
+	      CASE(inversion), CASE(secrets),	CASE(crowd) };
+
+int main(int argc, char **argv)
+{
+	for (int word = 1; word < argc; word++) {
+		size_t i = 0;
+		int status;
+
+		while (strcmp(cases[i].name, argv[word]) != 0)
+			CHECK(++i < sizeof(cases) / sizeof(*cases));
+		if (!fork()) {
+			prctl(PR_SET_NAME, argv[word]);
+			cases[i].run();
+			return 0;
+		}
+		CHECK(wait(&status) > 0 && !status);
+	}
+	return 0;
+}
