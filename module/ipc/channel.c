@@ -39,7 +39,8 @@ static struct etap_channel *create(struct etap_channel_key key,
 {
 	struct etap_channel *channel;
 
-	if (is_flow(about->type) && atomic_read(&nr_flows) >= (int)(max_channels / 2))
+	if (etap_pool_used(&channel_pool) >= max_channels ||
+	    (is_flow(about->type) && atomic_read(&nr_flows) >= (int)(max_channels / 2)))
 		return NULL;
 	channel = etap_pool_get(&channel_pool);
 	if (!channel)

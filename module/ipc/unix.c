@@ -114,7 +114,8 @@ static struct etap_channel *find_or_add(const struct sock *sender, const struct 
 
 static bool is_unix(const struct sk_buff *skb)
 {
-	return skb->sk && skb->sk->sk_family == AF_UNIX;
+	/* Without a destructor, a buffer has no hold on its socket. */
+	return skb->destructor && skb->sk && skb->sk->sk_family == AF_UNIX;
 }
 
 static u16 flags_of(const struct sock *sender, const struct sock *receiver)

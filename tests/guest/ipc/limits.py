@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+"""Each connection carried one message, which its server read at once."""
+import json
+
+from _messages import records
+from etaptest import OUT, equal
+
+
+def check(name):
+    count = int((OUT / f"{name}.count").read_text())
+    mine = [r for r in records(OUT / f"{name}.etap") if r.comm == "crowd" and r.event in ("send", "recv")]
+    equal([r.bytes for r in mine], [1 + i // 2 % 100 for i in range(2 * count)])
+    for send, receive in zip(mine[::2], mine[1::2]):
+        assert receive.id in (0, send.id), f"{receive} is not from {send}"
+    return count, sum(not r.id for r in mine), json.loads((OUT / f"{name}.json").read_text())
+
+
+count, unknown, info = check("over")
+assert count - 64 <= unknown <= info["ipc_untracked"], (unknown, info)
+equal(info["ipc_channels"], 64)
+
+count, unknown, info = check("within")
+print(f"{count} connections: {info['ipc_memory']} bytes, {unknown} unknown")
+equal((unknown, info["ipc_untracked"]), (0, 0))
+assert info["ipc_channels"] >= count and info["ipc_memory"] < (9 << 20) + 800 * count, info

@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Open connections fit in the stated memory; past the limit, pairs are unknown and counted.
+# tags: nomodule
+crowd() {
+	CONNECTIONS=$2 etap record -o "$OUT/$1.etap" -e ipc.send -e ipc.recv -- ipc-cases crowd >"$OUT/$1.json"
+	echo "$2" >"$OUT/$1.count"
+}
+
+load-etap max_channels=64
+crowd over 100
+rmmod etap
+load-etap
+crowd within "$(scale 1500 10000 100)"

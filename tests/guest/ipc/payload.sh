@@ -1,0 +1,17 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Payloads are off by default, and a member of the group etap can neither ask for nor read them.
+etap record -o "$OUT/plain.etap" -e ipc.send -- ipc-cases secrets
+exits 1 as-user -u watcher etap record -o /dev/null --payload 8 -- true
+has stderr 'root'
+exits 2 etap record --payload 257 -- true
+
+etap record -o "$OUT/payload.etap" -e ipc.send --payload 8 -- bash -c '
+	ipc-cases secrets
+	as-user -u watcher etapdump >during 2>why-not
+	echo $? >status'
+equal "$(cat status)" 1 "a member's status during the capture"
+has why-not 'payload'
+lacks during 'ipc\.send'
+as-user -u watcher etapdump >after
+lacks after 'ipc\.send'
