@@ -52,14 +52,14 @@ static struct etap_hook message_hooks = {
 
 #define MESSAGE_FIELD(...) ETAP_FIELD(struct etap_ev_message, __VA_ARGS__)
 #define MESSAGE_FLAGS "guess,oneway,importance,refused,kernel,reply,part,same_read,background"
-#define MESSAGE_PAYLOAD                                                                        \
-	ETAP_PAYLOAD(struct etap_ev_message, MESSAGE_FIELD(id, UNSIGNED, PLAIN),               \
-		     MESSAGE_FIELD(bytes, UNSIGNED, PLAIN),                                    \
-		     MESSAGE_FIELD(channel, UNSIGNED, PLAIN), MESSAGE_FIELD(end, UNSIGNED, PLAIN), \
-		     MESSAGE_FIELD(voucher, UNSIGNED, VOUCHER),                                \
-		     MESSAGE_FIELD(flags, UNSIGNED, FLAGS, .labels = MESSAGE_FLAGS),           \
-		     MESSAGE_FIELD(signal, UNSIGNED, PLAIN),                                   \
-		     MESSAGE_FIELD(target, UNSIGNED, THREAD), MESSAGE_FIELD(payload, BYTES, PLAIN))
+#define MESSAGE_PAYLOAD                                                                          \
+	ETAP_PAYLOAD(                                                                            \
+		struct etap_ev_message, MESSAGE_FIELD(id, UNSIGNED, PLAIN),                      \
+		MESSAGE_FIELD(bytes, UNSIGNED, PLAIN), MESSAGE_FIELD(channel, UNSIGNED, PLAIN),  \
+		MESSAGE_FIELD(end, UNSIGNED, PLAIN), MESSAGE_FIELD(voucher, UNSIGNED, VOUCHER),  \
+		MESSAGE_FIELD(flags, UNSIGNED, FLAGS, .labels = MESSAGE_FLAGS),                  \
+		MESSAGE_FIELD(signal, UNSIGNED, PLAIN), MESSAGE_FIELD(target, UNSIGNED, THREAD), \
+		MESSAGE_FIELD(payload, BYTES, PLAIN))
 #define ADOPT_FLAGS "borrowed,guess,earlier"
 
 #define IPC_EVENT(its_id, its_name, its_help) \

@@ -23,5 +23,4 @@ int etap_test_signals(void);
 /* A bit for each part that has passed. Under etap_lock. */
 extern u32 etap_ipc_tested;
 
-
 #endif

@@ -147,7 +147,8 @@ static noinline void moved(struct etap_channel *channel, const struct pipe_inode
 
 		message.end = READER;
 		etap_read_begins(message.actor);
-		for (; channel->positions[READER] != end; channel->positions[READER] += message.bytes) {
+		for (; channel->positions[READER] != end;
+		     channel->positions[READER] += message.bytes) {
 			message.bytes = etap_stream_take(stream, channel->positions[READER], end,
 							 &message.note);
 			message.note.flags |= ETAP_IPC_ONEWAY;
@@ -163,7 +164,8 @@ const struct etap_note *etap_pipe_next(const void *key)
 	const struct etap_channel *channel = etap_channel_find(key_of(key));
 	const struct etap_mark *mark = channel ? &channel->streams[WRITER].first : NULL;
 
-	return mark && mark->note.id && mark->start == channel->positions[READER] ? &mark->note : NULL;
+	return mark && mark->note.id && mark->start == channel->positions[READER] ? &mark->note :
+										    NULL;
 }
 
 ETAP_DEFINE_ENTRY(on_unlock)

@@ -12,7 +12,11 @@
 
 #define PATIENCE (HZ / 2)
 
-enum verdict { COULD_NOT_RUN, PAIRED, NOT_PAIRED };
+enum verdict {
+	COULD_NOT_RUN,
+	PAIRED,
+	NOT_PAIRED
+};
 
 struct test {
 	enum verdict (*body)(void);

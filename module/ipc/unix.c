@@ -185,7 +185,8 @@ ETAP_DEFINE_ENTRY(on_append)
 	const struct sock *receiver = is_unix(skb) ? READ_ONCE(unix_sk(skb->sk)->peer) : NULL;
 
 	/* If the page does not fit, the caller tries again with a new buffer. */
-	if (!receiver || (frags >= (int)MAX_SKB_FRAGS && !skb_can_coalesce(skb, frags, page, offset)))
+	if (!receiver ||
+	    (frags >= (int)MAX_SKB_FRAGS && !skb_can_coalesce(skb, frags, page, offset)))
 		return;
 	message.source = page_address(page) + offset;
 	etap_send_begins(etap_actor());
@@ -368,8 +369,8 @@ static struct etap_hook queue_hook = { ETAP_FUNCTION(on_queue, "skb_queue_tail")
 static struct etap_hook append_hook = { ETAP_FUNCTION(on_append, "skb_append_pagefrags") };
 
 struct etap_hook etap_unix_hooks = {
-	.parts = ETAP_HOOKS(&release_hook, &free_hook, &stream_read_hook, &copy_hook, &call_hook, &to_pipe_hook,
-			    &splice_hook, &datagram_read_hook, &datagram_copy_hook,
+	.parts = ETAP_HOOKS(&release_hook, &free_hook, &stream_read_hook, &copy_hook, &call_hook,
+			    &to_pipe_hook, &splice_hook, &datagram_read_hook, &datagram_copy_hook,
 			    &connect_hook, &sendmsg_hook, &queue_hook,
 			    ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL),
 	.verify = etap_test_unix,

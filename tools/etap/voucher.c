@@ -71,9 +71,10 @@ static int voucher_main(int argc, char **argv)
 
 	error = etap_voucher_make(&options, &voucher);
 	if (error == -EINVAL && options.traceparent)
-		cli_usage("'%s' is no traceparent; one looks like "
-			  "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01, with neither id all zeros",
-			  options.traceparent);
+		cli_usage(
+			"'%s' is no traceparent; one looks like "
+			"00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-01, with neither id all zeros",
+			options.traceparent);
 	if (error) {
 		struct diagnosis diagnosis;
 

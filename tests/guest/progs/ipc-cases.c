@@ -25,8 +25,7 @@
 
 #include <etap.h>
 
-#define CHECK(condition) \
-	((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
+#define CHECK(condition) ((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
 
 static char bytes[65536] = "0123456789abcdefghijklmnopqrstuvwxyz";
 
@@ -363,13 +362,16 @@ static void crowd(void)
 	err(1, "etap");
 }
 
-#define CASE(name) { #name, name }
+#define CASE(name)          \
+	{                   \
+#name, name \
+	}
 static const struct {
 	const char *name;
 	void (*run)(void);
-} cases[] = { CASE(old),       CASE(pieces),	CASE(failures),	 CASE(replies), CASE(connects),
-	      CASE(refuses),   CASE(labels),	CASE(signals),	 CASE(datagrams), CASE(important),
-	      CASE(inversion), CASE(secrets),	CASE(crowd) };
+} cases[] = { CASE(old),       CASE(pieces),  CASE(failures), CASE(replies),   CASE(connects),
+	      CASE(refuses),   CASE(labels),  CASE(signals),  CASE(datagrams), CASE(important),
+	      CASE(inversion), CASE(secrets), CASE(crowd) };
 
 int main(int argc, char **argv)
 {

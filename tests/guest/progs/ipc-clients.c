@@ -54,11 +54,12 @@ static void ask(int fd, etap_voucher_t voucher, bool large)
 		size = snprintf(text, sizeof(text), "GET %s\r\n", large ? "large" : "small");
 		exchange(fd, text, size, "end\r\n", 5);
 	} else if (!strcmp(protocol, "http")) {
-		size = snprintf(text, sizeof(text), "GET /%016" PRIX64 " HTTP/1.1\r\nHost: a\r\n\r\n",
-				voucher);
+		size = snprintf(text, sizeof(text),
+				"GET /%016" PRIX64 " HTTP/1.1\r\nHost: a\r\n\r\n", voucher);
 		exchange(fd, text, size, "end\n", 4);
 	} else {
-		size = snprintf(text, sizeof(text), "Q....select repeat('x', %d)", large ? 30000 : 1);
+		size = snprintf(text, sizeof(text), "Q....select repeat('x', %d)",
+				large ? 30000 : 1);
 		memcpy(text + 1, &(uint32_t){ htonl(size) }, 4);
 		exchange(fd, text, size + 1, READY, sizeof(READY) - 1);
 	}

@@ -30,9 +30,11 @@ static int print_name(void *unused, const struct trace_name *name)
 		putchar('\n');
 	} else if (name->kind == ETAP_NAME_CHANNEL) {
 		printf("channel\t%" PRIu64 "\t%u\t%s", name->key, channel->type, channel->path);
-		for (const struct etap_channel_end *end = channel->ends; end < channel->ends + 2; end++)
+		for (const struct etap_channel_end *end = channel->ends; end < channel->ends + 2;
+		     end++)
 			printf("\t%u %u %s %u", end->owner, end->flags,
-			       inet_ntop(AF_INET6, end->address, address, sizeof(address)), end->port);
+			       inet_ntop(AF_INET6, end->address, address, sizeof(address)),
+			       end->port);
 		putchar('\n');
 	}
 	return 0;

@@ -92,8 +92,9 @@ static void open_channel(void)
 	if (is(channel, "pipe") || is(channel, "unix")) {
 		const int type = strstr(channel, "dgram") ? SOCK_DGRAM : SOCK_SEQPACKET;
 
-		must(is(channel, "pipe") ? pipe(ends) :
-					   socketpair(AF_UNIX, stream ? SOCK_STREAM : type, 0, ends),
+		must(is(channel, "pipe") ?
+			     pipe(ends) :
+			     socketpair(AF_UNIX, stream ? SOCK_STREAM : type, 0, ends),
 		     "pair");
 		in = ends[0];
 		out = ends[1];
@@ -255,7 +256,8 @@ static void make_table(void)
 {
 	table_fd = (int)must(memfd_create("table", 0), "memfd_create");
 	must(ftruncate(table_fd, (off_t)VALUES * REGION), "ftruncate");
-	table = mmap(NULL, (size_t)VALUES * REGION, PROT_READ | PROT_WRITE, MAP_SHARED, table_fd, 0);
+	table = mmap(NULL, (size_t)VALUES * REGION, PROT_READ | PROT_WRITE, MAP_SHARED, table_fd,
+		     0);
 	for (size_t value = 0; value < VALUES; value++)
 		memset(table + value * REGION, (int)value, REGION / 2);
 }
