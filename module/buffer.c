@@ -20,6 +20,8 @@ static u32 nr_blocks = (4 << 20) / ETAP_BLOCK_SIZE;
 static u64 generation = 1;
 static u64 changes;
 static int hotplug_state;
+/* Buffers that may hold payloads are for root alone. A wish takes effect with the next ones. */
+static bool secret, secret_wanted;
 
 #define for_each_ring(cpu, its_ring)  \
 	for_each_possible_cpu(cpu)    \
@@ -120,6 +122,7 @@ static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
 		rings[cpu] = old;
 	}
 	nr_blocks = blocks;
+	secret = secret_wanted;
 	generation++;
 	WRITE_ONCE(changes, changes + 1);
 	return 0;
@@ -153,6 +156,23 @@ long etap_resize_ioctl(struct file *file, void *arg)
 	return error;
 }
 
+int etap_buffers_set_secret(bool wanted)
+{
+	struct etap_ioc_resize same_size = {};
+	int error;
+
+	mutex_lock(&buffers_lock);
+	secret_wanted = wanted;
+	mutex_unlock(&buffers_lock);
+	error = (int)etap_resize_ioctl(NULL, &same_size);
+	if (error) {
+		mutex_lock(&buffers_lock);
+		secret_wanted = false;
+		mutex_unlock(&buffers_lock);
+	}
+	return error;
+}
+
 int etap_buffers_mmap(struct vm_area_struct *vma, u64 cpu, u64 offset)
 {
 	struct etap_ring *ring;
@@ -164,6 +184,8 @@ int etap_buffers_mmap(struct vm_area_struct *vma, u64 cpu, u64 offset)
 	ring = per_cpu(etap_writers, cpu).ring;
 	if (!ring)
 		error = -ENODEV;
+	else if (secret && !capable(CAP_SYS_ADMIN))
+		error = -EPERM;
 	else if (offset)
 		error = -EINVAL;
 	else if (vma->vm_end - vma->vm_start != map_size(nr_blocks))

@@ -44,6 +44,8 @@ u64 etap_buffers_changes(void);
 void etap_buffers_info(struct etap_ioc_info *info);
 int etap_buffers_mmap(struct vm_area_struct *vma, u64 cpu, u64 offset);
 long etap_resize_ioctl(struct file *file, void *arg);
+/* Starts a generation that only CAP_SYS_ADMIN may map, or one that is open again. */
+int etap_buffers_set_secret(bool wanted);
 
 int etap_buffers_init(void);
 void etap_buffers_exit(void);

@@ -15,6 +15,7 @@
 #include "define.h"
 #include "device.h"
 #include "hook.h"
+#include "ipc/ipc.h"
 #include "stage.h"
 #include "table.h"
 #include "thread.h"
@@ -112,6 +113,8 @@ static const struct etap_call calls[] = {
 	  trace_event_ioctl },
 	{ ETAP_IOC_RESIZE, sizeof(struct etap_ioc_resize), ETAP_RESIZE_CLEAR, false,
 	  etap_resize_ioctl },
+	{ ETAP_IOC_IPC_INFO, sizeof(struct etap_ioc_ipc_info), 0, true, etap_ipc_info_ioctl },
+	{ ETAP_IOC_IPC_PAYLOAD, sizeof(struct etap_ioc_ipc_payload), 0, false, etap_payload_ioctl },
 };
 
 static long control_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -157,6 +160,7 @@ static int control_release(struct inode *inode, struct file *file)
 	etap_hold_end(&client->holder);
 	etap_name_cursor_end(&client->names);
 	etap_wishes_end(&client->wishes);
+	etap_payload_release(file);
 	kfree(client);
 	return 0;
 }

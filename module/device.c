@@ -9,6 +9,7 @@
 
 #include "call.h"
 #include "define.h"
+#include "ipc/ipc.h"
 #include "ring.h"
 #include "stage.h"
 #include "table.h"
@@ -45,6 +46,11 @@ static const struct etap_call calls[] = {
 	{ ETAP_IOC_PROBE, sizeof(struct etap_ioc_probe), 0, false, probe_ioctl },
 	{ ETAP_IOC_DEFINE, sizeof(struct etap_ioc_define), 0, true, etap_define_ioctl },
 	{ ETAP_IOC_STAGE_OPEN, sizeof(struct etap_ioc_stage_open), 0, true, etap_stage_open_ioctl },
+	{ ETAP_IOC_VOUCHER, sizeof(struct etap_ioc_voucher),
+	  ETAP_VOUCHER_ADOPT | ETAP_VOUCHER_REFUSE | ETAP_VOUCHER_ACCEPT, true, etap_voucher_ioctl },
+	{ ETAP_IOC_VOUCHER_CREATE, sizeof(struct etap_ioc_voucher_create),
+	  ETAP_VOUCHER_TRACEPARENT | ETAP_VOUCHER_LASTING, true, etap_voucher_create_ioctl },
+	{ ETAP_IOC_LABEL, sizeof(struct etap_ioc_label), 0, false, etap_label_ioctl },
 };
 
 static long device_ioctl(struct file *file, unsigned int command, unsigned long arg)

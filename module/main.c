@@ -10,6 +10,7 @@
 #include "device.h"
 #include "entry.h"
 #include "hooks/hooks.h"
+#include "ipc/ipc.h"
 #include "name.h"
 #include "quota.h"
 #include "table.h"
@@ -31,6 +32,7 @@ static const struct {
 	{ etap_threads_init, etap_threads_exit },
 	{ etap_sched_init, NULL },
 	{ etap_task_init, NULL },
+	{ etap_ipc_init, NULL },
 	/* Parts with events go above, so that all of them are off by the time they stop. */
 	{ NULL, etap_wishes_exit },
 	{ etap_control_init, etap_control_exit },

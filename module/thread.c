@@ -103,6 +103,7 @@ static void guard_stages(struct etap_thread *parent, struct etap_thread *child, 
 static void inherit(struct etap_thread *child, const struct etap_thread *parent)
 {
 	etap_thread_pin(child, atomic_read(&parent->pins) & ETAP_PINS_INHERITED);
+	etap_actor_inherit(&child->actor, &parent->actor);
 }
 
 static void on_new_task(void *unused, struct task_struct *task, etap_clone_flags_t clone_flags)

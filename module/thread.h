@@ -10,6 +10,8 @@
 #include <linux/rculist.h>
 #include <linux/sched.h>
 
+#include "ipc/actor.h"
+
 /* Reasons to go on tracking threads while every event is off. */
 #define ETAP_PIN_FLAGGED 0x1 /* by etap_trace_thread() */
 #define ETAP_PIN_STAGE 0x2
@@ -30,6 +32,7 @@ struct etap_thread {
 	struct hlist_head stages; /* under stage.c's lock */
 	struct etap_staging *opening; /* on its way from the ioctl to mmap */
 	struct rcu_head rcu;
+	struct etap_actor actor;
 };
 
 #define ETAP_THREAD_HASH_BITS 14
