@@ -92,6 +92,7 @@ static int open_live(struct source *source)
 		return source_explain_module(error);
 	if (!follows(source))
 		return 0;
+	source->pairing = pairing_info(trace_control(source->trace));
 	if (trace_control(source->trace) && enable_events(source))
 		return 1;
 	if (child_prepare(source))
@@ -228,6 +229,8 @@ int source_close(struct source *source)
 	progress_end();
 	if (source->started && source->status < 126) {
 		source_warn(source);
+		if (follows(source))
+			pairing_warn(trace_control(source->trace), &source->pairing);
 		if (!source->quiet)
 			print_counts(source);
 	}

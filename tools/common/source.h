@@ -17,6 +17,7 @@
 
 #include <sys/types.h>
 
+#include "common/pairing.h"
 #include "trace/trace.h"
 
 /* What `etap record` writes, and what tools that need a file read, unless told otherwise. */
@@ -66,6 +67,7 @@ struct source {
 	const char *from_text, *to_text;
 	uint64_t duration;
 	unsigned int countdown; /* records until progress is shown again */
+	struct etap_ioc_ipc_info pairing; /* as it stood at the start */
 	bool started, ended;
 	int status;
 };

@@ -13,6 +13,18 @@
 #include "common/parse.h"
 #include "common/source.h"
 
+static bool holds_payloads(void)
+{
+	struct etap_control *control;
+	bool holds;
+
+	if (etap_control_open(&control))
+		return false;
+	holds = pairing_info(control).payload;
+	etap_control_close(control);
+	return holds;
+}
+
 int source_explain_module(int error)
 {
 	struct diagnosis diagnosis;
@@ -22,6 +34,8 @@ int source_explain_module(int error)
 				 "; load it again: rmmod etap && modprobe etap");
 	if (error == -ENOMEM)
 		out_of_memory();
+	if (error == -EPERM && holds_payloads())
+		return cli_error("the buffers now hold payloads, which only root may read");
 	diagnose_module(&diagnosis, ETAP_CONTROL_DEVICE, error);
 	return cli_error("%s; %s", diagnosis.cause, diagnosis.remedy);
 }

@@ -75,9 +75,29 @@ static void fact(struct sheet *sheet, const char *key, const char *label, uint64
 		out_str(out, unit == UNIT_BYTES ? BYTESIZE(value) : COUNT(value));
 }
 
+static void describe_pairing(struct sheet *sheet, const struct etap_ioc_ipc_info *info)
+{
+	char parts[PAIRING_PARTS_SIZE];
+
+	fact(sheet, "ipc_channels", "message channels", info->channels, UNIT_COUNT);
+	fact(sheet, "ipc_max_channels", "  at most", info->max_channels, UNIT_COUNT);
+	fact(sheet, "ipc_memory", "  memory", info->memory, UNIT_BYTES);
+	fact(sheet, "ipc_max_memory", "  memory at most", info->max_memory, UNIT_BYTES);
+	fact(sheet, "ipc_untracked", "  untracked uses", info->untracked, UNIT_COUNT);
+	fact(sheet, "ipc_forgotten", "  forgotten sends", info->forgotten, UNIT_COUNT);
+	fact(sheet, "ipc_unnamed", "?  unnamed vouchers", info->unnamed, UNIT_COUNT);
+	fact(sheet, "ipc_payload", "?  payload kept", info->payload, UNIT_BYTES);
+	if (sheet->json || info->tested)
+		text_fact(sheet, "ipc_tested", "  tested", pairing_parts(parts, info->tested));
+	if (sheet->json || info->unavailable)
+		text_fact(sheet, "ipc_unavailable", "  unavailable",
+			  pairing_parts(parts, info->unavailable));
+}
+
 static int describe_module(struct sheet *sheet)
 {
 	struct etap_ioc_info info = { .size = sizeof(info) };
+	struct etap_ioc_ipc_info pairing;
 	struct etap_control *control;
 	unsigned int on = 0;
 	int error = etap_control_open(&control);
@@ -87,6 +107,7 @@ static int describe_module(struct sheet *sheet)
 	error = etap_control_info(control, &info);
 	for (unsigned int row = 0; row < etap_control_event_count(control); row++)
 		on += etap_control_event(control, row)->status != 0;
+	pairing = pairing_info(control);
 	etap_control_close(control);
 	errno = -error;
 	if (error)
@@ -113,6 +134,7 @@ static int describe_module(struct sheet *sheet)
 	fact(sheet, "refused_staging_pages", "?  refused", info.refused_stages, UNIT_COUNT);
 	fact(sheet, "names", "names", info.names, UNIT_COUNT);
 	fact(sheet, "lost_names", "?  lost", info.lost_names, UNIT_COUNT);
+	describe_pairing(sheet, &pairing);
 	out_str(&sheet->out, sheet->json ? "}\n" : "\n");
 	return 0;
 }

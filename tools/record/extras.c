@@ -4,6 +4,7 @@
 #include "common/cli.h"
 
 const struct record_extra record_extras[] = {
+	{ "payload", payload_prepare, payload_start },
 	{ 0 },
 };
 

@@ -4,6 +4,7 @@
 #define ETAP_RECORD_EXTRAS_H
 
 #include "common/source.h"
+#include "record/payload.h"
 
 /* Both functions return 0 or an exit status, and run once for each use of the option. */
 struct record_extra {
@@ -20,6 +21,6 @@ struct record_extra {
 extern const struct record_extra record_extras[];
 
 /* Their lines in --help. */
-#define RECORD_EXTRAS_HELP ""
+#define RECORD_EXTRAS_HELP PAYLOAD_HELP
 
 #endif
