@@ -33,7 +33,7 @@ $(BUILD)/tests/$1/%: tests/$1/progs/%.cc $(BUILD)/obj/std/libetap.a | $(USER_LIB
 
 $(BUILD)/tests/$1/%32: tests/$1/progs/%.c $(BUILD)/obj/32/libetap.a
 	$$(call step,CC)
-	$$(Q)$$(CC) -m32 -std=gnu11 $$(HELPER_FLAGS) -o $$@ $$< $$(filter-out -letap,$$(helper_flags)) \
+	$$(Q)$$(CC) $$(FLAVOUR_32) -std=gnu11 $$(HELPER_FLAGS) -o $$@ $$< $$(filter-out -letap,$$(helper_flags)) \
 		$$(filter %.a,$$^)
 endef
 $(foreach d,guest bench,$(eval $(call helper_rules,$d)))

@@ -14,7 +14,8 @@ PROGRAMS := $(foreach p,etap etapd etapctl,$(if $(call find,tools/$p,*.c),$p))
 # Objects come in flavours: as shipped, with sanitizers for the unit tests, and 32-bit.
 FLAVOUR_std :=
 FLAVOUR_san := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-FLAVOUR_32 := -m32
+# gcc-multilib would supply <asm/*.h>, but it conflicts with every cross compiler.
+FLAVOUR_32 := -m32 -idirafter /usr/include/x86_64-linux-gnu
 
 # $(call objects,SOURCES[,FLAVOUR])
 objects = $(patsubst %.c,$(BUILD)/obj/$(or $2,std)/%.o,$1)
