@@ -94,8 +94,11 @@ int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
 int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, uint64_t offset,
 		       struct sym_image *image)
 {
-	struct sym_content *content = sym_ranges_put(&space->registered, start, size, offset, "");
+	struct sym_content *content;
 
+	if (space->registered.count >= SYM_MAX_REGISTERED)
+		return -E2BIG;
+	content = sym_ranges_put(&space->registered, start, size, offset, "");
 	if (!content)
 		return start + size <= start ? -EINVAL : -ENOMEM;
 	content->held = sym_image_hold(image);
@@ -250,4 +253,16 @@ struct sym_place sym_space_find(struct sym_space *space, uint64_t address)
 	if (name || !content->text[0])
 		return sym_generated(space->cache, "[jit]", name);
 	return sym_generated(space->cache, content->text, NULL);
+}
+
+void sym_space_locate(struct sym_space *space, const struct sym_image *image, uint64_t offset,
+		      uint64_t *address)
+{
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const struct sym_range *range = &space->mappings.at[i];
+
+		if (range->content->inode == image->status.st_ino &&
+		    offset - range->offset < range->end - range->start)
+			*address = range->start + offset - range->offset;
+	}
 }

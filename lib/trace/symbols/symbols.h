@@ -103,9 +103,13 @@ void sym_space_clear(struct sym_space *space);
 int sym_space_load(struct sym_space *space);
 /* Adds an executable mapping, which replaces whatever it overlaps. */
 int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping);
+#define SYM_MAX_REGISTERED 256
 /* Says that @image lies at @start from its @offset on, whatever anonymous memory is there. */
 int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, uint64_t offset,
 		       struct sym_image *image);
+/* Sets @address if the space has that @offset of @image mapped, and otherwise leaves it. */
+void sym_space_locate(struct sym_space *space, const struct sym_image *image, uint64_t offset,
+		      uint64_t *address);
 struct sym_place sym_space_find(struct sym_space *space, uint64_t address);
 
 /* ---- The kernel ---- */

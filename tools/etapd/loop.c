@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/* The daemon's main loop: it waits, counts the new samples, and then does what has become due. */
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "daemon.h"
+
+enum { SIGNALS, SAMPLES, LISTENER, CLIENTS };
+
+void daemon_signals(sigset_t *set)
+{
+	sigemptyset(set);
+	sigaddset(set, SIGTERM);
+	sigaddset(set, SIGINT);
+	sigaddset(set, SIGHUP);
+	sigaddset(set, SIGCHLD);
+}
+
+static void count_sample(struct daemon *daemon, const struct sample *sample)
+{
+	struct profile_stack stack;
+
+	stack.hz = daemon->settings.sampling.hz;
+	stack.pid = sample->pid;
+	stack.process = profile_add_string(&daemon->batch.profile, sample->process);
+	stack.flags = daemon->settings.sampling.stack_bytes ? sample->flags : PROFILE_STACK_LEAF_ONLY;
+	labels_apply(daemon, sample, &stack);
+	batch_add(&daemon->batch, &stack, sample->places, sample->depth);
+	daemon->samples++;
+}
+
+void daemon_count_samples(struct daemon *daemon, uint64_t until)
+{
+	uint64_t lost = 0;
+
+	if (until > daemon->round_time)
+		daemon->round_time = sampler_round(daemon->sampler);
+	for (const struct sample *sample; (sample = sampler_next(daemon->sampler, until));) {
+		if (writer_is_full(daemon))
+			lost++;
+		else
+			count_sample(daemon, sample);
+	}
+	lost += sampler_take_lost(daemon->sampler);
+	daemon->batch.profile.lost += lost;
+	daemon->lost += lost;
+	if (until > daemon->read_to)
+		daemon->read_to = until < daemon->round_time ? until : daemon->round_time;
+}
+
+static void read_signals(struct daemon *daemon, int fd)
+{
+	struct signalfd_siginfo signal;
+
+	while (read(fd, &signal, sizeof(signal)) > 0)
+		if (signal.ssi_signo != SIGCHLD && !daemon->stop_at)
+			daemon->stop_at = daemon_now();
+}
+
+static void wait_for_work(struct daemon *daemon, int signals)
+{
+	static struct pollfd fds[CLIENTS + MAX_CLIENTS];
+	size_t clients = daemon->client_count;
+
+	fds[SIGNALS] = (struct pollfd){ signals, POLLIN, 0 };
+	fds[SAMPLES] = (struct pollfd){ sampler_fd(daemon->sampler), POLLIN, 0 };
+	fds[LISTENER] = (struct pollfd){ daemon->listener, POLLIN, 0 };
+	for (size_t i = 0; i < clients; i++)
+		fds[CLIENTS + i] = (struct pollfd){ daemon->clients[i].fd, POLLIN, 0 };
+	/* While labels are followed, reading the module's records does the sleeping. */
+	if (poll(fds, CLIENTS + clients, daemon->labels.trace ? 0 : SAMPLER_ROUND_MS) <= 0)
+		return;
+	if (fds[SIGNALS].revents)
+		read_signals(daemon, signals);
+	for (size_t i = 0; i < clients; i++)
+		if (fds[CLIENTS + i].revents)
+			client_read(&daemon->clients[i]);
+	if (fds[LISTENER].revents)
+		clients_accept(daemon);
+}
+
+int daemon_run(struct daemon *daemon)
+{
+	sigset_t handled;
+	int signals;
+
+	daemon_signals(&handled);
+	signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
+	while (!daemon->done) {
+		wait_for_work(daemon, signals);
+		if (daemon->labels.trace)
+			labels_follow(daemon);
+		else
+			daemon_count_samples(daemon, UINT64_MAX);
+		clients_work(daemon);
+		labels_end_if_unused(daemon);
+		writer_work(daemon);
+	}
+	daemon_release(daemon);
+	return daemon->writer.failure[0] != 0;
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: MIT
+/* Starts a sampler, and explains a refusal or a narrowed view. */
+#include "profile/sampling.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "common/cli.h"
+
+struct sampler *sampling_start(const struct sampler_options *options, struct sym_cache *cache)
+{
+	const struct sampler_scope *scope;
+	struct sampler *sampler = NULL;
+	struct rlimit files;
+	int error;
+
+	/* Each image is an open file, and so is each thread that is sampled by itself. */
+	if (!getrlimit(RLIMIT_NOFILE, &files)) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	error = sampler_open(&sampler, options, cache);
+	if (error == -EACCES)
+		cli_error("cannot sample: permission denied; run as root, or allow users to profile "
+			  "their own processes with `sysctl kernel.perf_event_paranoid=2`");
+	else if (error == -ENOMEM)
+		cli_error("cannot sample: no locked memory is left for the buffers; end other "
+			  "profilers, or raise `ulimit -l`");
+	else if (error)
+		cli_error("cannot sample: perf_event_open: %s; the kernel must have "
+			  "CONFIG_PERF_EVENTS, and a container must allow the call", strerror(-error));
+	if (error)
+		return NULL;
+	scope = sampler_scope(sampler);
+	if (!scope->machine)
+		cli_warn("sampling only your own processes%s; for the whole machine, run as root",
+			 scope->kernel ? "" : ", and not the kernel");
+	if (scope->kernel && !scope->kernel_names)
+		cli_warn("kernel functions will have no names, as /proc/kallsyms hides their "
+			 "addresses; run as root, or lower kernel.kptr_restrict");
+	return sampler;
+}
