@@ -1,0 +1,64 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# etapctl's commands do what they say, only for those who may, and fail clearly.
+# tags: nomodule
+# shellcheck source=tests/guest/prof/_lib.sh
+. "$ROOT/tests/guest/prof/_lib.sh"
+chmod 755 .
+cp "$(command -v prof_work)" work
+
+exits 1 etapflush
+has stderr 'no daemon is running'
+start_daemon --db db
+pid=$(status pid)
+exits 1 etapd --db db --socket other
+has stderr "pid $pid.* already running"
+
+first=$(etapepoch)
+second=$(etapctl epoch)
+[[ $first =~ ^[0-9]{12}(-2)?$ && -f db/$first.db && -f db/$second.db ]] || fail "$first $second"
+[[ ${second:0:12} != "${first:0:12}" || $second =~ -[23]$ ]] || fail "$first, then $second"
+between 0 $(($(date +%s) - $(date -ud "${first:0:8} ${first:8:4}" +%s))) 180 "the epoch's age"
+
+exits 7 as-user etapctl label mine sh -c 'id -un; exit 7'
+has stdout '^tester$'
+exits 127 etapctl label mine ./missing
+exits 1 as-user etapquit
+has stderr 'permission denied'
+exits 1 as-user etapepoch
+exits 1 as-user etapctl register "$pid" work
+has stderr 'not yours'
+install -m 600 work secret
+# shellcheck disable=SC2016
+exits 1 as-user sh -c 'etapctl register $$ secret'
+has stderr 'cannot read secret'
+exits 1 as-user etap prof
+has stderr 'permission denied'
+exits 1 etapctl register $$ /etc/passwd
+has stderr 'not an ELF file'
+exits 1 etapctl register $$ 0x1000 0x1000 abcd work
+has stderr 'has the build id'
+
+# Code that was copied into anonymous memory has names once it is registered.
+mkfifo to from
+./work copied 300 <to >from &
+exec 3>to
+read -r base <from
+read -r size address < <(readelf -SW work | sed -n 's/.* \.text  *PROGBITS *\(\w*\) \w* \(\w*\).*/\2 \1/p')
+etapctl register $! $((base + 0x$address)) "0x$size" 0 work
+exec 3>&-
+wait $!
+between 20 "$(samples movable)" 1000 "samples in registered code"
+
+# A quit that was given up on must not happen later.
+kill -STOP "$pid"
+exits 1 etapquit --timeout 1s
+has stderr 'does not answer'
+kill -CONT "$pid"
+etapflush
+
+./work brief 300
+kill -TERM "$pid"
+wait_for is_gone "$pid"
+between 20 "$(samples brief --db db)" 1000 "samples saved on SIGTERM"
+exits 1 etapctl status

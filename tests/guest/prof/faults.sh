@@ -1,0 +1,59 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# A full disk, a damaged epoch, a CPU that comes and goes, and kill -9 lose nothing that was saved.
+# tags: nomodule
+# shellcheck source=tests/guest/prof/_lib.sh
+. "$ROOT/tests/guest/prof/_lib.sh"
+cp "$(command -v prof_work)" work
+mkdir db
+mount -t tmpfs -o size=16M tmpfs db
+trap 'umount -l db' EXIT
+start_daemon --db db
+
+./work brief 300
+cat /dev/zero >db/filler 2>/dev/null || true
+exits 1 etapctl flush
+has stderr 'disk is full|No space'
+exits 1 etapctl quit
+etapctl label later ./work split 200 >/dev/null
+rm db/filler
+etapctl flush
+saved=$(samples brief)
+between 20 "$saved" 200 "samples from before the disk filled"
+between 10 "$(samples seventy --label later)" 200 "samples from while it was full"
+
+spoilt=$(etapctl epoch)
+yes | head -c 9000 >"db/$spoilt.db"
+etapctl label after ./work split 200 >/dev/null
+etapctl flush
+between 10 "$(samples seventy --label after)" 200 "samples after the open epoch was damaged"
+exits 0 etap prof
+has stderr "$spoilt.db: the file is damaged"
+equal "$(samples brief)" "$saved" "samples of the other epoch"
+rm "db/$spoilt.db"
+
+samples_on_cpu1() {
+	taskset -c 1 etapctl label back ./work brief 200
+	[ "$(samples brief --label back 2>/dev/null)" -gt 0 ]
+}
+echo 0 >/sys/devices/system/cpu/cpu1/online
+echo 1 >/sys/devices/system/cpu/cpu1/online
+wait_for samples_on_cpu1
+
+RANDOM=${ETAP_TEST_SEED:-1}
+for round in $(seq "$(scale 2 100)"); do
+	[ "$round" = 1 ] || start_daemon --db db
+	pid=$(status pid)
+	etapctl label "round$round" ./work brief 100 2>/dev/null
+	confirmed=$(samples brief --label "round$round" 2>/dev/null)
+	between 1 "$confirmed" 100 "confirmed samples"
+	echo "round$round $confirmed" >>confirmed
+	while etapctl flush 2>/dev/null; do :; done &
+	sleep "0.$((RANDOM % 4))$((RANDOM % 10))"
+	kill -9 "$pid"
+	wait $!
+done
+while read -r label confirmed; do
+	equal "$(samples brief --db db --label "$label" 2>stderr)" "$confirmed" "$label"
+	lacks stderr warning
+done <confirmed

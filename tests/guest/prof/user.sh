@@ -1,0 +1,28 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Without rights to the machine, etapd samples its user's processes, each once, and says so.
+# tags: nomodule
+# shellcheck source=tests/guest/prof/_lib.sh
+. "$ROOT/tests/guest/prof/_lib.sh"
+paranoid=/proc/sys/kernel/perf_event_paranoid
+usual=$(cat $paranoid)
+trap 'echo "$usual" >$paranoid' EXIT
+chmod 777 .
+cp "$(command -v prof_work)" mine
+cp mine others
+
+# Level 3 is Debian's own.
+if [ "$usual" -gt 2 ]; then
+	exits 1 as-user etapd --db db
+	has stderr 'perf_event_paranoid=2'
+fi
+echo 2 >$paranoid
+exits 0 as-user etapd --db db --rate 199 --max-debug 1M
+has stderr 'only your own processes'
+./others brief 200
+as-user etapctl label job sh -c './mine split 2600; true' >truth
+as-user etapctl quit
+read -r seventy _ <truth
+expected=$((seventy * 199 / 1000000000))
+between $((expected / 2)) "$(samples seventy --db db --label job)" $((expected * 5 / 4)) samples
+equal "$(samples brief --db db)" 0 "samples of another user"
