@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/* Addresses get the names that the compiler gave them, wherever the debug data is kept. */
+#include <arpa/inet.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "trace/symbols/symbols.h"
+#include "unit.h"
+
+#define AS_SERVER "mkdir -p buildid/0123456789abcdef && mv lib.debug buildid/0123456789abcdef/debuginfo"
+
+static struct sym_cache *cache;
+static struct sym_space *space;
+static uintptr_t hidden;
+static char here[512];
+
+static void shell(const char *command)
+{
+	ck_assert_msg(!system(command), "%s", command); /* NOLINT(cert-env33-c) */
+}
+
+/* Loads a stripped library whose static function "hidden" is on line 2; lib.debug names it. */
+static void start(const char *then)
+{
+	void *(*where)(void);
+	void *library;
+
+	ck_assert(!chdir(mkdtemp((char[]){ "libXXXXXX" })));
+	shell("printf '\\nstatic int hidden(int x) { return x * 3; }\\n"
+	      "void *where(void) { return hidden; }\\n' >lib.c && "
+	      "cc -g -O1 -shared -fPIC -Wl,--build-id=0x0123456789abcdef -o lib.so lib.c && "
+	      "objcopy --only-keep-debug lib.so lib.debug && strip lib.so");
+	shell(then);
+	library = dlopen("./lib.so", RTLD_NOW);
+	ck_assert(library);
+	*(void **)&where = dlsym(library, "where");
+	hidden = (uintptr_t)where();
+	cache = sym_cache_new();
+	space = sym_space_new(cache, getpid());
+	ck_assert(!sym_space_load(space));
+	strcpy(here, "file://");
+	ck_assert(getcwd(here + 7, sizeof(here) - 7));
+	setenv("DEBUGINFOD_CACHE_PATH", "downloads", 1);
+}
+
+static void expect(const char *function)
+{
+	struct sym_place place = sym_space_find(space, hidden + 1);
+	struct sym_frame frames[SYM_MAX_INLINED];
+
+	ck_assert_uint_eq(sym_name(place, SYM_LINES, frames), 1);
+	ck_assert_pstr_eq(frames[0].function, function);
+	ck_assert_uint_eq(frames[0].line, function ? 2 : 0);
+	ck_assert_uint_eq(frames[0].start, function ? 0 : place.offset - 1);
+	sym_space_free(space);
+	sym_cache_free(cache);
+}
+
+TEST(a_stripped_function_has_a_start_and_no_neighbours_name)
+{
+	start("true");
+	expect(NULL);
+}
+
+TEST(a_debug_link_is_followed)
+{
+	start("objcopy --add-gnu-debuglink=lib.debug lib.so");
+	expect("hidden");
+}
+
+TEST(a_debug_file_of_another_build_is_refused)
+{
+	start("objcopy --add-gnu-debuglink=lib.debug lib.so && cc -g -O1 -shared -o lib.debug lib.c");
+	expect(NULL);
+}
+
+TEST(a_debug_file_is_found_by_build_id)
+{
+	start("mkdir -p d/.build-id/01 && mv lib.debug d/.build-id/01/23456789abcdef.debug");
+	ck_assert(!sym_cache_debug_dir(cache, "d"));
+	expect("hidden");
+}
+
+TEST(downloads_happen_only_when_asked_for)
+{
+	start(AS_SERVER);
+	setenv("DEBUGINFOD_URLS", here, 1);
+	expect(NULL);
+}
+
+TEST(a_debug_file_is_downloaded)
+{
+	start(AS_SERVER);
+	ck_assert(!sym_cache_debuginfod(cache, here, 30));
+	expect("hidden");
+}
+
+TEST(a_silent_server_is_given_up_on)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	int server = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+	socklen_t size = sizeof(address);
+	char url[64];
+
+	start("true");
+	ck_assert(!bind(server, (struct sockaddr *)&address, size) && !listen(server, 4) &&
+		  !getsockname(server, (struct sockaddr *)&address, &size));
+	setenv("no_proxy", "127.0.0.1", 1);
+	snprintf(url, sizeof(url), "http://127.0.0.1:%d", ntohs(address.sin_port));
+	ck_assert(!sym_cache_debuginfod(cache, url, 2));
+	expect(NULL);
+	ck_assert_int_ge(accept(server, NULL, NULL), 0);
+}
+
+TEST(a_later_mapping_replaces_what_it_overlaps)
+{
+	struct sym_mapping mapping = { .path = "/proc/self/exe" };
+	uint64_t truth[256] = { 0 }; /* each address's offset, or 0 */
+
+	cache = sym_cache_new();
+	space = sym_space_new(cache, getpid());
+	for (int round = 0; round < 300; round++) {
+		mapping.start = unit_random() % 200;
+		mapping.size = 1 + unit_random() % 40;
+		mapping.offset = 1 + unit_random() % 100000;
+		ck_assert(!sym_space_map(space, &mapping));
+		for (uint64_t i = 0; i < mapping.size; i++)
+			truth[mapping.start + i] = mapping.offset + i;
+		for (uint64_t address = 0; address < 256; address++)
+			if (sym_space_find(space, address).offset != truth[address])
+				ck_abort_msg("round %d, address %d", round, (int)address);
+	}
+	sym_space_free(space);
+	sym_cache_free(cache);
+}
+
+/* A map that is a link could name any file that the reader may read, and the process may not. */
+TEST(a_jit_map_that_is_a_link_is_not_read)
+{
+	struct sym_mapping code = { .start = 0x1000, .size = 0x1000, .path = "//anon" };
+	struct sym_frame frames[SYM_MAX_INLINED];
+
+	start("echo '1000 100 secret' >names");
+	for (int linked = 0; linked < 2; linked++) {
+		struct sym_space *jit = sym_space_new(cache, getpid());
+
+		shell(linked ? "ln -s \"$PWD/names\" /tmp/perf-$PPID.map" : "cp names /tmp/perf-$PPID.map");
+		ck_assert(!sym_space_map(jit, &code));
+		sym_name(sym_space_find(jit, 0x1010), SYM_LINES, frames);
+		shell("rm /tmp/perf-$PPID.map");
+		ck_assert_pstr_eq(frames[0].function, linked ? NULL : "secret");
+		sym_space_free(jit);
+	}
+	expect(NULL);
+}
