@@ -73,6 +73,7 @@ static void describe(struct sampler *sampler, uint64_t cycles)
 		.exclude_kernel = !scope->kernel,
 		.exclude_idle = !cycles,
 		.exclude_callchain_user = 1,
+		.exclude_callchain_kernel = !scope->kernel,
 		/* Not .build_id: some kernels then spoil the mapping records of other profilers. */
 		.mmap = 1,
 		.mmap2 = 1,

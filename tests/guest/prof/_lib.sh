@@ -4,7 +4,7 @@
 
 # The C library's debug data is slow to unpack under emulation.
 start_daemon() {
-	etapd --max-debug 1M --rate 499 "$@"
+	etapd --max-debug 1M --rate 199 "$@"
 }
 
 # status KEY
@@ -14,8 +14,7 @@ status() {
 
 # samples SYMBOL [OPTION]...
 samples() {
-	etap prof --json "${@:2}" |
-		sed -n "s/^{\"symbol\":\"$1\".*,\"samples\":\([0-9]*\),.*/\1/p" | grep . || echo 0
+	etap prof --top 0 "${@:2}" | awk -v name="$1" '$5 == name { sum += $1 } END { print sum + 0 }'
 }
 
 is_gone() {

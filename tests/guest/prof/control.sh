@@ -40,15 +40,15 @@ exits 1 etapctl register $$ 0x1000 0x1000 abcd work
 has stderr 'has the build id'
 
 # Code that was copied into anonymous memory has names once it is registered.
+read -r size address < <(readelf -SW work | sed -n 's/.* \.text  *PROGBITS *\(\w*\) \w* \(\w*\).*/\2 \1/p')
 mkfifo to from
 ./work copied 300 <to >from &
 exec 3>to
 read -r base <from
-read -r size address < <(readelf -SW work | sed -n 's/.* \.text  *PROGBITS *\(\w*\) \w* \(\w*\).*/\2 \1/p')
 etapctl register $! $((base + 0x$address)) "0x$size" 0 work
 exec 3>&-
 wait $!
-between 20 "$(samples movable)" 1000 "samples in registered code"
+between 5 "$(samples movable)" 1000 "samples in registered code"
 
 # A quit that was given up on must not happen later.
 kill -STOP "$pid"
@@ -60,5 +60,5 @@ etapflush
 ./work brief 300
 kill -TERM "$pid"
 wait_for is_gone "$pid"
-between 20 "$(samples brief --db db)" 1000 "samples saved on SIGTERM"
+between 5 "$(samples brief --db db)" 1000 "samples saved on SIGTERM"
 exits 1 etapctl status

@@ -6,7 +6,7 @@
 . "$ROOT/tests/guest/prof/_lib.sh"
 work=$(command -v prof_work)
 for name in split stacks many; do cp "$work" $name; done
-start_daemon --db db
+start_daemon --db db --rate 499
 
 etapctl label split sh -c './split split 2000' >"$OUT/truth"
 ./stacks stacks 120
