@@ -7,6 +7,7 @@
 
 #include "common/cli.h"
 #include "common/out.h"
+#include "common/source.h"
 #include "profile/records.h"
 #include "profile/sampling.h"
 #include "trace/map.h"
@@ -164,7 +165,7 @@ static void load_c_library(struct sym_cache *cache)
 	sym_space_free(self);
 }
 
-int sample_feed_start(struct trace *trace, unsigned int hz)
+static int start_feed(struct trace *trace, unsigned int hz)
 {
 	struct sampler_options options = { .hz = hz, .stack_bytes = SAMPLER_STACK_BYTES };
 	struct feed *feed = xcalloc(1, sizeof(*feed));
@@ -190,4 +191,23 @@ int sample_feed_start(struct trace *trace, unsigned int hz)
 		return 0;
 	close_feed(feed);
 	return result ? cli_error("cannot add samples to the trace: %s", strerror(-result)) : 1;
+}
+
+static unsigned int rate_of(const char *value)
+{
+	return (unsigned int)cli_count("--sample", value, 1, SAMPLER_MAX_HZ);
+}
+
+int sample_option_prepare(struct source *source, const char *value)
+{
+	rate_of(value);
+	source->module_optional = true;
+	return 0;
+}
+
+int sample_option_start(struct source *source, const char *value)
+{
+	if (trace_event_named(source->trace, SAMPLE_EVENT))
+		cli_usage("--sample may be given only once");
+	return start_feed(source->trace, rate_of(value));
 }

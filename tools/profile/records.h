@@ -51,7 +51,9 @@ void sample_encode_frame(struct out *out, const struct profile *profile, uint32_
 void sample_encode(struct out *out, const struct profile *profile,
 		   const struct profile_stack *stack, uint16_t lost);
 
-/* Has a live trace sample the CPUs @hz times a second. Returns the exit status, after a message. */
-int sample_feed_start(struct trace *trace, unsigned int hz);
+struct source;
+/* The two steps of `etap record --sample HZ`. Each returns the exit status, after a message. */
+int sample_option_prepare(struct source *source, const char *value);
+int sample_option_start(struct source *source, const char *value);
 
 #endif

@@ -2,9 +2,11 @@
 /* The table of options that add a source of records to `etap record`. */
 #include "record/extras.h"
 #include "common/cli.h"
+#include "profile/records.h"
 
 const struct record_extra record_extras[] = {
 	{ "payload", payload_prepare, payload_start },
+	{ "sample", sample_option_prepare, sample_option_start },
 	{ 0 },
 };
 

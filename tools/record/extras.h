@@ -21,6 +21,8 @@ struct record_extra {
 extern const struct record_extra record_extras[];
 
 /* Their lines in --help. */
-#define RECORD_EXTRAS_HELP PAYLOAD_HELP
+#define RECORD_EXTRAS_HELP \
+	PAYLOAD_HELP \
+	"      --sample HZ     add call stacks, HZ times a second on each busy CPU\n"
 
 #endif
