@@ -18,6 +18,7 @@
 #define REACH 12
 #define BUCKET_SHIFT 4
 #define NR_BUCKETS 1024
+#define MAX_FILTER 512
 
 /* A function's first REACH bytes may lie in two buckets, so it has a place in each. */
 struct place {
@@ -43,7 +44,15 @@ struct symbol {
 static struct hlist_head buckets[NR_BUCKETS] __read_mostly;
 static LIST_HEAD(detached);
 static LIST_HEAD(symbols);
-static unsigned int nr_shared;
+static struct kprobe *probes[128];
+static unsigned int nr_probes;
+
+/*
+ * The shared ops' functions, then those that are about to be. Each change makes ftrace walk all
+ * of the kernel's functions, so they are added, and taken out, many at a time.
+ */
+static unsigned long filter[MAX_FILTER];
+static unsigned int nr_applied, nr_wanted;
 
 static __always_inline struct hlist_head *bucket_of(unsigned long address)
 {
@@ -67,28 +76,63 @@ static void notrace dispatch(unsigned long ip, unsigned long caller, struct ftra
 
 static struct ftrace_ops shared;
 
+/* Unregistering waits for a grace period, so it is done for many at a time. */
+static void drop_probes(void)
+{
+	if (nr_probes)
+		unregister_kprobes(probes, (int)nr_probes);
+	while (nr_probes)
+		kfree(probes[--nr_probes]);
+}
+
 /* A disabled kprobe is the way for a module to learn a function's address. Gives 0 if it has none. */
+static unsigned long look_up(const char *name)
+{
+	struct kprobe *probe = kzalloc(sizeof(*probe), GFP_KERNEL);
+
+	if (!probe)
+		return 0;
+	probe->symbol_name = name;
+	probe->flags = KPROBE_FLAG_DISABLED;
+	if (register_kprobe(probe)) {
+		kfree(probe);
+		return 0;
+	}
+	if (nr_probes == ARRAY_SIZE(probes))
+		drop_probes();
+	probes[nr_probes++] = probe;
+	return (unsigned long)probe->addr;
+}
+
 static unsigned long address_of(const char *name)
 {
-	struct kprobe probe = { .symbol_name = name, .flags = KPROBE_FLAG_DISABLED };
 	struct symbol *symbol;
 	unsigned long address;
-	bool in_module;
 
 	list_for_each_entry(symbol, &symbols, link)
 		if (!strcmp(symbol->name, name))
 			return symbol->address;
-	if (register_kprobe(&probe))
-		return 0;
-	address = (unsigned long)probe.addr;
-	unregister_kprobe(&probe);
-	in_module = address >= MODULES_VADDR && address < MODULES_END;
-	symbol = in_module ? NULL : kmalloc(sizeof(*symbol), GFP_KERNEL);
+	address = look_up(name);
+	symbol = kmalloc(sizeof(*symbol), GFP_KERNEL);
 	if (symbol) {
 		*symbol = (struct symbol){ .name = name, .address = address };
 		list_add(&symbol->link, &symbols);
 	}
 	return address;
+}
+
+void etap_entries_forget(void)
+{
+	struct symbol *symbol, *next;
+
+	drop_probes();
+	list_for_each_entry_safe(symbol, next, &symbols, link) {
+		if (symbol->address &&
+		    (symbol->address < MODULES_VADDR || symbol->address >= MODULES_END))
+			continue;
+		list_del(&symbol->link);
+		kfree(symbol);
+	}
 }
 
 static bool is_shared(unsigned long address)
@@ -101,37 +145,90 @@ static bool is_shared(unsigned long address)
 	return false;
 }
 
-/* An ops with an empty filter would hook every function, so it is registered only while it has one. */
-static int filter_add(unsigned long address)
+static bool in_filter(unsigned long address)
 {
+	unsigned int i;
+
+	for (i = 0; i < nr_wanted; i++)
+		if (filter[i] == address)
+			return true;
+	return false;
+}
+
+/* EINVAL: ftrace has no call site there. Asking with an ops that is not registered is cheap. */
+static int filter_want(unsigned long address)
+{
+	static struct ftrace_ops trial;
 	int error;
 
-	if (!nr_shared)
-		shared = (struct ftrace_ops){ .func = dispatch, .flags = OPS_FLAGS };
-	error = ftrace_set_filter_ip(&shared, address, 0, 0);
-	if (!error && !nr_shared)
-		error = register_ftrace_function(&shared);
+	if (in_filter(address))
+		return 0;
+	if (nr_wanted == MAX_FILTER)
+		return -ENOSPC;
+	trial = (struct ftrace_ops){ .func = dispatch };
+	error = ftrace_set_filter_ip(&trial, address, 0, 0);
+	ftrace_free_filter(&trial);
 	if (!error)
-		nr_shared++;
-	else if (!nr_shared)
-		ftrace_free_filter(&shared);
+		filter[nr_wanted++] = address;
 	return error;
 }
 
-/* If ftrace has no memory to take it out, the function just finds nothing in the table. */
-static void filter_remove(unsigned long address)
+/* An ops with an empty filter would hook every function, so it is registered only while it has one. */
+static int filter_apply(void)
 {
-	if (--nr_shared) {
-		ftrace_set_filter_ip(&shared, address, 1, 0);
-		return;
+	int error;
+
+	if (nr_wanted == nr_applied)
+		return 0;
+	if (!nr_applied)
+		shared = (struct ftrace_ops){ .func = dispatch, .flags = OPS_FLAGS };
+	error = ftrace_set_filter_ips(&shared, filter + nr_applied, nr_wanted - nr_applied, 0, 0);
+	if (!error && !nr_applied)
+		error = register_ftrace_function(&shared);
+	if (!error)
+		nr_applied = nr_wanted;
+	else if (!nr_applied)
+		ftrace_free_filter(&shared);
+	nr_wanted = nr_applied;
+	return error;
+}
+
+/* If ftrace fails to take a function out, that just finds nothing in the table. */
+static void filter_prune(void)
+{
+	unsigned int kept = 0, i;
+
+	for (i = 0; i < nr_applied; i++) {
+		if (is_shared(filter[i])) {
+			swap(filter[i], filter[kept]);
+			kept++;
+		}
 	}
-	unregister_ftrace_function(&shared);
-	ftrace_free_filter(&shared);
+	if (kept && kept < nr_applied) {
+		ftrace_set_filter_ips(&shared, filter + kept, nr_applied - kept, 1, 0);
+	} else if (!kept && nr_applied) {
+		unregister_ftrace_function(&shared);
+		ftrace_free_filter(&shared);
+	}
+	nr_applied = kept;
+	nr_wanted = kept;
+}
+
+void etap_entry_expect(const struct etap_hook *hook)
+{
+	size_t i;
+
+	for (i = 0; !hook->hot && hook->functions[i]; i++) {
+		const unsigned long address = address_of(hook->functions[i]);
+
+		if (address)
+			filter_want(address);
+	}
 }
 
 static int share(struct place places[2], unsigned long address, ftrace_func_t callback)
 {
-	const int error = is_shared(address) ? 0 : filter_add(address);
+	const int error = filter_want(address) ?: filter_apply();
 
 	if (error)
 		return error;
@@ -147,8 +244,6 @@ static void unshare_place(struct place places[2])
 {
 	hlist_del_init_rcu(&places[0].node);
 	hlist_del_init_rcu(&places[1].node);
-	if (!is_shared(places[0].address))
-		filter_remove(places[0].address);
 }
 
 static void retire(struct etap_hook *hook)
@@ -217,6 +312,7 @@ void etap_entries_settle(void)
 {
 	struct etap_entry *entry, *next;
 
+	filter_prune();
 	list_for_each_entry_safe(entry, next, &detached, link)
 		kfree(entry);
 	INIT_LIST_HEAD(&detached);
@@ -226,11 +322,16 @@ void etap_entries_exit(void)
 {
 	struct symbol *symbol, *next;
 
+	drop_probes();
 	list_for_each_entry_safe(symbol, next, &symbols, link)
 		kfree(symbol);
 }
 
 #else /* On such a kernel, the events that need these hooks are listed as unavailable. */
+
+void etap_entry_expect(const struct etap_hook *hook)
+{
+}
 
 int etap_entry_attach(struct etap_hook *hook)
 {
@@ -238,6 +339,10 @@ int etap_entry_attach(struct etap_hook *hook)
 }
 
 void etap_entry_detach(struct etap_hook *hook)
+{
+}
+
+void etap_entries_forget(void)
 {
 }
 

@@ -58,6 +58,7 @@ static void unsettle(struct etap_hook *hook)
 void etap_hooks_settle(void)
 {
 	lockdep_assert_held(&etap_lock);
+	etap_entries_forget();
 	while (!list_empty(&unsettled)) {
 		LIST_HEAD(quiet);
 
@@ -121,11 +122,23 @@ void etap_hook_put(struct etap_hook *hook)
 	unsettle(hook);
 }
 
+static void expect(struct etap_hook *const *hooks)
+{
+	for (; hooks && *hooks; hooks++) {
+		if ((*hooks)->users)
+			continue;
+		if ((*hooks)->functions)
+			etap_entry_expect(*hooks);
+		expect((*hooks)->parts);
+	}
+}
+
 int etap_hooks_get(struct etap_hook *const *hooks)
 {
 	size_t count;
 	int error;
 
+	expect(hooks);
 	for (count = 0; hooks && hooks[count]; count++) {
 		error = etap_hook_get(hooks[count]);
 		if (!error)
