@@ -18,7 +18,6 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 	const struct sigpending *pending = group ? &task->signal->shared_pending : &task->pending;
 	const struct sigqueue *last = list_last_entry(&pending->list, struct sigqueue, list);
 	struct etap_message message = { .signal = signal };
-	const void *object = NULL;
 
 	if (result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO)
 		return;
@@ -28,11 +27,11 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 	/* Without an entry in the queue, a signal is only a bit. SIGKILL is never collected. */
 	if (result == TRACE_SIGNAL_DELIVERED && !list_empty(&pending->list) &&
 	    last->info.si_signo == signal)
-		object = last;
-	else if (signal != SIGKILL && signal < SIGRTMIN)
-		object = pending;
-	etap_message_send_tagged(&message, object, ETAP_TAG_SIGNAL(object == last ? 0 : signal),
-				 signal);
+		etap_message_send_tagged(&message, last, ETAP_TAG_SIGNAL(0), signal);
+	else
+		etap_message_send_tagged(&message,
+					 signal != SIGKILL && signal < SIGRTMIN ? pending : NULL,
+					 ETAP_TAG_SIGNAL(signal), signal);
 }
 
 ETAP_DEFINE_ENTRY(on_collect)
