@@ -1,0 +1,80 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# etap record as scripts use it: commands, signals, pipes, and failures that lose nothing.
+gone() {
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
+}
+
+for _ in $(seq "$(scale 3 100 1)"); do
+	etap record -q -e task -o true.etap -- true
+	etapdump -q true.etap >dump
+	has dump ' true +task\.exec +path=/.*/true'
+	has dump ' true +task\.exit +status=0'
+done
+exits 7 etap record -e task -- sh -c 'exit 7'
+has stderr '[0-9]+ records, 0 lost'
+exits 137 etap record -e task -- sh -c 'kill -9 $$'
+test -s trace.etap.old
+
+# A capture that cannot start leaves the recording before it alone.
+cp true.etap before
+exits 127 etap record -e task -o true.etap -- no-such-program
+has stderr 'cannot run no-such-program'
+exits 1 etap record -e sched.swich -o true.etap -- true
+has stderr "did you mean 'sched.switch'"
+exits 1 etap record -e task -o true.etap -p 4000000
+has stderr 'no process 4000000'
+exits 1 etap record -e task -o no/such/folder -- touch ran
+test ! -e ran
+cmp before true.etap
+equal "$(echo true.etap*)" true.etap
+
+# A script may start its work as soon as --background returns.
+pid=$(etap record -q -e user -o background.etap --background)
+stream-flood 1 10
+kill -INT "$pid"
+wait_for gone "$pid"
+equal "$(stream-verify background.etap)" "10 0"
+
+# What was recorded a while before a kill can be read, and nothing stays on.
+pid=$(etap record -q -e user -e sched -o killed.etap --background)
+stream-flood 1 10
+saved() {
+	[ "$(etapdump -q -e user.flood killed.etap 2>/dev/null | wc -l)" = 10 ]
+}
+wait_for saved
+kill -9 "$pid"
+wait_for gone "$pid"
+exits 0 etapdump killed.etap
+has stderr 'cut short: it is whole up to byte [0-9]+'
+all_off() {
+	[ -z "$(etap list --on user sched)" ]
+}
+wait_for all_off
+
+# -p keeps to a process and its descendants, and ends with them.
+mkfifo go
+sh -c 'read -r _ <go; sh -c "stream-ticks inside 1; :"; :' >/dev/null &
+etap record -q -e user -e task -p $! -o family.etap --ready ready &
+wait_for test -s ready
+stream-ticks outside 1 >/dev/null
+echo >go
+wait
+etapdump -q family.etap >dump
+has dump 'inside +user\.tick'
+lacks dump outside
+
+etap record -q -e user -o - -- stream-ticks piped 1 2>/dev/null | etapdump -q - >dump
+has dump 'piped +user\.tick'
+exits 0 etap record -e task -d 200ms --buffer-size 1M -o short.etap -- sleep 1000
+etap info >dump
+has dump 'buffer per CPU +4\.00 MiB'
+
+mkdir small
+mount -t tmpfs -o size=1500k none small
+exits 1 etap record -e user -o small/full.etap -- stream-flood 1 400000
+has stderr 'No space left on device; recording stopped'
+exits 0 etap info small/full.etap
+has stdout '^records +[1-9]'
+has stderr 'cut short'
+umount small
