@@ -9,6 +9,7 @@
 #define MAX_PAIRS 32768
 /* A line beyond the last pair takes its slope from about this many pairs before. */
 #define SLOPE_PAIRS 8
+#define MAX_RATE 65535.0
 /* A double holds this many nanoseconds exactly. */
 #define MONOTONIC_SPAN (1ULL << 52)
 
@@ -118,7 +119,7 @@ uint64_t etap_timeline_convert(const struct etap_timeline *timeline, struct etap
 	if (clock == ETAP_CLOCK_MONOTONIC) {
 		uint64_t first = ticks - ticks % MONOTONIC_SPAN;
 
-		*segment = (struct etap_segment){ first, MONOTONIC_SPAN, first, 1 };
+		*segment = (struct etap_segment){ first, MONOTONIC_SPAN, first, ETAP_RATE_ONE };
 		return ticks;
 	}
 	segment->span = 0;
@@ -126,11 +127,13 @@ uint64_t etap_timeline_convert(const struct etap_timeline *timeline, struct etap
 	before = at && pairs[at - 1].clock == clock;
 	after = at < timeline->count && pairs[at].clock == clock;
 	if (before && after) {
-		*segment = (struct etap_segment){ pairs[at - 1].ticks,
-						  pairs[at].ticks - pairs[at - 1].ticks,
-						  pairs[at - 1].monotonic,
-						  slope(&pairs[at - 1], &pairs[at]) };
-		return segment->ns + (int64_t)((double)(ticks - segment->first) * segment->rate);
+		double rate = slope(&pairs[at - 1], &pairs[at]);
+
+		segment->first = pairs[at - 1].ticks;
+		segment->span = pairs[at].ticks - segment->first;
+		segment->ns = pairs[at - 1].monotonic;
+		segment->rate = (rate < MAX_RATE ? rate : MAX_RATE) * ETAP_RATE_ONE;
+		return etap_segment_time(segment, ticks - segment->first);
 	}
 	if (before) {
 		for (far = --at; far && at - far < SLOPE_PAIRS && pairs[far - 1].clock == clock;)

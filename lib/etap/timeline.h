@@ -12,8 +12,19 @@
 struct etap_segment {
 	uint64_t first, span;
 	uint64_t ns;
-	double rate;
+	uint64_t rate; /* nanoseconds per tick, times ETAP_RATE_ONE */
 };
+
+#define ETAP_RATE_ONE (1ULL << 48)
+
+static inline uint64_t etap_segment_time(const struct etap_segment *segment, uint64_t distance)
+{
+#ifdef __SIZEOF_INT128__
+	return segment->ns + (uint64_t)((unsigned __int128)distance * segment->rate / ETAP_RATE_ONE);
+#else
+	return segment->ns + (uint64_t)((double)distance * ((double)segment->rate / ETAP_RATE_ONE));
+#endif
+}
 
 /* A zeroed timeline is empty. Pairs are only added at its end, so a time once passed is final. */
 struct etap_timeline {
@@ -38,7 +49,7 @@ static inline uint64_t etap_timeline_time(const struct etap_timeline *timeline,
 	uint64_t distance = ticks - segment->first;
 
 	if (__builtin_expect(distance < segment->span, 1))
-		return segment->ns + (int64_t)((double)(int64_t)distance * segment->rate);
+		return etap_segment_time(segment, distance);
 	return etap_timeline_convert(timeline, segment, clock, ticks);
 }
 

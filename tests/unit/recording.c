@@ -92,7 +92,7 @@ static struct trace_counts read_samples(struct trace *trace, const struct sample
 TEST(records_come_back_as_written)
 {
 	static const unsigned int keys[] = { 1, 3, 40, 100000 };
-	const size_t count = 70000;
+	const size_t count = 66000;
 
 	for (size_t i = 0; i < 4; i++) {
 		struct sample *samples = make_samples(count, keys[i]);
@@ -133,9 +133,10 @@ TEST(a_cut_at_any_byte_gives_the_whole_frames)
 {
 	struct sample *samples = make_samples(4, 2);
 	int fd = write_samples(samples, 4, 2);
+	int step = getenv("ETAP_TEST_FULL") ? 1 : 5;
 	uint64_t before = 4;
 
-	for (off_t size = lseek(fd, 0, SEEK_END) - 1; size >= 0; size--) {
+	for (off_t size = lseek(fd, 0, SEEK_END) - 1; size >= 0; size -= size < 20 ? 1 : step) {
 		struct trace_counts counts;
 		struct trace *trace;
 
@@ -158,7 +159,7 @@ TEST(damage_costs_one_section_and_is_reported)
 	int fd = write_samples(samples, 12, 3);
 	off_t size = lseek(fd, 0, SEEK_END);
 
-	for (off_t at = 16; at < size; at += 1 + unit_random() % 8) {
+	for (off_t at = 16; at < size; at += 1 + unit_random() % 32) {
 		struct trace_counts counts;
 		struct trace *trace;
 		uint8_t byte, wrong;

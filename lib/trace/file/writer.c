@@ -33,7 +33,8 @@ struct trace_writer {
 	bool started;
 	uint64_t start, end; /* of the window, if one was given */
 	uint64_t bytes, repeat_at;
-	unsigned int events_written, event_changes;
+	unsigned int events_seen, event_changes;
+	bool written[TRACE_EVENT_IDS];
 	uint32_t cpus;
 	ZSTD_CCtx *zstd;
 	struct table names, other;
@@ -152,26 +153,45 @@ static void write_meta(struct trace_writer *writer, enum section_type type)
 	write_table(writer, &writer->other);
 }
 
+static void add_event(struct trace_writer *writer, const struct trace_event *event)
+{
+	struct stored_event stored = {
+		.size = event->def->size,
+		.id = event->id,
+		.flags = (event->on ? STORED_EVENT_ON : 0) |
+			 (event->unavailable ? STORED_EVENT_UNAVAILABLE : 0),
+	};
+
+	if (writer->written[event->id])
+		return;
+	writer->written[event->id] = true;
+	add_entry(writer, &writer->other, &stored, sizeof(stored), event->def, stored.size);
+}
+
+/* Writes the events that were asked for, and any other that the pending frame has records of. */
 static void write_events(struct trace_writer *writer)
 {
 	const struct trace *source = writer->source;
 
 	if (writer->event_changes != source->event_changes || writer->bytes >= writer->repeat_at) {
 		writer->event_changes = source->event_changes;
-		writer->repeat_at = writer->bytes + REPEAT_BYTES + source->event_bytes * 8;
-		writer->events_written = 0;
+		writer->repeat_at = writer->bytes + REPEAT_BYTES + source->event_bytes;
+		writer->events_seen = 0;
+		memset(writer->written, 0, sizeof(writer->written));
 	}
 	writer->other.type = SECTION_EVENTS;
-	while (writer->events_written < source->nr_events) {
-		const struct trace_event *event = trace_event_at(source, writer->events_written++);
-		struct stored_event stored = {
-			.size = event->def->size,
-			.id = event->id,
-			.flags = (event->on ? STORED_EVENT_ON : 0) |
-				 (event->unavailable ? STORED_EVENT_UNAVAILABLE : 0),
-		};
+	while (writer->events_seen < source->nr_events) {
+		const struct trace_event *event = trace_event_at(source, writer->events_seen++);
 
-		add_entry(writer, &writer->other, &stored, sizeof(stored), event->def, stored.size);
+		if (event->on || event->unavailable)
+			add_event(writer, event);
+	}
+	for (uint32_t i = 0; i < writer->encoder.nr_contexts; i++) {
+		const struct event_entry *entry =
+			source->by_id[(uint16_t)(writer->encoder.contexts[i].identity >> 32)];
+
+		if (entry)
+			add_event(writer, &entry->event);
 	}
 	write_table(writer, &writer->other);
 }

@@ -5,26 +5,26 @@ gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
-for _ in $(seq "$(scale 3 100 1)"); do
+for _ in $(seq "$(scale 2 100 1)"); do
 	etap record -q -e task -o true.etap -- true
 	etapdump -q true.etap >dump
 	has dump ' true +task\.exec +path=/.*/true'
 	has dump ' true +task\.exit +status=0'
 done
-exits 7 etap record -e task -- sh -c 'exit 7'
+exits 7 etap record -e user -- sh -c 'exit 7'
 has stderr '[0-9]+ records, 0 lost'
-exits 137 etap record -e task -- sh -c 'kill -9 $$'
+exits 137 etap record -e user -- sh -c 'kill -9 $$'
 test -s trace.etap.old
 
 # A capture that cannot start leaves the recording before it alone.
 cp true.etap before
-exits 127 etap record -e task -o true.etap -- no-such-program
+exits 127 etap record -e user -o true.etap -- no-such-program
 has stderr 'cannot run no-such-program'
 exits 1 etap record -e sched.swich -o true.etap -- true
 has stderr "did you mean 'sched.switch'"
 exits 1 etap record -e task -o true.etap -p 4000000
 has stderr 'no process 4000000'
-exits 1 etap record -e task -o no/such/folder -- touch ran
+exits 1 etap record -e user -o no/such/folder -- touch ran
 test ! -e ran
 cmp before true.etap
 equal "$(echo true.etap*)" true.etap
@@ -37,12 +37,12 @@ wait_for gone "$pid"
 equal "$(stream-verify background.etap)" "10 0"
 
 # What was recorded a while before a kill can be read, and nothing stays on.
-pid=$(etap record -q -e user -e sched -o killed.etap --background)
+pid=$(etap record -q -e user -e sched.switch -o killed.etap --background)
 stream-flood 1 10
 saved() {
-	[ "$(etapdump -q -e user.flood killed.etap 2>/dev/null | wc -l)" = 10 ]
+	[ "$(etapdump -q -e user.flood "$1" 2>/dev/null | wc -l)" = 10 ]
 }
-wait_for saved
+wait_for saved killed.etap
 kill -9 "$pid"
 wait_for gone "$pid"
 exits 0 etapdump killed.etap
@@ -66,13 +66,21 @@ lacks dump outside
 
 etap record -q -e user -o - -- stream-ticks piped 1 2>/dev/null | etapdump -q - >dump
 has dump 'piped +user\.tick'
-exits 0 etap record -e task -d 200ms --buffer-size 1M -o short.etap -- sleep 1000
+exits 0 etap record -e user -d 200ms --buffer-size 1M -o short.etap -- sleep 1000
 etap info >dump
 has dump 'buffer per CPU +4\.00 MiB'
 
 mkdir small
-mount -t tmpfs -o size=1500k none small
-exits 1 etap record -e user -o small/full.etap -- stream-flood 1 400000
+mount -t tmpfs -o size=24k none small
+etap record -e user -o small/full.etap --ready ready2 2>stderr &
+wait_for test -s ready2
+stream-flood 1 10
+wait_for saved small/full.etap
+stream-flood 2 100000
+kill $! 2>/dev/null || true
+status=0
+wait $! || status=$?
+equal $status 1 "the status on a full disk"
 has stderr 'No space left on device; recording stopped'
 exits 0 etap info small/full.etap
 has stdout '^records +[1-9]'

@@ -1,0 +1,15 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The recorder's own instructions for each record, kernel time included, while Redis is benchmarked.
+# tags: icount
+redis-server --save '' --port 6379 >/dev/null &
+wait_for redis-cli ping >/dev/null 2>&1
+pid=$(etap record -q --background -o "$OUT/redis.etap")
+read -r before _ <"/proc/$pid/schedstat"
+redis-benchmark -q -t get,set -n 10000 -c 8 >/dev/null
+sleep 1.5
+read -r after _ <"/proc/$pid/schedstat"
+kill "$pid"
+tail --pid="$pid" -s 0.1 -f /dev/null
+records=$(etap info --json "$OUT/redis.etap" | grep -oP '"records":\K\d+' | head -1)
+row "the recorder's own work for a record" instructions $(((after - before) / records))
