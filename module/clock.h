@@ -3,7 +3,7 @@
 #ifndef ETAP_CLOCK_H
 #define ETAP_CLOCK_H
 
-#include <linux/timekeeping.h>
+#include <linux/ktime.h>
 
 #include <etap/ioctl.h>
 

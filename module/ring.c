@@ -83,12 +83,12 @@ struct etap_raw *etap_reserve_slow(u32 size, u32 events)
 	if ((writer->closed || block->clock != clock ||
 	     (u32)block->state > ETAP_BLOCK_SIZE - size) &&
 	    !next_block(writer, clock)) {
-		__this_cpu_write(etap_fast_block, &full_block);
+		*this_cpu_ptr(&etap_fast_block) = &full_block;
 		etap_drop(events);
 		return NULL;
 	}
 	block = writer->block;
-	__this_cpu_write(etap_fast_block, clock == ETAP_CLOCK_MONOTONIC ? &full_block : block);
+	*this_cpu_ptr(&etap_fast_block) = clock == ETAP_CLOCK_MONOTONIC ? &full_block : block;
 	raw = (void *)block + (u32)block->state;
 	WRITE_ONCE(block->state, block->state + ETAP_BLOCK_WRITING);
 	raw->time = etap_clock_read(clock);
