@@ -8,7 +8,7 @@
 LIBETAP_SRC := $(call find,lib/etap,*.c)
 PRELOAD_SRC := $(call find,lib/preload,*.c)
 TRACE_SRC := $(call find,lib/trace,*.c)
-TOOLS_SRC := $(filter-out tools/etap/% tools/etapd/% tools/etapctl/%,$(call find,tools,*.c))
+TOOLS_SRC := $(filter-out tools/etap/% tools/etapd/% tools/etapctl/% %.bpf.c,$(call find,tools,*.c))
 PROGRAMS := $(foreach p,etap etapd etapctl,$(if $(call find,tools/$p,*.c),$p))
 
 # Objects come in flavours: as shipped, with sanitizers for the unit tests, and 32-bit.

@@ -22,6 +22,15 @@ static struct trace *volatile running;
 static volatile pid_t child;
 static volatile sig_atomic_t interrupted, timed_out;
 static int gate = -1;
+static uint64_t linger;
+
+static void set_timer(uint64_t ns)
+{
+	uint64_t us = (ns + NS_PER_US - 1) / NS_PER_US;
+	struct itimerval limit = { .it_value = { us / 1000000, us % 1000000 } };
+
+	setitimer(ITIMER_REAL, &limit, NULL);
+}
 
 static bool child_has_ended(void)
 {
@@ -36,7 +45,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 	(void)context;
 	if (number == SIGCHLD) {
-		if (child && child_has_ended())
+		if (child && child_has_ended() && linger)
+			set_timer(linger);
+		else if (child && child_has_ended())
 			trace_stop(running);
 	} else if (number == SIGALRM) {
 		timed_out = !interrupted;
@@ -102,6 +113,7 @@ int child_prepare(struct source *source)
 		return 1;
 	child = source->child;
 	running = source->trace;
+	linger = source->linger;
 	interrupted = 0;
 	timed_out = 0;
 	sigemptyset(&handled);
@@ -119,12 +131,10 @@ int child_prepare(struct source *source)
 
 int child_release(const struct source *source)
 {
-	uint64_t us = (source->duration + NS_PER_US - 1) / NS_PER_US;
-	struct itimerval limit = { .it_value = { us / 1000000, us % 1000000 } };
 	int error = 0;
 
-	if (us)
-		setitimer(ITIMER_REAL, &limit, NULL);
+	if (source->duration)
+		set_timer(source->duration);
 	if (gate < 0)
 		return 0;
 	/* A successful exec closes the other end. */

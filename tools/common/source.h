@@ -27,7 +27,7 @@
 extern const char *const source_default_patterns[];
 
 /* Lines for --help, on the options that source_option() takes. */
-#define SOURCE_HELP_TIME                                                                \
+#define SOURCE_HELP_TIME                                                                     \
 	"      --from TIME     start at TIME: seconds as etapdump prints them, +TIME from\n" \
 	"                      the start (+1.5s, +200ms), or a time of day (14:03:07.5)\n"   \
 	"      --to TIME       stop at TIME\n"
@@ -46,10 +46,12 @@ struct source {
 	/* Set these before source_open(). */
 	const char *file; /* NULL for live */
 	unsigned int live; /* TRACE_LIVE_* */
-	const char *const *defaults; /* live, without -e: turned on where they exist; ends with NULL */
+	const char *const
+		*defaults; /* live, without -e: turned on where they exist; ends with NULL */
 	char *const *command; /* live: run by the first source_next(); its end ends the capture */
 	void (*in_child)(void *context); /* runs between fork and exec of the command */
 	void *context;
+	uint64_t linger; /* live: go on for this many nanoseconds after the command has ended */
 	bool command_only; /* keep to the command and its children */
 	bool keep_pids; /* leave -p to the caller: see pids */
 	bool module_optional; /* without the module, warn and read feeds only */

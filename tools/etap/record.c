@@ -13,6 +13,7 @@
 #include "common/cli.h"
 #include "common/out.h"
 #include "common/parse.h"
+#include "common/preload.h"
 #include "common/progress.h"
 #include "record/extras.h"
 #include "record/target.h"
@@ -75,6 +76,7 @@ struct extra_use {
 struct recorder {
 	struct source source;
 	struct target target;
+	struct preload *preload;
 	const char *output, *ready;
 	uint64_t buffer_size, size_before;
 	bool quiet, background;
@@ -139,9 +141,9 @@ static int parse_options(struct recorder *recorder, int argc, char **argv)
 
 	memcpy(options, own_options, sizeof(own_options));
 	for (int i = 0; record_extras[i].option; i++)
-		options[ARRAY_SIZE(own_options) + i] = (struct option){
-			record_extras[i].option, required_argument, NULL, OPTION_EXTRA + i
-		};
+		options[ARRAY_SIZE(own_options) + i] =
+			(struct option){ record_extras[i].option, required_argument, NULL,
+					 OPTION_EXTRA + i };
 	while (!status && (option = cli_option(argc, argv, "+o:e:p:d:q", options)) != -1)
 		status = take_option(recorder, option);
 	if (status)
@@ -230,8 +232,11 @@ static int start_sources(struct recorder *recorder)
 		recorder->buffer_size = 0;
 		errno = -swap_buffer_size(control, &recorder->size_before, &recorder->buffer_size);
 		if (errno)
-			return cli_error("cannot resize the buffers: %m; try a smaller --buffer-size");
+			return cli_error(
+				"cannot resize the buffers: %m; try a smaller --buffer-size");
 	}
+	if (recorder->preload)
+		status = preload_pace(recorder->preload, recorder->source.trace);
 	for (size_t i = 0; i < recorder->nr_uses && !status; i++)
 		status = recorder->uses[i].extra->start(&recorder->source, recorder->uses[i].value);
 	return status;
@@ -321,6 +326,11 @@ static int record_main(int argc, char **argv)
 
 	if (!status && recorder.background)
 		go_to_background(&recorder);
+	/* A heap's books are closed by its process's exec or exit. */
+	if (!status && preload_is_wanted(source)) {
+		recorder.preload = preload_prepare(source);
+		status = recorder.preload ? source_option(source, SOURCE_EVENT, "task") : 1;
+	}
 	status = status ?: source_open(source);
 	status = status ?: target_open(&recorder.target, recorder.output ?: SOURCE_DEFAULT_FILE);
 	status = status ?: start_sources(&recorder);
@@ -335,6 +345,7 @@ static int record_main(int argc, char **argv)
 		print_summary(&recorder, bytes);
 	free(recorder.uses);
 	error = source_close(source);
+	preload_free(recorder.preload);
 	return status ?: error;
 }
 

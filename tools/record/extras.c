@@ -7,6 +7,8 @@
 const struct record_extra record_extras[] = {
 	{ "payload", payload_prepare, payload_start },
 	{ "sample", sample_option_prepare, sample_option_start },
+	{ "uprobe", probes_prepare_uprobe, probes_start_all },
+	{ "usdt", probes_prepare_usdt, probes_start_all },
 	{ 0 },
 };
 

@@ -4,6 +4,7 @@
 #define ETAP_RECORD_EXTRAS_H
 
 #include "common/source.h"
+#include "probes/probes.h"
 #include "record/payload.h"
 
 /* Both functions return 0 or an exit status, and run once for each use of the option. */
@@ -22,7 +23,8 @@ extern const struct record_extra record_extras[];
 
 /* Their lines in --help. */
 #define RECORD_EXTRAS_HELP \
-	PAYLOAD_HELP \
+	PROBES_HELP        \
+	PAYLOAD_HELP       \
 	"      --sample HZ     add call stacks, HZ times a second on each busy CPU\n"
 
 #endif
