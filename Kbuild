@@ -5,7 +5,7 @@ etap-sources := $(sort $(shell cd $(src) && find module -name '*.c' ! -name '*.m
 etap-probes := $(patsubst %.c,%.have,$(filter module/compat/probes/%,$(etap-sources)))
 
 etap-y := $(patsubst %.c,%.o,$(filter-out module/compat/probes/%,$(etap-sources)))
-obj-m += $(if $(etap-y),etap.o)
+obj-m += etap.o
 ccflags-y += -I$(src)/uapi -I$(src)/module -I$(src)/module/include -I$(obj)/module/compat
 # Nobody can trace the callbacks, so none of them can call itself that way.
 ccflags-remove-y += $(CC_FLAGS_FTRACE)
