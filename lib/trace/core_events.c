@@ -33,6 +33,7 @@ static const struct trace_field switch_fields[] = {
 	FIELD(etap_ev_switch, prev_prio, UNSIGNED),
 	THREAD(etap_ev_switch, next),
 	FIELD(etap_ev_switch, next_prio, UNSIGNED),
+	ENUM(etap_ev_switch, wait, "other,poll,sleep"),
 };
 
 static const struct trace_field waking_fields[] = {

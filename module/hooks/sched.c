@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* sched.switch and sched.waking. */
+#include <asm/syscall.h>
+#include <linux/compat.h>
 #include <linux/mm_types.h>
+#include <linux/nospec.h>
+#include <linux/sched/task_stack.h>
 #include <trace/events/sched.h>
 
 #include "event.h"
@@ -23,13 +27,38 @@ static __always_inline u8 state_of(const struct task_struct *task, bool preempte
 	return task->in_iowait ? ETAP_STATE_IOWAIT : ETAP_STATE_BLOCKED;
 }
 
+static const u8 waits[NR_syscalls] = {
+#ifdef __NR_poll
+	[__NR_poll] = ETAP_WAIT_POLL,
+	[__NR_select] = ETAP_WAIT_POLL,
+	[__NR_epoll_wait] = ETAP_WAIT_POLL,
+#endif
+	[__NR_ppoll] = ETAP_WAIT_POLL,
+	[__NR_pselect6] = ETAP_WAIT_POLL,
+	[__NR_epoll_pwait] = ETAP_WAIT_POLL,
+	[__NR_epoll_pwait2] = ETAP_WAIT_POLL,
+	[__NR_io_uring_enter] = ETAP_WAIT_POLL,
+	[__NR_nanosleep] = ETAP_WAIT_SLEEP,
+	[__NR_clock_nanosleep] = ETAP_WAIT_SLEEP,
+};
+
+/* The thread that leaves the CPU is still current. A kernel thread's registers are zeros. */
+static __always_inline u8 wait_of_current(void)
+{
+	unsigned int number = syscall_get_nr(current, task_pt_regs(current));
+
+	if (number >= NR_syscalls || in_compat_syscall())
+		return ETAP_WAIT_OTHER;
+	return waits[array_index_nospec(number, NR_syscalls)];
+}
+
 static __always_inline void fill_switch(struct etap_ev_switch *event, bool preempted,
 					const struct task_struct *prev,
 					const struct task_struct *next, unsigned int state)
 {
 	event->next = next->pid;
 	event->prev_state = state_of(prev, preempted, state);
-	event->reserved = 0;
+	event->wait = event->prev_state == ETAP_STATE_SLEEPING ? wait_of_current() : 0;
 	event->prev_prio = prev->prio;
 	event->next_prio = next->prio;
 }
@@ -93,7 +122,9 @@ static const struct etap_event events[] = {
 			     ETAP_FIELD(struct etap_ev_switch, prev_state, UNSIGNED, ENUM,
 					.labels = "runnable,sleeping,blocked,iowait,idle,stopped,dead"),
 			     ETAP_FIELD(struct etap_ev_switch, prev_prio, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_switch, next_prio, UNSIGNED, PLAIN)),
+			     ETAP_FIELD(struct etap_ev_switch, next_prio, UNSIGNED, PLAIN),
+			     ETAP_FIELD(struct etap_ev_switch, wait, UNSIGNED, ENUM,
+					.labels = "other,poll,sleep")),
 	},
 	{
 		.id = ETAP_EV_SCHED_WAKING,

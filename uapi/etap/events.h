@@ -40,13 +40,20 @@ enum etap_thread_state {
 	ETAP_STATE_DEAD = 6,
 };
 
+/* The system call in which a thread is ETAP_STATE_SLEEPING. */
+enum etap_wait {
+	ETAP_WAIT_OTHER = 0, /* also in any other state, and for a 32-bit process */
+	ETAP_WAIT_POLL = 1, /* poll, select, epoll or io_uring: for whichever thing happens first */
+	ETAP_WAIT_SLEEP = 2, /* nanosleep: for nothing but time */
+};
+
 /* Priorities are the kernel's: below 100 real-time, else 120 + nice. Lower runs first. */
 
 /* sched.switch: the record's thread leaves the CPU. */
 struct etap_ev_switch {
 	__u32 next;
 	__u8 prev_state; /* enum etap_thread_state */
-	__u8 reserved;
+	__u8 wait; /* enum etap_wait */
 	__u8 prev_prio; /* 255 for SCHED_DEADLINE */
 	__u8 next_prio;
 };

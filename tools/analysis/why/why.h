@@ -108,6 +108,7 @@ struct why_request {
 	bool began_earlier; /* than the capture: the latency is a lower bound */
 	bool unfinished; /* when the capture ended: likewise */
 	bool parent_guessed;
+	const char *peer; /* the address of an end that is on another machine */
 	bool sampled; /* too many steps to visit: shares were estimated from evenly spaced moments */
 	char name[2 * WHY_TEXT_SIZE]; /* "tcp :5432", or the voucher's or span's name; untrusted */
 	uint8_t text_size;
@@ -152,5 +153,6 @@ void why_free(struct why *why);
 /* One block, for free(). */
 struct why_request *why_request_copy(const struct why_request *request);
 const char *why_cause_name(enum why_cause cause);
+const char *why_kind_name(enum why_kind kind);
 
 #endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/* The life of a job, from its start to its report. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "analysis/why/model.h"
+
+#define MAX_ANCESTORS 32
+
+struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start)
+{
+	struct job *job = xmalloc(sizeof(*job));
+
+	*job = (struct job){ .number = ++why->last_number,
+			     .kind = kind,
+			     .start = start,
+			     .read = start,
+			     .active = why->now,
+			     .lost_before = why->counts.lost };
+	do
+		job->id = ++why->last_job;
+	while (!job->id || why_job(why, job->id));
+	put(&why->jobs, job->id, job);
+	why->grown += sizeof(*job);
+	return job;
+}
+
+static bool descends(const struct why *why, uint32_t id, uint32_t ancestor)
+{
+	for (unsigned int i = 0; id && i < MAX_ANCESTORS; i++) {
+		const struct job *job = why_job(why, id);
+
+		id = job ? job->parent : 0;
+		if (id == ancestor)
+			return true;
+	}
+	return false;
+}
+
+bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b)
+{
+	return a && b && (a == b || descends(why, a, b) || descends(why, b, a));
+}
+
+void why_job_ends(struct why *why, struct job *job, const struct thread *thread, uint64_t time)
+{
+	job->active = why->now;
+	if (time < job->end)
+		return;
+	job->end = later(time, job->read);
+	job->replier = thread ? thread->id : 0;
+	job->lost = why->counts.lost - job->lost_before;
+}
+
+void why_job_answered(struct why *why, struct job *job)
+{
+	struct thread *reader = job->counted ? why_thread(why, job->reader) : NULL;
+
+	if (reader)
+		reader->open_jobs--;
+	job->counted = false;
+}
+
+static void describe(const struct why *why, const struct job *job, struct why_request *request)
+{
+	const struct job *ancestor = why_job(why, job->parent);
+	const char *name = why_text(why, job->name) ?: "";
+
+	request->number = request->root = job->number;
+	request->parent = ancestor ? ancestor->number : 0;
+	for (unsigned int i = 0; ancestor && i < MAX_ANCESTORS; i++) {
+		request->root = ancestor->number;
+		ancestor = why_job(why, ancestor->parent);
+	}
+	request->kind = job->kind;
+	request->start = job->start;
+	request->latency = job->end - job->start;
+	request->voucher = job->voucher;
+	request->peer = why_text(why, job->peer);
+	request->lost = job->lost;
+	request->messages = job->messages;
+	request->guesses = job->guess || (job->lost && job->kind == WHY_EXCHANGE);
+	request->began_earlier = job->began_earlier;
+	request->unfinished = job->unfinished;
+	request->parent_guessed = request->parent && job->parent_guessed;
+	/* A command that was run as one request is known by the name that it took. */
+	request->client =
+		why_thread_who(why, job->client, job->kind == WHY_VOUCHER ? job->end : job->start);
+	if (job->kind == WHY_EXCHANGE)
+		request->server = why_thread_who(why, job->reader ?: job->replier, job->end);
+	memcpy(request->name, name, strnlen(name, sizeof(request->name) - 1));
+	request->text_size = job->text_size;
+	if (job->text)
+		memcpy(request->text, job->text, job->text_size);
+}
+
+void why_job_close(struct why *why, struct job *job)
+{
+	struct why_request request = { 0 };
+
+	if (!job || job->closed)
+		return;
+	if (job->kind == WHY_VOUCHER)
+		why_voucher_settle(why, job);
+	job->closed = true;
+	why_job_answered(why, job);
+	if (job->doubtful || job->end <= job->start)
+		return;
+	why->counts.requests++;
+	describe(why, job, &request);
+	if (why->options.wanted && !why->options.wanted(why->options.context, &request))
+		return;
+	why_explain(why, job, &request);
+	why->options.done(why->options.context, &request);
+}
+
+void why_job_free(void *pointer)
+{
+	struct job *job = pointer;
+
+	free(job->text);
+	free(job);
+}

@@ -1,0 +1,271 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the analysis remembers: a timeline for each thread and CPU, and the jobs that threads work
+ * for. Things name each other by ids, so any of them may be forgotten without harm.
+ */
+#ifndef ETAP_WHY_MODEL_H
+#define ETAP_WHY_MODEL_H
+
+#include <etap/hooks.h>
+#include <etap/ipc.h>
+
+#include "analysis/spans.h"
+#include "analysis/why/why.h"
+#include "common/alloc.h"
+#include "trace/intern.h"
+#include "trace/map.h"
+
+#define MICROSECOND 1000ULL
+#define MILLISECOND 1000000ULL
+#define SECOND 1000000000ULL
+
+/* How long a request may be silent, and still go on. */
+#define QUIET (5 * SECOND)
+
+/* How a segment in which the thread is awake began. */
+#define SEGMENT_READ 0x1 /* it read its job's request */
+#define SEGMENT_RESULT 0x2 /* it read the reply to exchange @via, which @other sent at @sent */
+#define SEGMENT_ADOPTED 0x4 /* it took its job over from @other, who let go at @sent */
+#define SEGMENT_REPLIED 0x8 /* it sent a reply */
+#define SEGMENT_MARKS 0xf
+/* What is known of a sleep. If a reply ended it, @via and @sent are set as for SEGMENT_RESULT. */
+#define SEGMENT_SLEEP 0x10
+#define SEGMENT_LISTENING 0x20 /* in poll() or the like, so any request could have woken it */
+#define SEGMENT_DEAF 0x40 /* in nanosleep() */
+#define SEGMENT_BY_NETWORK 0x80
+#define SEGMENT_BY_SIGNAL 0x100
+#define SEGMENT_TOLD 0x200 /* a message has shown what ended it */
+#define SEGMENT_GUESS 0x400
+
+/* A stretch of a thread's life, up to the start of the next. */
+struct segment {
+	uint64_t start;
+	uint64_t sent;
+	uint32_t job; /* that it worked for, or 0 */
+	uint32_t via;
+	uint32_t other; /* a thread */
+	uint32_t detail; /* a text */
+	uint16_t cpu;
+	uint16_t span; /* an event */
+	uint16_t flags;
+	uint8_t state; /* enum why_state */
+};
+
+/* A thread that got a CPU, or a function that was sampled. */
+struct moment {
+	uint64_t time;
+	uint32_t id;
+};
+
+struct moments {
+	struct moment *at;
+	size_t count, capacity;
+};
+
+struct wake {
+	uint32_t other, detail;
+	uint16_t flags;
+	uint8_t state; /* enum why_state; WHY_RUNNING for none */
+};
+
+#define MAX_NESTING 6
+
+/* An interrupt or timer callback that is open on a thread. */
+struct nesting {
+	struct wake wake; /* what a wake-up from here means */
+	uint16_t opened_by; /* an event */
+	bool stolen; /* its time is not the thread's own */
+};
+
+struct thread {
+	uint32_t id;
+	uint64_t serial, born;
+	struct why_who who;
+	char old_comm[20];
+	uint64_t renamed;
+	struct segment *segments; /* never empty, but for a CPU's idle thread */
+	size_t count, capacity;
+	struct moments samples;
+	uint64_t gaps_seen;
+	uint64_t touched;
+
+	uint32_t job; /* that it works for now */
+	uint32_t held; /* the job of its voucher */
+	uint32_t span_job;
+	uint32_t borrowed; /* the job of a voucher that came one way, over @borrowed_from */
+	uint64_t borrowed_from;
+	uint64_t served; /* the connection of its latest request */
+	uint32_t open_jobs; /* read and not yet answered */
+	uint16_t span;
+
+	struct wake early; /* came before the thread had left its CPU */
+	uint32_t lock; /* the kind of lock that it is about to wait for */
+	uint32_t disk;
+	uint64_t stolen; /* by interrupts, and not yet in a segment */
+	uint64_t left_interrupt;
+	struct nesting nesting[MAX_NESTING];
+	uint8_t depth;
+
+	bool idle, kernel, dead;
+	bool covered; /* the recording has all of its scheduling */
+	bool shared; /* it serves more than one connection */
+	bool read_request, read_push; /* since it last slept */
+	bool visiting;
+};
+
+struct cpu {
+	struct thread idle;
+	struct thread *current; /* only a hint */
+	struct moments runs;
+};
+
+/* A request, while it is open and for as long as a segment may name it. */
+struct job {
+	uint32_t id, parent;
+	uint64_t number, voucher;
+	uint64_t start, read, end; /* end is 0 until there is one */
+	uint64_t active; /* when anything last happened to it */
+	uint64_t lost_before, lost;
+	uint64_t connection;
+	uint64_t first_pause; /* the end of the reply's first burst */
+	uint32_t client, reader, replier, first_replier; /* threads; a voucher ends with its replier */
+	uint32_t name, peer; /* texts */
+	uint32_t messages, pauses;
+	uint32_t holders, borrower;
+	uint32_t span_number, span_depth;
+	uint64_t result_at; /* when a reply was last read for it */
+	uint8_t kind; /* enum why_kind */
+	bool closed, counted, remote, guess, parent_guessed;
+	bool began_earlier, unfinished, doubtful; /* a doubtful one is not reported */
+	uint8_t text_size;
+	char *text;
+};
+
+struct gap {
+	uint64_t start, end;
+};
+
+struct why {
+	struct trace *trace;
+	struct why_options options;
+	struct why_counts counts;
+	uint64_t begin, now;
+	bool started, partial;
+	bool scheduled; /* the recording has switches */
+
+	struct map threads, threads_by_key;
+	struct cpu **cpus;
+	size_t nr_cpus;
+	uint32_t last_thread;
+
+	struct map jobs, vouchers, connections, messages;
+	uint32_t last_job;
+	uint64_t last_number;
+
+	/* In order and apart. Threads count from the first ever, and @old_gaps are forgotten. */
+	struct gap *gaps;
+	size_t nr_gaps, gaps_capacity;
+	uint64_t old_gaps, blind_until;
+
+	struct spans spans;
+	struct intern texts;
+	struct tree *tree;
+	int64_t credit; /* segments that walks may still visit one by one */
+	size_t grown, kept; /* bytes of history: added since the last sweep, and left by it */
+	uint64_t swept, hurried, slowest;
+};
+
+static inline uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t later(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline void put(struct map *map, uint64_t key, void *pointer)
+{
+	if (map_put(map, key, pointer))
+		out_of_memory();
+}
+
+/* why.c */
+uint32_t why_text_id(struct why *why, const char *text, size_t size);
+const char *why_text(const struct why *why, uint32_t id);
+
+/* threads.c */
+static inline struct thread *why_thread(const struct why *why, uint32_t id)
+{
+	return map_get(&why->threads, id);
+}
+
+static inline struct segment *last_segment(const struct thread *thread)
+{
+	return &thread->segments[thread->count - 1];
+}
+
+static inline uint64_t segment_end(const struct thread *thread, const struct segment *segment)
+{
+	return segment == last_segment(thread) ? UINT64_MAX : segment[1].start;
+}
+
+struct cpu *why_cpu(struct why *why, uint32_t number);
+struct thread *why_thread_by_key(struct why *why, uint32_t key);
+struct thread *why_thread_of(struct why *why, const struct trace_record *record);
+void why_thread_catch_up(struct why *why, struct thread *thread);
+struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time);
+/* Starts a segment now. The pointer, like any other into the timeline, lasts until the next one. */
+struct segment *why_enter(struct why *why, struct thread *thread, enum why_state state);
+/* The same, to change the job or to leave a mark while the thread runs on. */
+struct segment *why_mark(struct why *why, struct thread *thread, uint32_t job, unsigned int mark);
+/* The sleep that the thread has just come out of, or NULL. */
+struct segment *why_last_sleep(const struct thread *thread);
+/* The last one that starts before @time, or else the first. */
+struct segment *why_segment_before(const struct thread *thread, uint64_t time);
+void why_moment_add(struct why *why, struct moments *moments, uint32_t id);
+/* How many are before @time. */
+size_t why_moments_before(const struct moments *moments, uint64_t time);
+void why_thread_free(void *thread);
+
+/* sched.c */
+void why_feed_kernel(struct why *why, struct thread *thread, const struct trace_record *record);
+
+/* jobs.c */
+static inline struct job *why_job(const struct why *why, uint32_t id)
+{
+	return id ? map_get(&why->jobs, id) : NULL;
+}
+
+struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start);
+/* Whether one is the other, or was made for it. */
+bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b);
+void why_job_ends(struct why *why, struct job *job, const struct thread *thread, uint64_t time);
+void why_job_answered(struct why *why, struct job *job);
+/* Reports it, if it has an end. */
+void why_job_close(struct why *why, struct job *job);
+void why_job_free(void *job);
+
+/* holds.c */
+void why_feed_adopt(struct why *why, struct thread *thread, const struct etap_ev_adopt *adopt);
+void why_feed_span(struct why *why, struct thread *thread, const struct trace_record *record);
+void why_hold(struct why *why, struct thread *thread, struct job *job);
+void why_borrow(struct why *why, struct thread *thread, const struct etap_ev_message *message,
+		uint32_t sender, uint64_t sent);
+void why_voucher_settle(struct why *why, struct job *job);
+
+/* messages.c */
+void why_feed_send(struct why *why, struct thread *thread, const struct trace_record *record);
+void why_feed_receive(struct why *why, struct thread *thread, const struct trace_record *record);
+/* Forgets stale messages and connections. Returns when the oldest unread request was sent. */
+uint64_t why_messages_sweep(struct why *why);
+
+/* sweep.c */
+void why_sweep(struct why *why);
+void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const struct job *job));
+
+/* walk.c */
+void why_explain(struct why *why, const struct job *job, struct why_request *request);
+
+#endif

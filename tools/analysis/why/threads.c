@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: MIT
+/* Threads and their timelines. */
+#include <stdlib.h>
+
+#include "analysis/why/model.h"
+
+/* How far back from a read the sleep that it ended may lie, among interrupts and preemptions. */
+#define SLEEP_REACH 24
+
+struct cpu *why_cpu(struct why *why, uint32_t number)
+{
+	GROW(why->cpus, why->nr_cpus, number + 1);
+	if (!why->cpus[number]) {
+		why->cpus[number] = xcalloc(1, sizeof(struct cpu));
+		why->cpus[number]->idle.idle = true;
+	}
+	return why->cpus[number];
+}
+
+static struct segment *append(struct why *why, struct thread *thread, enum why_state state,
+			      uint64_t start)
+{
+	struct segment next = { .start = start, .job = thread->job, .span = thread->span };
+
+	if (thread->count) {
+		next.start = later(start, last_segment(thread)->start);
+		next.cpu = last_segment(thread)->cpu;
+	}
+	next.state = state;
+	GROW(thread->segments, thread->capacity, thread->count + 1);
+	why->grown += sizeof(next);
+	thread->segments[thread->count] = next;
+	return &thread->segments[thread->count++];
+}
+
+struct segment *why_enter(struct why *why, struct thread *thread, enum why_state state)
+{
+	return append(why, thread, state, why->now);
+}
+
+struct segment *why_mark(struct why *why, struct thread *thread, uint32_t job, unsigned int mark)
+{
+	const struct segment *last = last_segment(thread);
+	struct segment *segment;
+
+	thread->job = job;
+	/* A late record must not wake a thread that has since gone to sleep. */
+	segment = why_enter(why, thread, last->state);
+	segment->flags = mark | (segment[-1].flags & ~SEGMENT_MARKS);
+	return segment;
+}
+
+/*
+ * Any thread may have run in a gap, on the CPU that lost records. So each timeline gets the gaps,
+ * and is WHY_UNSEEN after them until the thread's next record shows what it was doing.
+ */
+void why_thread_catch_up(struct why *why, struct thread *thread)
+{
+	const struct gap *gap;
+	struct segment *last;
+
+	if (thread->idle)
+		return;
+	if (thread->gaps_seen < why->old_gaps + why->nr_gaps && why->nr_gaps) {
+		gap = &why->gaps[later(thread->gaps_seen, why->old_gaps) - why->old_gaps];
+		thread->job = thread->held;
+		thread->early = (struct wake){ 0 };
+		thread->depth = 0;
+		thread->lock = 0;
+		append(why, thread, WHY_LOST,
+		       thread->gaps_seen < why->old_gaps ? thread->touched : gap->start);
+		thread->gaps_seen = why->old_gaps + why->nr_gaps;
+	}
+	last = last_segment(thread);
+	if (last->state == WHY_LOST && why->now >= why->blind_until)
+		append(why, thread, WHY_UNSEEN, why->blind_until);
+}
+
+static void name(struct why *why, struct thread *thread, const struct trace_task *task)
+{
+	if (thread->who.comm[0]) {
+		memcpy(thread->old_comm, thread->who.comm, sizeof(thread->old_comm));
+		thread->renamed = why->now;
+	}
+	memcpy(thread->who.comm, task->comm, sizeof(thread->who.comm));
+	thread->who.pid = task->pid;
+	thread->who.tid = task->tid;
+	thread->serial = task->serial;
+	thread->born = task->start_time;
+	thread->kernel = task->flags & ETAP_THREAD_KERNEL;
+}
+
+static struct thread *create(struct why *why, uint32_t key, const struct trace_task *task)
+{
+	struct thread *thread = xcalloc(1, sizeof(*thread));
+
+	do
+		thread->id = ++why->last_thread;
+	while (!thread->id || why_thread(why, thread->id));
+	thread->who.key = key;
+	thread->covered = !why->partial;
+	thread->gaps_seen = why->old_gaps + why->nr_gaps;
+	name(why, thread, task);
+	append(why, thread, why->blind_until ? WHY_LOST : WHY_UNSEEN, why->begin);
+	put(&why->threads, thread->id, thread);
+	put(&why->threads_by_key, key, thread);
+	why->grown += sizeof(*thread);
+	return thread;
+}
+
+static struct thread *touch(struct why *why, struct thread *thread)
+{
+	if (why->blind_until)
+		why_thread_catch_up(why, thread);
+	thread->touched = why->now;
+	return thread;
+}
+
+struct thread *why_thread_by_key(struct why *why, uint32_t key)
+{
+	struct thread *thread = map_get(&why->threads_by_key, key);
+
+	return touch(why, thread ?: create(why, key, trace_task(why->trace, key, why->now)));
+}
+
+struct thread *why_thread_of(struct why *why, const struct trace_record *record)
+{
+	const struct trace_task *task = record->task;
+	struct cpu *cpu = why_cpu(why, record->cpu);
+	struct thread *thread = cpu->current;
+
+	if (!task->key)
+		return &cpu->idle;
+	if (!thread || thread->who.key != task->key || thread->dead)
+		thread = map_get(&why->threads_by_key, task->key);
+	if (thread && thread->serial && task->serial && thread->serial != task->serial) {
+		thread->dead = true;
+		thread = NULL;
+	}
+	if (!thread)
+		thread = create(why, task->key, task);
+	else if (task->serial && memcmp(thread->who.comm, task->comm, 16) != 0)
+		name(why, thread, task);
+	cpu->current = thread;
+	return touch(why, thread);
+}
+
+struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
+{
+	const struct thread *thread = id ? why_thread(why, id) : NULL;
+	struct why_who who = { 0 };
+
+	if (thread) {
+		who = thread->who;
+		if (time < thread->renamed)
+			memcpy(who.comm, thread->old_comm, sizeof(who.comm));
+	}
+	return who;
+}
+
+struct segment *why_last_sleep(const struct thread *thread)
+{
+	for (size_t i = 1; i <= thread->count && i <= SLEEP_REACH; i++) {
+		struct segment *segment = &thread->segments[thread->count - i];
+
+		if (segment->flags & SEGMENT_SLEEP)
+			return segment;
+		if (segment->state == WHY_LOST)
+			break;
+	}
+	return NULL;
+}
+
+struct segment *why_segment_before(const struct thread *thread, uint64_t time)
+{
+	size_t high = thread->count, low = high - 1;
+
+	/* Most questions are about the recent past. */
+	for (size_t stride = 8; low && thread->segments[low].start >= time; stride *= 4) {
+		high = low;
+		low = low > stride ? low - stride : 0;
+	}
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (thread->segments[middle].start < time)
+			low = middle;
+		else
+			high = middle;
+	}
+	return &thread->segments[low];
+}
+
+void why_moment_add(struct why *why, struct moments *moments, uint32_t id)
+{
+	GROW(moments->at, moments->capacity, moments->count + 1);
+	moments->at[moments->count++] = (struct moment){ why->now, id };
+	why->grown += sizeof(struct moment);
+}
+
+size_t why_moments_before(const struct moments *moments, uint64_t time)
+{
+	size_t high = moments->count, low = high;
+
+	for (size_t stride = 16; low && moments->at[low - 1].time >= time; stride *= 4) {
+		high = low - 1;
+		low = high > stride ? high - stride : 0;
+	}
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (moments->at[middle].time < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+void why_thread_free(void *pointer)
+{
+	struct thread *thread = pointer;
+
+	free(thread->segments);
+	free(thread->samples.at);
+	free(thread);
+}

@@ -1,0 +1,331 @@
+// SPDX-License-Identifier: MIT
+/* Builds a request's tree of steps, and finds its culprit. */
+#include "analysis/why/tree.h"
+
+#include <stdlib.h>
+
+/* A stretch under this share of the latency joins an equal one nearby, and loses its place. */
+#define SMALL_SHARE 100
+#define MAX_SIBLINGS 96
+#define MAX_NODES 20000
+
+struct node {
+	struct step_key key;
+	uint32_t first, next; /* the latest child, and the sibling added before */
+	uint32_t pieces, function, samples;
+	uint64_t ns, end, request;
+};
+
+struct tree {
+	struct node *nodes; /* the first stands for the top */
+	size_t nr_nodes, nodes_capacity;
+	uint32_t last_large;
+	uint64_t small;
+	struct map samples;
+	struct why_step *steps;
+	size_t nr_steps, steps_capacity;
+	struct why_culprit *leaves; /* the shares of the latency, by who finally spent them */
+	size_t nr_leaves, leaves_capacity;
+};
+
+struct tree *why_tree_new(void)
+{
+	return xcalloc(1, sizeof(struct tree));
+}
+
+void why_tree_start(struct tree *tree, uint64_t latency)
+{
+	GROW(tree->nodes, tree->nodes_capacity, 1);
+	tree->nodes[TREE_TOP] = (struct node){ 0 };
+	tree->nr_nodes = 1;
+	tree->nr_steps = tree->nr_leaves = 0;
+	tree->last_large = 0;
+	tree->small = latency / SMALL_SHARE;
+	if (tree->samples.count)
+		map_free(&tree->samples);
+}
+
+static uint32_t find(const struct tree *tree, uint32_t parent, const struct step_key *key,
+		     uint64_t ns, unsigned int *siblings)
+{
+	for (uint32_t at = tree->nodes[parent].first; at; at = tree->nodes[at].next) {
+		if (!memcmp(&tree->nodes[at].key, key, sizeof(*key)))
+			return at;
+		if (parent == TREE_TOP && (ns > tree->small || at == tree->last_large))
+			break;
+		++*siblings;
+	}
+	return 0;
+}
+
+uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key *key, uint64_t ns,
+		      uint64_t end, uint64_t request)
+{
+	static const struct step_key others = { .state = WHY_OTHERS };
+	struct step_key plain;
+	unsigned int siblings = 0;
+	uint32_t at = find(tree, parent, key, ns, &siblings);
+	struct node *node;
+
+	/* With too many steps, first give up whom they were for, and then what they were. */
+	if (!at && ns <= tree->small && (siblings >= MAX_SIBLINGS || tree->nr_nodes > MAX_NODES)) {
+		plain = (struct step_key){ .thread = key->thread, .state = key->state };
+		key = siblings < 2 * MAX_SIBLINGS && tree->nr_nodes < 2UL * MAX_NODES ? &plain :
+											&others;
+		at = find(tree, parent, key, ns, &siblings);
+	}
+	if (!at) {
+		at = tree->nr_nodes++;
+		GROW(tree->nodes, tree->nodes_capacity, tree->nr_nodes);
+		tree->nodes[at] = (struct node){
+			.key = *key, .next = tree->nodes[parent].first, .end = end, .request = request
+		};
+		tree->nodes[parent].first = at;
+	}
+	if (parent == TREE_TOP && ns > tree->small)
+		tree->last_large = at;
+	node = &tree->nodes[at];
+	node->ns += ns;
+	node->pieces++;
+	if (node->request != request)
+		node->request = 0;
+	return key == &others ? TREE_TOP : at;
+}
+
+void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function)
+{
+	struct map_slot *slot = map_insert(&tree->samples, (uint64_t)step << 32 | function);
+
+	if (!slot)
+		out_of_memory();
+	if (++slot->value > tree->nodes[step].samples) {
+		tree->nodes[step].samples = slot->value;
+		tree->nodes[step].function = function;
+	}
+}
+
+static enum why_cause cause_of(enum why_state state)
+{
+	switch (state) {
+	case WHY_RUNNING:
+		return WHY_CPU;
+	case WHY_RUNNABLE:
+		return WHY_RUNQUEUE;
+	case WHY_IN_TRANSIT:
+	case WHY_BUSY:
+		return WHY_QUEUED;
+	case WHY_SPINNING:
+	case WHY_LOCKED_OUT:
+		return WHY_LOCK;
+	case WHY_ON_TIMER:
+		return WHY_TIMER;
+	case WHY_ON_DISK:
+		return WHY_DISK;
+	case WHY_ON_FAULT:
+		return WHY_FAULT;
+	case WHY_INTERRUPTED:
+	case WHY_ON_DEVICE:
+		return WHY_IRQ;
+	case WHY_ON_NETWORK:
+		return WHY_REMOTE;
+	default:
+		return WHY_UNKNOWN;
+	}
+}
+
+/*
+ * Time on a CPU is named by how it hurt: as the lock that was held or the queue that stood still
+ * meanwhile. Whatever a server did for another client counts as the queue.
+ */
+static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *parent,
+		     uint32_t top, bool guess)
+{
+	const struct why_step *step = &tree->steps[index];
+	struct why_culprit culprit = { .who = step->who,
+				       .client = step->client,
+				       .request = step->request,
+				       .ns = step->ns,
+				       .step = index,
+				       .cause = step->cause,
+				       .through = tree->steps[top].cause,
+				       .guess = guess };
+
+	if (step->state == WHY_RUNNABLE && step->other.key) {
+		culprit.who = step->other;
+		culprit.client = (struct why_who){ 0 };
+		culprit.request = 0;
+	} else if (parent && parent->state == WHY_BUSY && step->cause != WHY_UNKNOWN &&
+		   step->cause != WHY_REMOTE) {
+		culprit.cause = WHY_QUEUED;
+	} else if (parent && parent->state == WHY_LOCKED_OUT && step->state == WHY_RUNNING) {
+		culprit.cause = WHY_LOCK;
+	}
+	GROW(tree->leaves, tree->leaves_capacity, tree->nr_leaves + 1);
+	tree->leaves[tree->nr_leaves++] = culprit;
+}
+
+static void sort_children(struct tree *tree, struct node *parent)
+{
+	uint32_t at = parent->first;
+
+	for (parent->first = 0; at;) {
+		uint32_t next = tree->nodes[at].next, *link = &parent->first;
+
+		while (*link && tree->nodes[*link].ns > tree->nodes[at].ns)
+			link = &tree->nodes[*link].next;
+		tree->nodes[at].next = *link;
+		*link = at;
+		at = next;
+	}
+}
+
+struct place {
+	uint32_t parent, top; /* steps */
+	uint16_t depth;
+	bool guess;
+};
+
+/* NOLINTNEXTLINE(misc-no-recursion): the walk bounds the depth */
+static void flatten(struct tree *tree, const struct why *why, struct node *node, struct place place)
+{
+	const struct trace_event *span = node->key.span ? trace_event(why->trace, node->key.span) :
+							  NULL;
+	uint32_t index = tree->nr_steps++;
+	uint64_t below = 0;
+
+	tree->steps[index] = (struct why_step){
+		.ns = node->ns,
+		.request = node->request,
+		.who = why_thread_who(why, node->key.thread, node->end),
+		.other = why_thread_who(why, node->key.other, node->end),
+		.client = why_thread_who(why, node->key.client, node->end),
+		.detail = why_text(why, node->key.detail),
+		.span = span ? span->short_name : NULL,
+		.function = why_text(why, node->function),
+		.pieces = node->pieces,
+		.depth = place.depth,
+		.state = node->key.state,
+		.cause = cause_of(node->key.state),
+		.guess = node->key.guess,
+	};
+	place.top = place.depth ? place.top : index;
+	place.guess |= node->key.guess;
+	if (!node->first) {
+		add_leaf(tree, index, place.depth ? &tree->steps[place.parent] : NULL, place.top,
+			 place.guess);
+		return;
+	}
+	sort_children(tree, node);
+	for (uint32_t at = node->first; at; at = tree->nodes[at].next) {
+		below += tree->nodes[at].ns;
+		flatten(tree, why, &tree->nodes[at],
+			(struct place){ index, place.top, place.depth + 1, place.guess });
+	}
+	/* A plain wait has no cause of its own, and takes that of most of its time. */
+	if (tree->steps[index].cause == WHY_UNKNOWN)
+		tree->steps[index].cause = tree->steps[index + 1].cause;
+	if (below < node->ns) {
+		tree->steps[tree->nr_steps] = (struct why_step){ .ns = node->ns - below,
+								 .depth = place.depth + 1,
+								 .state = WHY_OTHERS,
+								 .cause = WHY_UNKNOWN };
+		add_leaf(tree, tree->nr_steps++, NULL, place.top, place.guess);
+	}
+}
+
+static int compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int by_spender(const void *a, const void *b)
+{
+	const struct why_culprit *left = a, *right = b;
+
+	return compare(left->who.pid, right->who.pid) ?:
+	       compare(left->cause, right->cause)	?:
+	       compare(left->client.pid, right->client.pid) ?:
+							  compare(left->step, right->step);
+}
+
+static void sort_leaves(struct tree *tree)
+{
+	if (tree->nr_leaves > 16) {
+		qsort(tree->leaves, tree->nr_leaves, sizeof(*tree->leaves), by_spender);
+		return;
+	}
+	for (size_t i = 1; i < tree->nr_leaves; i++) {
+		struct why_culprit leaf = tree->leaves[i];
+		size_t at = i;
+
+		for (; at && by_spender(&tree->leaves[at - 1], &leaf) > 0; at--)
+			tree->leaves[at] = tree->leaves[at - 1];
+		tree->leaves[at] = leaf;
+	}
+}
+
+/* The process and cause with most time; and its client, if one had at least half of that. */
+static void find_culprit(struct tree *tree, struct why_request *request)
+{
+	const struct why_culprit *leaf = tree->leaves, *end = leaf + tree->nr_leaves;
+
+	sort_leaves(tree);
+	while (leaf < end) {
+		const struct why_culprit *first = leaf, *longest = first, *best = first;
+		uint64_t total = 0, for_client = 0, for_best = 0;
+
+		for (; leaf < end && leaf->who.pid == first->who.pid &&
+		       leaf->cause == first->cause;
+		     leaf++) {
+			const struct why_culprit *share = leaf;
+
+			if (share->client.pid != longest->client.pid)
+				for_client = 0;
+			if (!for_client || share->ns > longest->ns)
+				longest = share;
+			total += share->ns;
+			for_client += share->ns;
+			if (for_client > for_best) {
+				for_best = for_client;
+				best = longest;
+			}
+		}
+		request->by_cause[first->cause] += total;
+		if (total <= request->culprit.ns)
+			continue;
+		request->culprit = *best;
+		request->culprit.ns = total;
+		if (for_best < total / 2) {
+			request->culprit.client = (struct why_who){ 0 };
+			request->culprit.request = 0;
+		}
+	}
+}
+
+void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request)
+{
+	uint64_t start = request->start;
+
+	GROW(tree->steps, tree->steps_capacity, 2 * tree->nr_nodes);
+	for (uint32_t at = tree->nodes[TREE_TOP].first; at; at = tree->nodes[at].next) {
+		uint32_t index = tree->nr_steps;
+
+		flatten(tree, why, &tree->nodes[at], (struct place){ 0 });
+		tree->steps[index].start = start;
+		start += tree->nodes[at].ns;
+	}
+	request->steps = tree->steps;
+	request->nr_steps = tree->nr_steps;
+	for (size_t i = 0; i < tree->nr_steps; i++)
+		request->guesses += tree->steps[i].guess;
+	find_culprit(tree, request);
+}
+
+void why_tree_free(struct tree *tree)
+{
+	map_free(&tree->samples);
+	free(tree->nodes);
+	free(tree->steps);
+	free(tree->leaves);
+	free(tree);
+}

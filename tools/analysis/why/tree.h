@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Adds the stretches that a walk finds up to a request's steps. */
+#ifndef ETAP_WHY_TREE_H
+#define ETAP_WHY_TREE_H
+
+#include "analysis/why/model.h"
+
+/* The parent of the steps of depth 0. */
+#define TREE_TOP 0
+
+/* Stretches with equal keys may become one step. Compared as bytes: it has no padding. */
+struct step_key {
+	uint32_t thread, other, client, detail;
+	uint16_t span;
+	uint8_t state; /* enum why_state */
+	uint8_t guess;
+};
+
+struct tree *why_tree_new(void);
+void why_tree_start(struct tree *tree, uint64_t latency);
+/*
+ * Adds @ns that ended at @end, and returns their step. Those at the top come latest first. Returns
+ * TREE_TOP if they were put among the others, and nothing may be added below.
+ */
+uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key *key, uint64_t ns,
+		      uint64_t end, uint64_t request);
+void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function);
+/* Sets the request's steps, causes and culprit. They last until the next why_tree_start(). */
+void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request);
+void why_tree_free(struct tree *tree);
+
+#endif

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: MIT
+/* The analysis's entry points: hands each record to the part that understands it. */
+#include <stdlib.h>
+
+#include "analysis/why/tree.h"
+#include "profile/records.h"
+
+#define SWEEP_BYTES (4UL << 20)
+#define MAX_TEXT_BYTES (32UL << 20)
+/* Live, a slow request is reported once its reply has been silent for this long. */
+#define HURRIED_QUIET (100 * MILLISECOND)
+/* Walks may visit this many segments for each record, which keeps the whole run linear. */
+#define CREDIT_PER_RECORD 4
+#define MAX_CREDIT 4000000
+
+uint32_t why_text_id(struct why *why, const char *text, size_t size)
+{
+	if (why->texts.bytes > MAX_TEXT_BYTES)
+		return intern_find(&why->texts, text, size);
+	return size ? intern_add(&why->texts, text, size) : 0;
+}
+
+const char *why_text(const struct why *why, uint32_t id)
+{
+	return id ? intern_key(&why->texts, id) : NULL;
+}
+
+const char *why_cause_name(enum why_cause cause)
+{
+	static const char *const names[WHY_CAUSES] = { "cpu",  "runqueue", "queued", "lock",
+						       "timer", "disk",	   "fault",  "irq",
+						       "remote", "unknown" };
+
+	return names[cause];
+}
+
+const char *why_kind_name(enum why_kind kind)
+{
+	return kind == WHY_EXCHANGE ? "exchange" : kind == WHY_VOUCHER ? "voucher" : "span";
+}
+
+struct why *why_new(struct trace *trace, const struct why_options *options)
+{
+	struct why *why = xcalloc(1, sizeof(*why));
+
+	why->trace = trace;
+	why->options = *options;
+	why->credit = MAX_CREDIT;
+	why->tree = why_tree_new();
+	return why;
+}
+
+static void add_gap(struct why *why, uint64_t end)
+{
+	end = later(end, why->now + 1);
+	if (why->nr_gaps && why->now < why->blind_until) {
+		why->gaps[why->nr_gaps - 1].end = later(why->blind_until, end);
+	} else {
+		GROW(why->gaps, why->gaps_capacity, why->nr_gaps + 1);
+		why->gaps[why->nr_gaps++] = (struct gap){ why->now, end };
+		why->grown += sizeof(struct gap);
+	}
+	why->blind_until = later(why->blind_until, end);
+}
+
+static void start(struct why *why, uint64_t time)
+{
+	const struct trace_meta *meta = trace_meta(why->trace);
+	const struct trace_event *switches = trace_event(why->trace, ETAP_EV_SCHED_SWITCH);
+
+	why->started = true;
+	why->partial = meta->partial;
+	why->scheduled = switches && switches->on;
+	why->begin = why->now = why->swept = time;
+}
+
+static void feed_sample(struct why *why, struct thread *thread, const struct trace_record *record)
+{
+	struct trace_bytes function = sample_function(record);
+
+	if (function.size)
+		why_moment_add(why, &thread->samples,
+			       why_text_id(why, function.data, earlier(function.size, 256)));
+}
+
+static void feed_thread(struct why *why, struct thread *thread, const struct trace_record *record)
+{
+	switch (record->id) {
+	case ETAP_EV_IPC_RECV:
+		why_feed_receive(why, thread, record);
+		break;
+	case ETAP_EV_IPC_ADOPT:
+		why_feed_adopt(why, thread, record->data);
+		break;
+	case ETAP_EV_TASK_EXIT:
+		why_hold(why, thread, NULL);
+		/* fall through */
+	case ETAP_EV_TASK_EXEC:
+		spans_feed(&why->spans, record);
+		thread->span = 0;
+		break;
+	default:
+		if (record->event->kind == ETAP_KIND_SPAN)
+			why_feed_span(why, thread, record);
+		else if (record->id >= ETAP_FIRST_APP_EVENT)
+			feed_sample(why, thread, record);
+	}
+}
+
+void why_feed(struct why *why, const struct trace_record *record)
+{
+	const struct etap_ev_lost *lost = record->data;
+	struct thread *thread;
+
+	if (!why->started) {
+		/* Until then, some CPUs' records have been overwritten. */
+		if (record->time < trace_meta(why->trace)->covered)
+			return;
+		start(why, record->time);
+	}
+	why->now = later(why->now, earlier(record->time, INT64_MAX));
+	if (record->id == ETAP_EV_LOST) {
+		why->counts.lost += lost->count;
+		add_gap(why, earlier(lost->until, INT64_MAX));
+		return;
+	}
+	why->credit += why->credit < MAX_CREDIT ? CREDIT_PER_RECORD : 0;
+	why->scheduled |= record->id == ETAP_EV_SCHED_SWITCH;
+	thread = why_thread_of(why, record);
+	if (record->id != ETAP_EV_SCHED_SWITCH && record->id != ETAP_EV_SCHED_WAKING)
+		thread->covered = true;
+	if (why->now >= why->blind_until && !(record->flags & TRACE_RECORD_LATE))
+		why_feed_kernel(why, thread, record);
+	if (record->id == ETAP_EV_IPC_SEND)
+		why_feed_send(why, thread, record);
+	else if (!thread->idle)
+		feed_thread(why, thread, record);
+	if (why->grown > later(why->kept / 2, earlier(SWEEP_BYTES, why->options.history - 1)))
+		why_sweep(why);
+}
+
+static bool is_awaited(const struct why *why, const struct job *job)
+{
+	return job->end && !job->holders && job->end - job->start >= why->options.hurry_over &&
+	       why->now - job->active >= HURRIED_QUIET;
+}
+
+void why_idle(struct why *why, uint64_t time)
+{
+	if (!why->started)
+		return;
+	why->now = later(why->now, time);
+	if (why->options.hurry_over && why->now - why->hurried >= HURRIED_QUIET) {
+		why->hurried = why->now;
+		why_close_jobs(why, is_awaited);
+	}
+	if (why->now - why->swept >= SECOND)
+		why_sweep(why);
+}
+
+static bool always(const struct why *why, const struct job *job)
+{
+	(void)why;
+	(void)job;
+	return true;
+}
+
+void why_finish(struct why *why)
+{
+	why_close_jobs(why, always);
+}
+
+const struct why_counts *why_counts(const struct why *why)
+{
+	return &why->counts;
+}
+
+void why_free(struct why *why)
+{
+	if (!why)
+		return;
+	for (size_t i = 0; i < why->nr_cpus; i++) {
+		if (why->cpus[i])
+			free(why->cpus[i]->runs.at);
+		free(why->cpus[i]);
+	}
+	free(why->cpus);
+	map_free_with(&why->threads, why_thread_free);
+	map_free_with(&why->jobs, why_job_free);
+	map_free_with(&why->connections, free);
+	map_free_with(&why->messages, free);
+	map_free(&why->threads_by_key);
+	map_free(&why->vouchers);
+	spans_finish(&why->spans, why->now);
+	intern_free(&why->texts);
+	why_tree_free(why->tree);
+	free(why->gaps);
+	free(why);
+}
+
+struct why_request *why_request_copy(const struct why_request *request)
+{
+	size_t size = request->nr_steps * sizeof(*request->steps);
+	struct why_request *copy = xmalloc(sizeof(*copy) + size);
+
+	*copy = *request;
+	copy->steps = (struct why_step *)(copy + 1);
+	if (size)
+		memcpy(copy->steps, request->steps, size);
+	return copy;
+}
