@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: MIT
+/*
+ * why-plant CASE...: makes one request that is slow for a known reason. Its client is called
+ * c-CASE, its server s-CASE, and any third party x-CASE.
+ */
+#include <arpa/inet.h>
+#include <err.h>
+#include <etap.h>
+#include <fcntl.h>
+#include <linux/if_tun.h>
+#include <net/if.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HOLD_MS 300
+#define MUST(call) ((call) < 0 ? err(1, "%s: %s", plant, #call) : (void)0)
+
+static const char *plant;
+
+static void become(char role)
+{
+	char name[16];
+
+	snprintf(name, sizeof(name), "%c-%s", role, plant);
+	prctl(PR_SET_NAME, name);
+}
+
+static void pin(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	MUST(sched_setaffinity(0, sizeof(set), &set));
+}
+
+static long clock_ms(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void spin(long ms)
+{
+	for (long end = clock_ms(CLOCK_THREAD_CPUTIME_ID) + ms; clock_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
+		for (volatile int i = 0; i < 20000; i++)
+			continue;
+}
+
+static void say(int fd)
+{
+	MUST(write(fd, "x", 1));
+}
+
+static void hear(int fd)
+{
+	char byte;
+
+	if (read(fd, &byte, 1) != 1)
+		errx(1, "%s: nothing to read", plant);
+}
+
+static pid_t spawn(char role)
+{
+	pid_t pid = fork();
+
+	MUST(pid);
+	if (!pid)
+		become(role);
+	return pid;
+}
+
+static void sleep_work(void)
+{
+	usleep(HOLD_MS * 1000);
+}
+
+static void cpu_work(void)
+{
+	spin(HOLD_MS);
+}
+
+static void runqueue_work(void)
+{
+	pin(0);
+	if (!spawn('x')) {
+		MUST(sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+		spin(HOLD_MS);
+		_exit(0);
+	}
+	/* Stays runnable until the third party is done. */
+	while (!waitpid(-1, NULL, WNOHANG))
+		sched_yield();
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static sem_t ready;
+
+static void *holder(void *unused)
+{
+	become('x');
+	pthread_mutex_lock(&mutex);
+	sem_post(&ready);
+	spin(HOLD_MS);
+	pthread_mutex_unlock(&mutex);
+	return unused;
+}
+
+static void lock_work(void)
+{
+	pthread_t thread;
+
+	sem_init(&ready, 0, 0);
+	pthread_create(&thread, NULL, holder, NULL);
+	sem_wait(&ready);
+	pthread_mutex_lock(&mutex);
+}
+
+/* The disk is throttled, so scattered reads take long. */
+static void disk_work(void)
+{
+	static char block[4096] __attribute__((aligned(4096)));
+	int fd = open("/dev/vda", O_RDONLY | O_DIRECT);
+
+	for (off_t i = 0; i < 20; i++)
+		MUST(pread(fd, block, sizeof(block), i << 20));
+}
+
+static void fault_work(void)
+{
+	int fd = open("/dev/vda", O_RDONLY);
+	volatile char *map = mmap(NULL, 64 << 20, PROT_READ, MAP_SHARED, fd, 0);
+
+	MUST(madvise((void *)map, 64 << 20, MADV_RANDOM));
+	for (size_t i = 30; i < 50; i++)
+		(void)map[i << 20];
+}
+
+static void irq_work(void)
+{
+	pin(0);
+	if (!spawn('x')) {
+		pin(1);
+		MUST(write(open("/sys/module/why_irq/parameters/storm", O_WRONLY), "20", 2));
+		_exit(0);
+	}
+	while (!waitpid(-1, NULL, WNOHANG))
+		sched_yield();
+}
+
+/* Each of six processes waits for the next, and the last one sleeps. */
+static void chain_work(void)
+{
+	for (int i = 0; i < 6; i++) {
+		if (spawn(i < 5 ? 'm' : 'x')) {
+			wait(NULL);
+			if (i)
+				_exit(0);
+			return;
+		}
+	}
+	sleep_work();
+	_exit(0);
+}
+
+static void span_work(void)
+{
+	ETAP_SCOPE("handle");
+	ETAP_BEGIN("parse");
+	spin(5);
+	ETAP_END("parse");
+	ETAP_BEGIN("backoff");
+	sleep_work();
+	ETAP_END("backoff");
+}
+
+/* Waits for a line on a FIFO, for as long as the test likes. */
+static void early_work(void)
+{
+	int fd = open("gate", O_RDWR);
+
+	MUST(creat("waiting", 0600));
+	hear(fd);
+}
+
+static int listener(struct sockaddr_in *address)
+{
+	int fd = socket(AF_INET, SOCK_STREAM, 0);
+
+	*address = (struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
+	MUST(bind(fd, (struct sockaddr *)address, sizeof(*address)));
+	MUST(getsockname(fd, (struct sockaddr *)address, &(socklen_t){ sizeof(*address) }));
+	MUST(listen(fd, 4));
+	return fd;
+}
+
+static int dial(const struct sockaddr_in *address, int type)
+{
+	int fd = socket(AF_INET, type, 0);
+
+	MUST(connect(fd, (const struct sockaddr *)address, sizeof(*address)));
+	return fd;
+}
+
+/* With a greeting, the client also thinks for longer than the server ever takes. */
+static void one_exchange(void (*work)(void), int greeting)
+{
+	struct sockaddr_in address;
+	int fd = listener(&address);
+
+	if (!spawn('s')) {
+		fd = accept(fd, NULL, NULL);
+		if (greeting)
+			say(fd);
+		hear(fd);
+		work();
+		say(fd);
+		_exit(0);
+	}
+	fd = dial(&address, SOCK_STREAM);
+	if (greeting) {
+		hear(fd);
+		usleep(2 * HOLD_MS * 1000);
+	}
+	say(fd);
+	hear(fd);
+}
+
+static void queued(void)
+{
+	struct sockaddr_in address;
+	int fd = listener(&address), begun[2];
+
+	MUST(pipe(begun));
+	if (!spawn('s')) {
+		int first = accept(fd, NULL, NULL), second = accept(fd, NULL, NULL);
+
+		hear(second);
+		say(begun[1]);
+		cpu_work();
+		say(second);
+		hear(first);
+		say(first);
+		_exit(0);
+	}
+	fd = dial(&address, SOCK_STREAM);
+	if (!spawn('x')) {
+		fd = dial(&address, SOCK_STREAM);
+		say(fd);
+		hear(fd);
+		_exit(0);
+	}
+	hear(begun[0]);
+	say(fd);
+	hear(fd);
+}
+
+static void swap(unsigned char *a, unsigned char *b, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		unsigned char byte = a[i];
+
+		a[i] = b[i];
+		b[i] = byte;
+	}
+}
+
+/* The other machine is a process behind a tunnel, which sends UDP packets back as they came. */
+static void remote(void)
+{
+	struct ifreq request = { .ifr_name = "why0", .ifr_flags = IFF_TUN | IFF_NO_PI };
+	struct sockaddr_in address = { AF_INET, 0, { inet_addr("192.0.2.1") }, { 0 } };
+	int tunnel = open("/dev/net/tun", O_RDWR), fd = socket(AF_INET, SOCK_DGRAM, 0);
+
+	MUST(ioctl(tunnel, TUNSETIFF, &request));
+	memcpy(&request.ifr_addr, &address, sizeof(address));
+	MUST(ioctl(fd, SIOCSIFADDR, &request));
+	address.sin_addr.s_addr = inet_addr("192.0.2.2");
+	memcpy(&request.ifr_dstaddr, &address, sizeof(address));
+	MUST(ioctl(fd, SIOCSIFDSTADDR, &request));
+	request.ifr_flags = IFF_UP | IFF_POINTOPOINT;
+	MUST(ioctl(fd, SIOCSIFFLAGS, &request));
+	if (!spawn('x')) {
+		unsigned char packet[2048];
+		ssize_t size;
+
+		do
+			MUST(size = read(tunnel, packet, sizeof(packet)));
+		while (packet[0] != 0x45 || packet[9] != IPPROTO_UDP);
+		swap(packet + 12, packet + 16, 4);
+		swap(packet + 20, packet + 22, 2);
+		sleep_work();
+		MUST(write(tunnel, packet, size));
+		_exit(0);
+	}
+	address.sin_port = htons(53);
+	fd = dial(&address, SOCK_DGRAM);
+	say(fd);
+	hear(fd);
+}
+
+static etap_voucher_t tasks[2];
+
+static void *pool_worker(void *unused)
+{
+	become('x');
+	for (int i = 0; i < 2; i++) {
+		sem_wait(&ready);
+		etap_voucher_adopt(tasks[i]);
+		spin(i ? 1 : HOLD_MS);
+		etap_voucher_adopt(0);
+	}
+	return unused;
+}
+
+/* A quick task waits in a pool's queue behind a slow one. */
+static void pool(void)
+{
+	pthread_t thread;
+
+	sem_init(&ready, 0, 0);
+	for (int i = 0; i < 2; i++) {
+		tasks[i] = etap_voucher_create(i ? "quick" : "slow");
+		etap_voucher_adopt(tasks[i]);
+		etap_voucher_adopt(0);
+		sem_post(&ready);
+	}
+	pthread_create(&thread, NULL, pool_worker, NULL);
+	pthread_join(thread, NULL);
+}
+
+static const struct {
+	const char *name;
+	void (*work)(void); /* by the server of one exchange */
+	void (*whole)(void);
+} plants[] = {
+	{ "cpu", cpu_work, NULL },     { "runqueue", runqueue_work, NULL },
+	{ "queued", NULL, queued },    { "lock", lock_work, NULL },
+	{ "timer", sleep_work, NULL }, { "disk", disk_work, NULL },
+	{ "fault", fault_work, NULL }, { "irq", irq_work, NULL },
+	{ "remote", NULL, remote },    { "greeting", sleep_work, NULL },
+	{ "chain", chain_work, NULL }, { "span", span_work, NULL },
+	{ "pool", NULL, pool },	       { "early", early_work, NULL },
+};
+
+static void run(void)
+{
+	for (size_t i = 0; i < sizeof(plants) / sizeof(*plants); i++) {
+		if (strcmp(plants[i].name, plant) != 0)
+			continue;
+		if (plants[i].whole)
+			plants[i].whole();
+		else
+			one_exchange(plants[i].work, !strcmp(plant, "greeting"));
+		while (wait(NULL) > 0)
+			continue;
+		_exit(0);
+	}
+	errx(2, "no case %s", plant);
+}
+
+int main(int argc, char **argv)
+{
+	for (int i = 1, status; i < argc; i++) {
+		plant = argv[i];
+		if (!spawn('c'))
+			run();
+		if (wait(&status) < 0 || status)
+			errx(1, "%s failed", plant);
+	}
+	return 0;
+}

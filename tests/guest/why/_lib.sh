@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Long-lived clients that a script drives through FIFOs, and recordings with their truth.
+# shellcheck source=tests/lib/servers.sh
+. "$ROOT/tests/lib/servers.sh"
+
+# How long the culprit holds its victim up, in seconds: enough to stand out under emulation.
+HOLD=${HOLD:-0.6}
+
+mkfifo nap
+exec 9<>nap
+# Sleeps on a timer of this very shell.
+nap() {
+	read -r -t "$1" -u 9 || true
+}
+
+# session FD COMMAND...: write to FD, and read the answers from FD + 1. Sets $session_pid.
+session() {
+	mkfifo "$1.in" "$1.out"
+	eval "exec $1<>$1.in $(($1 + 1))<>$1.out"
+	"${@:2}" <"$1.in" >"$1.out" 2>&1 &
+	# shellcheck disable=SC2034
+	session_pid=$!
+}
+
+# expect FD GLOB: reads lines until one matches, and leaves it in $line
+expect() {
+	while read -r -t 100 -u "$1" line; do
+		# shellcheck disable=SC2053
+		[[ $line == $2 ]] && return
+	done
+	fail "no answer like $2"
+}
+
+# capture NAME COMMAND...: records a function of this shell in $OUT/NAME.etap
+capture() {
+	local recorder
+	recorder=$(etap record --background -q -o "$1.etap" "${RECORD_OPTIONS[@]}")
+	"${@:2}"
+	kill "$recorder"
+	wait_for has_ended "$recorder"
+	mv "$1.etap" "$OUT"
+}
+RECORD_OPTIONS=()
+
+has_ended() {
+	local stat
+	! read -r stat 2>/dev/null <"/proc/$1/stat" || [[ $stat == *') Z '* ]]
+}
+
+# truth NAME VALUE: for the test's other half
+truth() {
+	echo "$1 $2" >>"$OUT/truth"
+}

@@ -1,0 +1,28 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# A planted case of each cause, a server that speaks first, and a capture that starts in mid-request.
+# tags: core noarm64
+# shellcheck source=tests/guest/why/_lib.sh
+. "$ROOT/tests/guest/why/_lib.sh"
+
+cases=(cpu runqueue queued lock timer irq greeting chain span pool)
+insmod "$KMODS/why_irq.ko"
+modprobe tun 2>/dev/null || true
+[ ! -e /dev/net/tun ] || cases+=(remote)
+truth cases "${cases[*]}"
+
+mkfifo gate
+why-plant early &
+early=$!
+wait_for test -e waiting
+wait_for grep -q '^State:.S' "/proc/$(pgrep -x s-early)/status"
+
+plant() {
+	nap "$HOLD"
+	echo >gate
+	wait $early
+	why-plant "${cases[@]}"
+}
+truth shell $$
+capture causes plant
+rmmod why_irq

@@ -1,0 +1,57 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# An UPDATE waits for a row lock whose holder sleeps, or idles in its transaction; also beside noise.
+# tags: nodebug noarm64
+# timeout: 240
+# shellcheck source=tests/guest/why/_lib.sh
+. "$ROOT/tests/guest/why/_lib.sh"
+
+start_postgres
+session 10 "$PG_BIN/psql" -XAt -h "$PWD" -U postgres
+truth holder_client "$session_pid"
+session 12 "$PG_BIN/psql" -XAt -h 127.0.0.1 -U postgres
+truth victim_client "$session_pid"
+truth shell $$
+warm="UPDATE acct SET v = 0 WHERE id = 1; SELECT pg_sleep(0); SELECT 'pid ' || pg_backend_pid();"
+echo "$warm" >&10
+expect 11 'pid *'
+truth holder "${line#pid }"
+printf '%s\n' "$warm" '\timing on' >&12
+expect 13 'pid *'
+truth victim "${line#pid }"
+
+block() {
+	echo 'BEGIN; UPDATE acct SET v = v + 1 WHERE id = 1;' >&10
+	expect 11 'UPDATE 1'
+	echo 'UPDATE acct SET v = v + 10 WHERE id = 1;' >&12
+}
+
+finish() {
+	expect 13 'Time: *'
+	line=${line#Time: }
+	truth "$1_ms" "${line%%.*}"
+	expect 11 COMMIT
+}
+
+sleeping() {
+	block
+	echo "SELECT pg_sleep($2); COMMIT;" >&10
+	finish "$1"
+}
+
+idling() {
+	block
+	nap "$2"
+	echo 'COMMIT;' >&10
+	finish "$1"
+}
+
+capture sleeping sleeping sleeping "$HOLD"
+# Past a second, the victim's deadlock check wakes it in mid-wait.
+capture idling idling idling 1.5
+
+echo 'SELECT v FROM acct WHERE id = 50;' >noise.sql
+"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres 2>noise.log &
+await grep -q progress noise.log
+capture noisy_sleeping sleeping noisy_sleeping 1.5
+capture noisy_idling idling noisy_idling 1.5

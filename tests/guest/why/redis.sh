@@ -1,0 +1,57 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Three GETs lie unread while Redis sleeps or loops for another client; and BLPOP, pub/sub, pipelines.
+# tags: nodebug noarm64
+# shellcheck source=tests/guest/why/_lib.sh
+. "$ROOT/tests/guest/why/_lib.sh"
+
+start_redis
+truth redis "$redis_pid"
+truth shell $$
+for fd in 10 12 14 16; do
+	session $fd redis-cli -h 127.0.0.1
+	truth "client$fd" "$session_pid"
+	echo 'MSET k1 val1 k2 val2 k3 val3' >&$fd
+	expect $((fd + 1)) OK
+done
+
+# The hog's command leaves a line in the log as it starts, or a sleep in the kernel's books.
+is_hogged() {
+	grep -q 'hog is here' redis.log || [[ $(<"/proc/$redis_pid/wchan") == *nanosleep ]]
+}
+
+hog() {
+	: >redis.log
+	echo "$1" >&10
+	until is_hogged; do nap 0.01; done
+	echo 'GET k1' >&12
+	echo 'GET k2' >&14
+	echo 'GET k3' >&16
+	expect 13 val1
+	expect 15 val2
+	expect 17 val3
+	expect 11 OK
+}
+
+others() {
+	echo 'BLPOP q 50' >&12
+	nap 1
+	echo 'LPUSH q job' >&14
+	expect 13 job
+	echo 'SUBSCRIBE ch' >&16
+	expect 17 1
+	for word in one two; do
+		nap "$HOLD"
+		echo "PUBLISH ch $word" >&14
+		expect 17 $word
+	done
+	redis-benchmark -q -c 1 -n 8 -P 4 -t get >/dev/null
+}
+
+capture sleep hog 'DEBUG SLEEP 1'
+RECORD_OPTIONS=(--payload 32 --sample 100)
+capture lua hog "EVAL \"redis.log(redis.LOG_WARNING, 'hog is here') \
+local function t() local x = redis.call('TIME') return x[1] * 1e6 + x[2] end \
+local e = t() + 1e6 while t() < e do for i = 1, 20000 do end end return 'OK'\" 0"
+RECORD_OPTIONS=(--payload 32)
+capture others others
