@@ -17,12 +17,11 @@ await() {
 }
 
 # Listens on 127.0.0.1 and in the current folder, and trusts the user postgres. Sets $postgres_pid.
-# The cluster comes from tests/lib/cluster, and has a small table acct(id, v).
 start_postgres() {
 	chmod 777 .
-	tar -xf "$BUILD/tests/cluster.tar" --no-same-owner
-	chown -R postgres: data
-	setpriv --reuid postgres --regid postgres --clear-groups "$PG_BIN/postgres" -D data -k "$PWD" \
+	tar -xf "$BUILD/tests/guest/pgdata.tar"
+	chown -R tester: data
+	as-user "$PG_BIN/postgres" -D data -k "$PWD" \
 		-c listen_addresses=127.0.0.1 -c shared_buffers=16MB -c jit=off -c fsync=off \
 		-c autovacuum=off "$@" 2>postgres.log &
 	# shellcheck disable=SC2034

@@ -13,6 +13,7 @@ session 12 "$PG_BIN/psql" -XAt -h 127.0.0.1 -U postgres
 truth victim_client "$session_pid"
 truth shell $$
 warm="UPDATE acct SET v = 0 WHERE id = 1; SELECT pg_sleep(0); SELECT 'pid ' || pg_backend_pid();"
+echo 'CREATE TABLE acct(id int primary key, v int); INSERT INTO acct VALUES (1, 0), (50, 0);' >&10
 echo "$warm" >&10
 expect 11 'pid *'
 truth holder "${line#pid }"
