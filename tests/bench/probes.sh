@@ -1,0 +1,34 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# What a probe costs, beside LTTng-UST. Both are flight recorders with nobody reading.
+# tags: icount
+minus() { awk "BEGIN { printf \"%.1f\", $1 - $2 }"; }
+
+loop=$(probe_cost empty 1000000)
+off=$(probe_cost event 1000000)
+classic_off=$(probe_cost classic 1000000)
+lttng_off=$(lttng_cost event 1000000)
+
+etap enable user
+event=$(probe_cost event 1000000)
+classic=$(probe_cost classic 1000000)
+span=$(probe_cost span 500000)
+worst=$(probe_cost event 20000 worst)
+equal "$(etap info --json | jq '.emitted - .dropped')" $((1001000 * 2 + 501000 * 2 + 21000)) "records written"
+etap disable user
+
+export LTTNG_HOME=$PWD
+lttng-sessiond --daemonize --no-kernel
+lttng create bench --snapshot --output "$PWD/lttng" >/dev/null
+lttng enable-event --userspace bench:event >/dev/null
+lttng start >/dev/null
+lttng=$(lttng_cost event 100000)
+lttng_worst=$(lttng_cost event 20000 worst)
+lttng destroy >/dev/null
+
+row "named 16-byte event, with the loop and the move into the kernel" instructions "$event" LTTng-UST "$lttng" ">=20x"
+row "etap_probe of 16 bytes, likewise" instructions "$classic" LTTng-UST "$lttng" ">=10x"
+row "span, begin and end" instructions "$span"
+row "worst of 20,000 events, interrupts included" instructions "$worst" LTTng-UST "$lttng_worst"
+row "named event that is off" instructions "$(minus "$off" "$loop")" LTTng-UST "$(minus "$lttng_off" "$loop")" "<=3"
+row "etap_probe that is off" instructions "$(minus "$classic_off" "$loop")" "" "" "<=3"

@@ -1,0 +1,9 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# etap_trace_thread decides whose kernel events are recorded. With all off, no hook is left.
+# tags: core
+classic_calls flags
+etapdump --json >"$OUT/dump"
+etap disable '*'
+unhooked() { etap info | grep -Eq '^hooks attached +0'; }
+wait_for unhooked
