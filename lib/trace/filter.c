@@ -145,6 +145,21 @@ int trace_filter_pid(struct trace *trace, uint32_t pid)
 	return 0;
 }
 
+int trace_mark_pid(struct trace *trace, uint32_t pid)
+{
+	bool partial = trace->meta.partial;
+	int error = trace_filter_pid(trace, pid);
+
+	trace->filter.marks_only = true;
+	trace->meta.partial = partial;
+	return error;
+}
+
+bool trace_task_marked(const struct trace_task *task)
+{
+	return task->flags & TASK_SELECTED;
+}
+
 bool trace_filter_finds(const struct trace *trace, bool alive)
 {
 	for (const struct name_entry *entry = trace->names.first; entry; entry = entry->next) {
@@ -169,7 +184,8 @@ static bool passes_tasks(struct trace *trace, const struct trace_record *record)
 		    ((task->flags | other->flags) & TRACE_TASK_IDLE))
 			return false;
 	}
-	return !trace->filter.nr_pids || ((task->flags | other->flags) & TASK_SELECTED);
+	return !trace->filter.nr_pids || trace->filter.marks_only ||
+	       ((task->flags | other->flags) & TASK_SELECTED);
 }
 
 /* A gap counts if any of it lies in the stretch of time that is wanted. */

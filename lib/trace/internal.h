@@ -33,6 +33,7 @@ struct trace_filter {
 	unsigned int nr_pids;
 	uint64_t from, to;
 	uint32_t self; /* a pid to leave out, or 0 */
+	bool marks_only; /* pids select tasks, but leave no record out */
 	bool only_on; /* hide events that this capture did not ask for */
 };
 

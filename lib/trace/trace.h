@@ -62,6 +62,9 @@ int trace_filter_event(struct trace *trace, const char *pattern); /* patterns ad
 int trace_filter_pid(struct trace *trace, uint32_t pid); /* pids add up */
 /* Whether any thread that the pid filter keeps is known; with @alive, one that has not ended. */
 bool trace_filter_finds(const struct trace *trace, bool alive);
+/* In place of that: delivers all, and marks the tasks that it would have kept. */
+int trace_mark_pid(struct trace *trace, uint32_t pid);
+bool trace_task_marked(const struct trace_task *task);
 void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to); /* both included */
 
 /* Events appear as the stream goes on, each before its first record. NULL if unknown. */

@@ -81,8 +81,7 @@ TEST(text_stays_text)
 	const char *text = "a\"<\\&\n\x1b\xc2\x9b\xff\xe2\x80\xae\xe2\x80\xac\u00e9";
 
 	WRITES(out_text(&out, text), "a\"<\\&\\n\\x1b\\u009b\\xff\\u202e\\u202c\u00e9");
-	WRITES(out_json(&out, text),
-	       "\"a\\\"<\\\\&\\n\\u001b\\u009b\\ufffd\\u202e\\u202c\u00e9\"");
+	WRITES(out_json(&out, text), "\"a\\\"<\\\\&\\n\\u001b\\u009b\\ufffd\\u202e\\u202c\u00e9\"");
 	WRITES(out_html(&out, text), "a&quot;&lt;\\&amp;\\n\\x1b\\u009b\\xff\\u202e\\u202c\u00e9");
 	WRITES(out_dot(&out, "\"\\N&\n"), "\\\"\\\\N&amp;\\\\n");
 	WRITES(out_text_pad(&out, "\u65e5\t", 6), "  \u65e5\\t");
@@ -91,7 +90,8 @@ TEST(text_stays_text)
 
 TEST(any_bytes_become_clean_utf8)
 {
-	static const char bytes[] = "\0\x1b\x7f\x80\x90\x9b\xa0\xae\xbf\xc0\xc2\xe0\xe2\xed\xf0\xf4z";
+	static const char bytes[] =
+		"\0\x1b\x7f\x80\x90\x9b\xa0\xae\xbf\xc0\xc2\xe0\xe2\xed\xf0\xf4z";
 
 	ck_assert_ptr_nonnull(setlocale(LC_CTYPE, "C.UTF-8"));
 	for (int round = 0; round < 20000; round++) {
@@ -107,7 +107,8 @@ TEST(any_bytes_become_clean_utf8)
 		clean = strlen(out_string(&out)) == out_size(&out) &&
 			mbstowcs(wide, out.data, 128) != (size_t)-1;
 		for (const wchar_t *c = wide; clean && *c; c++)
-			clean = *c >= 0x20 && (*c < 0x7f || *c > 0x9f) && *c != 0x202e && *c <= 0x10ffff;
+			clean = *c >= 0x20 && (*c < 0x7f || *c > 0x9f) && *c != 0x202e &&
+				*c <= 0x10ffff;
 		if (!clean)
 			ck_abort_msg("round %d gave %s", round, out.data);
 		out_close(&out);

@@ -6,27 +6,20 @@
 #ifndef ETAP_SCOPE_H
 #define ETAP_SCOPE_H
 
-#include "trace/map.h"
 #include "trace/trace.h"
 
 struct scope {
-	struct trace *trace;
 	uint64_t from, to; /* both included */
-	const uint32_t *pids; /* with none, all processes */
-	unsigned int nr_pids;
-	bool matched; /* some thread was found to be inside */
-	struct map verdicts; /* by thread serial */
+	bool some_tasks; /* only those that trace_mark_pid() marked */
+	bool matched; /* a task was found to be inside */
 };
 
-/* Call it with each record, first: a child must be judged while its parent can still be named. */
-void scope_feed(struct scope *scope, const struct trace_record *record);
-bool scope_judge(struct scope *scope, const struct trace_task *task);
-void scope_free(struct scope *scope);
-
-/* Whether @task is a thread of one of the processes or of a descendant. */
 static inline bool scope_has_task(struct scope *scope, const struct trace_task *task)
 {
-	return !scope->nr_pids || scope_judge(scope, task);
+	if (scope->some_tasks && !trace_task_marked(task))
+		return false;
+	scope->matched = true;
+	return true;
 }
 
 static inline bool scope_has_time(const struct scope *scope, uint64_t time)

@@ -5,6 +5,7 @@
 
 #include "analysis/scope.h"
 #include "common/cli.h"
+#include "common/xtable.h"
 #include "common/source.h"
 #include "explain/print.h"
 #include "explain/spool.h"
@@ -18,7 +19,8 @@
 static const char help[] =
 	"Usage: etap why [OPTION]... [FILE]\n"
 	"       etap why --over TIME [OPTION]... [-- COMMAND]\n"
-	"Finds the requests in a recording (" SOURCE_DEFAULT_FILE " by default), and says where the\n"
+	"Finds the requests in a recording (" SOURCE_DEFAULT_FILE
+	" by default), and says where the\n"
 	"time of the slowest went. With --over and no FILE, does so live.\n"
 	"\n"
 	"  -c, --client COMM   only requests from programs of this name, or with this pid\n"
@@ -27,9 +29,8 @@ static const char help[] =
 	"  -r, --request N     show every step of request N\n"
 	"  -n, --slowest N     list N requests (10; with --json, all)\n"
 	"      --over TIME     only requests slower than TIME, as in 100ms\n"
-	"      --json          a line of JSON per request, slowest first\n"
-	SOURCE_HELP_TIME SOURCE_HELP_PID
-	"Live:\n"
+	"      --json          a line of JSON per request, slowest first\n" SOURCE_HELP_TIME
+		SOURCE_HELP_PID "Live:\n"
 	"  -o, --save DIR      save the window around each slow request here (.)\n"
 	"      --keep N        save at most N windows (20); 0 saves none\n"
 	"      --duration TIME stop after TIME\n"
@@ -54,7 +55,13 @@ struct job {
 	bool json;
 };
 
-enum { OPTION_SERVER = 0x2000, OPTION_SPAN, OPTION_OVER, OPTION_JSON, OPTION_KEEP };
+enum {
+	OPTION_SERVER = 0x2000,
+	OPTION_SPAN,
+	OPTION_OVER,
+	OPTION_JSON,
+	OPTION_KEEP
+};
 
 static const struct option options[] = {
 	{ "client", required_argument, NULL, 'c' },
@@ -111,7 +118,8 @@ static int parse_options(struct job *job, int argc, char **argv)
 		live_only = "a COMMAND is";
 	} else if (dashes + 1 < argc) {
 		if (dashes + 2 < argc || access(argv[dashes + 1], F_OK) || optind < dashes)
-			cli_usage("to explain a command, run `etap record -- COMMAND` first, or add --over");
+			cli_usage(
+				"to explain a command, run `etap record -- COMMAND` first, or add --over");
 		job->source.file = argv[dashes + 1];
 	}
 	if (optind + 1 < dashes)
@@ -139,7 +147,8 @@ static bool is_called(const struct why_who *who, const char *wanted)
 		return true;
 	if (!who->key)
 		return false;
-	if (!strncasecmp(who->comm, wanted, 15) || (slash && !strncasecmp(who->comm, slash + 1, 15)))
+	if (!strncasecmp(who->comm, wanted, 15) ||
+	    (slash && !strncasecmp(who->comm, slash + 1, 15)))
 		return true;
 	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
@@ -215,7 +224,6 @@ static void analyse(struct job *job, struct why *why)
 			continue;
 		}
 		if (job->source.nr_pids) {
-			scope_feed(&job->scope, record);
 			if (!record->task->key || !scope_has_task(&job->scope, record->task))
 				map_remove(&job->in_scope, record->task->key);
 			else if (!map_insert(&job->in_scope, record->task->key))
@@ -230,24 +238,29 @@ static void analyse(struct job *job, struct why *why)
 static void explain_nothing(const struct job *job, const struct why_counts *counts)
 {
 	if (job->span && !counts->spans)
-		cli_note("the recording has no spans; an app makes them with ETAP_BEGIN and ETAP_END");
+		cli_note(
+			"the recording has no spans; an app makes them with ETAP_BEGIN and ETAP_END");
 	else if (job->summary.latency.count)
 		cli_note("none of %s requests took %s; the slowest took %s",
 			 COUNT(job->summary.latency.count), DURATION(job->over),
 			 DURATION(job->summary.latency.max));
 	else if (counts->requests || job->span)
-		cli_note("no request matches; without options, `etap why` lists the kinds that there are");
+		cli_note(
+			"no request matches; without options, `etap why` lists the kinds that there are");
 	else if (!counts->messages)
-		cli_note("no requests: no messages were recorded; `etap record` without -e has all that is needed");
+		cli_note(
+			"no requests: no messages were recorded; `etap record` without -e has all that is needed");
 	else
-		cli_note("no requests: none of %s messages got a reply on its socket; for other work, use `etap voucher` or --span",
-			 COUNT(counts->messages));
+		cli_note(
+			"no requests: none of %s messages got a reply on its socket; for other work, use `etap voucher` or --span",
+			COUNT(counts->messages));
 }
 
 /* A word that a shell would leave as it is needs no quotes. */
 static void print_argument(struct out *out, const char *lead, const char *word)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
 	bool quoted = word[strspn(word, plain)];
 
 	out_str(out, lead);
@@ -280,12 +293,14 @@ static int report(struct job *job, const struct why_counts *counts)
 	size_t kept = summary->nr_slowest;
 
 	if (counts->requests && !counts->switches)
-		cli_warn("the recording has no sched.switch, so most time is unknown; record without -e");
+		cli_warn(
+			"the recording has no sched.switch, so most time is unknown; record without -e");
 	if (job->spool)
 		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX);
 	if (job->request && !job->chosen)
-		return cli_error("no request %llu matches, or it got no reply in the recording; `etap why` lists requests",
-				 (unsigned long long)job->request);
+		return cli_error(
+			"no request %llu matches, or it got no reply in the recording; `etap why` lists requests",
+			(unsigned long long)job->request);
 	if (!summary->latency.count || summary->latency.max < job->over) {
 		explain_nothing(job, counts);
 	} else if (!job->source.file) {
@@ -320,11 +335,10 @@ static int run(struct job *job)
 	struct why *why = why_new(source->trace, &setup);
 	int status;
 
-	job->scope = (struct scope){ .trace = source->trace,
-				     .from = source->from,
-				     .to = source->to,
-				     .pids = source->pids,
-				     .nr_pids = source->nr_pids };
+	job->scope = (struct scope){ source->from, source->to, source->nr_pids, false };
+	for (unsigned int i = 0; i < source->nr_pids; i++)
+		if (trace_mark_pid(source->trace, source->pids[i]))
+			out_of_memory();
 	/* A request that reaches into the time asked for needs its records from outside. */
 	trace_filter_time(source->trace, 0, UINT64_MAX);
 	why_summary_init(&job->summary, lists && !all ? job->slowest ?: DEFAULT_SLOWEST : 0);
@@ -338,7 +352,6 @@ static int run(struct job *job)
 	free(job->chosen);
 	why_summary_free(&job->summary);
 	windows_free(&job->windows);
-	scope_free(&job->scope);
 	map_free(&job->in_scope);
 	why_free(why);
 	return status;

@@ -10,7 +10,8 @@
 struct export_job {
 	struct trace *trace;
 	const char *input; /* the recording's name */
-	struct scope *scope; /* what --from, --to and --pid ask for */
+	struct scope scope; /* what --from, --to and --pid ask for */
+	const struct source *source;
 	struct out *out; /* NULL for a folder */
 	int folder; /* its descriptor, or -1 */
 	const char *output; /* the final name, for messages */
@@ -19,7 +20,7 @@ struct export_job {
 };
 
 /*
- * A format sees every record up to the scope's end, from all processes, so that it knows what led
+ * A format sees every record until a little after the scope's end, so that it knows what led
  * up to the part that it writes. Keeping to the scope is its own job.
  */
 struct export_format {
@@ -34,6 +35,15 @@ struct export_format {
 
 extern const struct export_format export_perfetto, export_ctf, export_otlp, export_report;
 
+struct why_request;
+/* Whether a request overlaps the scope's time, and its client or server is within the scope. */
+bool export_has_request(struct export_job *job, const struct why_request *request);
+
+/* Takes -o, --slowest and the options of source_option(). */
+#define EXPORT_SLOWEST 0x2000
+void export_option(struct export_job *job, struct source *source, int option);
+/* Takes the recording from the operands, or else the default one. */
+void export_operands(struct source *source, int count, char **operands);
 /* Reads @source, which is not yet open, and writes @job->output. Returns the exit status. */
 int export_run(const struct export_format *format, struct export_job *job, struct source *source);
 

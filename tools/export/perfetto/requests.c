@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: MIT
+/* Requests: all of them side by side, and the slowest each on a track of its own, step by step. */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "explain/words.h"
+#include "export/perfetto/perfetto.h"
+
+#define DEFAULT_SLOWEST 500
+#define HISTORY (32 << 20)
+
+struct perfetto_requests {
+	struct why *why;
+	struct lanes lanes;
+	struct out text;
+	/* Up to twice as many as are wanted; then the faster half goes. */
+	struct why_request **slowest;
+	size_t count, wanted;
+	uint64_t threshold;
+};
+
+static int slowest_first(const void *left, const void *right)
+{
+	const struct why_request *a = *(struct why_request *const *)left;
+	const struct why_request *b = *(struct why_request *const *)right;
+
+	if (a->latency != b->latency)
+		return a->latency > b->latency ? -1 : 1;
+	return a->number < b->number ? -1 : 1;
+}
+
+static void prune(struct perfetto_requests *requests)
+{
+	qsort(requests->slowest, requests->count, sizeof(*requests->slowest), slowest_first);
+	while (requests->count > requests->wanted) {
+		requests->threshold = requests->slowest[--requests->count]->latency;
+		free(requests->slowest[requests->count]);
+	}
+}
+
+static void add_facts(struct perfetto *perfetto, const struct why_request *request)
+{
+	arg_number(perfetto, "number", ARG_UINT, request->number);
+	arg_number(perfetto, "client_pid", ARG_UINT, request->client.pid);
+	arg_number(perfetto, "server_pid", ARG_UINT, request->server.pid);
+	arg_voucher(perfetto, request->voucher, request->start);
+	if (request->began_earlier || request->unfinished)
+		arg_text(perfetto, "incomplete", "it reaches beyond the recording");
+	if (request->lost)
+		arg_number(perfetto, "lost_records", ARG_UINT, request->lost);
+}
+
+/* Every request passes here; only those that may be among the slowest are worth explaining. */
+static bool on_request(void *context, const struct why_request *request)
+{
+	struct perfetto *perfetto = context;
+	uint64_t begin = request->start, end = begin + request->latency, track;
+
+	if (!export_has_request(perfetto->job, request) || !slice_clip(perfetto, &begin, &end))
+		return false;
+	track = track_of_lane(perfetto, &perfetto->requests->lanes, "Requests", begin, end);
+	if (track) {
+		event_begin(perfetto, TYPE_BEGIN, track, begin, "request", request->name);
+		add_facts(perfetto, request);
+		slice_end(perfetto, track, end);
+	}
+	return request->latency > perfetto->requests->threshold;
+}
+
+static void on_explained(void *context, const struct why_request *request)
+{
+	struct perfetto_requests *requests = ((struct perfetto *)context)->requests;
+
+	requests->slowest[requests->count++] = why_request_copy(request);
+	if (requests->count == 2 * requests->wanted)
+		prune(requests);
+}
+
+void requests_start(struct perfetto *perfetto)
+{
+	struct perfetto_requests *requests = xcalloc(1, sizeof(*requests));
+	struct why_options options = {
+		.wanted = on_request, .done = on_explained, .context = perfetto, .history = HISTORY
+	};
+
+	requests->wanted = perfetto->job->slowest ?: DEFAULT_SLOWEST;
+	requests->slowest = xcalloc(2 * requests->wanted, sizeof(*requests->slowest));
+	requests->why = why_new(perfetto->trace, &options);
+	out_memory(&requests->text);
+	perfetto->requests = requests;
+}
+
+void requests_feed(struct perfetto *perfetto, const struct trace_record *record)
+{
+	why_feed(perfetto->requests->why, record);
+}
+
+/* Steps are laid end to end: one that adds up several stretches has no single place in time. */
+static void write_steps(struct perfetto *perfetto, const struct why_request *request,
+			uint64_t track)
+{
+	struct out *text = &perfetto->requests->text;
+	uint64_t at = request->start;
+
+	for (const struct why_step *step = request->steps;
+	     step < request->steps + request->nr_steps; step++) {
+		uint64_t begin = at, end = at + step->ns;
+
+		if (step->depth)
+			continue;
+		at = end;
+		if (!slice_clip(perfetto, &begin, &end) || begin == end)
+			continue;
+		out_reset(text);
+		words_where(text, step);
+		out_str(text, ": ");
+		words_what(text, step);
+		event_begin(perfetto, TYPE_BEGIN, track, begin, "step", out_string(text));
+		arg_text(perfetto, "cause", why_cause_name(step->cause));
+		if (step->pieces > 1)
+			arg_number(perfetto, "stretches_added_up", ARG_UINT, step->pieces);
+		if (step->guess)
+			arg_number(perfetto, "guessed", ARG_BOOL, 1);
+		slice_end(perfetto, track, end);
+	}
+}
+
+static void write_request(struct perfetto *perfetto, const struct why_request *request, size_t rank)
+{
+	uint64_t group = track_uuid(TRACK_OF_REQUEST, 0), track;
+	uint64_t begin = request->start, end = begin + request->latency;
+	struct out *text = &perfetto->requests->text;
+	size_t title;
+
+	slice_clip(perfetto, &begin, &end);
+	out_reset(text);
+	out_printf(text, "%zu. %s, ", rank, DURATION(request->latency));
+	title = out_size(text);
+	words_title(text, request);
+	track_named(perfetto, group, 0, "Slowest requests");
+	track = track_named(perfetto, track_uuid(TRACK_OF_REQUEST, rank), group, out_string(text));
+	event_begin(perfetto, TYPE_BEGIN, track, begin, "slow request", text->data + title);
+	add_facts(perfetto, request);
+	out_reset(text);
+	words_verdict(text, request);
+	arg_text(perfetto, "verdict", out_string(text));
+	event_end(perfetto);
+	write_steps(perfetto, request, track);
+	event_begin(perfetto, TYPE_END, track, end, NULL, NULL);
+	event_end(perfetto);
+}
+
+void requests_finish(struct perfetto *perfetto)
+{
+	struct perfetto_requests *requests = perfetto->requests;
+
+	why_finish(requests->why);
+	prune(requests);
+	for (size_t i = 0; i < requests->count; i++) {
+		write_request(perfetto, requests->slowest[i], i + 1);
+		free(requests->slowest[i]);
+	}
+	why_free(requests->why);
+	out_close(&requests->text);
+	free(requests->slowest);
+	free(requests->lanes.at);
+	free(requests);
+}
