@@ -10,6 +10,7 @@
 #define ETAP_UAPI_HOOKS_H
 
 #include <etap/events.h>
+#include <etap/ioctl.h>
 
 #define ETAP_EV_SCHED_IDLE 64
 #define ETAP_EV_IRQ_ENTER 68
@@ -235,5 +236,11 @@ struct etap_ev_syscall {
 	__u8 compat; /* a 32-bit call */
 	__u8 reserved[7];
 };
+
+/*
+ * On /dev/etap-ctl, with a struct etap_ioc_header. The hooks that have BPF programs attached start
+ * to fire; call it after attaching. A hook stops by itself soon after its last program has gone.
+ */
+#define ETAP_IOC_START_POINTS ETAP_IOC(0x61)
 
 #endif

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * mem.fault. Only at its end is a fault known to be major, and there the kernel tells nobody but
+ * perf, so each CPU has a counter of major faults that overflows at every one.
+ */
+#include <linux/cpuhotplug.h>
+#include <linux/mm.h>
+#include <linux/perf_event.h>
+
+#include "parts.h"
+
+static DEFINE_PER_CPU(struct perf_event *, counters);
+static int hotplug_state;
+static u64 attached;
+
+ETAP_DEFINE_ENTRY(on_fault)
+{
+	struct etap_hook_state *state;
+
+	/* A second try goes on with the first; without registers it is no fault, but a pinning. */
+	if ((etap_arg(regs, 2) & FAULT_FLAG_TRIED) || !etap_arg(regs, 3))
+		return;
+	state = etap_hook_state(current);
+	if (state) {
+		state->fault_address = etap_arg(regs, 1);
+		state->fault_since = etap_now();
+	}
+}
+
+static void on_major(struct perf_event *counter, struct perf_sample_data *data,
+		     struct pt_regs *regs)
+{
+	struct etap_hook_state *state = etap_hook_state(current);
+	struct etap_ev_fault payload;
+
+	if (!state || state->fault_since < attached)
+		return;
+	payload = (struct etap_ev_fault){ state->fault_address, etap_elapsed(state->fault_since) };
+	state->fault_since = 0;
+	etap_total(ETAP_EV_MEM_FAULT, payload.ns);
+	etap_record(ETAP_EV_MEM_FAULT, &payload, sizeof(payload));
+}
+
+static int open_counter(unsigned int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ,
+		.sample_period = 1,
+		.pinned = 1,
+	};
+	struct perf_event *counter;
+
+	counter = perf_event_create_kernel_counter(&attr, cpu, NULL, on_major, NULL);
+	/* An error would keep the CPU from coming online. */
+	if (IS_ERR(counter))
+		pr_warn("etap: no mem.fault on CPU %u: error %ld\n", cpu, PTR_ERR(counter));
+	else
+		per_cpu(counters, cpu) = counter;
+	return 0;
+}
+
+static int close_counter(unsigned int cpu)
+{
+	if (per_cpu(counters, cpu))
+		perf_event_release_kernel(per_cpu(counters, cpu));
+	per_cpu(counters, cpu) = NULL;
+	return 0;
+}
+
+static int open_counters(void)
+{
+	attached = etap_now();
+	hotplug_state =
+		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "etap:faults", open_counter, close_counter);
+	return min(hotplug_state, 0);
+}
+
+static void close_counters(void)
+{
+	cpuhp_remove_state(hotplug_state);
+}
+
+static struct etap_hook faults = {
+	ETAP_FUNCTION(on_fault, "handle_mm_fault"),
+	.prepare = open_counters,
+	.finish = close_counters,
+};
+
+static const struct etap_event events[] = {
+	{
+		.id = ETAP_EV_MEM_FAULT,
+		.subsystem = "mem",
+		.name = "fault",
+		.help = "A major page fault has ended: the thread had to wait for the page.",
+		ETAP_PAYLOAD(struct etap_ev_fault,
+			     ETAP_FIELD(struct etap_ev_fault, address, UNSIGNED, HEX),
+			     ETAP_FIELD(struct etap_ev_fault, ns, UNSIGNED, NANOSECONDS)),
+		.hooks = ETAP_HOOKS(&faults),
+	},
+};
+
+int etap_fault_init(void)
+{
+	return etap_events_register(events, ARRAY_SIZE(events));
+}

@@ -1,0 +1,201 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* irq.*: handlers of devices and of the CPUs' own vectors, and soft interrupts. */
+#include <linux/interrupt.h>
+#include <trace/events/irq.h>
+
+#ifdef CONFIG_X86_LOCAL_APIC
+#include <asm/trace/irq_vectors.h>
+#endif
+
+#include "parts.h"
+#include "texts.h"
+
+/* A handler may run the handlers of other lines, so a few are open at once. */
+#define OPEN_HANDLERS 8
+
+struct open_handler {
+	u64 since;
+	s32 irq;
+	u32 name;
+};
+
+struct open_handlers {
+	struct open_handler hard[OPEN_HANDLERS];
+	u64 soft_since[NR_SOFTIRQS];
+};
+
+static DEFINE_PER_CPU(struct open_handlers, open_handlers);
+static u64 hard_attached;
+static u64 soft_attached;
+
+static struct open_handler *handler_of(s32 irq)
+{
+	return &this_cpu_ptr(&open_handlers)->hard[(u32)irq % OPEN_HANDLERS];
+}
+
+static void enter(s32 irq, const char *name)
+{
+	const struct etap_ev_irq payload = { irq, etap_text_key(ETAP_NAME_IRQ, name) };
+	struct open_handler *open = handler_of(irq);
+
+	if (unlikely(open->since >= hard_attached))
+		etap_missed(ETAP_EV_IRQ_EXIT, 1);
+	etap_total(ETAP_EV_IRQ_ENTER, ETAP_NO_VALUE, .object = payload.name);
+	etap_record(ETAP_EV_IRQ_ENTER, &payload, sizeof(payload));
+	*open = (struct open_handler){ etap_now(), irq, payload.name };
+}
+
+static void leave(s32 irq)
+{
+	struct open_handler *open = handler_of(irq);
+	struct etap_ev_irq_exit payload;
+
+	if (open->irq != irq || open->since < hard_attached)
+		return;
+	payload = (struct etap_ev_irq_exit){ irq, open->name, etap_elapsed(open->since) };
+	open->since = 0;
+	etap_total(ETAP_EV_IRQ_EXIT, payload.ns, .object = payload.name);
+	etap_record(ETAP_EV_IRQ_EXIT, &payload, sizeof(payload));
+}
+
+static void on_handler_entry(void *unused, int irq, struct irqaction *action)
+{
+	enter(irq, action->name);
+}
+
+static void on_handler_exit(void *unused, int irq, struct irqaction *action, int result)
+{
+	leave(irq);
+}
+
+static struct etap_hook handler_entry = { ETAP_TRACEPOINT(irq_handler_entry, on_handler_entry) };
+static struct etap_hook handler_exit = { ETAP_TRACEPOINT(irq_handler_exit, on_handler_exit) };
+
+/* On arm64 the timer and the interrupts between CPUs are lines like any other. */
+#ifdef CONFIG_X86_LOCAL_APIC
+#define DEFINE_VECTOR(vector, irq)                                                       \
+	static void on_##vector##_entry(void *unused, int number)                        \
+	{                                                                                \
+		enter(irq, #vector);                                                     \
+	}                                                                                \
+	static void on_##vector##_exit(void *unused, int number)                         \
+	{                                                                                \
+		leave(irq);                                                              \
+	}                                                                                \
+	static struct etap_hook vector##_begins = {                                      \
+		ETAP_TRACEPOINT(vector##_entry, on_##vector##_entry), .optional = true   \
+	};                                                                               \
+	static struct etap_hook vector##_ends = {                                        \
+		ETAP_TRACEPOINT(vector##_exit, on_##vector##_exit), .optional = true     \
+	}
+#else
+#define DEFINE_VECTOR(vector, irq)                                                     \
+	static struct etap_hook vector##_begins = { .parts = ETAP_HOOKS(NULL) }; \
+	static struct etap_hook vector##_ends = { .parts = ETAP_HOOKS(NULL) }
+#endif
+
+DEFINE_VECTOR(local_timer, ETAP_IRQ_LOCAL_TIMER);
+DEFINE_VECTOR(irq_work, ETAP_IRQ_WORK);
+DEFINE_VECTOR(reschedule, ETAP_IRQ_RESCHEDULE);
+DEFINE_VECTOR(call_function, ETAP_IRQ_CALL_FUNCTION);
+DEFINE_VECTOR(call_function_single, ETAP_IRQ_CALL_FUNCTION);
+
+static int prepare_hard(void)
+{
+	hard_attached = etap_now();
+	return etap_texts_prepare();
+}
+
+/* Here and in the other files, an end attaches before its beginning, so none is left open. */
+static struct etap_hook hard = {
+	.prepare = prepare_hard,
+	.parts = ETAP_HOOKS(&handler_exit, &handler_entry, &local_timer_ends, &local_timer_begins,
+			    &irq_work_ends, &irq_work_begins, &reschedule_ends, &reschedule_begins,
+			    &call_function_ends, &call_function_begins, &call_function_single_ends,
+			    &call_function_single_begins),
+};
+
+static void on_soft_entry(void *unused, unsigned int vector)
+{
+	const struct etap_ev_softirq payload = { .vector = vector };
+
+	etap_total(ETAP_EV_IRQ_SOFT_ENTER, ETAP_NO_VALUE, .object = vector);
+	etap_record(ETAP_EV_IRQ_SOFT_ENTER, &payload, sizeof(payload));
+	__this_cpu_write(open_handlers.soft_since[vector], etap_now());
+}
+
+static void on_soft_exit(void *unused, unsigned int vector)
+{
+	const u64 since = __this_cpu_read(open_handlers.soft_since[vector]);
+	struct etap_ev_softirq_exit payload = { .vector = vector };
+
+	if (since < soft_attached)
+		return;
+	__this_cpu_write(open_handlers.soft_since[vector], 0);
+	payload.ns = etap_elapsed(since);
+	etap_total(ETAP_EV_IRQ_SOFT_EXIT, payload.ns, .object = vector);
+	etap_record(ETAP_EV_IRQ_SOFT_EXIT, &payload, sizeof(payload));
+}
+
+static int prepare_soft(void)
+{
+	BUILD_BUG_ON((int)RCU_SOFTIRQ != ETAP_SOFTIRQ_RCU);
+	soft_attached = etap_now();
+	return 0;
+}
+
+static struct etap_hook soft_entry = { ETAP_TRACEPOINT(softirq_entry, on_soft_entry) };
+static struct etap_hook soft_exit = { ETAP_TRACEPOINT(softirq_exit, on_soft_exit) };
+static struct etap_hook soft = {
+	.prepare = prepare_soft,
+	.parts = ETAP_HOOKS(&soft_exit, &soft_entry),
+};
+
+#define IRQ_FIELDS(payload)                       \
+	ETAP_FIELD(payload, irq, SIGNED, PLAIN), \
+		ETAP_FIELD(payload, name, UNSIGNED, NAME, .name_kind = ETAP_NAME_IRQ)
+#define VECTOR_FIELD(payload)                       \
+	ETAP_FIELD(payload, vector, UNSIGNED, ENUM, \
+		   .labels = "hi,timer,net_tx,net_rx,block,irq_poll,tasklet,sched,hrtimer,rcu")
+
+static const struct etap_event events[] = {
+	{
+		.id = ETAP_EV_IRQ_ENTER,
+		.subsystem = "irq",
+		.name = "enter",
+		.help = "An interrupt's handler begins.",
+		ETAP_PAYLOAD(struct etap_ev_irq, IRQ_FIELDS(struct etap_ev_irq)),
+		.hooks = ETAP_HOOKS(&hard),
+	},
+	{
+		.id = ETAP_EV_IRQ_EXIT,
+		.subsystem = "irq",
+		.name = "exit",
+		.help = "An interrupt's handler has ended.",
+		ETAP_PAYLOAD(struct etap_ev_irq_exit, IRQ_FIELDS(struct etap_ev_irq_exit),
+			     ETAP_FIELD(struct etap_ev_irq_exit, ns, UNSIGNED, NANOSECONDS)),
+		.hooks = ETAP_HOOKS(&hard),
+	},
+	{
+		.id = ETAP_EV_IRQ_SOFT_ENTER,
+		.subsystem = "irq",
+		.name = "soft_enter",
+		.help = "A soft interrupt begins.",
+		ETAP_PAYLOAD(struct etap_ev_softirq, VECTOR_FIELD(struct etap_ev_softirq)),
+		.hooks = ETAP_HOOKS(&soft),
+	},
+	{
+		.id = ETAP_EV_IRQ_SOFT_EXIT,
+		.subsystem = "irq",
+		.name = "soft_exit",
+		.help = "A soft interrupt has ended.",
+		ETAP_PAYLOAD(struct etap_ev_softirq_exit, VECTOR_FIELD(struct etap_ev_softirq_exit),
+			     ETAP_FIELD(struct etap_ev_softirq_exit, ns, UNSIGNED, NANOSECONDS)),
+		.hooks = ETAP_HOOKS(&soft),
+	},
+};
+
+int etap_irq_init(void)
+{
+	return etap_events_register(events, ARRAY_SIZE(events));
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* mem.malloc, mem.free, mem.pool_alloc and mem.pool_free: kmalloc and the slab caches. */
+#include <linux/slab.h>
+#include <linux/stacktrace.h>
+#include <linux/uaccess.h>
+#include <trace/events/kmem.h>
+
+#include "parts.h"
+#include "points.h"
+#include "returns.h"
+#include "texts.h"
+
+/* The most frames between this file and the caller of an allocator. */
+#define INNER_FRAMES 8
+#define SAMPLE_CACHE "etap_sample"
+#define MAX_NAME_WORD 32
+
+struct alloc_record {
+	struct etap_ev_alloc fixed;
+	unsigned long frames[ETAP_MAX_KERNEL_STACK + INNER_FRAMES];
+};
+
+/* Which word of the private struct kmem_cache points to its name; 0 until it is known. */
+static unsigned int name_word;
+
+static const char *cache_name(const struct kmem_cache *cache)
+{
+	return cache ? ((const char *const *)cache)[name_word] : NULL;
+}
+
+static size_t object_size(const struct kmem_cache *cache)
+{
+	return cache ? kmem_cache_size((struct kmem_cache *)cache) : 0;
+}
+
+static noinline void record_with_stack(u16 event, const struct etap_ev_alloc *fixed)
+{
+	struct alloc_record record;
+	unsigned int count, first = 0;
+
+	count = stack_trace_save(record.frames, ARRAY_SIZE(record.frames), 0);
+	while (first < count && record.frames[first] != fixed->site)
+		first++;
+	if (first == count) {
+		first = 0;
+		count = 1;
+		record.frames[0] = fixed->site;
+	}
+	count = min_t(unsigned int, count - first, ETAP_MAX_KERNEL_STACK);
+	memmove(record.frames, record.frames + first, count * sizeof(record.frames[0]));
+	record.fixed = *fixed;
+	record.fixed.stack.length = count * sizeof(record.frames[0]);
+	etap_emit(event, &record, sizeof(record.fixed) + record.fixed.stack.length);
+}
+
+/* In both, cache is NULL for kmalloc. */
+static void allocated(const void *ptr, size_t size, unsigned long site,
+		      const struct kmem_cache *cache)
+{
+	const enum etap_point point = cache ? ETAP_POINT_MP_ALLOC : ETAP_POINT_MALLOC;
+	const u16 event = cache ? ETAP_EV_MEM_POOL_ALLOC : ETAP_EV_MEM_MALLOC;
+	struct etap_ev_alloc payload = {
+		.ptr = (unsigned long)ptr,
+		.site = site,
+		.bytes = size,
+		.stack.offset = sizeof(payload),
+	};
+
+	if (ZERO_OR_NULL_PTR(ptr))
+		return;
+	if (etap_point_live(point) && !etap_point_memory(point, ptr, size, site, cache_name(cache)))
+		return;
+	if (cache && etap_on(event))
+		payload.pool = etap_text_key(ETAP_NAME_POOL, cache_name(cache));
+	etap_total(event, size, .object = payload.pool, .site = cache ? 0 : site);
+	if (!etap_wanted(event))
+		return;
+	if (etap_on(ETAP_EV_STACK_MEMORY))
+		record_with_stack(event, &payload);
+	else
+		etap_emit(event, &payload, sizeof(payload));
+}
+
+static void freed(const void *ptr, unsigned long site, const struct kmem_cache *cache)
+{
+	const enum etap_point point = cache ? ETAP_POINT_MP_FREE : ETAP_POINT_FREE;
+	const u16 event = cache ? ETAP_EV_MEM_POOL_FREE : ETAP_EV_MEM_FREE;
+	struct etap_ev_free payload = { .ptr = (unsigned long)ptr, .site = site };
+
+	if (ZERO_OR_NULL_PTR(ptr))
+		return;
+	if (etap_point_live(point) &&
+	    !etap_point_memory(point, ptr, object_size(cache), site, cache_name(cache)))
+		return;
+	if (cache && etap_on(event))
+		payload.pool = etap_text_key(ETAP_NAME_POOL, cache_name(cache));
+	etap_total(event, ETAP_NO_VALUE, .object = payload.pool, .site = cache ? 0 : site);
+	etap_record(event, &payload, sizeof(payload));
+}
+
+static void on_kmalloc(void *unused, unsigned long site, const void *ptr, size_t asked,
+		       size_t given, gfp_t flags, int node)
+{
+	allocated(ptr, asked, site, NULL);
+}
+
+static void on_kfree(void *unused, unsigned long site, const void *ptr)
+{
+	freed(ptr, site, NULL);
+}
+
+static void on_cache_alloc(void *unused, unsigned long site, const void *ptr,
+			   struct kmem_cache *cache, gfp_t flags, int node)
+{
+	allocated(ptr, object_size(cache), site, cache);
+}
+
+static void on_cache_free(void *unused, unsigned long site, const void *ptr,
+			  const struct kmem_cache *cache)
+{
+	freed(ptr, site, cache);
+}
+
+/* Bulk calls pass no tracepoint. kfree_rcu() ends here too, with no cache. */
+ETAP_DEFINE_ENTRY(on_bulk_free)
+{
+	const struct kmem_cache *cache = (const void *)etap_arg(regs, 0);
+	void *const *objects = (void *const *)etap_arg(regs, 2);
+	const size_t count = etap_arg(regs, 1);
+	size_t i;
+
+	/* It may be attached for kfree() alone, before names can be read. */
+	for (i = 0; i < count && (!cache || READ_ONCE(name_word)); i++)
+		freed(objects[i], caller, cache);
+}
+
+static bool enter_bulk_alloc(const struct etap_return *self, struct pt_regs *regs,
+			     union etap_carried *carried)
+{
+	carried->pointers[0] = (void *)regs_get_kernel_argument(regs, 0);
+	carried->pointers[1] = (void *)regs_get_kernel_argument(regs, 3);
+	return true;
+}
+
+static void leave_bulk_alloc(const struct etap_return *self, long result, unsigned long caller,
+			     union etap_carried *carried)
+{
+	const struct kmem_cache *cache = carried->pointers[0];
+	void *const *objects = carried->pointers[1];
+	int i;
+
+	for (i = 0; i < (int)result; i++)
+		allocated(objects[i], object_size(cache), caller, cache);
+}
+
+static struct etap_return bulk_alloc = {
+	.functions = { "kmem_cache_alloc_bulk_noprof", "kmem_cache_alloc_bulk" },
+	.enter = enter_bulk_alloc,
+	.leave = leave_bulk_alloc,
+	.event = ETAP_EV_MEM_POOL_ALLOC,
+};
+
+static int attach_bulk_alloc(void)
+{
+	return etap_returns_attach(&bulk_alloc, 1, 0);
+}
+
+static void detach_bulk_alloc(void)
+{
+	etap_returns_detach(&bulk_alloc, 1, 0);
+}
+
+/* A cache with a constructor is never merged into one of another name. */
+static void construct_nothing(void *object)
+{
+}
+
+static bool points_to_sample_name(const char *const *word)
+{
+	char text[sizeof(SAMPLE_CACHE)];
+	const char *pointer;
+
+	return !get_kernel_nofault(pointer, word) && virt_addr_valid(pointer) &&
+	       !copy_from_kernel_nofault(text, pointer, sizeof(text)) &&
+	       !memcmp(text, SAMPLE_CACHE, sizeof(text));
+}
+
+static int learn_names(void)
+{
+	struct kmem_cache *sample;
+	unsigned int word;
+	int error = etap_texts_prepare();
+
+	if (error || name_word)
+		return error;
+	sample = kmem_cache_create(SAMPLE_CACHE, sizeof(long), 0, 0, construct_nothing);
+	if (!sample)
+		return -ENOMEM;
+	for (word = 1; word < MAX_NAME_WORD && !name_word; word++)
+		if (points_to_sample_name((const char *const *)sample + word))
+			WRITE_ONCE(name_word, word);
+	kmem_cache_destroy(sample);
+	return name_word ? 0 : -EOPNOTSUPP;
+}
+
+static struct etap_hook single_kfree = { ETAP_TRACEPOINT(kfree, on_kfree) };
+static struct etap_hook cache_alloc = { ETAP_TRACEPOINT(kmem_cache_alloc, on_cache_alloc) };
+static struct etap_hook cache_free = { ETAP_TRACEPOINT(kmem_cache_free, on_cache_free) };
+static struct etap_hook bulk_frees = { ETAP_FUNCTION(on_bulk_free, "kmem_cache_free_bulk") };
+static struct etap_hook bulk_allocs = {
+	.parts = ETAP_HOOKS(NULL),
+	.prepare = attach_bulk_alloc,
+	.finish = detach_bulk_alloc,
+	.optional = true,
+};
+
+struct etap_hook etap_malloc_source = { ETAP_TRACEPOINT(kmalloc, on_kmalloc) };
+struct etap_hook etap_free_source = { .parts = ETAP_HOOKS(&single_kfree, &bulk_frees) };
+struct etap_hook etap_pool_alloc_source = {
+	.prepare = learn_names,
+	.parts = ETAP_HOOKS(&cache_alloc, &bulk_allocs),
+};
+struct etap_hook etap_pool_free_source = {
+	.prepare = learn_names,
+	.parts = ETAP_HOOKS(&cache_free, &bulk_frees),
+};
+
+#define BLOCK_FIELDS(payload) \
+	ETAP_FIELD(payload, ptr, UNSIGNED, HEX), ETAP_FIELD(payload, site, UNSIGNED, SYMBOL)
+#define POOL_FIELD(payload) ETAP_FIELD(payload, pool, UNSIGNED, NAME, .name_kind = ETAP_NAME_POOL)
+#define ALLOC_FIELDS                                                                                \
+	BLOCK_FIELDS(struct etap_ev_alloc), ETAP_FIELD(struct etap_ev_alloc, bytes, UNSIGNED, PLAIN), \
+		ETAP_FIELD(struct etap_ev_alloc, stack, WORDS, SYMBOL)
+
+static const struct etap_event events[] = {
+	{
+		.id = ETAP_EV_MEM_MALLOC,
+		.subsystem = "mem",
+		.name = "malloc",
+		.help = "kmalloc() or one of its kin has given memory.",
+		ETAP_PAYLOAD(struct etap_ev_alloc, ALLOC_FIELDS),
+		.hooks = ETAP_HOOKS(&etap_malloc_source),
+	},
+	{
+		.id = ETAP_EV_MEM_FREE,
+		.subsystem = "mem",
+		.name = "free",
+		.help = "Memory goes back by kfree().",
+		ETAP_PAYLOAD(struct etap_ev_free, BLOCK_FIELDS(struct etap_ev_free)),
+		.hooks = ETAP_HOOKS(&etap_free_source),
+	},
+	{
+		.id = ETAP_EV_MEM_POOL_ALLOC,
+		.subsystem = "mem",
+		.name = "pool_alloc",
+		.help = "A slab cache has given an object.",
+		ETAP_PAYLOAD(struct etap_ev_alloc, POOL_FIELD(struct etap_ev_alloc), ALLOC_FIELDS),
+		.hooks = ETAP_HOOKS(&etap_pool_alloc_source),
+	},
+	{
+		.id = ETAP_EV_MEM_POOL_FREE,
+		.subsystem = "mem",
+		.name = "pool_free",
+		.help = "An object goes back to its slab cache.",
+		ETAP_PAYLOAD(struct etap_ev_free, POOL_FIELD(struct etap_ev_free),
+			     BLOCK_FIELDS(struct etap_ev_free)),
+		.hooks = ETAP_HOOKS(&etap_pool_free_source),
+	},
+	{
+		.id = ETAP_EV_STACK_MEMORY,
+		.subsystem = "stack",
+		.name = "memory",
+		.help = "Has no records: while it is on, kernel allocations carry their stacks.",
+	},
+};
+
+int etap_memory_init(void)
+{
+	return etap_events_register(events, ARRAY_SIZE(events));
+}

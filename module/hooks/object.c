@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/* object.*, and those of their sources that cannot fail, and so need no function's result. */
+#include <linux/fs.h>
+#include <linux/hrtimer.h>
+#include <linux/ipc.h>
+#include <linux/timer.h>
+#include <trace/events/sched.h>
+#include <trace/events/timer.h>
+
+#include "features.h"
+#include "object.h"
+#include "points.h"
+
+void etap_object_report(u16 event, const struct etap_ev_object *object)
+{
+	const enum etap_point point = ETAP_POINT_OBJECT_ATTACH + (event - ETAP_EV_OBJECT_ATTACH);
+
+	if (etap_point_live(point) && !etap_point_object(point, object))
+		return;
+	etap_total(event, ETAP_NO_VALUE, .object = object->object, .site = object->scope,
+		   .kind = object->kind);
+	etap_record(event, object, sizeof(*object));
+}
+
+static void on_fork(void *unused, struct task_struct *parent, struct task_struct *child)
+{
+	etap_object_fire(ATTACH, THREAD, child->pid, 0);
+}
+
+ETAP_DEFINE_ENTRY(on_thread_end)
+{
+	etap_object_fire(DETACH, THREAD, current->pid, 0);
+}
+
+/* A timerfd's context starts with its timer. */
+ETAP_DEFINE_ENTRY(on_anonymous_file)
+{
+	const char *name = (const char *)etap_arg(regs, 0);
+
+	if (!strcmp(name, "[eventfd]"))
+		etap_object_fire(ATTACH, EVENT, etap_arg(regs, 2), 0);
+	else if (!strcmp(name, "[timerfd]"))
+		etap_object_fire(ATTACH, TIMER, etap_arg(regs, 2), 0);
+}
+
+ETAP_DEFINE_ENTRY(on_eventfd_release)
+{
+	etap_object_fire(DETACH, EVENT, ((struct file *)etap_arg(regs, 1))->private_data, 0);
+}
+
+ETAP_DEFINE_ENTRY(on_timerfd_release)
+{
+	etap_object_fire(DETACH, TIMER, ((struct file *)etap_arg(regs, 1))->private_data, 0);
+}
+
+static void detach_system_v(struct ftrace_regs *regs, enum etap_object_kind kind)
+{
+	const struct kern_ipc_perm *perm = (const void *)etap_arg(regs, 1);
+
+	etap_object_report(ETAP_EV_OBJECT_DETACH,
+			   &(struct etap_ev_object){
+				   perm->id, etap_ipc_scope((void *)etap_arg(regs, 0)), kind });
+}
+
+ETAP_DEFINE_ENTRY(on_mailbox_end)
+{
+	detach_system_v(regs, ETAP_OBJECT_MAILBOX);
+}
+
+ETAP_DEFINE_ENTRY(on_semaphore_end)
+{
+	detach_system_v(regs, ETAP_OBJECT_SEMAPHORE);
+}
+
+ETAP_DEFINE_ENTRY(on_segment_end)
+{
+	detach_system_v(regs, ETAP_OBJECT_SHARED_MEMORY);
+}
+
+ETAP_DEFINE_ENTRY(on_queue_end)
+{
+	const struct inode *inode = (const void *)etap_arg(regs, 0);
+
+	if (S_ISREG(inode->i_mode))
+		etap_object_fire(DETACH, MESSAGE_QUEUE, inode->i_ino, 0);
+}
+
+#ifdef ETAP_HAVE_TIMER_START_FLAGS
+static void on_timer_start(void *unused, struct timer_list *timer, unsigned long expires,
+			   unsigned int flags)
+#else
+static void on_timer_start(void *unused, struct timer_list *timer, unsigned long expires)
+#endif
+{
+	etap_object_fire(TAKE, TIMER, timer, 0);
+}
+
+#ifdef ETAP_HAVE_HRTIMER_START_WAS_ARMED
+static void on_hrtimer_start(void *unused, struct hrtimer *timer, enum hrtimer_mode mode,
+			     bool was_armed)
+#else
+static void on_hrtimer_start(void *unused, struct hrtimer *timer, enum hrtimer_mode mode)
+#endif
+{
+	etap_object_fire(TAKE, TIMER, timer, 0);
+}
+
+static void on_timer_stop(void *unused, struct timer_list *timer)
+{
+	etap_object_fire(PUT, TIMER, timer, 0);
+}
+
+static void on_hrtimer_stop(void *unused, struct hrtimer *timer)
+{
+	etap_object_fire(PUT, TIMER, timer, 0);
+}
+
+ETAP_DEFINE_ENTRY(on_mutex_unlock)
+{
+	etap_object_fire(PUT, MUTEX, etap_arg(regs, 0), 0);
+}
+
+ETAP_DEFINE_ENTRY(on_up)
+{
+	etap_object_fire(PUT, SEMAPHORE, etap_arg(regs, 0), 0);
+}
+
+ETAP_DEFINE_ENTRY(on_futex_wake)
+{
+	etap_object_fire(PUT, FUTEX, etap_arg(regs, 0), current->tgid);
+}
+
+ETAP_DEFINE_ENTRY(on_eventfd_signal)
+{
+	etap_object_fire(PUT, EVENT, etap_arg(regs, 0), 0);
+}
+
+#define POINT(...) (&(struct etap_hook){ ETAP_TRACEPOINT(__VA_ARGS__) })
+#define ENTRY(...) (&(struct etap_hook){ ETAP_FUNCTION(__VA_ARGS__) })
+/* Of a subsystem that a kernel may be built without. */
+#define ENTRY_IF_BUILT(...) (&(struct etap_hook){ ETAP_FUNCTION(__VA_ARGS__), .optional = true })
+
+struct etap_hook etap_attach_source = {
+	.parts = ETAP_HOOKS(POINT(sched_process_fork, on_fork),
+			    ENTRY(on_anonymous_file, "anon_inode_getfd", "anon_inode_getfile",
+				  "anon_inode_getfile_fmode"),
+			    &etap_attaching_calls),
+};
+
+struct etap_hook etap_detach_source = {
+	.parts = ETAP_HOOKS(ENTRY(on_thread_end, "do_exit"),
+			    ENTRY_IF_BUILT(on_eventfd_release, "eventfd_release"),
+			    ENTRY_IF_BUILT(on_timerfd_release, "timerfd_release"),
+			    ENTRY_IF_BUILT(on_mailbox_end, "freeque"),
+			    ENTRY_IF_BUILT(on_semaphore_end, "freeary"),
+			    ENTRY_IF_BUILT(on_segment_end, "shm_destroy"),
+			    ENTRY_IF_BUILT(on_queue_end, "mqueue_evict_inode"),
+			    &etap_detaching_calls),
+};
+
+struct etap_hook etap_take_source = {
+	.parts = ETAP_HOOKS(POINT(timer_start, on_timer_start),
+			    POINT(hrtimer_start, on_hrtimer_start), &etap_taking_calls),
+};
+
+struct etap_hook etap_put_source = {
+	.parts = ETAP_HOOKS(POINT(timer_cancel, on_timer_stop),
+			    POINT(hrtimer_cancel, on_hrtimer_stop),
+			    ENTRY(on_mutex_unlock, "mutex_unlock"), ENTRY(on_up, "up"),
+			    ENTRY_IF_BUILT(on_futex_wake, "futex_wake", "futex_wake_op",
+					   "futex_requeue", "futex_unlock_pi"),
+			    ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask"),
+			    &etap_putting_calls),
+};
+
+#define OBJECT_EVENT(step, its_name, source, its_help)                                            \
+	{                                                                                         \
+		.id = ETAP_EV_OBJECT_##step, .subsystem = "object", .name = its_name,             \
+		.help = its_help, .hooks = ETAP_HOOKS(source),                                    \
+		ETAP_PAYLOAD(struct etap_ev_object,                                               \
+			     ETAP_FIELD(struct etap_ev_object, kind, UNSIGNED, ENUM,              \
+					.labels = "thread,mutex,semaphore,futex,event,mailbox,"   \
+						  "message_queue,timer,shared_memory"),           \
+			     ETAP_FIELD(struct etap_ev_object, object, UNSIGNED, HEX),            \
+			     ETAP_FIELD(struct etap_ev_object, scope, UNSIGNED, PLAIN))           \
+	}
+
+static const struct etap_event events[] = {
+	OBJECT_EVENT(ATTACH, "attach", &etap_attach_source,
+		     "A thread, a program's timer, an eventfd or an IPC object is made."),
+	OBJECT_EVENT(DETACH, "detach", &etap_detach_source,
+		     "A thread, a program's timer, an eventfd or an IPC object ends."),
+	OBJECT_EVENT(TRYTAKE, "trytake", &etap_take_source,
+		     "A thread tries to lock an object, or to receive from it."),
+	OBJECT_EVENT(TAKE, "take", &etap_take_source,
+		     "An object was locked or received from, or a timer starts."),
+	OBJECT_EVENT(PUT, "put", &etap_put_source,
+		     "An object is released or sent to, or a timer stops."),
+};
+
+int etap_object_init(void)
+{
+	return etap_events_register(events, ARRAY_SIZE(events));
+}

@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The cumulative buffer. A row belongs to one CPU, so a hit writes no shared memory; the index
+ * that leads to the rows is shared, but is written only when a row is born.
+ */
+#include <linux/log2.h>
+#include <linux/module.h>
+#include <linux/vmalloc.h>
+
+#include "call.h"
+#include "totals.h"
+
+#define MIN_ROWS 64U
+#define MAX_ROWS (1U << 20)
+
+static unsigned int totals_rows;
+module_param(totals_rows, uint, 0444);
+MODULE_PARM_DESC(totals_rows, "rows of the cumulative buffer (default 8192 and 256 for each CPU)");
+
+struct table {
+	struct etap_totals *header;
+	struct etap_total *rows;
+	u64 *index; /* the top of a key's hash, then its row's number plus one; or 0 */
+	u32 mask;
+	u32 capacity;
+	u32 object_rows; /* the rest is kept for rows that stand for a whole event */
+	u32 width;
+};
+
+/* Guards the making of the table. mmap() takes it too, so it cannot be etap_lock. */
+static DEFINE_MUTEX(table_lock);
+static struct table table = { .width = ETAP_DEFAULT_WIDTH };
+static bool table_open; /* hits may use the table */
+static bool kept; /* a lasting wish has asked for totals since the last reset */
+
+struct key {
+	u64 object;
+	u64 site;
+	u32 cpu;
+	u16 event;
+	u8 kind;
+	u8 flags;
+};
+
+static u64 hash_key(const struct key *key)
+{
+	u64 hash = (u64)key->cpu << 32 | (u32)key->event << 16 | key->kind << 8 | key->flags;
+
+	hash = (hash * GOLDEN_RATIO_64 + key->object) * GOLDEN_RATIO_64;
+	return ((hash ^ hash >> 32) + key->site) * GOLDEN_RATIO_64;
+}
+
+static bool row_has(const struct etap_total *row, const struct key *key)
+{
+	return row->object == key->object && row->site == key->site && row->cpu == key->cpu &&
+	       row->event == key->event && row->kind == key->kind && row->flags == key->flags;
+}
+
+static noinline struct etap_total *add_row(const struct key *key, u64 tag, u32 slot)
+{
+	const u32 limit = key->object || key->site ? table.object_rows : table.capacity;
+	struct etap_total *row;
+	u32 number;
+
+	do {
+		number = READ_ONCE(table.header->used);
+		if (number >= limit)
+			return NULL;
+	} while (cmpxchg(&table.header->used, number, number + 1) != number);
+
+	row = &table.rows[number];
+	row->object = key->object;
+	row->site = key->site;
+	row->cpu = key->cpu;
+	row->event = key->event;
+	row->kind = key->kind;
+	row->flags = key->flags;
+	/* The index is at most half full, and only this CPU can be adding this key. */
+	while (cmpxchg64(&table.index[slot], 0, tag | (number + 1)))
+		slot = (slot + 1) & table.mask;
+	return row;
+}
+
+static struct etap_total *find_row(const struct key *key)
+{
+	const u64 tag = hash_key(key) & GENMASK_ULL(63, 32);
+	u32 slot = (tag >> 40) & table.mask;
+	u64 entry;
+
+	for (; (entry = READ_ONCE(table.index[slot])); slot = (slot + 1) & table.mask)
+		if ((entry ^ tag) <= U32_MAX && row_has(&table.rows[(u32)entry - 1], key))
+			return &table.rows[(u32)entry - 1];
+	return add_row(key, tag, slot);
+}
+
+static void add_value(struct etap_total *row, u64 value, u32 worst)
+{
+	const u64 width = table.width;
+	const u64 square_low = value * value;
+
+	if (!row->count || value < row->min)
+		row->min = value;
+	if (value >= row->max) {
+		row->max = value;
+		row->worst = worst;
+	}
+	row->sum += value;
+	row->squares_low += square_low;
+	row->squares_high += (row->squares_low < square_low) +
+			     (u64)(((unsigned __int128)value * value) >> 64);
+	row->linear[min_t(u64, value / width, ETAP_LINEAR_BUCKETS - 1)]++;
+	row->log[etap_log_bucket(value)]++;
+}
+
+void etap_totals_lose(u32 hits)
+{
+	/* Pairs with the release in open_table(). */
+	if (smp_load_acquire(&table_open))
+		atomic64_add(hits, (atomic64_t *)&table.header->lost);
+}
+
+void etap_totals_add(u16 event, const struct etap_hit *hit)
+{
+	struct key key = {
+		.object = hit->object,
+		.site = hit->site,
+		.cpu = raw_smp_processor_id(),
+		.event = event,
+		.kind = hit->kind,
+		.flags = hit->value == ETAP_NO_VALUE ? 0 : ETAP_TOTAL_VALUES,
+	};
+	struct etap_total *row;
+	unsigned long irq_flags;
+
+	/* Pairs with the release in open_table(). */
+	if (unlikely(!smp_load_acquire(&table_open)))
+		return;
+	if (unlikely(in_nmi())) {
+		etap_totals_lose(1);
+		return;
+	}
+
+	local_irq_save(irq_flags);
+	row = find_row(&key);
+	if (unlikely(!row)) {
+		key.object = 0;
+		key.site = 0;
+		key.kind = 0;
+		key.flags |= ETAP_TOTAL_OTHERS;
+		row = find_row(&key);
+	}
+	if (likely(row)) {
+		WRITE_ONCE(row->seq, row->seq + 1);
+		smp_wmb(); /* pairs with the barrier before a reader's second load of seq */
+		if (key.flags & ETAP_TOTAL_VALUES)
+			add_value(row, hit->value, hit->worst ?: current->pid);
+		row->count++;
+		smp_store_release(&row->seq, row->seq + 1); /* pairs with its first load */
+	} else {
+		etap_totals_lose(1);
+	}
+	local_irq_restore(irq_flags);
+}
+
+static void open_table(void)
+{
+	table.header->width = table.width;
+	table.header->since = ktime_get_ns();
+	/* Pairs with the acquires of the hits. */
+	smp_store_release(&table_open, true);
+}
+
+static int make_table(void)
+{
+	const u32 rows = clamp(totals_rows ?: 8192 + 256 * num_possible_cpus(), MIN_ROWS, MAX_ROWS);
+	const u32 slots = roundup_pow_of_two(2 * rows);
+	const size_t size = PAGE_ALIGN(PAGE_SIZE + (size_t)rows * sizeof(struct etap_total));
+	struct etap_totals *header = vmalloc_user(size);
+	u64 *index = vzalloc(array_size(slots, sizeof(*index)));
+
+	if (!header || !index) {
+		vfree(header);
+		vfree(index);
+		return -ENOMEM;
+	}
+	header->size = size;
+	header->rows_offset = PAGE_SIZE;
+	header->row_size = sizeof(struct etap_total);
+	header->capacity = rows;
+	table.header = header;
+	table.rows = (void *)header + PAGE_SIZE;
+	table.index = index;
+	table.mask = slots - 1;
+	table.capacity = rows;
+	table.object_rows = rows - rows / 4;
+	open_table();
+	return 0;
+}
+
+static int need_table(void)
+{
+	int error = 0;
+
+	mutex_lock(&table_lock);
+	if (!table.header)
+		error = make_table();
+	mutex_unlock(&table_lock);
+	return error;
+}
+
+int etap_totals_prepare(bool lasting)
+{
+	kept |= lasting;
+	return need_table();
+}
+
+void etap_totals_reset(u32 width)
+{
+	struct etap_totals *header;
+	u32 row;
+
+	kept = false;
+	mutex_lock(&table_lock);
+	header = table.header;
+	if (header) {
+		WRITE_ONCE(table_open, false);
+		synchronize_rcu();
+	}
+	if (width)
+		WRITE_ONCE(table.width, width);
+	if (header) {
+		WRITE_ONCE(header->generation, header->generation + 1);
+		smp_wmb(); /* pairs with the barrier before a reader's second load of generation */
+		for (row = 0; row < header->used; row++) {
+			memset(&table.rows[row], 0, sizeof(table.rows[row]));
+			cond_resched();
+		}
+		memset(table.index, 0, (table.mask + 1UL) * sizeof(*table.index));
+		header->used = 0;
+		header->lost = 0;
+		open_table();
+		smp_store_release(&header->generation, header->generation + 1); /* and its first */
+	}
+	mutex_unlock(&table_lock);
+}
+
+u32 etap_totals_width(void)
+{
+	return READ_ONCE(table.width);
+}
+
+long etap_totals_clear_ioctl(struct file *file, void *arg)
+{
+	bool busy;
+	u32 event;
+
+	mutex_lock(&etap_lock);
+	busy = kept;
+	for (event = 0; event < ETAP_FIRST_APP_EVENT; event++)
+		busy |= etap_has_totals(event) && etap_totalled(event);
+	if (!busy)
+		etap_totals_reset(0);
+	mutex_unlock(&etap_lock);
+	return busy ? -EBUSY : 0;
+}
+
+int etap_totals_mmap(struct vm_area_struct *vma, u64 offset)
+{
+	return need_table() ?: etap_map_read_only(vma, table.header, table.header->size, offset);
+}
+
+void etap_totals_exit(void)
+{
+	vfree(table.header);
+	vfree(table.index);
+}
