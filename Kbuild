@@ -36,5 +36,20 @@ $(obj)/module/compat/features.h: $(addprefix $(obj)/,$(etap-probes)) FORCE
 
 $(addprefix $(obj)/,$(etap-y)): $(obj)/module/compat/features.h
 
+# The system calls' names are those of the kernel's own headers; the 32-bit list has two homes.
+etap-macros = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) -E -dM -x c /dev/null -include
+define filechk_etap_syscalls
+	$(etap-macros) asm/unistd.h | grep -Ev '__NR_(ia32_|x32_|compat|syscall|arch_specific)' | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) .*/NATIVE(\1, __NR_\1)/p' | sort; \
+	{ $(etap-macros) asm/unistd_32.h || $(etap-macros) asm/unistd32.h || :; } 2>/dev/null | \
+		sed -n '/__NR_syscalls/d; s/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/COMPAT(\1, \2)/p' | \
+		sort -k 2n
+endef
+
+$(obj)/module/compat/syscall_names.h: $(obj)/module/compat/features.h FORCE
+	$(call filechk,etap_syscalls)
+
+$(obj)/module/hooks/syscall.o: $(obj)/module/compat/syscall_names.h
+
 targets += $(etap-probes)
-clean-files += module/compat/features.h $(addsuffix .log,$(etap-probes))
+clean-files += module/compat/syscall_names.h module/compat/features.h $(addsuffix .log,$(etap-probes))
