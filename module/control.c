@@ -16,8 +16,10 @@
 #include "device.h"
 #include "hook.h"
 #include "ipc/ipc.h"
+#include "hooks/points.h"
 #include "stage.h"
 #include "table.h"
+#include "totals.h"
 #include "thread.h"
 #include "tick.h"
 
@@ -34,6 +36,7 @@ static long info_ioctl(struct file *file, void *arg)
 		.refused_definitions = etap_definitions_refused(),
 		.threads = etap_threads_count(),
 		.holders = etap_holds_review(),
+		.cb_width = etap_totals_width(),
 		.hooks = etap_hooks_attached(),
 		.version = ETAP_RELEASE,
 	};
@@ -98,6 +101,13 @@ static long symbol_ioctl(struct file *file, void *arg)
 	return size ? 0 : -ENOENT;
 }
 
+static long totals_clear_ioctl(struct file *file, void *arg)
+{
+	const struct etap_client *client = file->private_data;
+
+	return etap_wishes_clear_totals(&client->wishes);
+}
+
 static const struct etap_call calls[] = {
 	{ ETAP_IOC_FLUSH, sizeof(struct etap_ioc_flush), 0, true, flush_ioctl },
 	{ ETAP_IOC_HOLD, sizeof(struct etap_ioc_hold), 0, false, hold_ioctl },
@@ -115,6 +125,8 @@ static const struct etap_call calls[] = {
 	  etap_resize_ioctl },
 	{ ETAP_IOC_IPC_INFO, sizeof(struct etap_ioc_ipc_info), 0, true, etap_ipc_info_ioctl },
 	{ ETAP_IOC_IPC_PAYLOAD, sizeof(struct etap_ioc_ipc_payload), 0, false, etap_payload_ioctl },
+	{ ETAP_IOC_TOTALS_CLEAR, sizeof(struct etap_ioc_header), 0, false, totals_clear_ioctl },
+	{ ETAP_IOC_START_POINTS, sizeof(struct etap_ioc_header), 0, false, etap_start_points_ioctl },
 };
 
 static long control_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -128,6 +140,8 @@ static int control_mmap(struct file *file, struct vm_area_struct *vma)
 
 	if (offset >= ETAP_MAP_RING(0))
 		return etap_buffers_mmap(vma, upper_32_bits(offset) - 1, lower_32_bits(offset));
+	if (offset >= ETAP_MAP_TOTALS)
+		return etap_totals_mmap(vma, offset - ETAP_MAP_TOTALS);
 	return etap_table_mmap(vma, offset);
 }
 

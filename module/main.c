@@ -33,6 +33,7 @@ static const struct {
 	{ etap_sched_init, NULL },
 	{ etap_task_init, NULL },
 	{ etap_ipc_init, NULL },
+	{ etap_kernel_events_init, etap_kernel_events_exit },
 	/* Parts with events go above, so that all of them are off by the time they stop. */
 	{ NULL, etap_wishes_exit },
 	{ etap_control_init, etap_control_exit },

@@ -11,6 +11,7 @@
 #include <linux/sched.h>
 
 #include "ipc/actor.h"
+#include "hooks/state.h"
 
 /* Reasons to go on tracking threads while every event is off. */
 #define ETAP_PIN_FLAGGED 0x1 /* by etap_trace_thread() */
@@ -33,6 +34,7 @@ struct etap_thread {
 	struct etap_staging *opening; /* on its way from the ioctl to mmap */
 	struct rcu_head rcu;
 	struct etap_actor actor;
+	struct etap_hook_state hooks;
 };
 
 #define ETAP_THREAD_HASH_BITS 14

@@ -31,9 +31,8 @@ struct table {
 static DEFINE_MUTEX(table_lock);
 static struct table table = { .width = ETAP_DEFAULT_WIDTH };
 static bool table_open; /* hits may use the table */
-static bool kept; /* a lasting wish has asked for totals since the last reset */
 
-struct key {
+struct row_key {
 	u64 object;
 	u64 site;
 	u32 cpu;
@@ -42,7 +41,7 @@ struct key {
 	u8 flags;
 };
 
-static u64 hash_key(const struct key *key)
+static u64 hash_key(const struct row_key *key)
 {
 	u64 hash = (u64)key->cpu << 32 | (u32)key->event << 16 | key->kind << 8 | key->flags;
 
@@ -50,13 +49,13 @@ static u64 hash_key(const struct key *key)
 	return ((hash ^ hash >> 32) + key->site) * GOLDEN_RATIO_64;
 }
 
-static bool row_has(const struct etap_total *row, const struct key *key)
+static bool row_has(const struct etap_total *row, const struct row_key *key)
 {
 	return row->object == key->object && row->site == key->site && row->cpu == key->cpu &&
 	       row->event == key->event && row->kind == key->kind && row->flags == key->flags;
 }
 
-static noinline struct etap_total *add_row(const struct key *key, u64 tag, u32 slot)
+static noinline struct etap_total *add_row(const struct row_key *key, u64 tag, u32 slot)
 {
 	const u32 limit = key->object || key->site ? table.object_rows : table.capacity;
 	struct etap_total *row;
@@ -81,7 +80,7 @@ static noinline struct etap_total *add_row(const struct key *key, u64 tag, u32 s
 	return row;
 }
 
-static struct etap_total *find_row(const struct key *key)
+static struct etap_total *find_row(const struct row_key *key)
 {
 	const u64 tag = hash_key(key) & GENMASK_ULL(63, 32);
 	u32 slot = (tag >> 40) & table.mask;
@@ -121,7 +120,7 @@ void etap_totals_lose(u32 hits)
 
 void etap_totals_add(u16 event, const struct etap_hit *hit)
 {
-	struct key key = {
+	struct row_key key = {
 		.object = hit->object,
 		.site = hit->site,
 		.cpu = raw_smp_processor_id(),
@@ -197,7 +196,7 @@ static int make_table(void)
 	return 0;
 }
 
-static int need_table(void)
+int etap_totals_prepare(void)
 {
 	int error = 0;
 
@@ -208,18 +207,11 @@ static int need_table(void)
 	return error;
 }
 
-int etap_totals_prepare(bool lasting)
-{
-	kept |= lasting;
-	return need_table();
-}
-
 void etap_totals_reset(u32 width)
 {
 	struct etap_totals *header;
 	u32 row;
 
-	kept = false;
 	mutex_lock(&table_lock);
 	header = table.header;
 	if (header) {
@@ -249,24 +241,9 @@ u32 etap_totals_width(void)
 	return READ_ONCE(table.width);
 }
 
-long etap_totals_clear_ioctl(struct file *file, void *arg)
-{
-	bool busy;
-	u32 event;
-
-	mutex_lock(&etap_lock);
-	busy = kept;
-	for (event = 0; event < ETAP_FIRST_APP_EVENT; event++)
-		busy |= etap_has_totals(event) && etap_totalled(event);
-	if (!busy)
-		etap_totals_reset(0);
-	mutex_unlock(&etap_lock);
-	return busy ? -EBUSY : 0;
-}
-
 int etap_totals_mmap(struct vm_area_struct *vma, u64 offset)
 {
-	return need_table() ?: etap_map_read_only(vma, table.header, table.header->size, offset);
+	return etap_totals_prepare() ?: etap_map_read_only(vma, table.header, table.header->size, offset);
 }
 
 void etap_totals_exit(void)

@@ -35,15 +35,13 @@ static __always_inline bool etap_totalled(u16 event)
 					&(struct etap_hit){ .value = its_value, __VA_ARGS__ }); \
 	} while (0)
 
-/* Makes the buffer if need be; call it before a cumulative wish is granted. Under etap_lock. */
-int etap_totals_prepare(bool lasting);
+/* Makes the buffer if need be; call it before a cumulative wish is granted. May sleep. */
+int etap_totals_prepare(void);
 /* Zeroes the totals. A width of 0 keeps the width. Under etap_lock. */
 void etap_totals_reset(u32 width);
 u32 etap_totals_width(void);
 
-struct file;
 struct vm_area_struct;
-long etap_totals_clear_ioctl(struct file *file, void *arg);
 int etap_totals_mmap(struct vm_area_struct *vma, u64 offset);
 void etap_totals_exit(void);
 

@@ -11,6 +11,7 @@
 #include "event.h"
 #include "status.h"
 #include "table.h"
+#include "totals.h"
 
 #define MAX_RULES 16384
 #define ALL_TYPES (ETAP_CONTENTION | ETAP_DURATION)
@@ -28,6 +29,7 @@ struct rule {
 
 static LIST_HEAD(owners);
 static struct etap_wishes lasting;
+static bool totals_kept; /* a lasting wish has asked for totals since the last reset */
 
 static u8 with_all_threads(u8 bits)
 {
@@ -305,7 +307,36 @@ static long reset(const struct etap_ioc_trace_event *call)
 	if (call->flags & ETAP_TRACE_EVENT_OWNED || call->count > INT_MAX)
 		return -EINVAL;
 	etap_wishes_end(&lasting);
+	mutex_lock(&etap_lock);
+	etap_totals_reset(call->count);
+	totals_kept = false;
+	mutex_unlock(&etap_lock);
 	return 0;
+}
+
+static bool wants_totals(const struct etap_wishes *owner)
+{
+	unsigned int row;
+
+	for (row = 0; row < etap_table_rows(); row++)
+		if ((owner->status[row] & ETAP_CUMULATIVE) && etap_has_totals(etap_table_entry(row)->id))
+			return true;
+	return false;
+}
+
+long etap_wishes_clear_totals(const struct etap_wishes *owned)
+{
+	const struct etap_wishes *owner;
+	bool busy;
+
+	mutex_lock(&etap_lock);
+	busy = totals_kept;
+	list_for_each_entry(owner, &owners, link)
+		busy |= owner != owned && wants_totals(owner);
+	if (!busy)
+		etap_totals_reset(0);
+	mutex_unlock(&etap_lock);
+	return busy ? -EBUSY : 0;
 }
 
 long etap_wish(struct etap_wishes *owned, struct etap_ioc_trace_event *call)
@@ -321,12 +352,15 @@ long etap_wish(struct etap_wishes *owned, struct etap_ioc_trace_event *call)
 	if (call->mode == ETAP_RESET)
 		return reset(call);
 	error = parse_change(call, &change) ?: read_rules(call, change, &rules);
+	if (!error && (change.set & ETAP_CUMULATIVE))
+		error = etap_totals_prepare();
 	if (!error) {
 		scratch = kvzalloc(sizeof(*scratch), GFP_KERNEL);
 		error = scratch ? mutex_lock_killable(&etap_lock) : -ENOMEM;
 	}
 	if (!error) {
 		error = enrol(owner) ?: apply(owner, &rules, change, call, scratch);
+		totals_kept |= !error && owner == &lasting && wants_totals(owner);
 		mutex_unlock(&etap_lock);
 	}
 	kvfree(scratch);

@@ -22,6 +22,7 @@ void etap_wishes_end(struct etap_wishes *wishes);
 /* Under etap_lock: applies every owner's rules to a new row. */
 void etap_wishes_meet(unsigned int row);
 
+long etap_wishes_clear_totals(const struct etap_wishes *owned);
 void etap_wishes_exit(void);
 
 #endif

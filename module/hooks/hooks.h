@@ -6,4 +6,8 @@
 int etap_sched_init(void);
 int etap_task_init(void);
 
+/* All the others, and the twelve hooks. */
+int etap_kernel_events_init(void);
+void etap_kernel_events_exit(void);
+
 #endif

@@ -94,9 +94,9 @@ static bool by_raising(struct pt_regs *regs, struct etap_ev_object *object)
 static bool by_queue_descriptor(struct pt_regs *regs, struct etap_ev_object *object)
 {
 	const unsigned int fd = arg(0);
-	const struct super_block *filesystem;
+	struct super_block *filesystem;
 	const struct file *file = NULL;
-	const struct inode *inode;
+	struct inode *inode;
 	const struct fdtable *table;
 	unsigned long magic, number;
 	bool found;

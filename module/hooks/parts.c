@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Starts and stops the kernel events beyond the core ones. */
+#include "hooks.h"
 #include "parts.h"
 #include "points.h"
 #include "texts.h"

@@ -7,6 +7,7 @@
 #include <linux/timekeeping.h>
 
 #include <etap/hooks.h>
+#include <etap/names.h>
 
 #include "event.h"
 #include "totals.h"
@@ -99,9 +100,5 @@ int etap_object_init(void);
 int etap_syscall_init(void);
 int etap_timer_init(void);
 void etap_syscall_exit(void);
-
-/* All of them, and the points. */
-int etap_kernel_events_init(void);
-void etap_kernel_events_exit(void);
 
 #endif

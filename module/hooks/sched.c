@@ -9,6 +9,7 @@
 
 #include "event.h"
 #include "hooks/hooks.h"
+#include "hooks/parts.h"
 
 static __always_inline u8 state_of(const struct task_struct *task, bool preempted,
 				   unsigned int state)
@@ -117,6 +118,7 @@ static const struct etap_event events[] = {
 		.name = "switch",
 		.help = "The thread leaves the CPU to the next one.",
 		.hooks = ETAP_HOOKS(&switch_hook),
+		.totals_hooks = ETAP_HOOKS(&etap_switch_source),
 		ETAP_PAYLOAD(struct etap_ev_switch,
 			     ETAP_FIELD(struct etap_ev_switch, next, UNSIGNED, THREAD),
 			     ETAP_FIELD(struct etap_ev_switch, prev_state, UNSIGNED, ENUM,
@@ -132,6 +134,7 @@ static const struct etap_event events[] = {
 		.name = "waking",
 		.help = "The thread, or an interrupt, wakes the target.",
 		.hooks = ETAP_HOOKS(&waking_hook),
+		.totals_hooks = ETAP_HOOKS(&etap_waking_totals),
 		ETAP_PAYLOAD(struct etap_ev_waking,
 			     ETAP_FIELD(struct etap_ev_waking, target, UNSIGNED, THREAD),
 			     ETAP_FIELD(struct etap_ev_waking, by, UNSIGNED, ENUM,

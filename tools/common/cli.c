@@ -207,3 +207,16 @@ int cli_keyword(const char *option, const char *text, const char *const words[])
 		out_printf(&list, "; did you mean %s?", closest);
 	cli_usage("%s: '%s' is not %s", option, text, out_string(&list));
 }
+
+int cli_split_command(int argc, char **argv, char *const **command)
+{
+	int words = 1;
+
+	while (words < argc && strcmp(argv[words], "--") != 0)
+		words++;
+	if (words + 1 == argc)
+		cli_usage("a command must follow --");
+	if (words < argc)
+		*command = argv + words + 1;
+	return words;
+}

@@ -45,6 +45,9 @@ void cli_print_version(void);
  */
 int cli_option(int argc, char **argv, const char *shorts, const struct option *longs);
 
+/* Points @command at the words after "--", if it is there. Returns how many come before. */
+int cli_split_command(int argc, char **argv, char *const **command);
+
 /* The value of @option, as parse.h reads it, or a usage error that shows the right form. */
 uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t max);
 uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t max);

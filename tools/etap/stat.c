@@ -19,7 +19,7 @@ static const char help[] =
 	"Without FILE it watches the whole machine until Ctrl-C, or until COMMAND ends. The\n"
 	"kernel then keeps the totals of its own events, so that a flood loses nothing.\n"
 	"\n" SOURCE_HELP_EVENT SOURCE_HELP_PID
-	"      --own           only COMMAND and its children\n"
+	"      --only-command  only COMMAND and its children\n"
 	"  -d, --duration TIME stop after TIME, as in 10s\n"
 	"  -I, --interval TIME print a table for each TIME, not one for the whole\n"
 	"  -O, --objects       a row for each lock, interrupt, timer, disk, cache or call site\n"
@@ -32,7 +32,7 @@ static const char help[] =
 	"\n"
 	"Examples:\n"
 	"  etap stat -d 5s                         what the machine does\n"
-	"  etap stat -e syscall --own -- make      the system calls of a build\n"
+	"  etap stat -e syscall -- make            the system calls during a build\n"
 	"  etap stat -O -e mem.pool_alloc -I 1s    the busiest slab caches, each second\n"
 	"  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n";
 
@@ -43,7 +43,7 @@ static const char *const default_patterns[] = {
 };
 
 enum {
-	OPTION_OWN = 256,
+	OPTION_ONLY_COMMAND = 256,
 	OPTION_TOP,
 	OPTION_HISTOGRAM,
 	OPTION_WIDTH,
@@ -54,7 +54,7 @@ enum {
 static const struct option options[] = {
 	{ "event", required_argument, NULL, SOURCE_EVENT },
 	{ "pid", required_argument, NULL, SOURCE_PID },
-	{ "own", no_argument, NULL, OPTION_OWN },
+	{ "only-command", no_argument, NULL, OPTION_ONLY_COMMAND },
 	{ "duration", required_argument, NULL, 'd' },
 	{ "interval", required_argument, NULL, 'I' },
 	{ "objects", no_argument, NULL, 'O' },
@@ -85,20 +85,15 @@ struct run {
 static void parse(struct run *run, int argc, char **argv)
 {
 	struct source *source = &run->source;
-	int option, words = 1;
+	const int words = cli_split_command(argc, argv, &source->command);
+	int option;
 
-	while (words < argc && strcmp(argv[words], "--") != 0)
-		words++;
-	if (words + 1 == argc)
-		cli_usage("a command must follow --");
-	if (words < argc)
-		source->command = argv + words + 1;
 	while ((option = cli_option(words, argv, "e:p:d:I:O", options)) != -1) {
 		if (option == 'I')
 			run->interval = cli_duration("--interval", optarg, 1000000000);
 		else if (option == 'O')
 			run->stats.by_object = true;
-		else if (option == OPTION_OWN)
+		else if (option == OPTION_ONLY_COMMAND)
 			source->command_only = true;
 		else if (option == OPTION_TOP)
 			run->view.top = cli_count("--top", optarg, 1, STATS_MAX_ROWS);
@@ -121,7 +116,7 @@ static void parse(struct run *run, int argc, char **argv)
 		cli_usage("give one recording, or a command after --");
 	source->file = optind < words ? argv[optind] : NULL;
 	if (source->command_only && !source->command)
-		cli_usage("--own needs a command after --");
+		cli_usage("--only-command needs a command after --");
 	/* Totals know no processes, and have the kernel's width. */
 	run->in_kernel = !source->file && !source->nr_pids && !source->command_only && !run->stats.width;
 	if (run->standing && (!run->in_kernel || source->command || run->interval))
@@ -291,7 +286,7 @@ static void show_standing(struct run *run)
 		;
 	report(run, 0);
 	if (!run->before.count)
-		cli_note("the kernel keeps no totals; start some with 'etap enable --cumulative PATTERN'");
+		cli_note("the kernel keeps no totals; start some with 'etap enable --mode cumulative PATTERN'");
 }
 
 static uint64_t kernel_width(const struct trace *trace)
