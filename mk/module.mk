@@ -12,4 +12,6 @@ modules:
 modules_install: modules
 	$(Q)$(MAKE) -C '$(KDIR)' M='$(abspath $(MODULE_FOLDER))' \
 		$(if $(DESTDIR),INSTALL_MOD_PATH='$(abspath $(DESTDIR))') modules_install
+	$(Q)install -Dm644 -t "$(DESTDIR)/lib/modules/$$($(MAKE) -s -C '$(KDIR)' kernelrelease)/etap" \
+		$(MODULE_FOLDER)/Module.symvers
 	$(Q)$(if $(DESTDIR),:,depmod -a "$$($(MAKE) -s -C '$(KDIR)' kernelrelease)")

@@ -1,0 +1,21 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The default recording shows planted waits for a disk, a page, a futex, a mutex and a timer.
+# tags: core
+# vm: --disk 256M
+insmod "$KMODS/hookload.ko"
+trap 'rmmod hookload' EXIT
+cat >workload <<END
+cat /proc/interrupts /proc/softirqs >'$OUT/inner-before'
+waits kernel /dev/vda >'$OUT/kernel'
+echo convoy 3 >/proc/hookload
+waits calls >'$OUT/calls'
+if command -v waits32 >/dev/null; then waits32 calls >'$OUT/calls32'; fi
+cat /proc/interrupts /proc/softirqs >'$OUT/inner-after'
+END
+cat /proc/interrupts /proc/softirqs >"$OUT/outer-before"
+etap record -q -o "$OUT/trace.etap" \
+	-e 'default,lock.held,stack.locks,syscall.flock,syscall.getppid,syscall.getuid*,syscall.exit_group' \
+	-- sh -e workload
+cat /proc/interrupts /proc/softirqs >"$OUT/outer-after"
+cat /proc/hookload >"$OUT/module"
