@@ -105,8 +105,8 @@ static void add_value(struct etap_total *row, u64 value, u32 worst)
 	}
 	row->sum += value;
 	row->squares_low += square_low;
-	row->squares_high += (row->squares_low < square_low) +
-			     (u64)(((unsigned __int128)value * value) >> 64);
+	row->squares_high +=
+		(row->squares_low < square_low) + (u64)(((unsigned __int128)value * value) >> 64);
 	row->linear[min_t(u64, value / width, ETAP_LINEAR_BUCKETS - 1)]++;
 	row->log[etap_log_bucket(value)]++;
 }
@@ -243,7 +243,8 @@ u32 etap_totals_width(void)
 
 int etap_totals_mmap(struct vm_area_struct *vma, u64 offset)
 {
-	return etap_totals_prepare() ?: etap_map_read_only(vma, table.header, table.header->size, offset);
+	return etap_totals_prepare() ?:
+		       etap_map_read_only(vma, table.header, table.header->size, offset);
 }
 
 void etap_totals_exit(void)

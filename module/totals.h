@@ -28,10 +28,10 @@ static __always_inline bool etap_totalled(u16 event)
 }
 
 /* etap_total(ETAP_EV_IRQ_EXIT, ns, .object = name) */
-#define etap_total(event, its_value, ...)                                                     \
-	do {                                                                                  \
-		if (etap_totalled(event))                                                     \
-			etap_totals_add(event,                                                \
+#define etap_total(event, its_value, ...)                                                       \
+	do {                                                                                    \
+		if (etap_totalled(event))                                                       \
+			etap_totals_add(event,                                                  \
 					&(struct etap_hit){ .value = its_value, __VA_ARGS__ }); \
 	} while (0)
 

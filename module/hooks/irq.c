@@ -73,23 +73,23 @@ static struct etap_hook handler_exit = { ETAP_TRACEPOINT(irq_handler_exit, on_ha
 
 /* On arm64 the timer and the interrupts between CPUs are lines like any other. */
 #ifdef CONFIG_X86_LOCAL_APIC
-#define DEFINE_VECTOR(vector, irq)                                                       \
-	static void on_##vector##_entry(void *unused, int number)                        \
-	{                                                                                \
-		enter(irq, #vector);                                                     \
-	}                                                                                \
-	static void on_##vector##_exit(void *unused, int number)                         \
-	{                                                                                \
-		leave(irq);                                                              \
-	}                                                                                \
-	static struct etap_hook vector##_begins = {                                      \
-		ETAP_TRACEPOINT(vector##_entry, on_##vector##_entry), .optional = true   \
-	};                                                                               \
-	static struct etap_hook vector##_ends = {                                        \
-		ETAP_TRACEPOINT(vector##_exit, on_##vector##_exit), .optional = true     \
+#define DEFINE_VECTOR(vector, irq)                                                     \
+	static void on_##vector##_entry(void *unused, int number)                      \
+	{                                                                              \
+		enter(irq, #vector);                                                   \
+	}                                                                              \
+	static void on_##vector##_exit(void *unused, int number)                       \
+	{                                                                              \
+		leave(irq);                                                            \
+	}                                                                              \
+	static struct etap_hook vector##_begins = {                                    \
+		ETAP_TRACEPOINT(vector##_entry, on_##vector##_entry), .optional = true \
+	};                                                                             \
+	static struct etap_hook vector##_ends = {                                      \
+		ETAP_TRACEPOINT(vector##_exit, on_##vector##_exit), .optional = true   \
 	}
 #else
-#define DEFINE_VECTOR(vector, irq)                                                     \
+#define DEFINE_VECTOR(vector, irq)                                               \
 	static struct etap_hook vector##_begins = { .parts = ETAP_HOOKS(NULL) }; \
 	static struct etap_hook vector##_ends = { .parts = ETAP_HOOKS(NULL) }
 #endif
@@ -151,7 +151,7 @@ static struct etap_hook soft = {
 	.parts = ETAP_HOOKS(&soft_exit, &soft_entry),
 };
 
-#define IRQ_FIELDS(payload)                       \
+#define IRQ_FIELDS(payload)                      \
 	ETAP_FIELD(payload, irq, SIGNED, PLAIN), \
 		ETAP_FIELD(payload, name, UNSIGNED, NAME, .name_kind = ETAP_NAME_IRQ)
 #define VECTOR_FIELD(payload)                       \

@@ -200,7 +200,8 @@ static void on_waking(void *unused, struct task_struct *target)
 	if (!state)
 		return;
 	/* On PREEMPT_RT a soft interrupt holds locks as the thread that runs it. */
-	if (READ_ONCE(state->lock.since) && (IS_ENABLED(CONFIG_PREEMPT_RT) ? !in_hardirq() : in_task()))
+	if (READ_ONCE(state->lock.since) &&
+	    (IS_ENABLED(CONFIG_PREEMPT_RT) ? !in_hardirq() : in_task()))
 		WRITE_ONCE(state->lock.waker, current->pid);
 	else if (state->futex.kind == ETAP_LOCK_FUTEX_PI && in_task() && !task_sigpending(target))
 		WRITE_ONCE(state->futex.waker, current->pid);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* mem.malloc, mem.free, mem.pool_alloc and mem.pool_free: kmalloc and the slab caches. */
+#include <linux/hash.h>
 #include <linux/slab.h>
 #include <linux/stacktrace.h>
 #include <linux/uaccess.h>
@@ -14,6 +15,7 @@
 #define INNER_FRAMES 8
 #define SAMPLE_CACHE "etap_sample"
 #define MAX_NAME_WORD 32
+#define ANSWER_BITS 8
 
 struct alloc_record {
 	struct etap_ev_alloc fixed;
@@ -98,10 +100,30 @@ static void freed(const void *ptr, unsigned long site, const struct kmem_cache *
 	etap_record(event, &payload, sizeof(payload));
 }
 
+/*
+ * Some kernels report a large allocation twice: first with a site inside the allocator. Naming a
+ * site is slow, so the answers are kept: the site itself, or its complement if it is inside.
+ */
+static noinline bool is_inside_allocator(unsigned long site)
+{
+	static unsigned long answers[1 << ANSWER_BITS];
+	unsigned long *slot = &answers[hash_long(site, ANSWER_BITS)];
+	unsigned long answer = READ_ONCE(*slot);
+	char name[16];
+
+	if (answer != site && answer != ~site) {
+		snprintf(name, sizeof(name), "%ps", (void *)site);
+		answer = strstarts(name, "__kmalloc") || strstarts(name, "__do_kmalloc") ? ~site : site;
+		WRITE_ONCE(*slot, answer);
+	}
+	return answer != site;
+}
+
 static void on_kmalloc(void *unused, unsigned long site, const void *ptr, size_t asked,
 		       size_t given, gfp_t flags, int node)
 {
-	allocated(ptr, asked, site, NULL);
+	if (likely(asked <= KMALLOC_MAX_CACHE_SIZE) || !is_inside_allocator(site))
+		allocated(ptr, asked, site, NULL);
 }
 
 static void on_kfree(void *unused, unsigned long site, const void *ptr)
@@ -228,8 +250,9 @@ struct etap_hook etap_pool_free_source = {
 #define BLOCK_FIELDS(payload) \
 	ETAP_FIELD(payload, ptr, UNSIGNED, HEX), ETAP_FIELD(payload, site, UNSIGNED, SYMBOL)
 #define POOL_FIELD(payload) ETAP_FIELD(payload, pool, UNSIGNED, NAME, .name_kind = ETAP_NAME_POOL)
-#define ALLOC_FIELDS                                                                                \
-	BLOCK_FIELDS(struct etap_ev_alloc), ETAP_FIELD(struct etap_ev_alloc, bytes, UNSIGNED, PLAIN), \
+#define ALLOC_FIELDS                                                      \
+	BLOCK_FIELDS(struct etap_ev_alloc),                               \
+		ETAP_FIELD(struct etap_ev_alloc, bytes, UNSIGNED, PLAIN), \
 		ETAP_FIELD(struct etap_ev_alloc, stack, WORDS, SYMBOL)
 
 static const struct etap_event events[] = {

@@ -164,25 +164,24 @@ struct etap_hook etap_take_source = {
 };
 
 struct etap_hook etap_put_source = {
-	.parts = ETAP_HOOKS(POINT(timer_cancel, on_timer_stop),
-			    POINT(hrtimer_cancel, on_hrtimer_stop),
-			    ENTRY(on_mutex_unlock, "mutex_unlock"), ENTRY(on_up, "up"),
-			    ENTRY_IF_BUILT(on_futex_wake, "futex_wake", "futex_wake_op",
-					   "futex_requeue", "futex_unlock_pi"),
-			    ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask"),
-			    &etap_putting_calls),
+	.parts = ETAP_HOOKS(
+		POINT(timer_cancel, on_timer_stop), POINT(hrtimer_cancel, on_hrtimer_stop),
+		ENTRY(on_mutex_unlock, "mutex_unlock"), ENTRY(on_up, "up"),
+		ENTRY_IF_BUILT(on_futex_wake, "futex_wake", "futex_wake_op", "futex_requeue",
+			       "futex_unlock_pi"),
+		ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask"), &etap_putting_calls),
 };
 
-#define OBJECT_EVENT(step, its_name, source, its_help)                                            \
-	{                                                                                         \
-		.id = ETAP_EV_OBJECT_##step, .subsystem = "object", .name = its_name,             \
-		.help = its_help, .hooks = ETAP_HOOKS(source),                                    \
-		ETAP_PAYLOAD(struct etap_ev_object,                                               \
-			     ETAP_FIELD(struct etap_ev_object, kind, UNSIGNED, ENUM,              \
-					.labels = "thread,mutex,semaphore,futex,event,mailbox,"   \
-						  "message_queue,timer,shared_memory"),           \
-			     ETAP_FIELD(struct etap_ev_object, object, UNSIGNED, HEX),            \
-			     ETAP_FIELD(struct etap_ev_object, scope, UNSIGNED, PLAIN))           \
+#define OBJECT_EVENT(step, its_name, source, its_help)                                          \
+	{                                                                                       \
+		.id = ETAP_EV_OBJECT_##step, .subsystem = "object", .name = its_name,           \
+		.help = its_help, .hooks = ETAP_HOOKS(source),                                  \
+		ETAP_PAYLOAD(struct etap_ev_object,                                             \
+			     ETAP_FIELD(struct etap_ev_object, kind, UNSIGNED, ENUM,            \
+					.labels = "thread,mutex,semaphore,futex,event,mailbox," \
+						  "message_queue,timer,shared_memory"),         \
+			     ETAP_FIELD(struct etap_ev_object, object, UNSIGNED, HEX),          \
+			     ETAP_FIELD(struct etap_ev_object, scope, UNSIGNED, PLAIN))         \
 	}
 
 static const struct etap_event events[] = {

@@ -12,8 +12,8 @@
 /* Runs the point, and totals and records the event. With preemption off. */
 void etap_object_report(u16 event, const struct etap_ev_object *object);
 
-#define etap_object_fire(step, its_kind, its_object, its_scope)                      \
-	etap_object_report(ETAP_EV_OBJECT_##step,                                    \
+#define etap_object_fire(step, its_kind, its_object, its_scope)                              \
+	etap_object_report(ETAP_EV_OBJECT_##step,                                            \
 			   &(struct etap_ev_object){ (unsigned long)(its_object), its_scope, \
 						     ETAP_OBJECT_##its_kind })
 

@@ -157,9 +157,9 @@ static void leave(const struct etap_return *hook, long result, unsigned long cal
 		etap_object_report(hook->event, &carried->object);
 }
 
-#define CALL(step, its_kind, its_identify, its_outcome, ...)                                   \
-	{                                                                                      \
-		.hook = { { __VA_ARGS__ }, enter, leave, ETAP_EV_OBJECT_##step },              \
+#define CALL(step, its_kind, its_identify, its_outcome, ...)                                     \
+	{                                                                                        \
+		.hook = { { __VA_ARGS__ }, enter, leave, ETAP_EV_OBJECT_##step },                \
 		.identify = its_identify, .kind = ETAP_OBJECT_##its_kind, .outcome = its_outcome \
 	}
 
@@ -205,19 +205,19 @@ static struct call putting[] = {
 	CALL(PUT, MESSAGE_QUEUE, by_queue_descriptor, ZERO, "do_mq_timedsend"),
 };
 
-#define DEFINE_CALLS(calls)                                                                    \
-	static int attach_##calls(void)                                                        \
-	{                                                                                      \
+#define DEFINE_CALLS(calls)                                                                      \
+	static int attach_##calls(void)                                                          \
+	{                                                                                        \
 		return etap_returns_attach(&calls[0].hook, ARRAY_SIZE(calls), sizeof(calls[0])); \
-	}                                                                                      \
-	static void detach_##calls(void)                                                       \
-	{                                                                                      \
-		etap_returns_detach(&calls[0].hook, ARRAY_SIZE(calls), sizeof(calls[0]));      \
-	}                                                                                      \
-	struct etap_hook etap_##calls##_calls = {                                              \
-		.parts = ETAP_HOOKS(NULL),                                                     \
-		.prepare = attach_##calls,                                                     \
-		.finish = detach_##calls,                                                      \
+	}                                                                                        \
+	static void detach_##calls(void)                                                         \
+	{                                                                                        \
+		etap_returns_detach(&calls[0].hook, ARRAY_SIZE(calls), sizeof(calls[0]));        \
+	}                                                                                        \
+	struct etap_hook etap_##calls##_calls = {                                                \
+		.parts = ETAP_HOOKS(NULL),                                                       \
+		.prepare = attach_##calls,                                                       \
+		.finish = detach_##calls,                                                        \
 	}
 
 DEFINE_CALLS(attaching);

@@ -83,7 +83,7 @@ extern struct etap_hook etap_waker_hook;
 extern struct etap_hook etap_contention_hook;
 void etap_held_after_wait(struct etap_hook_state *state, const void *lock, bool taken);
 
-#define ETAP_LOCK_LABELS                                                                        \
+#define ETAP_LOCK_LABELS                                                                    \
 	"mutex,rwsem_read,rwsem_write,rtmutex,semaphore,percpu_rwsem,spinlock,rwlock_read," \
 	"rwlock_write,futex,futex_pi"
 

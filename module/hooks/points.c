@@ -86,7 +86,7 @@ static void trace_switch(const struct task_struct *from, const struct task_struc
 
 void etap_point_switch(struct task_struct *from, struct task_struct *to)
 {
-	void (*hook)(struct task_struct *from, struct task_struct *to) =
+	void (*hook)(struct task_struct * from, struct task_struct * to) =
 		READ_ONCE(etap_point_hooks[ETAP_POINT_SCHEDULER]);
 
 	if (!enter())
@@ -139,7 +139,7 @@ bool etap_point_memory(enum etap_point point, const void *ptr, size_t size, unsi
 
 bool etap_point_object(enum etap_point point, const struct etap_ev_object *object)
 {
-	void (*hook)(struct etap_object *object) = READ_ONCE(etap_point_hooks[point]);
+	void (*hook)(struct etap_object * object) = READ_ONCE(etap_point_hooks[point]);
 	struct etap_object_context context = {
 		.cpu = smp_processor_id(),
 		.object = object->object,
@@ -166,7 +166,7 @@ bool etap_point_object(enum etap_point point, const struct etap_ev_object *objec
 
 bool etap_point_timer(void *timer, void *function, bool high_resolution)
 {
-	void (*hook)(struct etap_timer *timer) =
+	void (*hook)(struct etap_timer * timer) =
 		READ_ONCE(etap_point_hooks[ETAP_POINT_TIMER_TIMEOUT]);
 	struct etap_timer_context context = {
 		.cpu = smp_processor_id(),

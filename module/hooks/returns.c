@@ -55,7 +55,8 @@ static int attach(struct etap_return *self)
 	int error = -ENOENT;
 	size_t i;
 
-	for (i = 0; i < ARRAY_SIZE(self->functions) && self->functions[i] && error == -ENOENT; i++) {
+	for (i = 0; i < ARRAY_SIZE(self->functions) && self->functions[i] && error == -ENOENT;
+	     i++) {
 		self->probe = (struct kretprobe){
 			.kp.symbol_name = self->functions[i],
 			.entry_handler = on_entry,
@@ -68,7 +69,8 @@ static int attach(struct etap_return *self)
 	}
 	self->attached = !error;
 	if (error == -ENOENT)
-		pr_info("etap: this kernel has no %s(); its calls are not seen\n", self->functions[0]);
+		pr_info("etap: this kernel has no %s(); its calls are not seen\n",
+			self->functions[0]);
 	return error == -ENOENT ? 0 : error;
 }
 

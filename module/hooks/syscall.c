@@ -102,10 +102,10 @@ static struct etap_hook entries = { ETAP_TRACEPOINT(sys_enter, on_enter) };
 static struct etap_hook returns = { ETAP_TRACEPOINT(sys_exit, on_return) };
 static struct etap_hook calls = { .prepare = prepare, .parts = ETAP_HOOKS(&returns, &entries) };
 
-#define ARGUMENT(n)                                                                            \
-	{                                                                                      \
+#define ARGUMENT(n)                                                                               \
+	{                                                                                         \
 		.name = "arg" #n, .offset = offsetof(struct etap_ev_syscall, args[n]), .size = 8, \
-		.type = ETAP_TYPE_UNSIGNED, .format = ETAP_FORMAT_HEX                          \
+		.type = ETAP_TYPE_UNSIGNED, .format = ETAP_FORMAT_HEX                             \
 	}
 
 static const struct etap_event model = {

@@ -16,7 +16,11 @@
 /* Enough for the slab caches of a busy machine, which all come within milliseconds. */
 #define FIRST_BURST 512
 
-enum { FREE, CLAIMED, READY };
+enum {
+	FREE,
+	CLAIMED,
+	READY
+};
 
 struct slot {
 	u32 state;

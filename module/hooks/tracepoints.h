@@ -13,7 +13,7 @@
 /* Only the pass that writes the glue for BPF knows of writable ones. */
 #undef ETAP_DECLARE_POINT
 #ifdef DECLARE_TRACE_WRITABLE
-#define ETAP_DECLARE_POINT(name, type) \
+#define ETAP_DECLARE_POINT(name, type)                                                 \
 	DECLARE_TRACE_WRITABLE(name, TP_PROTO(struct type *context), TP_ARGS(context), \
 			       sizeof(struct type))
 #else

@@ -43,6 +43,7 @@ def check(witness, hits):
         scope = told["namespace"] if system_v else told["pid"] if kind == "futex" else 0
         equal({hit.scope for hit in ours}, {scope}, f"{witness}: the scope of a {kind}")
     check_blocks(witness, hits, "gave_malloc", "malloc", "free")
+    equal(sum(hit.hook == "malloc" and hit.size == 20011 for hit in hits), 1, f"{witness}: the large block")
     check_blocks(witness, hits, "gave_pool", "mp_alloc", "mp_free")
     equal(sum(hit.hook == "timer_timeout" and hit.object == kernel["firing"] for hit in hits), rounds, witness)
 

@@ -17,6 +17,7 @@
 #include <etap/sethook.h>
 
 #define MALLOC_SIZE 1237
+#define LARGE_SIZE 20011
 #define POOL_SIZE 328
 #define BULK 8
 #define HOLD_MS 30
@@ -104,6 +105,7 @@ static void known_timer_fires(struct timer_list *timer)
 }
 
 static void *blocks[2][BULK];
+static size_t large_size = LARGE_SIZE; /* a constant would take another way through kmalloc() */
 
 static noinline int use_memory(void)
 {
@@ -119,6 +121,7 @@ static noinline int use_memory(void)
 		kfree(blocks[0][i]);
 		kmem_cache_free(pool, blocks[1][i]);
 	}
+	kfree(kmalloc(READ_ONCE(large_size), GFP_KERNEL));
 	if (!kmem_cache_alloc_bulk(pool, GFP_KERNEL, BULK, blocks[1]))
 		return -ENOMEM;
 	for (i = 0; i < BULK; i++)
