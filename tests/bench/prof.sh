@@ -11,7 +11,7 @@ def work(rounds):
         sorted(json.loads(json.dumps(data)), key=repr)
 for _ in sys.stdin:
     start = time.monotonic_ns()
-    work(150)
+    work(300)
     print(time.monotonic_ns() - start, flush=True)
 PYTHON
 coproc PYTHONHASHSEED=0 python3 work.py

@@ -159,6 +159,10 @@ static void print_names(struct out *out, struct names *names, const struct hot_r
 		else
 			out_printf(out, row->pid ? "%u" : "-", row->pid);
 	}
+	if (view == HOT_LINE && row->image) {
+		out_str(out, " in ");
+		out_text(out, basename(row->image));
+	}
 	out_char(out, '\n');
 }
 

@@ -11,6 +11,7 @@
 #include "symbols.h"
 
 #define SYM_BUILD_ID_MAX 64
+#define SYM_JIT "[jit]"
 
 /* ---- ranges.c: address ranges, of which a later one replaces an earlier one ---- */
 

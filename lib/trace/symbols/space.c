@@ -251,7 +251,7 @@ struct sym_place sym_space_find(struct sym_space *space, uint64_t address)
 	/* Some JITs keep their code in a file that is no ELF file. */
 	name = sym_jit_find(&space->jit, space->pid, address);
 	if (name || !content->text[0])
-		return sym_generated(space->cache, "[jit]", name);
+		return sym_generated(space->cache, SYM_JIT, name);
 	return sym_generated(space->cache, content->text, NULL);
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Walks a thread's stack by the rules of its images, or else by the frame pointer. */
+#include <string.h>
+
 #include "internal.h"
 
 struct walk {
@@ -86,6 +88,9 @@ size_t sym_unwind(struct sym_space *space, const struct sym_registers *registers
 			*flags &= ~SYM_STACK_CUT;
 			break;
 		}
+		/* Of a file that could not be opened, we do not know that it has frame pointers. */
+		if (!place.image->file.elf && strcmp(place.image->path, SYM_JIT) != 0)
+			break;
 		if (!(rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk)))
 			break;
 		guessed = !rule;

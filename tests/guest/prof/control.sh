@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etapctl's commands do what they say, only for those who may, and fail clearly.
-# tags: nomodule
+# tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 chmod 755 .
@@ -9,7 +9,7 @@ cp "$(command -v prof_work)" work
 
 exits 1 etapflush
 has stderr 'no daemon is running'
-start_daemon --db db
+start_daemon --db db --no-stacks
 pid=$(status pid)
 exits 1 etapd --db db --socket other
 has stderr "pid $pid.* already running"

@@ -1,14 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A full disk, a damaged epoch, a CPU that comes and goes, and kill -9 lose nothing that was saved.
-# tags: nomodule
+# tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 cp "$(command -v prof_work)" work
 mkdir db
 mount -t tmpfs -o size=4M tmpfs db
 trap 'umount -l db' EXIT
-start_daemon --db db
+start_daemon --db db --no-stacks
 
 ./work brief 300
 cat /dev/zero >db/filler 2>/dev/null || true
@@ -39,7 +39,7 @@ wait_for samples_on_cpu1
 
 RANDOM=${ETAP_TEST_SEED:-1}
 for round in $(seq "$(scale 1 100)"); do
-	[ "$round" = 1 ] || start_daemon --db db
+	[ "$round" = 1 ] || start_daemon --db db --no-stacks
 	pid=$(status pid)
 	etapctl label "round$round" ./work brief 200 2>/dev/null
 	confirmed=$(samples brief --label "round$round" 2>/dev/null)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etapd and perf profile PostgreSQL under pgbench at the same time. postgres.py compares them.
-# tags: nomodule nodebug noarm64
+# tags: nomodule nodebug noarm64 full
 # timeout: 240
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
@@ -13,7 +13,7 @@ perf record -q -a -B -N --no-bpf-event -e cpu-clock -F 997 -o perf.data -D -1 \
 start_daemon --db db --rate 499
 echo enable >control
 read -r <answer
-pgbench_for "$(scale 5 60)"
+pgbench_for "$(scale 8 20)"
 echo stop >control
 wait $! || true
 etapctl quit

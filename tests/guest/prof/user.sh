@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Without rights to the machine, etapd samples its user's processes, each once, and says so.
-# tags: nomodule
+# tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 paranoid=/proc/sys/kernel/perf_event_paranoid
