@@ -76,7 +76,8 @@ static enum database_status load(int64_t since, uint64_t found[LABELS][3], uint6
 	memset(found, 0, sizeof(uint64_t[LABELS][3]));
 	for (uint32_t id = 1; id <= profile.stacks.count; id++) {
 		const struct profile_stack *stack = profile_stack(&profile, id);
-		const char *name = profile_string(&profile, profile_running(&profile, stack)->function);
+		const char *name =
+			profile_string(&profile, profile_running(&profile, stack)->function);
 		int place = !strcmp(name, names[1]) + 2 * !strcmp(name, names[2]);
 
 		if (strcmp(name, names[place]) != 0)
@@ -185,7 +186,8 @@ static void expect_epochs(const char *wanted)
 	char names[512] = "";
 
 	for (int i = 0; i < count; i++)
-		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s ", epochs[i].name + 6);
+		snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s ",
+			 epochs[i].name + 6);
 	ck_assert_str_eq(names, wanted);
 	free(epochs);
 }

@@ -9,7 +9,8 @@
 #include "trace/symbols/symbols.h"
 #include "unit.h"
 
-#define AS_SERVER "mkdir -p buildid/0123456789abcdef && mv lib.debug buildid/0123456789abcdef/debuginfo"
+#define AS_SERVER \
+	"mkdir -p buildid/0123456789abcdef && mv lib.debug buildid/0123456789abcdef/debuginfo"
 
 static struct sym_cache *cache;
 static struct sym_space *space;
@@ -99,7 +100,8 @@ TEST(a_debug_file_is_downloaded)
 
 TEST(a_silent_server_is_given_up_on)
 {
-	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	int server = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
 	socklen_t size = sizeof(address);
 	char url[64];
@@ -146,7 +148,8 @@ TEST(a_jit_map_that_is_a_link_is_not_read)
 	for (int linked = 0; linked < 2; linked++) {
 		struct sym_space *jit = sym_space_new(cache, getpid());
 
-		shell(linked ? "ln -s \"$PWD/names\" /tmp/perf-$PPID.map" : "cp names /tmp/perf-$PPID.map");
+		shell(linked ? "ln -s \"$PWD/names\" /tmp/perf-$PPID.map" :
+			       "cp names /tmp/perf-$PPID.map");
 		ck_assert(!sym_space_map(jit, &code));
 		sym_name(sym_space_find(jit, 0x1010), SYM_LINES, frames);
 		shell("rm /tmp/perf-$PPID.map");

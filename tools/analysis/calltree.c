@@ -25,7 +25,8 @@ static uint32_t descend(struct builder *builder, uint32_t parent, uint32_t name,
 	GROW(builder->nodes, builder->capacity, id + 1);
 	if (id > known)
 		builder->nodes[id] = (struct call_node){
-			.name = name == CUT_NAME ? CALL_CUT : profile_string(builder->profile, name),
+			.name = name == CUT_NAME ? CALL_CUT :
+						   profile_string(builder->profile, name),
 			.image = profile_string(builder->profile, image),
 			.parent = parent,
 			.depth = builder->nodes[parent].depth + 1,
@@ -42,7 +43,8 @@ static void add_stack(struct builder *builder, const struct profile_stack *stack
 	if (stack->flags & PROFILE_STACK_CUT)
 		node = descend(builder, node, CUT_NAME, 0, CALL_UNNAMED, samples);
 	for (uint32_t i = 0; i < stack->depth; i++) {
-		const struct profile_frame *frame = profile_frame(builder->profile, stack->frames[i]);
+		const struct profile_frame *frame =
+			profile_frame(builder->profile, stack->frames[i]);
 		const struct profile_image *image = profile_image(builder->profile, frame->image);
 		enum call_kind kind = CALL_USER;
 

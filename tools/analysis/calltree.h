@@ -5,7 +5,13 @@
 
 #include "profile/profile.h"
 
-enum call_kind { CALL_USER, CALL_INLINED, CALL_KERNEL, CALL_PROCESS, CALL_UNNAMED };
+enum call_kind {
+	CALL_USER,
+	CALL_INLINED,
+	CALL_KERNEL,
+	CALL_PROCESS,
+	CALL_UNNAMED
+};
 
 #define CALL_CUT "[cut short]" /* stands for the callers that a stack lacks */
 

@@ -101,7 +101,8 @@ static uint32_t running_at(const struct tally *tally, const struct profile_stack
 
 	if (tally->options->inlines || tally->options->view == HOT_LINE)
 		return at;
-	while (at && profile_frame(tally->profile, stack->frames[at])->flags & PROFILE_FRAME_INLINED)
+	while (at &&
+	       profile_frame(tally->profile, stack->frames[at])->flags & PROFILE_FRAME_INLINED)
 		at--;
 	return at;
 }
@@ -116,13 +117,15 @@ static void charge_neighbours(struct tally *tally, const struct profile_stack *s
 		if (profile_frame(tally->profile, stack->frames[at])->function != tally->function)
 			continue;
 		if (view == HOT_LISTING)
-			charge_frame(tally, stack->frames[at], !found && at >= running_at(tally, stack));
+			charge_frame(tally, stack->frames[at],
+				     !found && at >= running_at(tally, stack));
 		else if (found)
 			break;
 		else if (view == HOT_CALLERS ? !at : at + 1 == stack->depth)
 			charge_marker(tally, view == HOT_CALLERS ? ROOT : SELF);
 		else
-			charge_frame(tally, stack->frames[view == HOT_CALLERS ? at - 1 : at + 1], true);
+			charge_frame(tally, stack->frames[view == HOT_CALLERS ? at - 1 : at + 1],
+				     true);
 		found = true;
 	}
 	if (found)
@@ -190,8 +193,8 @@ void hot_table_build(struct hot_table *table, const struct profile *profile,
 
 	*table = (struct hot_table){ .samples = profile->samples, .lost = profile->lost };
 	if (options->function)
-		tally.function =
-			intern_find(&profile->strings, options->function, strlen(options->function));
+		tally.function = intern_find(&profile->strings, options->function,
+					     strlen(options->function));
 	for (tally.stack = 1; tally.stack <= profile->stacks.count; tally.stack++) {
 		const struct profile_stack *stack = profile_stack(profile, tally.stack);
 		uint64_t count = profile_count(profile, tally.stack);
@@ -222,7 +225,8 @@ static int by_row_names(const void *a, const void *b)
 static int by_change(const void *left, const void *right)
 {
 	const struct hot_change *a = left, *b = right;
-	int order = compare_number(fabs(b->share[1] - b->share[0]), fabs(a->share[1] - a->share[0]));
+	int order =
+		compare_number(fabs(b->share[1] - b->share[0]), fabs(a->share[1] - a->share[0]));
 
 	return order ? order : by_row_names(a, b);
 }

@@ -46,7 +46,14 @@ static const char help[] =
 	"  etap prof --diff previous latest\n"
 	"  etap record --sample 999 -o run.etap -- ./app && etap prof --list main run.etap\n";
 
-enum format { TEXT, JSON, FLAME, FOLDED, PPROF, FORMAT_UNSET };
+enum format {
+	TEXT,
+	JSON,
+	FLAME,
+	FOLDED,
+	PPROF,
+	FORMAT_UNSET
+};
 
 struct request {
 	struct prof_selection selection;
@@ -56,8 +63,27 @@ struct request {
 	bool epochs;
 };
 
-enum { DB = 256, EPOCH, SINCE, UNTIL, LABEL, PROCESS, FROM, TO, BY, CALLERS, CALLEES, LIST,
-       SOURCE_DIR, DIFF, EPOCHS, SORT, INLINES, AS_JSON, FORMAT };
+enum {
+	DB = 256,
+	EPOCH,
+	SINCE,
+	UNTIL,
+	LABEL,
+	PROCESS,
+	FROM,
+	TO,
+	BY,
+	CALLERS,
+	CALLEES,
+	LIST,
+	SOURCE_DIR,
+	DIFF,
+	EPOCHS,
+	SORT,
+	INLINES,
+	AS_JSON,
+	FORMAT
+};
 
 static const struct option options[] = {
 	{ "db", required_argument, NULL, DB },
@@ -117,7 +143,8 @@ static void take_view(struct request *request, int option)
 	if (request->view_option && request->view_option != names[option - BY])
 		cli_usage("%s and %s cannot be combined", request->view_option, names[option - BY]);
 	request->view_option = names[option - BY];
-	table->view = option == BY ? cli_keyword("--by", optarg, views) : HOT_CALLERS + option - CALLERS;
+	table->view =
+		option == BY ? cli_keyword("--by", optarg, views) : HOT_CALLERS + option - CALLERS;
 	table->function = option == BY ? NULL : parse_trim(optarg);
 }
 
@@ -149,7 +176,8 @@ static void take_option(struct request *request, int option)
 		break;
 	case AS_JSON:
 	case FORMAT:
-		request->format = option == FORMAT ? cli_keyword("--format", optarg, formats) : JSON;
+		request->format =
+			option == FORMAT ? cli_keyword("--format", optarg, formats) : JSON;
 		break;
 	case 'o':
 		request->output = optarg;
@@ -183,7 +211,8 @@ static void take_operands(struct request *request, int count, char **words)
 
 	if (request->sides[0] && !request->sides[1]) {
 		if (!count--)
-			cli_usage("--diff needs two things to compare, as in --diff previous latest");
+			cli_usage(
+				"--diff needs two things to compare, as in --diff previous latest");
 		request->sides[1] = *words++;
 	}
 	if (count > !request->sides[0])
@@ -209,10 +238,12 @@ static void check(struct request *request)
 	if (selection->file && (selection->epoch || selection->filter.label || request->epochs))
 		cli_usage("a recording has no epochs and no labels; those are in etapd's database");
 	if (!selection->file && (selection->from || selection->to))
-		cli_usage("--from and --to are for a recording; a database takes --since and --until");
+		cli_usage(
+			"--from and --to are for a recording; a database takes --since and --until");
 	if (selection->until && selection->until <= selection->since)
 		cli_usage("--until must be later than --since");
-	if (request->format > JSON && (request->view_option || request->sides[0] || request->epochs))
+	if (request->format > JSON &&
+	    (request->view_option || request->sides[0] || request->epochs))
 		cli_usage("this format holds whole stacks, so it takes no %s",
 			  request->view_option ? request->view_option : "--diff or --epochs");
 	if (request->sides[0] && style->table.view == HOT_LISTING)
@@ -239,7 +270,8 @@ static int explain_no_function(const struct profile *profile, const char *functi
 	}
 	holder = holder ? holder : suggestion.best;
 	return cli_error("no sample is in a function called '%s'%s%s%s", function,
-			 holder ? "; did you mean '" : "", holder ? holder : "", holder ? "'?" : "");
+			 holder ? "; did you mean '" : "", holder ? holder : "",
+			 holder ? "'?" : "");
 }
 
 static void explain_no_samples(const struct prof_selection *selection)
@@ -310,7 +342,8 @@ static int load_side(struct profile *profile, const struct request *request, con
 	status = prof_load(profile, &selection);
 	if (!status && !profile->samples)
 		return cli_error("no epoch or label '%s' has samples to compare; see --epochs and "
-				 "--by label", name);
+				 "--by label",
+				 name);
 	return status;
 }
 
@@ -328,7 +361,8 @@ static int compare(struct out *out, const struct request *request)
 		out_reset(&about);
 		prof_describe(&about, &profiles[side], &tables[side]);
 		if (!status)
-			cli_note("%c is %s: %s", 'A' + side, request->sides[side], out_string(&about));
+			cli_note("%c is %s: %s", 'A' + side, request->sides[side],
+				 out_string(&about));
 	}
 	if (!status)
 		prof_print_changes(out, tables, &request->style);
@@ -355,11 +389,13 @@ static int prof_main(int argc, char **argv)
 	if (outfile_open(&output, request.output))
 		return 1;
 	if (!request.selection.file)
-		request.selection.database = database = prof_find_database(request.selection.database);
+		request.selection.database = database =
+			prof_find_database(request.selection.database);
 	if (request.epochs)
 		status = prof_list_epochs(&output.out, database, request.style.json);
 	else
-		status = request.sides[0] ? compare(&output.out, &request) : report(&output.out, &request);
+		status = request.sides[0] ? compare(&output.out, &request) :
+					    report(&output.out, &request);
 	free(database);
 	if (!status)
 		return outfile_commit(&output);

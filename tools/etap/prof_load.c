@@ -22,7 +22,8 @@ static int ask(const char *command, unsigned int seconds, struct control_message
 {
 	char *path;
 	int fd = control_find(&path);
-	int error = fd < 0 ? fd : control_ask(fd, (const char *[]){ command, NULL }, -1, seconds, reply);
+	int error = fd < 0 ? fd :
+			     control_ask(fd, (const char *[]){ command, NULL }, -1, seconds, reply);
 
 	if (fd >= 0)
 		close(fd);
@@ -45,7 +46,9 @@ char *prof_find_database(const char *given)
 	static struct control_message reply;
 	int error = ask("status", STATUS_SECONDS, &reply);
 	const char *running = error ? "" : control_value(&reply, "database");
-	char *database = given ? xstrdup(given) : *running ? xstrdup(running) : control_own_database();
+	char *database = given	  ? xstrdup(given) :
+			 *running ? xstrdup(running) :
+				    control_own_database();
 
 	if (!given && !*running && (!database || access(database, F_OK))) {
 		free(database);
@@ -183,8 +186,8 @@ static void print_epoch(struct out *out, const struct epoch_entry *epoch,
 			   "{\"epoch\":\"%s\",\"start\":%" PRId64 ",\"end\":%" PRId64
 			   ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"bytes\":%" PRIu64
 			   ",\"error\":",
-			   epoch->name, profile->start, profile->end, profile->samples, profile->lost,
-			   epoch->bytes);
+			   epoch->name, profile->start, profile->end, profile->samples,
+			   profile->lost, epoch->bytes);
 		out_json(out, damage);
 		out_str(out, "}\n");
 		return;
@@ -259,7 +262,8 @@ int64_t prof_parse_time(const char *option, const char *text)
 		seconds = now - (time_t)(back / NS_PER_S);
 	else if (!parse_date(typed, now, &seconds) || seconds > INT64_MAX / (int64_t)NS_PER_S)
 		cli_usage("%s takes a time such as 2h, yesterday, 14:30, '2026-03-01 14:30' or an "
-			  "epoch's name, not '%s'", option, text);
+			  "epoch's name, not '%s'",
+			  option, text);
 	free(copy);
 	return seconds > 0 ? seconds * (int64_t)NS_PER_S : 1;
 }

@@ -39,7 +39,8 @@ void prof_describe(struct out *out, const struct profile *profile, const struct 
 	out_printf(out, "; %s lost, %.1f%% unresolved", COUNT(table->lost),
 		   percent((double)table->unnamed, samples));
 	if (table->leaf_only < table->samples)
-		out_printf(out, ", %.1f%% of stacks cut short", percent((double)table->cut, samples));
+		out_printf(out, ", %.1f%% of stacks cut short",
+			   percent((double)table->cut, samples));
 	if (table->guessed_stacks)
 		out_printf(out, ", %.1f%% guessed from frame pointers",
 			   percent((double)table->guessed_stacks, samples));
@@ -108,10 +109,14 @@ static void name_row(struct out *name, const struct hot_row *row, enum hot_view 
 }
 
 static const char *const headings[][2] = {
-	[HOT_FUNCTION] = { "function", "image" }, [HOT_IMAGE] = { "image", "" },
-	[HOT_PROCESS] = { "process", "" },	  [HOT_PID] = { "process", "pid" },
-	[HOT_LABEL] = { "label", "" },		  [HOT_LINE] = { "line", "function" },
-	[HOT_CALLERS] = { "caller", "image" },	  [HOT_CALLEES] = { "callee", "image" },
+	[HOT_FUNCTION] = { "function", "image" },
+	[HOT_IMAGE] = { "image", "" },
+	[HOT_PROCESS] = { "process", "" },
+	[HOT_PID] = { "process", "pid" },
+	[HOT_LABEL] = { "label", "" },
+	[HOT_LINE] = { "line", "function" },
+	[HOT_CALLERS] = { "caller", "image" },
+	[HOT_CALLEES] = { "callee", "image" },
 };
 
 struct names {
@@ -140,7 +145,8 @@ static void print_heading(struct out *out, const struct names *names)
 {
 	const char *const *heading = headings[names->view];
 
-	out_printf(out, "  %-*s%s\n", *heading[1] ? (int)names->width + 2 : 0, heading[0], heading[1]);
+	out_printf(out, "  %-*s%s\n", *heading[1] ? (int)names->width + 2 : 0, heading[0],
+		   heading[1]);
 }
 
 static void print_names(struct out *out, struct names *names, const struct hot_row *row)
@@ -172,7 +178,8 @@ static void print_rest(struct out *out, size_t shown, size_t count)
 		out_printf(out, "... and %s more; --top 0 shows all\n", COUNT(count - shown));
 }
 
-void prof_print_table(struct out *out, const struct hot_table *table, const struct prof_style *style)
+void prof_print_table(struct out *out, const struct hot_table *table,
+		      const struct prof_style *style)
 {
 	enum hot_view view = style->table.view;
 	bool has_total = view == HOT_FUNCTION || view == HOT_IMAGE || view == HOT_LINE;
@@ -191,7 +198,9 @@ void prof_print_table(struct out *out, const struct hot_table *table, const stru
 	for (size_t i = 0; i < shown; i++)
 		measure(&names, &table->rows[i]);
 	out_printf(out, "%10s %7s %7s%s", "samples", "%", "cum%",
-		   has_total ? "  total%" : view == HOT_LABEL ? "    served   guessed" : "");
+		   has_total	     ? "  total%" :
+		   view == HOT_LABEL ? "    served   guessed" :
+				       "");
 	print_heading(out, &names);
 	for (const struct hot_row *row = table->rows; row < table->rows + shown; row++) {
 		so_far += row->time;
@@ -213,7 +222,8 @@ static void json_change(struct out *out, const struct hot_table tables[2],
 	json_names(out, change->row);
 	json_number(out, "samples", change->samples[1]);
 	json_number(out, "base_samples", change->samples[0]);
-	out_printf(out, ",\"percent\":%.4f,\"base_percent\":%.4f,\"change\":%.4f,\"significant\":%s",
+	out_printf(out,
+		   ",\"percent\":%.4f,\"base_percent\":%.4f,\"change\":%.4f,\"significant\":%s",
 		   100 * change->share[1], 100 * change->share[0],
 		   100 * (change->share[1] - change->share[0]),
 		   change->significant ? "true" : "false");

@@ -82,7 +82,8 @@ static void print_line(struct listing *listing, uint64_t line, uint64_t samples,
 	out_char(listing->out, '\n');
 }
 
-static void print_rows(struct listing *listing, const struct hot_row *row, const struct hot_row *end)
+static void print_rows(struct listing *listing, const struct hot_row *row,
+		       const struct hot_row *end)
 {
 	uint64_t next = 0;
 
@@ -99,7 +100,8 @@ static void print_rows(struct listing *listing, const struct hot_row *row, const
 			total += row->total;
 		}
 		print_line(listing, line, samples, total);
-		for (next = line + 1; next <= line + CONTEXT && (row == end || next < row->line); next++)
+		for (next = line + 1; next <= line + CONTEXT && (row == end || next < row->line);
+		     next++)
 			print_line(listing, next, 0, 0);
 	}
 }
@@ -115,14 +117,19 @@ void prof_print_source(struct out *out, const struct profile *profile,
 
 		for (end = row; end < last && end->file == row->file;)
 			end++;
-		listing.file = row->file ? open_source(row->file, style->source_dir, &status) : NULL;
+		listing.file =
+			row->file ? open_source(row->file, style->source_dir, &status) : NULL;
 		if (!row->file)
-			cli_warn("no lines are known for %s in %s; build it with -g, or install its "
-				 "debug package, and profile again", row->symbol, row->image);
+			cli_warn(
+				"no lines are known for %s in %s; build it with -g, or install its "
+				"debug package, and profile again",
+				row->symbol, row->image);
 		else if (!listing.file)
-			cli_warn("cannot read %s; say where the source is with --source-dir", row->file);
+			cli_warn("cannot read %s; say where the source is with --source-dir",
+				 row->file);
 		else if (profile->end && status.st_mtime > profile->end / (int64_t)NS_PER_S)
-			cli_warn("%s is newer than the profile, so its lines may have moved", row->file);
+			cli_warn("%s is newer than the profile, so its lines may have moved",
+				 row->file);
 		out_printf(out, "%10s %10s %6s  ", "samples", "total", "line");
 		out_text(out, row->file ? row->file : "[no source]");
 		out_char(out, '\n');

@@ -58,13 +58,16 @@ static _Noreturn void explain(const struct session *session, int error)
 	const char *at = session->socket;
 
 	if (error == -ENOENT || error == -ECONNREFUSED)
-		cli_die("no daemon is running at %s; start etapd, or name its socket with --socket", at);
+		cli_die("no daemon is running at %s; start etapd, or name its socket with --socket",
+			at);
 	if (error == -ETIMEDOUT)
 		cli_die("the daemon at %s does not answer; it is stopped or stuck, so look at its "
-			"process", at);
+			"process",
+			at);
 	if (error == -ETIME)
 		cli_die("the daemon at %s is still saving after %u s; look at its disk, or wait "
-			"longer with --timeout", at, session->seconds);
+			"longer with --timeout",
+			at, session->seconds);
 	if (error == -ECONNRESET || error == -EPIPE)
 		cli_die("the daemon at %s ended before it answered", at);
 	cli_die("cannot reach the daemon at %s: %s", at, strerror(-error));
@@ -72,7 +75,8 @@ static _Noreturn void explain(const struct session *session, int error)
 
 static void ask(struct session *session, const char *const words[], int file)
 {
-	int fd = session->socket ? control_connect(session->socket) : control_find(&session->socket);
+	int fd =
+		session->socket ? control_connect(session->socket) : control_find(&session->socket);
 	int error = fd < 0 ? fd : control_ask(fd, words, file, session->seconds, &session->reply);
 
 	if (error)
@@ -176,7 +180,8 @@ static int register_image(struct session *session, int count, char **words)
 		cli_usage("register needs PID IMAGE, or PID START SIZE IMAGEID IMAGE");
 	request[1] = decimal(pid, "PID", words[0], 1, INT32_MAX);
 	if (count == 5) {
-		request[3] = decimal(start, "START (with 0x if it is in hex)", words[1], 0, UINT64_MAX);
+		request[3] =
+			decimal(start, "START (with 0x if it is in hex)", words[1], 0, UINT64_MAX);
 		request[4] = decimal(size, "SIZE", words[2], 1, UINT64_MAX);
 		request[5] = words[3] + (strncasecmp(words[3], "0x", 2) ? 0 : 2);
 		if (!strcmp(request[5], "0"))
@@ -196,12 +201,15 @@ static void read_options(struct session *session, int argc, char **argv)
 {
 	optind = 0;
 	for (int option; (option = cli_option(argc, argv, "+", options)) != -1;) {
-		uint64_t seconds = option == 't' ? cli_duration("--timeout", optarg, NS_PER_S) / NS_PER_S : 0;
+		uint64_t seconds =
+			option == 't' ? cli_duration("--timeout", optarg, NS_PER_S) / NS_PER_S : 0;
 
 		if (option == 's')
 			session->socket = optarg;
 		else if (option == 't')
-			session->seconds = seconds < 1 ? 1 : seconds > 86400 ? 86400 : (unsigned int)seconds;
+			session->seconds = seconds < 1	   ? 1 :
+					   seconds > 86400 ? 86400 :
+							     (unsigned int)seconds;
 		else
 			session->json = true;
 	}
@@ -209,7 +217,14 @@ static void read_options(struct session *session, int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	enum { FLUSH, EPOCH, QUIT, STATUS, LABEL, REGISTER };
+	enum {
+		FLUSH,
+		EPOCH,
+		QUIT,
+		STATUS,
+		LABEL,
+		REGISTER
+	};
 	static const char *const commands[] = { "flush", "epoch",    "quit", "status",
 						"label", "register", NULL };
 	static struct session session = { .seconds = 300 };
@@ -230,5 +245,7 @@ int main(int argc, char **argv)
 	if (optind < argc)
 		cli_usage("%s takes no arguments, but got '%s'", commands[command], argv[optind]);
 	ask(&session, (const char *[]){ commands[command], NULL }, -1);
-	return command == STATUS ? print_status(&session) : command == EPOCH ? print_epoch(&session) : 0;
+	return command == STATUS ? print_status(&session) :
+	       command == EPOCH	 ? print_epoch(&session) :
+				   0;
 }

@@ -136,8 +136,10 @@ void clients_saved(struct daemon *daemon, uint64_t batch, const char *failure)
 		if (client->wants && failure)
 			client_refuse(client,
 				      "cannot save: %s; the daemon keeps the samples in memory, "
-				      "and tries again", failure);
+				      "and tries again",
+				      failure);
 		else if (client->wants && client->batch == batch)
-			client_reply(client, (const char *[]){ "ok", "epoch", daemon->epoch, NULL });
+			client_reply(client,
+				     (const char *[]){ "ok", "epoch", daemon->epoch, NULL });
 	}
 }

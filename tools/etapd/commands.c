@@ -70,7 +70,8 @@ static void label(struct daemon *daemon, struct client *client)
 		client_reply(client, (const char *[]){ "ok", "number", NUMBER(number), "unfollowed",
 						       why_not, NULL });
 	else
-		client_refuse(client, "too many labels are in use; let labelled commands end first");
+		client_refuse(client,
+			      "too many labels are in use; let labelled commands end first");
 }
 
 /* /proc gives root the files of a process that has changed its user or hidden its memory. */
@@ -110,7 +111,8 @@ static void register_image(struct daemon *daemon, struct client *client)
 		client_refuse(client, "there is no process %" PRIu64, pid);
 	} else if (!image || sym_image_text(image, &start, &size, &offset)) {
 		client_refuse(client, "%s is not an ELF file with a .text section", words[2]);
-	} else if (*id && *sym_image_build_id(image) && strcasecmp(id, sym_image_build_id(image)) != 0) {
+	} else if (*id && *sym_image_build_id(image) &&
+		   strcasecmp(id, sym_image_build_id(image)) != 0) {
 		client_refuse(client, "%s has the build id %s, not %s; give 0 to accept any",
 			      words[2], sym_image_build_id(image), id);
 	} else {
@@ -122,7 +124,8 @@ static void register_image(struct daemon *daemon, struct client *client)
 		}
 		error = sym_space_register(space, start, size, offset, image);
 		if (error == -E2BIG)
-			client_refuse(client, "a process may have %d images registered", SYM_MAX_REGISTERED);
+			client_refuse(client, "a process may have %d images registered",
+				      SYM_MAX_REGISTERED);
 		else if (error)
 			client_refuse(client, "START and SIZE give no range of addresses");
 		else
@@ -152,8 +155,10 @@ void command_run(struct daemon *daemon, struct client *client)
 		if (strcmp(name, commands[i].name) != 0)
 			continue;
 		if (commands[i].owner_only && !command_is_from_owner(client))
-			client_refuse(client, "permission denied: `%s` is only for root and the "
-					      "user who started the daemon", name);
+			client_refuse(client,
+				      "permission denied: `%s` is only for root and the "
+				      "user who started the daemon",
+				      name);
 		else if (commands[i].run)
 			commands[i].run(daemon, client);
 		else

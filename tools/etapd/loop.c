@@ -6,7 +6,12 @@
 
 #include "daemon.h"
 
-enum { SIGNALS, SAMPLES, LISTENER, CLIENTS };
+enum {
+	SIGNALS,
+	SAMPLES,
+	LISTENER,
+	CLIENTS
+};
 
 void daemon_signals(sigset_t *set)
 {
@@ -24,7 +29,8 @@ static void count_sample(struct daemon *daemon, const struct sample *sample)
 	stack.hz = daemon->settings.sampling.hz;
 	stack.pid = sample->pid;
 	stack.process = profile_add_string(&daemon->batch.profile, sample->process);
-	stack.flags = daemon->settings.sampling.stack_bytes ? sample->flags : PROFILE_STACK_LEAF_ONLY;
+	stack.flags =
+		daemon->settings.sampling.stack_bytes ? sample->flags : PROFILE_STACK_LEAF_ONLY;
 	labels_apply(daemon, sample, &stack);
 	batch_add(&daemon->batch, &stack, sample->places, sample->depth);
 	daemon->samples++;

@@ -32,8 +32,20 @@ static const char help[] =
 
 static const struct cli_command command = { .summary = "the always-on profiler", .help = help };
 
-enum { DB = 256, SOCKET, NO_STACKS, STACK_SIZE, CPU_CLOCK, SAVE_EVERY, EPOCH_EVERY, KEEP, MAX_SIZE,
-       DEBUG_DIR, DEBUGINFOD, MAX_DEBUG };
+enum {
+	DB = 256,
+	SOCKET,
+	NO_STACKS,
+	STACK_SIZE,
+	CPU_CLOCK,
+	SAVE_EVERY,
+	EPOCH_EVERY,
+	KEEP,
+	MAX_SIZE,
+	DEBUG_DIR,
+	DEBUGINFOD,
+	MAX_DEBUG
+};
 
 static const struct option options[] = {
 	{ "db", required_argument, NULL, DB },
@@ -90,14 +102,15 @@ static void take_option(struct daemon *daemon, int option)
 		settings->foreground = true;
 		break;
 	case 'F':
-		settings->sampling.hz = (unsigned int)cli_count("--rate", optarg, 1, SAMPLER_MAX_HZ);
+		settings->sampling.hz =
+			(unsigned int)cli_count("--rate", optarg, 1, SAMPLER_MAX_HZ);
 		break;
 	case NO_STACKS:
 		settings->sampling.stack_bytes = 0;
 		break;
 	case STACK_SIZE:
-		settings->sampling.stack_bytes =
-			(unsigned int)cli_size("--stack-size", optarg, 256, SAMPLER_MAX_STACK_BYTES);
+		settings->sampling.stack_bytes = (unsigned int)cli_size("--stack-size", optarg, 256,
+									SAMPLER_MAX_STACK_BYTES);
 		break;
 	case CPU_CLOCK:
 		settings->sampling.clock = true;

@@ -115,7 +115,8 @@ static char *default_socket(void)
 	*slash = 0;
 	if (mkdir(path, control_is_system_user() ? 0755 : 0700) && errno != EEXIST)
 		cli_die("cannot make %s: %m; name a socket with --socket", path);
-	if (lstat(path, &status) || !S_ISDIR(status.st_mode) || (geteuid() && status.st_uid != geteuid()))
+	if (lstat(path, &status) || !S_ISDIR(status.st_mode) ||
+	    (geteuid() && status.st_uid != geteuid()))
 		cli_die("%s is not a folder of yours; name a socket with --socket", path);
 	*slash = '/';
 	return path;
@@ -134,7 +135,8 @@ static void clear_stale_socket(const char *path)
 			return;
 		if (other < 0 || tries == TRIES)
 			cli_die("another daemon is already running at %s; end it with "
-				"`etapctl quit`, or name another socket with --socket", path);
+				"`etapctl quit`, or name another socket with --socket",
+				path);
 		close(other);
 		usleep(PAUSE_US);
 	}
@@ -142,7 +144,8 @@ static void clear_stale_socket(const char *path)
 
 static void take_socket(struct daemon *daemon)
 {
-	const char *given = daemon->settings.socket ? daemon->settings.socket : getenv("ETAPD_SOCKET");
+	const char *given =
+		daemon->settings.socket ? daemon->settings.socket : getenv("ETAPD_SOCKET");
 	char *path = given && *given ? xstrdup(given) : default_socket();
 	struct sockaddr_un address;
 	mode_t mask;

@@ -72,7 +72,8 @@ bool writer_start(struct daemon *daemon)
 	daemon->started = daemon_wall_time();
 	begin_batch(daemon, 1, daemon->started);
 	writer->save_at = daemon_now() + daemon->settings.save_every;
-	return new_epoch(daemon) || !cli_error("cannot start an epoch: %s", writer->report->error.text);
+	return new_epoch(daemon) ||
+	       !cli_error("cannot start an epoch: %s", writer->report->error.text);
 }
 
 static uint64_t *failures_of(struct writer *writer, const struct sym_image *image)

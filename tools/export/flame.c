@@ -115,8 +115,8 @@ static void write_calls(struct out *out, const struct call_tree *tree, struct in
 		next[node->depth + 1] = start;
 		if (node->samples < tree->nodes[0].samples / FINEST)
 			continue;
-		out_printf(out, "%u %" PRIu64 " %" PRIu64 " %d %u", node->depth, start, node->samples,
-			   (int)node->kind, text_number(texts, node->name));
+		out_printf(out, "%u %" PRIu64 " %" PRIu64 " %d %u", node->depth, start,
+			   node->samples, (int)node->kind, text_number(texts, node->name));
 		out_printf(out, " %u\n", text_number(texts, node->image));
 	}
 }

@@ -7,14 +7,36 @@
 #include "common/proto.h"
 #include "export/flame.h"
 
-enum { SAMPLE_TYPE = 1, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING, TIME = 9, DURATION_NS,
-       PERIOD_TYPE, PERIOD, COMMENT };
+enum {
+	SAMPLE_TYPE = 1,
+	SAMPLE,
+	MAPPING,
+	LOCATION,
+	FUNCTION,
+	STRING,
+	TIME = 9,
+	DURATION_NS,
+	PERIOD_TYPE,
+	PERIOD,
+	COMMENT
+};
 
 /* Our words follow the profile's own strings in the table. */
-enum word { SAMPLES, COUNTED, CPU, NANOSECONDS, PROCESS, PID, LABEL, STACK, CUT, LOST };
+enum word {
+	SAMPLES,
+	COUNTED,
+	CPU,
+	NANOSECONDS,
+	PROCESS,
+	PID,
+	LABEL,
+	STACK,
+	CUT,
+	LOST
+};
 
-static const char *const words[] = { "samples", "count", "cpu",   "nanoseconds", "process",
-				     "pid",     "label", "stack", "cut short" };
+static const char *const words[] = { "samples", "count", "cpu",	  "nanoseconds", "process",
+				     "pid",	"label", "stack", "cut short" };
 
 struct pprof {
 	const struct profile *profile;

@@ -119,7 +119,8 @@ int control_send(int fd, const char *const words[], int file)
 						.cmsg_type = SCM_RIGHTS } };
 
 	for (size_t i = 0; i < CONTROL_MAX_WORDS && words[i]; i++)
-		parts[packet.msg_iovlen++] = (struct iovec){ (void *)words[i], strlen(words[i]) + 1 };
+		parts[packet.msg_iovlen++] =
+			(struct iovec){ (void *)words[i], strlen(words[i]) + 1 };
 	if (file >= 0) {
 		memcpy(CMSG_DATA(&control.header), &file, sizeof(file));
 		packet.msg_control = &control;
@@ -160,7 +161,8 @@ int control_receive(int fd, struct control_message *message)
 int control_ask(int fd, const char *const words[], int file, unsigned int seconds,
 		struct control_message *reply)
 {
-	unsigned int silence = seconds < CONTROL_SILENCE_SECONDS ? seconds : CONTROL_SILENCE_SECONDS;
+	unsigned int silence =
+		seconds < CONTROL_SILENCE_SECONDS ? seconds : CONTROL_SILENCE_SECONDS;
 	struct pollfd wait = { .fd = fd, .events = POLLIN };
 	int error = control_send(fd, words, file);
 	struct timespec start, now;

@@ -27,7 +27,7 @@ static const char schema[] =
 	"CREATE TABLE slices(id INTEGER PRIMARY KEY, start, end, hz, samples, lost, encoding,"
 	" stacks BLOB);"
 	"PRAGMA application_id = " TEXT_OF(APPLICATION_ID) ";"
-	"PRAGMA user_version = " TEXT_OF(FORMAT);
+							   "PRAGMA user_version = " TEXT_OF(FORMAT);
 
 void epoch_fail(struct epoch *epoch, enum database_status status, const char *why)
 {
@@ -58,8 +58,9 @@ static void check(struct epoch *epoch, int code)
 		break;
 	case SQLITE_CANTOPEN:
 	case SQLITE_IOERR:
-		epoch_fail(epoch, access(epoch->path, F_OK) && errno == ENOENT ? DATABASE_DAMAGED :
-										 DATABASE_FAILED,
+		epoch_fail(epoch,
+			   access(epoch->path, F_OK) && errno == ENOENT ? DATABASE_DAMAGED :
+									  DATABASE_FAILED,
 			   system ? strerror(system) : sqlite3_errstr(code));
 		break;
 	default:
@@ -159,11 +160,13 @@ static int64_t checksum(const struct profile *tables)
 
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		for (uint32_t id = 1; id <= parts[i]->count; id++)
-			sum = crc32(sum, intern_key(parts[i], id), (uInt)intern_size(parts[i], id) + 1);
+			sum = crc32(sum, intern_key(parts[i], id),
+				    (uInt)intern_size(parts[i], id) + 1);
 	return (int64_t)sum;
 }
 
-static uint32_t column(struct epoch *epoch, sqlite3_stmt *row, int index, uint32_t min, uint32_t max)
+static uint32_t column(struct epoch *epoch, sqlite3_stmt *row, int index, uint32_t min,
+		       uint32_t max)
 {
 	int64_t value = sqlite3_column_int64(row, index);
 

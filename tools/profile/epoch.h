@@ -21,7 +21,11 @@ struct epoch_slice {
 	int64_t start, end, hz, samples, lost;
 };
 
-enum epoch_mode { EPOCH_READ, EPOCH_WRITE, EPOCH_CREATE };
+enum epoch_mode {
+	EPOCH_READ,
+	EPOCH_WRITE,
+	EPOCH_CREATE
+};
 
 /* Takes over @path, and begins a transaction. */
 void epoch_open(struct epoch *epoch, char *path, enum epoch_mode mode,

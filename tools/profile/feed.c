@@ -45,10 +45,11 @@ static uint32_t chain_of(struct feed *feed, struct trace *trace, struct sym_plac
 	*chain = profile_intern(&feed->chains, frames, count * sizeof(*frames));
 	while (known++ < feed->names.frames.count) {
 		sample_encode_frame(&feed->data, &feed->names, known);
-		trace_add_name(trace, &(struct trace_name){ .kind = SAMPLE_NAME_FRAME,
-							    .key = known,
-							    .data = feed->data.data,
-							    .size = (uint32_t)out_size(&feed->data) });
+		trace_add_name(trace,
+			       &(struct trace_name){ .kind = SAMPLE_NAME_FRAME,
+						     .key = known,
+						     .data = feed->data.data,
+						     .size = (uint32_t)out_size(&feed->data) });
 	}
 	return (uint32_t)*chain;
 }
@@ -185,8 +186,8 @@ static int start_feed(struct trace *trace, unsigned int hz)
 	result = feed->sampler ? trace_define(trace, &sample_event) : 0;
 	feed->event = (unsigned int)result;
 	if (result > 0)
-		result = trace_add_feed(trace, &(struct trace_feed){ sampler_fd(feed->sampler), drain,
-								     close_feed, feed });
+		result = trace_add_feed(trace, &(struct trace_feed){ sampler_fd(feed->sampler),
+								     drain, close_feed, feed });
 	if (feed->sampler && !result)
 		return 0;
 	close_feed(feed);

@@ -22,14 +22,16 @@ struct sampler *sampling_start(const struct sampler_options *options, struct sym
 	}
 	error = sampler_open(&sampler, options, cache);
 	if (error == -EACCES)
-		cli_error("cannot sample: permission denied; run as root, or allow users to profile "
-			  "their own processes with `sysctl kernel.perf_event_paranoid=2`");
+		cli_error(
+			"cannot sample: permission denied; run as root, or allow users to profile "
+			"their own processes with `sysctl kernel.perf_event_paranoid=2`");
 	else if (error == -ENOMEM)
 		cli_error("cannot sample: no locked memory is left for the buffers; end other "
 			  "profilers, or raise `ulimit -l`");
 	else if (error)
 		cli_error("cannot sample: perf_event_open: %s; the kernel must have "
-			  "CONFIG_PERF_EVENTS, and a container must allow the call", strerror(-error));
+			  "CONFIG_PERF_EVENTS, and a container must allow the call",
+			  strerror(-error));
 	if (error)
 		return NULL;
 	scope = sampler_scope(sampler);

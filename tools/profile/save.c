@@ -143,7 +143,8 @@ static void add_slice(struct saving *saving)
 	const struct profile *batch = &saving->batch->profile;
 	struct epoch_slice slice = {
 		.start = batch->start,
-		.end = batch->end > batch->start ? batch->end : batch->start, /* clocks are set back */
+		.end = batch->end > batch->start ? batch->end :
+						   batch->start, /* clocks are set back */
 		.hz = saving->batch->hz,
 		.samples = (int64_t)batch->samples,
 		.lost = (int64_t)batch->lost,
@@ -173,8 +174,8 @@ enum database_status database_save(const char *dir, const char *name, const stru
 	    !(batch->profile.samples | batch->profile.lost))
 		return epoch_close(epoch);
 	epoch_load_tables(epoch);
-	saving.find = epoch_prepare(epoch,
-				    "SELECT frames FROM addresses WHERE image = ? AND offset = ?");
+	saving.find =
+		epoch_prepare(epoch, "SELECT frames FROM addresses WHERE image = ? AND offset = ?");
 	saving.insert = epoch_prepare(
 		epoch, "REPLACE INTO addresses(image, offset, frames) VALUES(?, ?, ?)");
 	saving.chain_of = xcalloc(batch->places.count + 1UL, sizeof(*saving.chain_of));

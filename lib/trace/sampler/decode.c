@@ -74,7 +74,9 @@ uint64_t sampler_register_mask(void)
 /* ax, bx, cx, dx, si, di, bp, sp, ip and r8 to r15. Returns the stack pointer. */
 static uint64_t take_registers(struct sym_registers *out, const uint64_t *sampled)
 {
-	static const uint8_t dwarf64[] = { 0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15 };
+	static const uint8_t dwarf64[] = {
+		0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15
+	};
 	static const uint8_t dwarf32[] = { 0, 3, 1, 2, 6, 7, 5, 4, 8 };
 
 	for (size_t i = 0; i < (out->compat ? sizeof(dwarf32) : sizeof(dwarf64)); i++)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,10 +50,12 @@ static uint64_t cycles_per_second(void)
 static uint64_t ring_bytes(const struct sampler *sampler)
 {
 	uint64_t second = sampler->options.hz * (sampler->options.stack_bytes + 64ULL);
-	uint64_t bytes = MIN_RING_BYTES;
+	uint64_t bytes = MIN_RING_BYTES, all = ALL_RINGS_BYTES;
+	struct rlimit locked;
 
-	while (bytes < second && bytes < MAX_RING_BYTES &&
-	       2 * bytes * sampler->cpus <= ALL_RINGS_BYTES)
+	if (!sampler->scope.machine && !getrlimit(RLIMIT_MEMLOCK, &locked) && locked.rlim_cur < all)
+		all = locked.rlim_cur;
+	while (bytes < second && bytes < MAX_RING_BYTES && 2 * bytes * sampler->cpus <= all)
 		bytes *= 2;
 	return bytes;
 }
@@ -174,7 +177,7 @@ static int map_ring(struct sampler *sampler, unsigned int cpu, uint64_t bytes)
 
 int sampler_ring_open(struct sampler *sampler, unsigned int cpu)
 {
-	uint64_t bytes = sampler->scope.machine ? ring_bytes(sampler) : MIN_RING_BYTES;
+	uint64_t bytes = ring_bytes(sampler);
 	int error = map_ring(sampler, cpu, bytes);
 
 	while (error == -ENOMEM && (bytes /= 2) >= 2UL * SAMPLER_MAX_STACK_BYTES)

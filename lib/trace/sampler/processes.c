@@ -92,7 +92,8 @@ void sampler_fork(struct sampler *sampler, pid_t parent_pid, pid_t pid)
 	if (pid <= 0 || pid == parent_pid)
 		return;
 	child = add(sampler, pid,
-		    parent ? sym_space_fork(parent->space, pid) : sym_space_new(sampler->cache, pid));
+		    parent ? sym_space_fork(parent->space, pid) :
+			     sym_space_new(sampler->cache, pid));
 	if (!child || !parent)
 		return;
 	memcpy(child->name, parent->name, sizeof(child->name));

@@ -11,7 +11,7 @@
 #include "internal.h"
 
 #define MAX_TABLE_BYTES (24 << 20) /* of unwind tables in memory, before all are dropped */
-#define MAX_ADDRESSES 100000	   /* of one image with a rule, before all are dropped */
+#define MAX_ADDRESSES 100000 /* of one image with a rule, before all are dropped */
 #define MAX_RULES 100000
 #define ENTRY_CODE_SIZE 128
 
@@ -61,7 +61,8 @@ static bool compile(const Dwarf_Op *ops, size_t count, bool located, uint64_t ad
 			base = atom - DW_OP_breg0;
 			offset = ops[i].number;
 		} else if (atom == DW_OP_plus_uconst && !value->load) {
-			value->offset = (int32_t)((uint32_t)value->offset + (uint32_t)ops[i].number);
+			value->offset =
+				(int32_t)((uint32_t)value->offset + (uint32_t)ops[i].number);
 			continue;
 		} else if (atom == DW_OP_plus_uconst && !located && !value->add &&
 			   ops[i].number <= UINT8_MAX) {
@@ -106,8 +107,8 @@ static enum sym_rule_kind compile_frame(Dwarf_Frame *frame, const struct sym_mac
 		rule->pc.base = (uint8_t)link;
 	else if (!compile(ops, count, true, address, &rule->pc))
 		return SYM_RULE_NONE;
-	if (dwarf_frame_cfa(frame, &ops, &count) || !compile(ops, count, false, address, &rule->cfa) ||
-	    rule->cfa.base == SYM_BASE_CFA)
+	if (dwarf_frame_cfa(frame, &ops, &count) ||
+	    !compile(ops, count, false, address, &rule->cfa) || rule->cfa.base == SYM_BASE_CFA)
 		return SYM_RULE_NONE;
 	for (uint8_t i = 0; i < machine->registers; i++) {
 		struct sym_value value = { .target = i };
@@ -144,7 +145,8 @@ static void load_table(struct sym_image *image)
 	size_t size = sym_elf_section(image->file.elf, ".eh_frame", &header) ? header.sh_size : 0;
 
 	/* One table alone may be larger than the limit, though not without bounds. */
-	for (uint32_t id = 1; cache->cfi_bytes > MAX_TABLE_BYTES && id <= cache->images.count; id++) {
+	for (uint32_t id = 1; cache->cfi_bytes > MAX_TABLE_BYTES && id <= cache->images.count;
+	     id++) {
 		struct sym_image *other = *sym_pointer(&cache->images, id);
 
 		if (other && other->cfi)

@@ -169,9 +169,9 @@ static bool read_segments(struct sym_image *image)
 		GElf_Phdr segment;
 
 		if (gelf_getphdr(image->file.elf, (int)i, &segment) && segment.p_type == PT_LOAD)
-			image->segments[image->segment_count++] = (struct sym_segment){
-				segment.p_offset, segment.p_vaddr, segment.p_filesz
-			};
+			image->segments[image->segment_count++] =
+				(struct sym_segment){ segment.p_offset, segment.p_vaddr,
+						      segment.p_filesz };
 	}
 	return image->segments;
 }

@@ -104,14 +104,14 @@ struct sym_image {
 	struct sym_elf debug, shared_debug;
 	Dwarf *dwarf, *shared_dwarf;
 	struct intern functions; /* a unit's offset -> the table of its functions */
-	struct intern names;	 /* demangled names and whole paths */
+	struct intern names; /* demangled names and whole paths */
 
 	struct intern generated; /* offset -> number in @names; for JIT and BPF code */
 };
 
 struct sym_cache {
 	uint64_t generation;
-	struct intern images;	/* identity -> image, held */
+	struct intern images; /* identity -> image, held */
 	struct intern by_inode; /* a mapping's device and inode -> one of @images */
 	struct intern rules;
 	struct intern debug_dirs;
@@ -179,7 +179,12 @@ struct sym_value {
 	int32_t offset;
 };
 
-enum sym_rule_kind { SYM_RULE_NONE, SYM_RULE_ROOT, SYM_RULE_CALL, SYM_RULE_SIGNAL };
+enum sym_rule_kind {
+	SYM_RULE_NONE,
+	SYM_RULE_ROOT,
+	SYM_RULE_CALL,
+	SYM_RULE_SIGNAL
+};
 
 /* How to get from a frame to its caller's. */
 struct sym_rule {

@@ -35,15 +35,17 @@ static Dwarf *open_dwarf(Elf *elf, uint64_t *room)
 	if (elf_getshdrstrndx(elf, &names))
 		return NULL;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		const char *name =
-			gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		const char *name = gelf_getshdr(section, &header) ?
+					   elf_strptr(elf, names, header.sh_name) :
+					   NULL;
 		GElf_Chdr packed;
 		uint64_t size;
 
 		if (!name || !strstr(name, "debug_"))
 			continue;
 		size = header.sh_size;
-		if (size <= *room && header.sh_flags & SHF_COMPRESSED && gelf_getchdr(section, &packed))
+		if (size <= *room && header.sh_flags & SHF_COMPRESSED &&
+		    gelf_getchdr(section, &packed))
 			size = packed.ch_size;
 		if (size > *room)
 			return NULL;
@@ -146,7 +148,8 @@ static bool enter_inlined(Dwarf_Die *scope, uint64_t address)
 static const char *name_of(struct sym_image *image, Dwarf_Die *die)
 {
 	Dwarf_Attribute attribute;
-	const char *name = dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
 	const char *plain = sym_demangle(image, name);
 
 	/* In C a linkage name is only an alias, such as glibc's __GI_ ones. */

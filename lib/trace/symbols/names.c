@@ -33,8 +33,8 @@ static bool add_section_end(struct sym_table *table, Elf *elf, size_t index)
 	GElf_Shdr header;
 
 	return gelf_getshdr(elf_getscn(elf, index), &header) &&
-	       !sym_table_add(table, (struct sym_span){ header.sh_addr + header.sh_size,
-							UINT64_MAX, 1, UINT32_MAX });
+	       !sym_table_add(table, (struct sym_span){ header.sh_addr + header.sh_size, UINT64_MAX,
+							1, UINT32_MAX });
 }
 
 static bool read_symbols(struct sym_table *table, Elf *elf, const char *section_name)

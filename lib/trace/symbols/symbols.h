@@ -21,7 +21,7 @@ struct sym_kernel;
 
 struct sym_place {
 	struct sym_image *image; /* NULL if the address lies in nothing known */
-	uint64_t offset;	 /* in the image's file */
+	uint64_t offset; /* in the image's file */
 };
 
 /* ---- The cache owns the images, and keeps their files open. ---- */
@@ -60,7 +60,7 @@ void sym_image_unload(struct sym_image *image);
 
 struct sym_frame {
 	const char *function; /* demangled; NULL if unknown */
-	const char *file;     /* NULL if unknown */
+	const char *file; /* NULL if unknown */
 	uint32_t line;
 	uint64_t start; /* if @function is unknown: the offset at which it starts, else 0 */
 };
@@ -68,9 +68,9 @@ struct sym_frame {
 #define SYM_MAX_INLINED 32
 
 enum sym_detail {
-	SYM_NO_NAMES,  /* reads nothing from the file */
+	SYM_NO_NAMES, /* reads nothing from the file */
 	SYM_FUNCTIONS, /* symbol tables only */
-	SYM_LINES,     /* also source lines and inlined calls */
+	SYM_LINES, /* also source lines and inlined calls */
 };
 
 /*
@@ -89,8 +89,8 @@ const char *sym_variable(struct sym_image *image, uint64_t address, uint64_t *of
 struct sym_mapping {
 	uint64_t start, size, offset;
 	uint64_t device, inode; /* inode 0: unknown, so the path is believed */
-	int64_t mapped_at;	/* seconds of wall time, or 0: a file written later is refused */
-	const char *path;	/* as the process sees it; "" or "//anon" for JIT code */
+	int64_t mapped_at; /* seconds of wall time, or 0: a file written later is refused */
+	const char *path; /* as the process sees it; "" or "//anon" for JIT code */
 };
 
 /* An empty space. Files are opened when first needed, under the root of @pid while it lives. */
@@ -131,13 +131,13 @@ struct sym_place sym_kernel_find(struct sym_kernel *kernel, uint64_t address);
 struct sym_registers {
 	uint64_t pc;
 	uint64_t value[SYM_REGISTERS]; /* by DWARF number; x86-64: 6 is rbp, 7 is rsp */
-	bool compat;		       /* a 32-bit process */
+	bool compat; /* a 32-bit process */
 };
 
 /* Copies @size bytes of the thread's memory; false if they are not to be had. */
 typedef bool sym_read_fn(void *context, uint64_t address, void *out, size_t size);
 
-#define SYM_STACK_CUT 1u     /* it does not reach the thread's first function */
+#define SYM_STACK_CUT 1u /* it does not reach the thread's first function */
 #define SYM_STACK_GUESSED 2u /* a step had no unwind table, and followed the frame pointer */
 
 /* Fills @places, innermost first, and returns how many. */

@@ -135,7 +135,8 @@ static void jit(void)
 
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
 	map = fopen(path, "a");
-	fprintf(map, "%lx 80 replaced\n%lx 80 JS:<b>jitted</b>; \033[31m\r\n", (long)code, (long)code);
+	fprintf(map, "%lx 80 replaced\n%lx 80 JS:<b>jitted</b>; \033[31m\r\n", (long)code,
+		(long)code);
 	fclose(map);
 	spend((void (*)(long))code);
 	puts("done");
