@@ -19,7 +19,8 @@ for recording in OUT.glob("*.etap"):
     equal((slices["null"], slices["part"], slices["bytes"]), ("", "abc", "00ff"))
     equal([int(str(word), 0) for word in slices["words"]], [1, 2**64 - 1])
     equal(fields("load") + fields("depth"), [{"value": 0.25}, {"value": -3}])
-    spans = [r for r in records if "phase" in r["fields"]]
+    spans = [r for r in records if r["fields"].get("phase") in ("begin", "end")]
+    equal([r["fields"]["phase"] for r in records if r["event"] == "user.forgotten"], ["begin", "missing"])
     equal([(r["event"][5:], r["fields"]["phase"], r["fields"]["depth"]) for r in spans], SPANS)
     numbers = [r["fields"]["span"] for r in spans]
     equal([numbers.index(number) for number in numbers], [0, 1, 2, 2, 0, 5, 5], "each edge's begin")
