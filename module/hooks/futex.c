@@ -172,7 +172,7 @@ static struct etap_hook waits = {
 	FIELD(address, UNSIGNED, HEX), FIELD(kind, UNSIGNED, ENUM, .labels = ETAP_LOCK_LABELS), \
 		FIELD(value, UNSIGNED, PLAIN), FIELD(timed, UNSIGNED, BOOL),                    \
 		FIELD(bitset, UNSIGNED, BOOL), FIELD(ip, UNSIGNED, HEX),                        \
-		FIELD(holder, UNSIGNED, THREAD)
+		FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD)
 
 static const struct etap_event events[] = {
 	{
@@ -190,7 +190,7 @@ static const struct etap_event events[] = {
 		.subsystem = "futex",
 		.name = "waited",
 		.help = "A wait on a futex has ended.",
-		ETAP_PAYLOAD(struct etap_ev_futex, FUTEX_FIELDS, FIELD(waker, UNSIGNED, THREAD),
+		ETAP_PAYLOAD(struct etap_ev_futex, FUTEX_FIELDS, FIELD(waker, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
 			     FIELD(ns, UNSIGNED, NANOSECONDS)),
 		.hooks = ETAP_HOOKS(&waits),
 	},

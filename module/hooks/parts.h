@@ -3,8 +3,8 @@
 #ifndef ETAP_HOOKS_PARTS_H
 #define ETAP_HOOKS_PARTS_H
 
+#include <linux/ktime.h>
 #include <linux/preempt.h>
-#include <linux/timekeeping.h>
 
 #include <etap/hooks.h>
 #include <etap/names.h>
@@ -82,6 +82,9 @@ extern struct etap_hook etap_waker_hook;
 /* Follows every wait for a kernel lock, and calls etap_held_after_wait() at its end. */
 extern struct etap_hook etap_contention_hook;
 void etap_held_after_wait(struct etap_hook_state *state, const void *lock, bool taken);
+
+/* The label of a thread field whose 0 is not the idle thread. */
+#define ETAP_NO_THREAD "none"
 
 #define ETAP_LOCK_LABELS                                                                    \
 	"mutex,rwsem_read,rwsem_write,rtmutex,semaphore,percpu_rwsem,spinlock,rwlock_read," \

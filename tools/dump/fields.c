@@ -78,7 +78,7 @@ static void put_thread(struct printer *printer, const struct field_style *style,
 	if (style->field->type == ETAP_TYPE_WORDS)
 		return;
 	put_piece(printer->out, &style->comm_key);
-	put_piece(printer->out, &task->name);
+	put_piece(printer->out, !key && label(style, 0) ? label(style, 0) : &task->name);
 }
 
 static inline void put_number(struct printer *printer, const struct field_style *style,

@@ -46,7 +46,7 @@ enum etap_field_format {
 	ETAP_FORMAT_PLAIN = 0,
 	ETAP_FORMAT_HEX = 1,
 	ETAP_FORMAT_BOOL = 2,
-	ETAP_FORMAT_THREAD = 3, /* the key of an ETAP_NAME_THREAD name */
+	ETAP_FORMAT_THREAD = 3, /* the key of an ETAP_NAME_THREAD name; a label names 0 */
 	ETAP_FORMAT_ENUM = 4, /* label number N names the value N */
 	ETAP_FORMAT_FLAGS = 5, /* label number N names bit N */
 	ETAP_FORMAT_SYMBOL = 6, /* a kernel address, the key of an ETAP_NAME_SYMBOL name */
