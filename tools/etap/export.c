@@ -52,11 +52,7 @@ static int export_main(int argc, char **argv)
 {
 	static const struct option longs[] = {
 		{ "format", required_argument, NULL, 'f' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "slowest", required_argument, NULL, EXPORT_SLOWEST },
-		{ "from", required_argument, NULL, SOURCE_FROM },
-		{ "to", required_argument, NULL, SOURCE_TO },
-		{ "pid", required_argument, NULL, SOURCE_PID },
+		EXPORT_OPTIONS,
 		{ 0 },
 	};
 	const struct export_format *format = NULL;

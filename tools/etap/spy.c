@@ -236,7 +236,7 @@ static void print_lines(struct job *job, struct source *source, struct echo *ech
 			 COUNT(MESSAGES_MAX_PENDING));
 }
 
-static void add_up(struct job *job, struct source *source)
+static void add_up(struct job *job, struct source *source, struct echo *echo)
 {
 	const struct trace_record *record;
 	int step;
@@ -246,7 +246,7 @@ static void add_up(struct job *job, struct source *source)
 			 source->duration ? "the summary comes at the end" : "Ctrl-C ends");
 	talk_begin(&job->talk, source->trace, job->options.scope);
 	while ((step = source_next(source, &record)) > 0)
-		if (step == TRACE_RECORD)
+		if (step == TRACE_RECORD && (source->file || !echo_is(echo, record)))
 			talk_feed(&job->talk, record);
 	talk_end(&job->talk);
 }
@@ -288,7 +288,7 @@ static int read_source(struct job *job, const char *file)
 	if (job->view == VIEW_LINES)
 		print_lines(job, &source, &echo);
 	else
-		add_up(job, &source);
+		add_up(job, &source, &echo);
 	job->options.scope = NULL;
 	echo_free(&echo);
 	check_recorded(&source);

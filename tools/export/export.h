@@ -41,6 +41,14 @@ bool export_has_request(struct export_job *job, const struct why_request *reques
 
 /* Takes -o, --slowest and the options of source_option(). */
 #define EXPORT_SLOWEST 0x2000
+#define EXPORT_OPTIONS                                                  \
+	{ "output", required_argument, NULL, 'o' },                     \
+		{ "slowest", required_argument, NULL, EXPORT_SLOWEST }, \
+		{ "from", required_argument, NULL, SOURCE_FROM },       \
+		{ "to", required_argument, NULL, SOURCE_TO },           \
+	{                                                               \
+		"pid", required_argument, NULL, SOURCE_PID              \
+	}
 void export_option(struct export_job *job, struct source *source, int option);
 /* Takes the recording from the operands, or else the default one. */
 void export_operands(struct source *source, int count, char **operands);

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: MIT
+"""Each real reader finds in the export of a PostgreSQL recording what etapdump finds in the recording."""
+import collections
+import shutil
+from pathlib import Path
+
+from etaptest import equal, rows, run
+from viewers import ERRORS, Page, babeltrace, chromium, perfetto
+
+truth = dict(line.split() for line in Path("truth").read_text().splitlines())
+records = rows("etapdump", "--json", "postgres.etap")
+events = collections.defaultdict(list)
+for record in records:
+    events[record["event"]].append(record)
+assert not events["etap.lost"] and len(events["ipc.send"]) > 360 and events["prof.sample"]
+
+LTTNG = {"sched.switch": "sched_switch", "sched.waking": "sched_waking", "task.fork": "sched_process_fork",
+         "task.exec": "sched_process_exec", "task.exit": "sched_process_exit", "irq.enter": "irq_handler_entry",
+         "irq.exit": "irq_handler_exit", "irq.soft_enter": "irq_softirq_entry", "irq.soft_exit": "irq_softirq_exit"}
+run("etap", "export", "--format", "ctf", "postgres.etap")
+read, warnings = babeltrace("postgres.ctf")
+equal(warnings, "")
+assert sorted(event[:3] for event in read) == sorted(
+    (record["time"], LTTNG.get(record["event"], record["event"]), record["cpu"]) for record in records)
+metadata = Path("postgres.ctf/metadata").read_text()
+assert f'hostname = "{truth["host"]}"' in metadata and truth["boot_id"] in metadata
+shutil.rmtree("postgres.ctf")
+print(len(read), "events in CTF")
+
+run("etap", "report", "postgres.etap")
+page = Page("postgres.html")
+assert any("nightly <report>" in text and "timer" in text for text in page.texts("summary")), page.texts("summary")
+assert any(row.startswith("pgbench\tpostgres\ttcp\t") for row in page.texts("pair")), page.texts("pair")
+assert any(truth["inversion"] in row for row in page.texts("lock")), page.texts("lock")
+assert "postgres" in page.texts("flame-plot")[0], "the flame graph was not drawn"
+for name, options in ("light", ()), ("dark", ("--force-dark-mode", "--blink-settings=preferredColorScheme=0")):
+    chromium("postgres.html", f"--screenshot={Path(name).resolve()}.png", "--window-size=1200,2400", *options)
+assert Path("light.png").read_bytes() != Path("dark.png").read_bytes()
+
+run("etap", "export", "--format", "perfetto", "postgres.etap")
+errors, switches, slices, flows, spans, counts, samples, origin, names = perfetto(
+    "postgres.pftrace", ERRORS,
+    "select ts, cpu, tid from sched join thread using (utid) order by 1, 2",
+    "select category, count(*) from slice where extract_arg(arg_set_id, 'debug.incomplete') is null group by 1",
+    "select a.ts, b.ts from flow join slice a on a.id = slice_out join slice b on b.id = slice_in order by 2",
+    "select name, depth, count(*) from slice where category = 'span' and dur > 1000000 group by 1, 2",
+    "select value from counter join counter_track t on t.id = track_id where name = 'depth' order by ts",
+    "select ts, f.name from perf_sample join stack_profile_callsite c on c.id = callsite_id "
+    "join stack_profile_frame f on f.id = frame_id order by ts",
+    "select extract_arg(arg_set_id, 'debug.boot_id') from slice where name = 'recording'",
+    "select distinct name from process")
+equal(errors, [], "Perfetto's import errors")
+assert switches == sorted([record["time"], record["cpu"], record["fields"]["next"]] for record in events["sched.switch"])
+sends = collections.defaultdict(set)
+for record in events["ipc.send"]:
+    sends[record["fields"]["id"]].add(record["time"])
+paired = [record for record in events["ipc.recv"] if record["fields"]["id"] in sends]
+equal([flow[1] for flow in flows], sorted(record["time"] for record in paired), "the arrows' ends")
+assert all(flow[0] in sends[record["fields"]["id"]] for flow, record in zip(flows, paired))
+
+
+def count(*names):
+    return sum(len(events[name]) for name in names)
+
+
+slices = dict(slices)
+for category, wanted in {
+        "irq": count("irq.exit", "irq.soft_exit"), "timer": count("timer.done"), "futex": count("futex.waited"),
+        "lock": count("lock.waited"), "task": count("task.fork", "task.exec", "task.exit", "task.rename"),
+        "ipc": count(*(name for name in list(events) if name.startswith("ipc.") and name != "ipc.importance")),
+        "span": 20, "user": 10}.items():
+    equal(slices.get(category, 0), wanted, f"the number of {category} slices")
+assert slices["request"] > 180
+equal(spans, [["inner", 1, 10], ["outer", 0, 10]])
+equal(counts, [[value] for value in range(10)])
+equal([sample[0] for sample in samples], sorted(record["time"] for record in events["prof.sample"]))
+equal(origin, [[truth["boot_id"]]])
+assert ["postgres"] in names and ["pgbench"] in names and ['<b>"\\x1b\\xff\\'] in names, names
+print(len(switches), "switches,", sum(slices.values()), "slices,", len(flows), "flows,", len(samples), "samples")

@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+"""Perfetto's trace processor reads back what a known recording holds."""
+from _scene import latency, scene
+from etaptest import equal, run
+from synthetic import SHOWN, START
+from viewers import ERRORS, perfetto
+
+LANE = f"select ts - {START}, dur, name from sched join thread using (utid) order by ts, sched.id"
+SLICES = ("select ts - %d, dur, slice.name, depth, extract_arg(arg_set_id, 'debug.incomplete') is not null "
+          "from slice where category = '%%s' order by ts" % START)
+FLOWS = (f"select a.ts - {START}, b.ts - {START} from flow join slice a on a.id = slice_out "
+         "join slice b on b.id = slice_in order by b.ts")
+path = scene()
+
+
+def load(options, *queries):
+    run("etap", "export", "-o", "out.pftrace", *options, path)
+    return perfetto("out.pftrace", *queries)
+
+
+errors, lane, states, spans, flows, counters, odd, lost, plain, foreign, requests = load(
+    (), ERRORS, LANE,
+    f"select ts - {START}, state, io_wait from thread_state join thread using (utid) where tid = 20 order by ts",
+    SLICES % "span", FLOWS,
+    "select t.name, value, pid from counter join process_counter_track t on t.id = track_id join process using (upid)",
+    "select name, key, display_value from slice join args using (arg_set_id) "
+    "where category = 'user' and name != 'plain' order by args.id",
+    SLICES % "etap",
+    f"select ts - {START}, thread.name, pid from slice join thread_track t on t.id = track_id join thread using (utid) "
+    "join process using (upid) where slice.name = 'plain' order by ts",
+    "select tid from thread where name = 'outsider'",
+    f"select category, ts - {START}, dur from slice where category like '%request' order by 1")
+equal(errors, [["ftrace_cpu_has_data_loss"]] * 2, "Perfetto's complaints")
+equal([row[::2] for row in lane[:7]], [[0, "client"], [1200, SHOWN], [2000, "outsider"], [3000, SHOWN],
+                                       [3200, "client"], [5000, "(records lost)"], [7000, "helper"]])
+equal([row[:2] for row in states], [[1100, "R"], [1200, "Running"], [2000, "D"], [2500, "R"], [3000, "Running"],
+                                    [3200, "S"]])
+equal(states[2][2], 1, "io_wait")
+equal(spans, [[100, 3900, "outer", 0, 0], [200, 100, "inner", 1, 1], [300, 100, "inner", 1, 0]])
+equal(flows, [[1000, 1300], [1000, 1400], [3100, 3300]])
+equal(counters, [["depth", -7, 10]])
+equal([(row[0], row[2]) for row in odd], [(SHOWN, value) for value in ("-5", "0.5", SHOWN, "3c69", SHOWN)])
+equal([row[:2] for row in lost if row[2] == "records lost"], [[5000, 1000], [5500, 100]])
+equal(plain, [[4200, "helper", 20], [4300, "helper", 20], [4500, "helper", 20], [8200, "first", 40],
+              [8700, "second", 40]])
+assert foreign[0][0] > 1 << 22, "a task from outside took a local id"
+equal(requests, [["request", 1000, latency()], ["slow request", 1000, latency()]])
+
+errors, lane, spans, flows = load(("--from", "+350ns", "--to", "+2200ns"), ERRORS, LANE, SLICES % "span", FLOWS)
+equal(errors, [])
+equal([row[::2] for row in lane], [[350, "client"], [1200, SHOWN], [2000, "outsider"]])
+equal(spans, [[350, 1850, "outer", 0, 0], [351, 49, "inner", 1, 0]])
+equal(flows, [[1000, 1300], [1000, 1400]])
+
+errors, lane, spans, flows = load(("--pid", "20", "--to", "+4us"), ERRORS, LANE, SLICES % "span", FLOWS)
+equal((errors, spans, len(flows)), ([], [], 3))
+equal([row[::2] for row in lane], [[1200, SHOWN], [2000, "(others)"], [3000, SHOWN], [3200, "(others)"]])

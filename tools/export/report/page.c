@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* The page's frame: its style, where the recording is from, and the parts of tables. */
+#include "export/report/page.h"
+
+#include <time.h>
+
+#include "common/parse.h"
+
+static const char head[] =
+	"<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	"<meta name=\"color-scheme\" content=\"light dark\">\n"
+	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	"style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n";
+
+static const char frame_style[] =
+	":root{--page:#fff;--ink:#1b1f24;--soft:#57606a;--rule:#d8dee4;--card:#f6f8fa;"
+	"--link:#0757ba;--meter:#cfe3fa;--warn:#fff3cd}\n"
+	"@media(prefers-color-scheme:dark){:root{--page:#111418;--ink:#e6edf3;--soft:#9ba6b2;"
+	"--rule:#30363d;--card:#1a1f26;--link:#79b8ff;--meter:#1f3d61;--warn:#463a0c}}\n"
+	"body{font:14px/1.45 system-ui,sans-serif;background:var(--page);color:var(--ink);"
+	"max-width:1180px;margin:0 auto;padding:16px 20px 40px;overflow-wrap:anywhere}\n"
+	"h1{font-size:22px;margin:0}h2{font-size:17px;margin:26px 0 8px}p{margin:6px 0}\n"
+	"a{color:var(--link)}nav a{margin-right:16px}.soft,footer{color:var(--soft)}\n"
+	"footer{margin-top:30px;font-size:12px}\n"
+	".warning{background:var(--warn);padding:6px 10px;border-radius:6px}\n"
+	".scroll{overflow-x:auto}table{border-collapse:collapse;width:100%;"
+	"overflow-wrap:break-word}\n"
+	"th,td{text-align:left;padding:3px 10px;border-bottom:1px solid var(--rule);"
+	"vertical-align:top}\n"
+	"th{color:var(--soft);font-weight:600}\n"
+	".n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
+	".meter{background:linear-gradient(var(--meter),var(--meter)) right/var(--part) 70% "
+	"no-repeat}\n";
+
+/* The colours of causes differ in lightness too, and no bar relies on its colour alone. */
+static const char request_style[] =
+	"details{background:var(--card);border:1px solid var(--rule);border-radius:8px;"
+	"margin:10px 0;padding:8px 12px}\n"
+	"summary{cursor:pointer}summary b{font-size:15px;margin-right:8px}\n"
+	".verdict{display:block;margin:2px 0 2px 16px;font-weight:600}\n"
+	".fall{margin-top:6px;table-layout:fixed;min-width:620px;font-size:13px}\n"
+	".fall td{border:0;padding:1px 6px}.fall tr:hover{background:var(--page)}\n"
+	".fall td:first-child{width:50%;padding-left:calc(6px + 16px*var(--depth))}\n"
+	".fall .n{width:64px}.fall .deep{color:var(--soft)}\n"
+	".lane{position:relative;height:18px;border:solid var(--rule);border-width:0 1px}\n"
+	".lane i{position:absolute;top:3px;height:13px;min-width:2px;border-radius:2px}\n"
+	".deep .lane i{top:5px;height:9px}\n"
+	".key{font-size:12px;margin-top:6px}.key span{margin-right:14px;white-space:nowrap}\n"
+	".key i{display:inline-block;width:10px;height:10px;margin-right:4px;border-radius:2px}\n"
+	".c0{background:#2fa36b}.c1{background:#e3a008}.c2{background:#4f9be8}\n"
+	".c3{background:#e5534b}.c4{background:#9a7be0}.c5{background:#b5793f}\n"
+	".c6{background:#e07bb5}.c7{background:#e8792b}.c8{background:#2bb3bd}\n"
+	".c9{background:#8b949e}\n";
+
+static void write_wall_time(struct out *out, int64_t ns)
+{
+	time_t seconds = ns / (int64_t)NS_PER_S;
+	char text[64];
+	struct tm date;
+
+	if (gmtime_r(&seconds, &date) && strftime(text, sizeof(text), "%F %T UTC", &date))
+		out_str(out, text);
+}
+
+static void write_warnings(const struct page *page)
+{
+	const struct trace_counts *counts = trace_counts(page->job->trace);
+	struct out *out = page->out;
+
+	if (page->lost)
+		out_printf(
+			out,
+			"<p class=\"warning\">%s records were lost. Counts are lower bounds, and "
+			"time in the gaps is shown as unknown.</p>\n",
+			COUNT(page->lost));
+	if (counts->cut)
+		out_str(out, "<p class=\"warning\">The recording is cut short.</p>\n");
+	if (counts->damaged)
+		out_printf(out, "<p class=\"warning\">%s of the recording are damaged.</p>\n",
+			   BYTESIZE(counts->damaged_bytes));
+}
+
+void page_begin(const struct page *page)
+{
+	const struct source *source = page->job->source;
+	const struct trace_meta *meta = trace_meta(page->job->trace);
+	struct out *out = page->out;
+
+	out_printf(out, "%s<style>\n%s%s</style>\n<title>", head, frame_style, request_style);
+	out_html(out, basename(page->job->input));
+	out_str(out, " - ETAP report</title></head>\n<body><header><h1>");
+	out_html(out, basename(page->job->input));
+	out_str(out, "</h1>\n<p class=\"soft\">");
+	out_html(out, meta->host);
+	out_str(out, " &middot; ");
+	write_wall_time(out, trace_wall_time(page->job->trace, page->start));
+	out_printf(out, " &middot; %s &middot; %s records &middot; %s lost",
+		   DURATION(page->end - page->start), COUNT(page->records), COUNT(page->lost));
+	for (unsigned int i = 0; i < source->nr_pids; i++)
+		out_printf(out, "%s%u", i ? ", " : " &middot; only the process tree of ",
+			   source->pids[i]);
+	out_str(out, "</p>\n<nav><a href=\"#requests\">Slowest requests</a>"
+		     "<a href=\"#talk\">Who talks to whom</a><a href=\"#locks\">Locks</a>"
+		     "<a href=\"#profile\">CPU profile</a></nav>\n");
+	write_warnings(page);
+	out_str(out, "</header><main>\n");
+}
+
+void page_end(const struct page *page)
+{
+	const struct trace_meta *meta = trace_meta(page->job->trace);
+	struct out *out = page->out;
+
+	out_str(out, "</main><footer>Linux ");
+	out_html(out, meta->kernel);
+	out_printf(out, " &middot; %u CPUs &middot; boot id ", meta->cpus);
+	out_html(out, meta->boot_id);
+	out_str(out, " &middot; recorded by ETAP ");
+	out_html(out, meta->version);
+	out_str(out, "</footer></body></html>\n");
+}
+
+void page_section(struct out *out, const char *id, const char *title, const char *nothing)
+{
+	out_printf(out, "<h2 id=\"%s\">%s</h2>\n", id, title);
+	if (nothing)
+		out_printf(out, "<p class=\"soft\">%s</p>\n", nothing);
+}
+
+void page_table(struct out *out, const char *headings)
+{
+	out_str(out, "<div class=\"scroll\"><table><thead><tr>");
+	while (*headings) {
+		bool number = *headings == '>';
+		size_t size = strcspn(headings, "|");
+
+		out_printf(out, "<th%s>%.*s</th>", number ? " class=\"n\"" : "", (int)size - number,
+			   headings + number);
+		headings += size + (headings[size] == '|');
+	}
+	out_str(out, "</tr></thead><tbody>\n");
+}
+
+void page_table_end(struct out *out, size_t left_out)
+{
+	out_str(out, "</tbody></table></div>\n");
+	if (left_out)
+		out_printf(out, "<p class=\"soft\">and %s more</p>\n", COUNT(left_out));
+}
+
+void page_text_cell(struct out *out, const char *text)
+{
+	out_str(out, "<td>");
+	out_html(out, text);
+	out_str(out, "</td>");
+}
+
+void page_number_cell(struct out *out, const char *text)
+{
+	out_printf(out, "<td class=\"n\">%s</td>", text);
+}
+
+void page_bar_cell(struct out *out, const char *text, uint64_t value, uint64_t most)
+{
+	out_printf(out, "<td class=\"n meter\" style=\"--part:%.0f%%\">%s</td>",
+		   most ? 100.0 * value / most : 0, text);
+}
+
+void page_words(struct out *out, struct out *words)
+{
+	out_html_n(out, words->data, out_size(words));
+	out_reset(words);
+}

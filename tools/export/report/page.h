@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: MIT */
+/* The sections of `etap report`'s page. It loads nothing, and only the flame graph has a script. */
+#ifndef ETAP_REPORT_PAGE_H
+#define ETAP_REPORT_PAGE_H
+
+#include "analysis/locks.h"
+#include "analysis/talk.h"
+#include "analysis/why/summary.h"
+#include "export/export.h"
+
+#define PAGE_LOCKS 10
+
+struct page {
+	struct out *out;
+	struct export_job *job;
+	uint64_t start, end; /* of what it covers */
+	uint64_t records, lost;
+};
+
+/* Up to the first section. */
+void page_begin(const struct page *page);
+void page_end(const struct page *page);
+void page_requests(const struct page *page, struct why_summary *summary);
+void page_talk(const struct page *page, const struct talk *talk);
+void page_locks(const struct page *page, const struct lock_report *report);
+
+/* @nothing, if not NULL, says why the section is empty. It is the page's own HTML. */
+void page_section(struct out *out, const char *id, const char *title, const char *nothing);
+/* Starts a table. Headings are separated by '|'; one that begins with '>' is of numbers. */
+void page_table(struct out *out, const char *headings);
+void page_table_end(struct out *out, size_t left_out);
+void page_text_cell(struct out *out, const char *text);
+/* @text is the page's own. */
+void page_number_cell(struct out *out, const char *text);
+/* A number with a bar behind it. */
+void page_bar_cell(struct out *out, const char *text, uint64_t value, uint64_t most);
+/* Writes what was put in @words, an out_memory(), as text, and empties it. */
+void page_words(struct out *out, struct out *words);
+
+#endif

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+/* The section on requests: their kinds, and the slowest as waterfalls with their verdicts. */
+#include <sys/param.h>
+
+#include "common/alloc.h"
+#include "explain/words.h"
+#include "export/report/page.h"
+
+#define MAX_GROUPS 8
+#define OPEN_REQUESTS 3
+#define MAX_DEPTH 32
+/* A step is listed by itself if it took at least this share of its request. */
+#define LEAST_SHARE 100
+
+struct waterfall {
+	struct out *out, words;
+	const struct why_request *request;
+};
+
+static void write_row(struct waterfall *fall, unsigned int depth, uint64_t offset, uint64_t ns,
+		      unsigned int cause)
+{
+	double whole = fall->request->latency ?: 1;
+
+	out_printf(fall->out, "<tr%s><td style=\"--depth:%u\">", depth ? " class=\"deep\"" : "",
+		   depth);
+	page_words(fall->out, &fall->words);
+	out_str(fall->out, "</td>");
+	page_number_cell(fall->out, DURATION(ns));
+	out_printf(fall->out,
+		   "<td><div class=\"lane\"><i class=\"c%u\" title=\"%s\" "
+		   "style=\"left:%.2f%%;width:%.2f%%\"></i></div></td></tr>\n",
+		   cause, why_cause_name(cause), 100 * offset / whole, 100 * ns / whole);
+}
+
+static void write_step(struct waterfall *fall, const struct why_step *step, uint64_t offset)
+{
+	words_where(&fall->words, step);
+	out_str(&fall->words, ": ");
+	words_what(&fall->words, step);
+	write_row(fall, step->depth, offset, step->ns, step->cause);
+}
+
+/* Neighbouring short steps of the request itself, which share a row so that the rows add up. */
+struct run {
+	const struct why_step *longest;
+	uint64_t offset, ns;
+	unsigned int count;
+};
+
+static void end_run(struct waterfall *fall, struct run *run)
+{
+	if (run->count == 1) {
+		write_step(fall, run->longest, run->offset);
+	} else if (run->count) {
+		out_printf(&fall->words, "%u short steps", run->count);
+		write_row(fall, 0, run->offset, run->ns, run->longest->cause);
+	}
+	*run = (struct run){ 0 };
+}
+
+/* The steps below one are laid end to end within it: they have lengths, but no one place. */
+static void write_steps(struct waterfall *fall)
+{
+	const struct why_request *request = fall->request;
+	uint64_t next[MAX_DEPTH + 1] = { 0 }, least = request->latency / LEAST_SHARE;
+	struct run run = { 0 };
+
+	for (const struct why_step *step = request->steps;
+	     step < request->steps + request->nr_steps; step++) {
+		uint64_t offset;
+
+		if (step->depth >= MAX_DEPTH)
+			continue;
+		offset = next[step->depth];
+		next[step->depth] += step->ns;
+		next[step->depth + 1] = offset;
+		if (step->ns >= least) {
+			end_run(fall, &run);
+			write_step(fall, step, offset);
+		} else if (!step->depth) {
+			run.offset = run.count++ ? run.offset : offset;
+			run.ns += step->ns;
+			if (!run.longest || step->ns > run.longest->ns)
+				run.longest = step;
+		}
+	}
+	end_run(fall, &run);
+}
+
+static void write_facts(const struct page *page, struct waterfall *fall, uint64_t usual)
+{
+	const struct why_request *request = fall->request;
+	struct out *out = fall->out;
+
+	out_printf(out, "<p class=\"soft\">Request %llu, at +%s",
+		   (unsigned long long)request->number,
+		   DURATION(request->start - MIN(request->start, page->start)));
+	if (usual)
+		out_printf(out, " &middot; its kind usually takes %s", DURATION(usual));
+	if (request->began_earlier || request->unfinished)
+		out_str(out, " &middot; it reaches beyond the recording");
+	if (request->guesses)
+		out_printf(out, " &middot; guessed links: %u", request->guesses);
+	if (request->sampled)
+		out_str(out, " &middot; shares are estimated");
+	if (request->lost)
+		out_printf(out, " &middot; %s records lost meanwhile", COUNT(request->lost));
+	if (request->text_size) {
+		out_str(out, " &middot; <code>");
+		out_html_n(out, request->text, MIN(request->text_size, sizeof(request->text)));
+		out_str(out, "</code>");
+	}
+	out_str(out, "</p>\n");
+}
+
+static void write_key(struct out *out, const struct why_request *request)
+{
+	unsigned int present = 0;
+
+	for (uint32_t i = 0; i < request->nr_steps; i++)
+		if (request->steps[i].ns >= request->latency / LEAST_SHARE ||
+		    !request->steps[i].depth)
+			present |= 1U << request->steps[i].cause;
+	out_str(out, "<p class=\"key soft\">");
+	for (int cause = 0; cause < WHY_CAUSES; cause++)
+		if (present & 1U << cause)
+			out_printf(out, "<span><i class=\"c%d\"></i>%s</span> ", cause,
+				   why_cause_name(cause));
+	out_str(out, "</p>");
+}
+
+static void write_request(const struct page *page, const struct why_request *request,
+			  const struct why_group *group, bool open)
+{
+	struct waterfall fall = { .out = page->out, .request = request };
+	struct out *out = page->out;
+
+	out_memory(&fall.words);
+	out_printf(out, "<details class=\"request\"%s><summary><b>%s%s</b> ", open ? " open" : "",
+		   request->began_earlier || request->unfinished ? "over " : "",
+		   DURATION(request->latency));
+	words_title(&fall.words, request);
+	page_words(out, &fall.words);
+	out_str(out, " <span class=\"verdict\">");
+	words_verdict(&fall.words, request);
+	page_words(out, &fall.words);
+	out_str(out, "</span></summary>\n");
+	write_facts(page, &fall, group ? why_group_usual(group) : 0);
+	out_str(out, "<div class=\"scroll\"><table class=\"fall\">\n");
+	write_steps(&fall);
+	out_str(out, "</table></div>");
+	write_key(out, request);
+	out_str(out, "</details>\n");
+	out_close(&fall.words);
+}
+
+static void write_groups(struct out *out, const struct why_summary *summary)
+{
+	size_t shown = MIN(summary->nr_groups, MAX_GROUPS);
+
+	page_table(out, "Client|Server|Service or name|>Requests|>Median|>p99|>Slowest");
+	for (size_t i = 0; i < shown; i++) {
+		const struct why_group *group = summary->groups[i];
+
+		out_str(out, "<tr>");
+		page_text_cell(out, group->rest ? "(all others)" : group->client);
+		page_text_cell(out, group->server);
+		page_text_cell(out, group->name);
+		page_number_cell(out, COUNT(group->latency.count));
+		page_number_cell(out, DURATION(histogram_percentile(&group->latency, 50)));
+		page_number_cell(out, DURATION(histogram_percentile(&group->latency, 99)));
+		page_bar_cell(out, DURATION(group->latency.max), group->latency.max,
+			      summary->latency.max);
+		out_str(out, "</tr>\n");
+	}
+	page_table_end(out, summary->nr_groups - shown);
+}
+
+void page_requests(const struct page *page, struct why_summary *summary)
+{
+	page_section(page->out, "requests", "Slowest requests",
+		     summary->nr_slowest ?
+			     NULL :
+			     "None was found. A request is a message and its reply on "
+			     "a connection, or the life of a voucher.");
+	if (!summary->nr_slowest)
+		return;
+	write_groups(page->out, summary);
+	for (size_t i = 0; i < summary->nr_slowest; i++)
+		write_request(page, summary->slowest[i],
+			      why_summary_group(summary, summary->slowest[i]), i < OPEN_REQUESTS);
+}
