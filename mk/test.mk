@@ -15,7 +15,7 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(call objects,tests/unit/%.c tests/lib/un
 RUN_TESTS = @tests/runner/test -t '$(T)'
 
 .PHONY: test test-unit test-host test-guest test-debug test-arm64 test-install abi-baseline
-.PHONY: bench lint lint-flags format
+.PHONY: stress bench lint lint-flags format
 test: setup-test
 	$(RUN_TESTS) -k '$(K)' lint unit host guest
 
@@ -27,6 +27,12 @@ test-guest: setup-test
 
 test-debug: setup-test
 	$(RUN_TESTS) -k debug guest
+
+# Ten minutes of storm on each of two kernels, then loads and unloads, and failing allocations.
+stress: setup-test
+	@tests/runner/test -t 'stress/storm stress/reload' -k $(GUEST_KERNEL) guest
+	@ETAP_STRESS_LOADS=$${ETAP_STRESS_LOADS:-100} tests/runner/test -k debug guest \
+		-t 'stress/storm stress/reload stress/allocations'
 
 test-arm64:
 	@mk/setup build guest test arm64
