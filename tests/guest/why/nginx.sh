@@ -36,4 +36,5 @@ all() {
 		curl -sf -o /dev/null http://127.0.0.1:9001/slow
 }
 
+truth wall "$EPOCHSECONDS"
 capture nginx all

@@ -54,7 +54,6 @@ static struct job *start_voucher(struct why *why, const struct thread *thread,
 	const struct etap_voucher_name *data = name ? name->data : NULL;
 	bool before = adopt->flags & ETAP_ADOPT_EARLIER;
 	const struct job *outer = why_job(why, thread->job);
-	struct map_slot *slot;
 	struct job *job;
 
 	if (data && (data->flags & ETAP_VOUCHER_LASTING))
@@ -70,10 +69,7 @@ static struct job *start_voucher(struct why *why, const struct thread *thread,
 		job->parent = outer->id;
 		job->parent_guessed = thread->open_jobs > 1;
 	}
-	slot = map_insert(&why->vouchers, adopt->voucher);
-	if (!slot)
-		out_of_memory();
-	slot->value = job->id;
+	xmap_insert(&why->vouchers, adopt->voucher)->value = job->id;
 	return job;
 }
 

@@ -20,7 +20,7 @@ struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start)
 	do
 		job->id = ++why->last_job;
 	while (!job->id || why_job(why, job->id));
-	put(&why->jobs, job->id, job);
+	xmap_insert(&why->jobs, job->id)->pointer = job;
 	why->grown += sizeof(*job);
 	return job;
 }
@@ -67,9 +67,11 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	const char *name = why_text(why, job->name) ?: "";
 
 	request->number = request->root = job->number;
+	request->root_voucher = job->voucher;
 	request->parent = ancestor ? ancestor->number : 0;
 	for (unsigned int i = 0; ancestor && i < MAX_ANCESTORS; i++) {
 		request->root = ancestor->number;
+		request->root_voucher = ancestor->voucher ?: request->root_voucher;
 		ancestor = why_job(why, ancestor->parent);
 	}
 	request->kind = job->kind;

@@ -126,7 +126,7 @@ static struct connection *connection_of(struct why *why, const struct etap_ev_me
 	}
 	if (name)
 		name_connection(why, connection, name, end);
-	put(&why->connections, data->channel, connection);
+	xmap_insert(&why->connections, data->channel)->pointer = connection;
 	why->grown += sizeof(*connection);
 	return connection;
 }
@@ -229,7 +229,7 @@ void why_feed_send(struct why *why, struct thread *thread, const struct trace_re
 	}
 	kept = xmalloc(sizeof(*kept));
 	*kept = message;
-	put(&why->messages, data->id, kept);
+	xmap_insert(&why->messages, data->id)->pointer = kept;
 	why->grown += sizeof(*kept) / 4;
 }
 

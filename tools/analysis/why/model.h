@@ -11,9 +11,7 @@
 
 #include "analysis/spans.h"
 #include "analysis/why/why.h"
-#include "common/alloc.h"
-#include "trace/intern.h"
-#include "trace/map.h"
+#include "common/xtable.h"
 
 #define MICROSECOND 1000ULL
 #define MILLISECOND 1000000ULL
@@ -183,12 +181,6 @@ static inline uint64_t earlier(uint64_t a, uint64_t b)
 static inline uint64_t later(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
-}
-
-static inline void put(struct map *map, uint64_t key, void *pointer)
-{
-	if (map_put(map, key, pointer))
-		out_of_memory();
 }
 
 /* why.c */

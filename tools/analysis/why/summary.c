@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-#include "common/alloc.h"
-#include "trace/intern.h"
+#include "common/xtable.h"
 
 #define MAX_GROUPS 2000
 #define MIN_FOR_USUAL 5
@@ -118,9 +117,7 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	memcpy(key + 33, request->name, size - 33);
 	id = intern_find(&state->keys, key, size);
 	rest = !id && summary->nr_groups >= MAX_GROUPS;
-	id = id ?: intern_add(&state->keys, key, rest ? 1 : size);
-	if (!id)
-		out_of_memory();
+	id = id ?: xintern(&state->keys, key, rest ? 1 : size);
 	memcpy(&group, intern_value(&state->keys, id), sizeof(struct group *));
 	if (group)
 		return group;
@@ -193,12 +190,9 @@ static void blame(struct why_summary *summary, struct intern *culprits, const st
 	const struct outline *outline = entry->item;
 	const struct why_culprit *culprit = &outline->culprit;
 	uint32_t key[] = { culprit->who.pid, culprit->cause, culprit->client.pid };
-	uint32_t id = intern_add(culprits, key, sizeof(key));
-	struct why_blame *blame;
+	uint32_t id = xintern(culprits, key, sizeof(key));
+	struct why_blame *blame = &summary->blames[id - 1];
 
-	if (!id)
-		out_of_memory();
-	blame = &summary->blames[id - 1];
 	if (id > summary->nr_blames) {
 		summary->nr_blames = id;
 		*blame = (struct why_blame){ .culprit = *culprit, .worst = entry->number };

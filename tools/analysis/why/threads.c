@@ -102,8 +102,8 @@ static struct thread *create(struct why *why, uint32_t key, const struct trace_t
 	thread->gaps_seen = why->old_gaps + why->nr_gaps;
 	name(why, thread, task);
 	append(why, thread, why->blind_until ? WHY_LOST : WHY_UNSEEN, why->begin);
-	put(&why->threads, thread->id, thread);
-	put(&why->threads_by_key, key, thread);
+	xmap_insert(&why->threads, thread->id)->pointer = thread;
+	xmap_insert(&why->threads_by_key, key)->pointer = thread;
 	why->grown += sizeof(*thread);
 	return thread;
 }

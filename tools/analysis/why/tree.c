@@ -94,10 +94,8 @@ uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key 
 
 void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function)
 {
-	struct map_slot *slot = map_insert(&tree->samples, (uint64_t)step << 32 | function);
+	struct map_slot *slot = xmap_insert(&tree->samples, (uint64_t)step << 32 | function);
 
-	if (!slot)
-		out_of_memory();
 	if (++slot->value > tree->nodes[step].samples) {
 		tree->nodes[step].samples = slot->value;
 		tree->nodes[step].function = function;

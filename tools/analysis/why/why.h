@@ -98,6 +98,7 @@ struct why_request {
 	uint64_t root; /* the outermost of those, or its own number */
 	uint64_t start, latency;
 	uint64_t voucher; /* or 0 */
+	uint64_t root_voucher; /* the outermost that it, or a request that it was made for, has */
 	uint64_t lost; /* records that were lost while it was open */
 	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
 	struct why_who client, server;

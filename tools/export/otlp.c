@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: MIT
+/* Requests as OpenTelemetry spans: lines of OTLP/JSON, each an ExportTraceServiceRequest. */
+#include <etap/ipc.h>
+#include <stdlib.h>
+
+#include "analysis/why/why.h"
+#include "common/cli.h"
+#include "explain/words.h"
+#include "export/export.h"
+
+
+/* The collector's file receiver takes lines of up to 1 MiB. */
+#define LINE_SIZE (900UL << 10)
+/* Steps under this share of a request get no event. */
+#define EVENT_SHARE 100
+
+enum { KIND_INTERNAL = 1, KIND_SERVER = 2, KIND_CLIENT = 3 };
+
+struct otlp {
+	struct export_job *job;
+	struct out *out;
+	struct why *why;
+	struct out scratch;
+	uint64_t capture; /* makes ids differ from those of any other recording */
+	uint64_t line_start, spans;
+	struct why_who service; /* of the open resource */
+	bool line_open;
+	const char *comma; /* before the next attribute */
+};
+
+static void attribute(struct otlp *otlp, const char *key, const char *type)
+{
+	out_printf(otlp->out, "%s{\"key\":\"%s\",\"value\":{\"%sValue\":", otlp->comma, key, type);
+	otlp->comma = ",";
+}
+
+static void text(struct otlp *otlp, const char *key, const char *value)
+{
+	if (!value || !*value)
+		return;
+	attribute(otlp, key, "string");
+	out_json_n(otlp->out, value, strnlen(value, LINE_SIZE / 64));
+	out_str(otlp->out, "}}");
+}
+
+static void integer(struct otlp *otlp, const char *key, uint64_t value)
+{
+	if (!value)
+		return;
+	attribute(otlp, key, "int");
+	out_char(otlp->out, '"');
+	out_u64(otlp->out, value < INT64_MAX ? value : INT64_MAX);
+	out_str(otlp->out, "\"}}");
+}
+
+static void flag(struct otlp *otlp, const char *key, bool value)
+{
+	if (value) {
+		attribute(otlp, key, "bool");
+		out_str(otlp->out, "true}}");
+	}
+}
+
+static void begin_attributes(struct otlp *otlp)
+{
+	out_str(otlp->out, "\"attributes\":[");
+	otlp->comma = "";
+}
+
+static void time_key(struct otlp *otlp, const char *key, int64_t wall)
+{
+	out_printf(otlp->out, "\"%s\":\"%llu\",", key, (unsigned long long)(wall > 0 ? wall : 0));
+}
+
+static void end_line(struct otlp *otlp)
+{
+	if (otlp->line_open)
+		out_str(otlp->out, "]}]}]}\n");
+	otlp->line_open = false;
+}
+
+/* Leaves the output ready for a span of @service. */
+static void enter_resource(struct otlp *otlp, const struct why_who *service)
+{
+	const struct trace_meta *meta = trace_meta(otlp->job->trace);
+
+	if (out_offset(otlp->out) - otlp->line_start > LINE_SIZE)
+		end_line(otlp);
+	if (otlp->line_open && service->pid == otlp->service.pid &&
+	    !strcmp(service->comm, otlp->service.comm)) {
+		out_char(otlp->out, ',');
+		return;
+	}
+	if (!otlp->line_open)
+		otlp->line_start = out_offset(otlp->out);
+	out_str(otlp->out, otlp->line_open ? "]}]}," : "{\"resourceSpans\":[");
+	otlp->line_open = true;
+	otlp->service = *service;
+	out_str(otlp->out, "{\"resource\":{");
+	begin_attributes(otlp);
+	text(otlp, "service.name", service->comm[0] ? service->comm : "unknown_service");
+	integer(otlp, "process.pid", service->pid);
+	text(otlp, "host.name", meta->host);
+	text(otlp, "etap.boot_id", meta->boot_id);
+	text(otlp, "os.type", "linux");
+	text(otlp, "os.version", meta->kernel);
+	out_str(otlp->out, "]},\"scopeSpans\":[{\"scope\":{\"name\":\"etap\",\"version\":");
+	out_json(otlp->out, meta->version);
+	out_str(otlp->out, "},\"spans\":[");
+}
+
+/* One to one, so that no two requests of a recording share an id. */
+static uint64_t scramble(uint64_t value)
+{
+	value = (value ^ (value >> 31)) * 0xd6e8feb86659fd93ULL;
+	value = (value ^ (value >> 29)) * 0x9e3779b97f4a7c15ULL;
+	return (value ^ (value >> 32)) ?: 1;
+}
+
+static void ids(struct otlp *otlp, const struct why_request *request)
+{
+	const struct trace_name *name = trace_name(otlp->job->trace, ETAP_NAME_VOUCHER,
+						   request->root_voucher, request->start);
+	const struct etap_voucher_name *voucher = name ? name->data : NULL;
+	struct out *out = otlp->out;
+
+	if (voucher && !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
+		voucher = NULL;
+	out_str(out, "{\"traceId\":\"");
+	if (voucher) {
+		out_hex_bytes(out, voucher->trace_id, sizeof(voucher->trace_id));
+	} else {
+		out_hex(out, scramble(~otlp->capture + request->root), 16);
+		out_hex(out, scramble(otlp->capture + request->root), 16);
+	}
+	out_str(out, "\",\"spanId\":\"");
+	out_hex(out, scramble(otlp->capture + request->number), 16);
+	if (request->parent || voucher)
+		out_str(out, "\",\"parentSpanId\":\"");
+	if (request->parent)
+		out_hex(out, scramble(otlp->capture + request->parent), 16);
+	else if (voucher)
+		out_hex_bytes(out, voucher->parent_id, sizeof(voucher->parent_id));
+	out_str(out, "\",");
+}
+
+/* Returns what was written to the scratch buffer, which the next write replaces. */
+static const char *said(struct otlp *otlp)
+{
+	const char *words = out_string(&otlp->scratch);
+
+	out_reset(&otlp->scratch);
+	return words;
+}
+
+static void attributes(struct otlp *otlp, const struct why_request *request)
+{
+	const struct why_culprit *culprit = &request->culprit;
+
+	begin_attributes(otlp);
+	integer(otlp, "etap.request", request->number);
+	text(otlp, "etap.kind", why_kind_name(request->kind));
+	integer(otlp, "etap.client.pid", request->client.pid);
+	text(otlp, "etap.client.comm", request->client.comm);
+	text(otlp, "network.peer.address", request->peer);
+	words_verdict(&otlp->scratch, request);
+	text(otlp, "etap.verdict", said(otlp));
+	text(otlp, "etap.cause", why_cause_name(culprit->cause));
+	integer(otlp, "etap.culprit.ns", culprit->ns);
+	integer(otlp, "etap.culprit.pid", culprit->who.pid);
+	text(otlp, "etap.culprit.comm", culprit->who.comm);
+	integer(otlp, "etap.culprit.for.pid", culprit->client.pid);
+	text(otlp, "etap.culprit.for.comm", culprit->client.comm);
+	flag(otlp, "etap.culprit.guess", culprit->guess);
+	for (int cause = 0; cause < WHY_CAUSES; cause++) {
+		if (!request->by_cause[cause])
+			continue;
+		out_printf(&otlp->scratch, "etap.ns.%s", why_cause_name(cause));
+		integer(otlp, said(otlp), request->by_cause[cause]);
+	}
+	if (request->voucher) {
+		out_hex_upper(&otlp->scratch, request->voucher, 16);
+		text(otlp, "etap.voucher", said(otlp));
+	}
+	integer(otlp, "etap.lost", request->lost);
+	integer(otlp, "etap.guesses", request->guesses);
+	flag(otlp, "etap.parent_guess", request->parent_guessed);
+	flag(otlp, "etap.began_earlier", request->began_earlier);
+	flag(otlp, "etap.unfinished", request->unfinished);
+	flag(otlp, "etap.estimated", request->sampled);
+	out_char(otlp->out, ']');
+}
+
+static void events(struct otlp *otlp, const struct why_request *request, int64_t start)
+{
+	const char *comma = "";
+
+	out_str(otlp->out, ",\"events\":[");
+	for (const struct why_step *step = request->steps; step < request->steps + request->nr_steps;
+	     step++) {
+		if (step->depth || step->ns <= request->latency / EVENT_SHARE)
+			continue;
+		out_printf(otlp->out, "%s{\"name\":\"%s\",", comma, why_cause_name(step->cause));
+		time_key(otlp, "timeUnixNano", (int64_t)(start + (step->start - request->start)));
+		begin_attributes(otlp);
+		integer(otlp, "etap.ns", step->ns);
+		words_where(&otlp->scratch, step);
+		text(otlp, "etap.where", said(otlp));
+		words_what(&otlp->scratch, step);
+		text(otlp, "etap.what", said(otlp));
+		out_str(otlp->out, "]}");
+		comma = ",";
+	}
+	out_char(otlp->out, ']');
+}
+
+static void write_span(void *context, const struct why_request *request)
+{
+	struct otlp *otlp = context;
+	int64_t start = trace_wall_time(otlp->job->trace, request->start);
+	int kind = request->server.key ? KIND_SERVER : KIND_CLIENT;
+
+	enter_resource(otlp, request->server.key ? &request->server : &request->client);
+	ids(otlp, request);
+	out_str(otlp->out, "\"name\":");
+	out_json(otlp->out, request->name[0] ? request->name : why_kind_name(request->kind));
+	out_printf(otlp->out, ",\"kind\":%d,", request->kind == WHY_EXCHANGE ? kind : KIND_INTERNAL);
+	time_key(otlp, "startTimeUnixNano", start);
+	time_key(otlp, "endTimeUnixNano", (int64_t)(start + request->latency));
+	attributes(otlp, request);
+	events(otlp, request, start);
+	out_char(otlp->out, '}');
+	otlp->spans++;
+}
+
+static bool wanted(void *context, const struct why_request *request)
+{
+	return export_has_request(((struct otlp *)context)->job, request);
+}
+
+static void *start(struct export_job *job)
+{
+	const struct trace_meta *meta = trace_meta(job->trace);
+	struct otlp *otlp = xcalloc(1, sizeof(*otlp));
+
+	otlp->job = job;
+	otlp->out = job->out;
+	otlp->capture = scramble(meta->start);
+	for (const char *c = meta->boot_id; *c; c++)
+		otlp->capture = scramble(otlp->capture + (unsigned char)*c);
+	otlp->why = why_new(job->trace, &(struct why_options){ .done = write_span,
+							       .wanted = wanted,
+							       .context = otlp });
+	out_memory(&otlp->scratch);
+	return otlp;
+}
+
+static void record(void *state, const struct trace_record *record)
+{
+	struct otlp *otlp = state;
+
+	why_feed(otlp->why, record);
+}
+
+static void finish(void *state)
+{
+	struct otlp *otlp = state;
+
+	why_finish(otlp->why);
+	end_line(otlp);
+	if (!otlp->spans) {
+		out_str(otlp->out, "{\"resourceSpans\":[]}\n");
+		cli_warn("no requests to export; `etap why` says what it looks for");
+	}
+	why_free(otlp->why);
+	out_close(&otlp->scratch);
+	free(otlp);
+}
+
+const struct export_format export_otlp = {
+	.name = "otlp",
+	.suffixes = ".json.jsonl.otlp",
+	.start = start,
+	.record = record,
+	.finish = finish,
+};
