@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/* Writes made-up recordings of threads that run, sleep and talk. Each thread has a CPU of its own. */
+#ifndef TESTS_STORY_H
+#define TESTS_STORY_H
+
+#include <etap/hooks.h>
+#include <etap/ipc.h>
+
+#include "trace/writer.h"
+
+#define STORY_CPUS 64
+#define CLIENT_END 0
+#define SERVER_END 1
+
+struct story {
+	struct trace_writer *writer;
+	uint64_t now, records, last_message;
+	uint64_t blind_from, blind_until; /* records in between are lost */
+	uint64_t lost;
+};
+
+static inline void story_open(struct story *story, int fd)
+{
+	static const struct trace_event events[] = {
+		{ .id = ETAP_EV_IPC_SEND, .name = "ipc.send" },
+		{ .id = ETAP_EV_IPC_RECV, .name = "ipc.recv" },
+		{ .id = ETAP_EV_IPC_ADOPT, .name = "ipc.adopt" },
+		{ .id = ETAP_EV_TIMER_TIMEOUT, .name = "timer.timeout" },
+		{ .id = ETAP_EV_TIMER_DONE, .name = "timer.done" },
+		{ .id = ETAP_EV_IRQ_ENTER, .name = "irq.enter" },
+		{ .id = ETAP_EV_IRQ_EXIT, .name = "irq.exit" },
+		{ .id = ETAP_EV_LOCK_WAIT, .name = "lock.wait" },
+		{ .id = ETAP_EV_LOCK_WAITED, .name = "lock.waited" },
+	};
+
+	*story = (struct story){ .now = 1000000000 };
+	trace_writer_open(&story->writer, fd, NULL);
+	trace_writer_core_events(story->writer);
+	for (size_t i = 0; i < sizeof(events) / sizeof(*events); i++)
+		trace_writer_event(story->writer, &events[i]);
+}
+
+/* Each record takes a microsecond. */
+static inline void story_add(struct story *story, uint32_t cpu, uint32_t thread, unsigned int id,
+			     const void *data, size_t size)
+{
+	story->now += 1000;
+	if (story->now >= story->blind_from && story->now < story->blind_until) {
+		if (!story->lost++)
+			trace_writer_add(story->writer, story->blind_from, 0, 0, ETAP_EV_LOST,
+					 &(struct etap_ev_lost){ 1, story->blind_until },
+					 sizeof(struct etap_ev_lost));
+		return;
+	}
+	story->records++;
+	trace_writer_add(story->writer, story->now, cpu % STORY_CPUS, thread, id, data, size);
+}
+
+#define STORY(story, thread, id, type, ...) \
+	story_add(story, thread, thread, id, &(struct type){ __VA_ARGS__ }, sizeof(struct type))
+
+/* A TCP connection to port 80. */
+static inline void story_connect(struct story *story, uint64_t channel)
+{
+	struct etap_channel_name name = {
+		.type = ETAP_CHANNEL_TCP,
+		.ends = { { .flags = ETAP_END_CONNECTED }, { .flags = ETAP_END_ACCEPTED, .port = 80 } },
+	};
+
+	trace_writer_name(story->writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL,
+							       .key = channel,
+							       .size = sizeof(name),
+							       .data = &name });
+}
+
+static inline void story_sleep(struct story *story, uint32_t thread, enum etap_wait wait)
+{
+	STORY(story, thread, ETAP_EV_SCHED_SWITCH, etap_ev_switch, .prev_state = ETAP_STATE_SLEEPING,
+	      .wait = wait);
+}
+
+static inline void story_run(struct story *story, uint32_t thread)
+{
+	story_add(story, thread, 0, ETAP_EV_SCHED_SWITCH, &(struct etap_ev_switch){ .next = thread },
+		  sizeof(struct etap_ev_switch));
+}
+
+static inline void story_wake(struct story *story, uint32_t waker, uint32_t thread)
+{
+	STORY(story, waker, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread);
+	story_run(story, thread);
+}
+
+/* A timer interrupts @bystander, which may be 0, and wakes @thread. */
+static inline void story_ring(struct story *story, uint32_t bystander, uint32_t thread)
+{
+	STORY(story, bystander, ETAP_EV_TIMER_TIMEOUT, etap_ev_timeout, 0);
+	STORY(story, bystander, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread,
+	      .by = ETAP_BY_IRQ);
+	STORY(story, bystander, ETAP_EV_TIMER_DONE, etap_ev_timer_done, 0);
+	story_run(story, thread);
+}
+
+static inline uint64_t story_send(struct story *story, uint32_t thread, uint64_t channel, int end)
+{
+	STORY(story, thread, ETAP_EV_IPC_SEND, etap_ev_message, .id = ++story->last_message,
+	      .channel = channel, .bytes = 10, .end = end);
+	return story->last_message;
+}
+
+static inline void story_read(struct story *story, uint32_t thread, uint64_t channel, int end,
+			      uint64_t message)
+{
+	STORY(story, thread, ETAP_EV_IPC_RECV, etap_ev_message, .id = message, .channel = channel,
+	      .bytes = 10, .end = end);
+}
+
+/* @from sends, and goes to sleep in poll(); @to, which slept, wakes up and reads. */
+static inline void story_pass(struct story *story, uint32_t from, uint32_t to, uint64_t channel,
+			      int end)
+{
+	uint64_t message = story_send(story, from, channel, end);
+
+	story_wake(story, from, to);
+	story_sleep(story, from, ETAP_WAIT_POLL);
+	story_read(story, to, channel, !end, message);
+}
+
+#endif

@@ -1,0 +1,425 @@
+// SPDX-License-Identifier: MIT
+/* The analysis of requests, on made-up recordings whose truth is known. */
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/alloc.h"
+#include "explain/print.h"
+#include "explain/spool.h"
+#include "explain/words.h"
+#include "story.h"
+#include "unit.h"
+
+#define MS 1000000ULL
+
+enum { CLIENT = 1, OTHER, PROXY, SERVER, HOLDER, BYSTANDER, THREADS };
+
+static struct story story;
+static struct why_summary summary;
+static struct spool *spool;
+static struct why *why;
+static struct trace *trace;
+static size_t history;
+static int fd;
+
+static void begin(void)
+{
+	static const char *const names[] = { "", "client", "other", "proxy", "server", "holder", "by\033[2J" };
+
+	fd = memfd_create("story", 0);
+	story_open(&story, fd);
+	for (uint32_t i = 1; i < THREADS; i++) {
+		trace_writer_thread(story.writer, i, i, names[i]);
+		story_connect(&story, i);
+	}
+	story_run(&story, CLIENT);
+	story_run(&story, OTHER);
+}
+
+/* Returns the index after the steps of this depth, which must sum to @ns. */
+static size_t check_sum(const struct why_request *request, size_t at, unsigned int depth, uint64_t ns)
+{
+	while (at < request->nr_steps && request->steps[at].depth == depth) {
+		const struct why_step *step = &request->steps[at++];
+
+		if (!step->ns || step->ns > ns)
+			ck_abort_msg("a step of %llu ns", (unsigned long long)step->ns);
+		ns -= step->ns;
+		if (at < request->nr_steps && request->steps[at].depth > depth)
+			at = check_sum(request, at, depth + 1, step->ns);
+	}
+	if (ns)
+		ck_abort_msg("%llu ns are in no step", (unsigned long long)ns);
+	return at;
+}
+
+static void done(void *context, const struct why_request *request)
+{
+	uint64_t sum = 0;
+
+	for (int cause = 0; cause < WHY_CAUSES; cause++)
+		sum += request->by_cause[cause];
+	if (check_sum(request, 0, 0, request->latency) != request->nr_steps || sum != request->latency)
+		ck_abort_msg("request %llu does not add up", (unsigned long long)request->number);
+	why_summary_add(context, request);
+	if (spool)
+		spool_add(spool, request, why_summary_group(context, request));
+}
+
+static void forget(void)
+{
+	if (!why)
+		return;
+	why_summary_free(&summary);
+	why_free(why);
+	trace_close(trace);
+	why = NULL;
+}
+
+/* Returns the slowest request. */
+static const struct why_request *explain(void)
+{
+	const struct trace_record *record;
+
+	forget();
+	ck_assert_int_eq(trace_writer_close(story.writer), 0);
+	lseek(fd, 0, SEEK_SET);
+	ck_assert_int_eq(trace_open_fd(&trace, fd), 0);
+	why_summary_init(&summary, 1000);
+	why = why_new(trace, &(struct why_options){ .done = done, .context = &summary, .history = history });
+	while (trace_next(trace, &record) > 0)
+		why_feed(why, record);
+	why_finish(why);
+	why_summary_finish(&summary);
+	return summary.slowest[0];
+}
+
+static const struct why_request *slowest_of(uint32_t client)
+{
+	for (size_t i = 0; i < summary.nr_slowest; i++)
+		if (summary.slowest[i]->client.pid == client)
+			return summary.slowest[i];
+	ck_abort_msg("no request of %u", client);
+	return NULL;
+}
+
+static void verdict_is(const struct why_request *request, const char *wanted)
+{
+	struct out out;
+
+	out_memory(&out);
+	words_verdict(&out, request);
+	ck_assert_str_eq(out_string(&out), wanted);
+	out_close(&out);
+}
+
+static void quick_exchange(uint32_t client, uint32_t server)
+{
+	story_pass(&story, client, server, client, CLIENT_END);
+	story_pass(&story, server, client, client, SERVER_END);
+}
+
+/* The server sleeps for 200 ms, and then answers. */
+static void slow_exchange(uint32_t bystander)
+{
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+	story.now += 200 * MS;
+	story_ring(&story, bystander, SERVER);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+}
+
+TEST(a_timer_is_not_the_thread_that_it_interrupts)
+{
+	begin();
+	story_run(&story, BYSTANDER);
+	slow_exchange(BYSTANDER);
+	verdict_is(explain(), "99% in server (4), which slept on a timer");
+	ck_assert_uint_eq(summary.slowest[0]->latency, 200 * MS + 10000);
+}
+
+TEST(a_device_is_named_and_its_bystander_is_not)
+{
+	begin();
+	story_run(&story, BYSTANDER);
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_OTHER);
+	story.now += 200 * MS;
+	STORY(&story, BYSTANDER, ETAP_EV_IRQ_ENTER, etap_ev_irq, 4, 0);
+	STORY(&story, BYSTANDER, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = SERVER, .by = ETAP_BY_IRQ);
+	STORY(&story, BYSTANDER, ETAP_EV_IRQ_EXIT, etap_ev_irq_exit, 4, 0, 2000);
+	story_run(&story, SERVER);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	verdict_is(explain(), "99% in server (4), which was waiting for an interrupt");
+}
+
+TEST(a_lock_holder_is_followed_over_the_whole_wait)
+{
+	begin();
+	story_pass(&story, OTHER, HOLDER, OTHER, CLIENT_END);
+	story_sleep(&story, HOLDER, ETAP_WAIT_POLL);
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	STORY(&story, SERVER, ETAP_EV_LOCK_WAIT, etap_ev_lock, .kind = ETAP_LOCK_MUTEX);
+	story_sleep(&story, SERVER, ETAP_WAIT_OTHER);
+	story.now += 200 * MS;
+	story_ring(&story, 0, HOLDER);
+	story_pass(&story, HOLDER, OTHER, OTHER, SERVER_END);
+	story_pass(&story, OTHER, HOLDER, OTHER, CLIENT_END);
+	story_wake(&story, HOLDER, SERVER);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	explain();
+	verdict_is(slowest_of(CLIENT), "99% waiting for a kernel mutex held by holder (5), which slept on a timer for other (2)");
+	ck_assert_uint_eq(slowest_of(CLIENT)->culprit.request, slowest_of(OTHER)->number);
+	ck_assert_int_eq(slowest_of(CLIENT)->culprit.through, WHY_LOCK);
+}
+
+TEST(a_server_that_reads_both_and_sleeps_for_one_queues_the_other)
+{
+	uint64_t first, second;
+
+	begin();
+	story_run(&story, SERVER);
+	first = story_send(&story, CLIENT, CLIENT, CLIENT_END);
+	second = story_send(&story, OTHER, OTHER, CLIENT_END);
+	story_read(&story, SERVER, CLIENT, SERVER_END, first);
+	story_read(&story, SERVER, OTHER, SERVER_END, second);
+	story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+	story.now += 200 * MS;
+	story_ring(&story, 0, SERVER);
+	story_send(&story, SERVER, OTHER, SERVER_END);
+	story_send(&story, SERVER, CLIENT, SERVER_END);
+	explain();
+	verdict_is(slowest_of(CLIENT), "99% queued at server (4), which slept on a timer for other (2)");
+	verdict_is(slowest_of(OTHER), "99% in server (4), which slept on a timer");
+}
+
+static void through_proxy(void)
+{
+	story_pass(&story, OTHER, PROXY, OTHER, CLIENT_END);
+	story_pass(&story, PROXY, SERVER, HOLDER, CLIENT_END);
+	story_pass(&story, SERVER, PROXY, HOLDER, SERVER_END);
+	story_pass(&story, PROXY, OTHER, OTHER, SERVER_END);
+}
+
+TEST(an_event_loops_timer_wait_is_whole_despite_other_requests)
+{
+	begin();
+	story_pass(&story, CLIENT, PROXY, CLIENT, CLIENT_END);
+	story_pass(&story, PROXY, SERVER, PROXY, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	for (int i = 0; i < 200; i++) {
+		story.now += MS;
+		through_proxy();
+	}
+	story_ring(&story, 0, SERVER);
+	story_pass(&story, SERVER, PROXY, PROXY, SERVER_END);
+	story_pass(&story, PROXY, CLIENT, CLIENT, SERVER_END);
+	verdict_is(explain(), "99% in server (4), which slept on a timer");
+	ck_assert_uint_eq(summary.slowest[1]->parent, summary.slowest[0]->number);
+	ck_assert_uint_eq(summary.latency.count, 402);
+}
+
+TEST(a_busy_loop_that_shows_no_reason_blames_nobody)
+{
+	begin();
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	for (int i = 0; i < 100; i++) {
+		story.now += MS;
+		quick_exchange(OTHER, SERVER);
+	}
+	story_pass(&story, OTHER, SERVER, OTHER, CLIENT_END);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	ck_assert_int_eq(explain()->culprit.cause, WHY_UNKNOWN);
+}
+
+TEST(a_message_that_wants_no_answer_starts_no_long_request)
+{
+	begin();
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	story.now += 3000 * MS;
+	story_ring(&story, 0, CLIENT);
+	quick_exchange(CLIENT, SERVER);
+	ck_assert_uint_lt(explain()->latency, MS);
+}
+
+TEST(a_late_body_is_part_of_a_reply_and_a_stream_is_not)
+{
+	for (int pieces = 1; pieces <= 10; pieces += 9) {
+		begin();
+		quick_exchange(CLIENT, SERVER);
+		for (int i = 0; i < pieces; i++) {
+			story_sleep(&story, CLIENT, ETAP_WAIT_POLL);
+			story.now += 100 * MS;
+			story_ring(&story, 0, SERVER);
+			story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+		}
+		ck_assert_uint_eq(explain()->latency / MS, pieces == 1 ? 100 : 0);
+		ck_assert_uint_eq(summary.latency.count, 1);
+	}
+}
+
+TEST(the_summary_says_what_slow_requests_have_more_of)
+{
+	begin();
+	for (int i = 0; i < 100; i++) {
+		if (i % 50)
+			quick_exchange(CLIENT, SERVER);
+		else
+			slow_exchange(0);
+	}
+	explain();
+	ck_assert_uint_eq(summary.nr_groups, 1);
+	ck_assert_uint_eq(why_group_usual(summary.groups[0]), 5000);
+	ck_assert_uint_eq(summary.groups[0]->nr_slow, 2);
+	ck_assert_uint_eq(summary.groups[0]->slow[WHY_TIMER] / MS, 200);
+	ck_assert_uint_eq(summary.groups[0]->usual[WHY_TIMER], 0);
+	ck_assert_uint_eq(summary.nr_blames, 1);
+	ck_assert_uint_eq(summary.blames[0].victims, 2);
+}
+
+/* In truth the server sleeps twice, and between those the gap hides an exchange with another. */
+TEST(a_lost_stretch_is_unknown)
+{
+	for (int round = 0; round < 20; round++) {
+		uint64_t gap = (1 + unit_random() % 90) * MS;
+		const struct why_request *request;
+		uint64_t lost = 0;
+
+		begin();
+		story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+		story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+		story.now += 100 * MS;
+		story.blind_from = story.now - gap / 2;
+		story.blind_until = story.blind_from + gap;
+		story_wake(&story, OTHER, SERVER);
+		story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+		story.now += 100 * MS;
+		story_ring(&story, 0, SERVER);
+		story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+		request = explain();
+		for (size_t i = 0; i < request->nr_steps; i++)
+			lost += request->steps[i].state == WHY_LOST ? request->steps[i].ns : 0;
+		ck_assert_uint_eq(lost, gap);
+		ck_assert_uint_eq(request->lost, 1);
+		/* Only the sleep after the gap is known to have ended with the timer. */
+		ck_assert_uint_eq(request->by_cause[WHY_TIMER], 100 * MS - gap / 2 + 5000);
+	}
+}
+
+TEST(a_long_quiet_wait_outlasts_a_small_history)
+{
+	history = 200000;
+	begin();
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+	for (int i = 0; i < 20000; i++)
+		quick_exchange(OTHER, PROXY);
+	story_ring(&story, 0, SERVER);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	verdict_is(explain(), "99% in server (4), which slept on a timer");
+	ck_assert_uint_eq(summary.latency.count, 20001);
+}
+
+static void random_record(void)
+{
+	uint32_t a = unit_random() % THREADS, b = unit_random() % THREADS;
+	uint64_t id = story.last_message - unit_random() % 3;
+	uint16_t flags = unit_random() % 8 ? 0 : unit_random();
+	uint8_t end = unit_random() % 2;
+
+	story.now += unit_random() % 8 ? 0 : unit_random() % (30 * MS);
+	switch (unit_random() % 16) {
+	case 0:
+	case 1:
+		story_add(&story, end, a, ETAP_EV_SCHED_SWITCH,
+			  &(struct etap_ev_switch){ b, unit_random() % 7, unit_random() % 3, 0, 0 }, 8);
+		break;
+	case 2:
+		story_sleep(&story, a, unit_random() % 3);
+		break;
+	case 3:
+	case 4:
+		story_wake(&story, a, b);
+		break;
+	case 5:
+		story_ring(&story, a, b);
+		break;
+	case 6:
+		STORY(&story, a, ETAP_EV_IPC_SEND, etap_ev_message, .id = ++story.last_message, .channel = b,
+		      .bytes = 10, .end = end, .flags = flags, .voucher = id % 3, .signal = flags % 2, .target = b);
+		break;
+	case 7:
+		STORY(&story, a, ETAP_EV_IPC_RECV, etap_ev_message, .id = flags % 2 ? 0 : id, .channel = b,
+		      .bytes = 5, .end = end, .flags = flags, .voucher = id % 3);
+		break;
+	case 8:
+		STORY(&story, a, ETAP_EV_IPC_ADOPT, etap_ev_adopt, id % 3, flags % 8, 0);
+		break;
+	case 9:
+		if (flags % 4 == 1)
+			STORY(&story, a, ETAP_EV_LOST, etap_ev_lost, 1, story.now + id * 1000);
+		else if (flags)
+			STORY(&story, a, ETAP_EV_TASK_FORK + flags % 3, etap_ev_exec, .old = b);
+		break;
+	case 10:
+		STORY(&story, a, end ? ETAP_EV_IRQ_ENTER : ETAP_EV_IRQ_EXIT, etap_ev_irq_exit, 1, 1, id * 1000);
+		break;
+	default:
+		story_pass(&story, a, b, unit_random() % THREADS, end);
+	}
+}
+
+/* done() checks the sums. */
+TEST(any_records_give_steps_that_add_up_and_print_as_text)
+{
+	uint64_t requests = 0;
+	struct out out;
+
+	out_memory(&out);
+	for (int round = 0; round < 60; round++) {
+		history = round % 2 ? 20000 : 0;
+		begin();
+		for (int i = 0; i < 2000; i++)
+			random_record();
+		explain();
+		requests += summary.latency.count;
+		for (size_t i = 0; i < summary.nr_slowest; i++)
+			print_request(&out, summary.slowest[i], 0, i % 2);
+		print_slowest(&out, &summary, 0);
+		print_summary(&out, &summary);
+		ck_assert(!memchr(out.data, '\033', out_size(&out)));
+		out_reset(&out);
+	}
+	ck_assert_uint_gt(requests, 3000);
+	out_close(&out);
+}
+
+TEST(the_spool_sorts_alike_in_memory_and_on_disk)
+{
+	struct out outs[2];
+
+	for (int i = 0; i < 2; i++) {
+		spool = spool_new(i ? 100000 : SIZE_MAX);
+		begin();
+		for (uint64_t n = 0; n < 900; n++) {
+			story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+			story.now += n * 7919 % 500 * 1000;
+			story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+		}
+		explain();
+		out_memory(&outs[i]);
+		spool_finish(spool, &outs[i], UINT64_MAX);
+	}
+	ck_assert(!strcmp(out_string(&outs[0]), out_string(&outs[1])));
+	out_reset(&outs[1]);
+	for (size_t i = 0; i < summary.nr_slowest; i++) {
+		print_json_start(&outs[1], summary.slowest[i]);
+		print_json_end(&outs[1], why_group_usual(summary.groups[0]), NULL);
+	}
+	ck_assert(!strcmp(out_string(&outs[0]), out_string(&outs[1])));
+	out_close(&outs[0]);
+	out_close(&outs[1]);
+}
