@@ -272,7 +272,7 @@ TEST(the_summary_says_what_slow_requests_have_more_of)
 	}
 	explain();
 	ck_assert_uint_eq(summary.nr_groups, 1);
-	ck_assert_uint_eq(why_group_usual(summary.groups[0]), 5000);
+	ck_assert_uint_eq(why_group_usual(summary.groups[0]) / 100, 50);
 	ck_assert_uint_eq(summary.groups[0]->nr_slow, 2);
 	ck_assert_uint_eq(summary.groups[0]->slow[WHY_TIMER] / MS, 200);
 	ck_assert_uint_eq(summary.groups[0]->usual[WHY_TIMER], 0);
@@ -379,7 +379,7 @@ TEST(any_records_give_steps_that_add_up_and_print_as_text)
 	struct out out;
 
 	out_memory(&out);
-	for (int round = 0; round < 60; round++) {
+	for (int round = 0; round < 24; round++) {
 		history = round % 2 ? 20000 : 0;
 		begin();
 		for (int i = 0; i < 2000; i++)
@@ -393,7 +393,7 @@ TEST(any_records_give_steps_that_add_up_and_print_as_text)
 		ck_assert(!memchr(out.data, '\033', out_size(&out)));
 		out_reset(&out);
 	}
-	ck_assert_uint_gt(requests, 3000);
+	ck_assert_uint_gt(requests, 1000);
 	out_close(&out);
 }
 

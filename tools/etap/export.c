@@ -23,6 +23,7 @@ static const char help[] =
 static const struct export_format *const formats[] = {
 	&export_perfetto,
 	&export_ctf,
+	&export_otlp,
 };
 
 static const struct export_format *format_named(const char *text)

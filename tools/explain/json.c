@@ -115,6 +115,7 @@ static void culprit(struct out *out, const struct why_request *request)
 	number(out, ",\"ns\":", culprit->ns);
 	text(out, ",\"through\":", why_cause_name(culprit->through));
 	text(out, ",\"doing\":", why_cause_name(request->steps[culprit->step].cause));
+	text(out, ",\"detail\":", request->steps[culprit->step].detail);
 	flag(out, ",\"guess\":", culprit->guess);
 	out_char(out, '}');
 }

@@ -221,7 +221,7 @@ static void group_name(struct out *out, const struct why_group *group)
 static void print_excess(struct out *out, const struct why_group *group)
 {
 	uint64_t more[WHY_CAUSES], total = 0;
-	const char *lead = " than usual: ";
+	const char *lead = ": ";
 
 	for (int cause = 0; cause < WHY_CAUSES; cause++) {
 		more[cause] = group->slow[cause] > group->usual[cause] ?
@@ -229,7 +229,7 @@ static void print_excess(struct out *out, const struct why_group *group)
 				      0;
 		total += more[cause];
 	}
-	out_printf(out, "%10s%s slow, with more", "", COUNT(group->nr_slow));
+	out_printf(out, "%10s%s slow, each with more", "", COUNT(group->nr_slow));
 	for (;; lead = ", ") {
 		int most = 0;
 

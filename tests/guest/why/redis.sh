@@ -15,13 +15,18 @@ for fd in 10 12 14 16; do
 	expect $((fd + 1)) OK
 done
 
-# The hog's command leaves a line in the log as it starts, or a sleep in the kernel's books.
+# The hog's command leaves a line in the log, or shows as a sleep. A fork would take too long here.
 is_hogged() {
-	grep -q 'hog is here' redis.log || [[ $(<"/proc/$redis_pid/wchan") == *nanosleep ]]
+	local line
+	while read -r -u 8 line; do
+		[[ $line != *'hog is here' ]] || return 0
+	done
+	read -r line <"/proc/$redis_pid/wchan" || true
+	[[ $line == *nanosleep ]]
 }
+exec 8<redis.log
 
 hog() {
-	: >redis.log
 	echo "$1" >&10
 	until is_hogged; do nap 0.01; done
 	echo 'GET k1' >&12

@@ -56,8 +56,6 @@ static struct job *start_voucher(struct why *why, const struct thread *thread,
 	const struct job *outer = why_job(why, thread->job);
 	struct job *job;
 
-	if (data && (data->flags & ETAP_VOUCHER_LASTING))
-		return NULL;
 	job = why_job_new(why, WHY_VOUCHER,
 			  before ? earlier(later(why->begin, thread->born), why->now) : why->now);
 	job->began_earlier = before;

@@ -100,7 +100,7 @@ struct thread {
 	uint32_t lock; /* the kind of lock that it is about to wait for */
 	uint32_t disk;
 	uint64_t stolen; /* by interrupts, and not yet in a segment */
-	uint64_t left_interrupt;
+	uint64_t entered_interrupt, left_interrupt;
 	struct nesting nesting[MAX_NESTING];
 	uint8_t depth;
 

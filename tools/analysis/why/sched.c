@@ -357,6 +357,7 @@ void why_feed_kernel(struct why *why, struct thread *thread, const struct trace_
 		executed(why, thread, record->data);
 		break;
 	case ETAP_EV_IRQ_ENTER:
+		thread->entered_interrupt = why->now - thread->stolen - 1;
 		open_nesting(thread, (struct nesting){ .wake = { .state = WHY_ON_DEVICE,
 								 .detail = irq_name(why, irq->name) },
 						       .opened_by = ETAP_EV_IRQ_ENTER,

@@ -6,6 +6,8 @@
 
 /* A stretch under this share of the latency joins an equal one nearby, and loses its place. */
 #define SMALL_SHARE 100
+#define COARSE_SHARE 8
+#define LONG_PATH 10
 #define MAX_SIBLINGS 96
 #define MAX_NODES 20000
 
@@ -19,8 +21,9 @@ struct node {
 struct tree {
 	struct node *nodes; /* the first stands for the top */
 	size_t nr_nodes, nodes_capacity;
-	uint32_t last_large;
-	uint64_t small;
+	uint32_t last_large, nr_large;
+	uint64_t small, latency;
+	bool coarse;
 	struct map samples;
 	struct why_step *steps;
 	size_t nr_steps, steps_capacity;
@@ -33,16 +36,31 @@ struct tree *why_tree_new(void)
 	return xcalloc(1, sizeof(struct tree));
 }
 
-void why_tree_start(struct tree *tree, uint64_t latency)
+void why_tree_start(struct tree *tree, uint64_t latency, bool coarse)
 {
 	GROW(tree->nodes, tree->nodes_capacity, 1);
 	tree->nodes[TREE_TOP] = (struct node){ 0 };
 	tree->nr_nodes = 1;
 	tree->nr_steps = tree->nr_leaves = 0;
-	tree->last_large = 0;
+	tree->last_large = tree->nr_large = 0;
+	tree->latency = latency;
+	tree->coarse = coarse;
 	tree->small = latency / SMALL_SHARE;
 	if (tree->samples.count)
 		map_free(&tree->samples);
+}
+
+bool why_tree_is_long(const struct tree *tree)
+{
+	return tree->nr_large > LONG_PATH;
+}
+
+static bool keeps_its_place(const struct tree *tree, const struct step_key *key, uint64_t ns)
+{
+	if (!tree->coarse)
+		return ns > tree->small;
+	return ns > tree->latency / COARSE_SHARE && key->state != WHY_RUNNING &&
+	       key->state != WHY_RUNNABLE && key->state != WHY_INTERRUPTED;
 }
 
 static uint32_t find(const struct tree *tree, uint32_t parent, const struct step_key *key,
@@ -51,7 +69,7 @@ static uint32_t find(const struct tree *tree, uint32_t parent, const struct step
 	for (uint32_t at = tree->nodes[parent].first; at; at = tree->nodes[at].next) {
 		if (!memcmp(&tree->nodes[at].key, key, sizeof(*key)))
 			return at;
-		if (parent == TREE_TOP && (ns > tree->small || at == tree->last_large))
+		if (parent == TREE_TOP && (at == tree->last_large || keeps_its_place(tree, key, ns)))
 			break;
 		++*siblings;
 	}
@@ -82,8 +100,10 @@ uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key 
 		};
 		tree->nodes[parent].first = at;
 	}
-	if (parent == TREE_TOP && ns > tree->small)
+	if (parent == TREE_TOP && keeps_its_place(tree, key, ns)) {
+		tree->nr_large += at != tree->last_large;
 		tree->last_large = at;
+	}
 	node = &tree->nodes[at];
 	node->ns += ns;
 	node->pieces++;

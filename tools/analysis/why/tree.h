@@ -17,7 +17,10 @@ struct step_key {
 };
 
 struct tree *why_tree_new(void);
-void why_tree_start(struct tree *tree, uint64_t latency);
+/* A @coarse tree keeps only its longest waits in their places. */
+void why_tree_start(struct tree *tree, uint64_t latency, bool coarse);
+/* Whether the path has more steps worth reading than a reader can take in. */
+bool why_tree_is_long(const struct tree *tree);
 /*
  * Adds @ns that ended at @end, and returns their step. Those at the top come latest first. Returns
  * TREE_TOP if they were put among the others, and nothing may be added below.

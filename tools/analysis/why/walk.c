@@ -12,6 +12,7 @@
 #define MOMENTS 32
 /* Work of this length, between two waits of an event loop, is no mere interruption of one wait. */
 #define LONG_WORK (20 * MILLISECOND)
+#define FEW 3
 
 struct walk {
 	struct why *why;
@@ -288,13 +289,19 @@ static void visit(const struct scope *scope, struct thread *thread, uint64_t fro
 	walk->depth--;
 }
 
+/* What went on while a request was set aside. */
+struct meanwhile {
+	const struct segment *last_timer;
+	unsigned int timers, requests;
+};
+
 /*
  * An event loop sets a request aside, and sleeps and works for others until what it waits for has
  * happened. Returns the segment with which that began, given the last sleep in it.
  */
 static const struct segment *set_aside_since(const struct scope *scope, const struct thread *thread,
 					     const struct segment *last, uint64_t from,
-					     const struct segment **timer)
+					     struct meanwhile *meanwhile)
 {
 	const struct segment *first = last;
 
@@ -304,6 +311,7 @@ static const struct segment *set_aside_since(const struct scope *scope, const st
 
 		if (scope->walk->credit-- < -8 * MOMENTS && thread->shared) {
 			scope->walk->sampled = true;
+			meanwhile->requests += FEW;
 			return why_segment_before(thread, from + 1);
 		}
 		if (at->state == WHY_LOST || at->state == WHY_UNSEEN)
@@ -315,12 +323,13 @@ static const struct segment *set_aside_since(const struct scope *scope, const st
 
 			if (thread->shared ? (at->flags & SEGMENT_BY_SIGNAL) && !alarm : !alarm)
 				break;
-			if (at->state == WHY_ON_TIMER && !*timer)
-				*timer = at;
+			if (at->state == WHY_ON_TIMER && !meanwhile->timers++)
+				meanwhile->last_timer = at;
 			first = at;
 		} else if (at->job && !own) {
+			meanwhile->requests += !!(at->flags & SEGMENT_READ);
 			first = at;
-		} else if (ns > LONG_WORK) {
+		} else if (ns > LONG_WORK && ns > (earlier(segment_end(thread, last), scope->walk->why->now) - at->start) / 8) {
 			break;
 		}
 	}
@@ -331,8 +340,8 @@ static const struct segment *set_aside_since(const struct scope *scope, const st
 static uint64_t set_aside(const struct scope *scope, struct thread *thread,
 			  const struct segment *last, uint64_t from, uint64_t to)
 {
-	const struct segment *timer = NULL;
-	const struct segment *first = set_aside_since(scope, thread, last, from, &timer);
+	struct meanwhile meanwhile = { 0 };
+	const struct segment *first = set_aside_since(scope, thread, last, from, &meanwhile);
 	uint64_t start = later(first->start, from), asleep = to - later(last->start, from);
 	struct segment wait = *last;
 
@@ -343,10 +352,11 @@ static uint64_t set_aside(const struct scope *scope, struct thread *thread,
 
 		wait.flags |= SEGMENT_GUESS;
 		/* In a busy loop, whatever came in last says nothing about the wait. */
-		if (by_request && asleep < (to - start) / 8) {
+		if (by_request && meanwhile.requests >= FEW && asleep < (to - start) / 8) {
 			wait.state = WHY_SET_ASIDE;
 			wait.other = wait.detail = 0;
-			if (timer && to - timer[1].start < (to - start) / 50)
+			if (meanwhile.timers && meanwhile.timers < FEW &&
+			    to - meanwhile.last_timer[1].start < (to - start) / 50)
 				wait.state = WHY_ON_TIMER;
 		}
 	}
@@ -436,25 +446,33 @@ static void exchange(const struct scope *outer, const struct job *job, uint32_t 
 	scope.walk->depth--;
 }
 
-void why_explain(struct why *why, const struct job *job, struct why_request *request)
+/* Returns whether shares had to be estimated. */
+static bool walk_job(struct why *why, const struct job *job, bool coarse)
 {
+	uint64_t latency = job->end - job->start;
 	/* A quick request may not use up the credit that a slow one will need. */
-	bool slow = request->latency >= why->slowest / 2;
-	int64_t credit = 2 * MOMENTS + (slow ? why->credit / 2 : why->credit / 64);
-	struct walk walk = { .why = why, .latency = request->latency, .credit = credit };
+	int64_t credit = 2L * MOMENTS + why->credit / (latency >= why->slowest / 2 ? 2 : 64);
+	struct walk walk = { .why = why, .latency = latency, .credit = credit };
 	struct scope scope = {
 		.walk = &walk, .from = job->start, .to = job->end, .weight = 1, .job = job->id
 	};
 
-	why->slowest = later(why->slowest, request->latency);
-	why_tree_start(why->tree, request->latency);
+	why->slowest = later(why->slowest, latency);
+	why_tree_start(why->tree, latency, coarse);
 	if (job->kind == WHY_EXCHANGE)
 		exchange(&scope, job, job->replier, job->start, job->end);
 	else
 		serve(&scope, thread_of(&scope, job->replier), job->client, job->start, job->end);
 	why->credit -= credit - walk.credit;
 	why->credit = why->credit > 0 ? why->credit : 0;
-	request->sampled = walk.sampled;
+	return walk.sampled;
+}
+
+void why_explain(struct why *why, const struct job *job, struct why_request *request)
+{
+	request->sampled = walk_job(why, job, false);
+	if (why_tree_is_long(why->tree))
+		request->sampled = walk_job(why, job, true);
 	why_tree_finish(why->tree, why, request);
 }
 

@@ -77,10 +77,18 @@ static void start(struct why *why, uint64_t time)
 static void feed_sample(struct why *why, struct thread *thread, const struct trace_record *record)
 {
 	struct trace_bytes function = sample_function(record);
+	struct moments *samples = &thread->samples;
+	uint64_t time = why->now;
 
-	if (function.size)
-		why_moment_add(why, &thread->samples,
-			       why_text_id(why, function.data, earlier(function.size, 256)));
+	if (!function.size)
+		return;
+	/* A sample is taken in an interrupt, and shows what ran just before that. */
+	if (thread->depth)
+		time = later(earlier(thread->entered_interrupt, time), last_segment(thread)->start);
+	if (samples->count)
+		time = later(time, samples->at[samples->count - 1].time);
+	why_moment_add(why, samples, why_text_id(why, function.data, earlier(function.size, 256)));
+	samples->at[samples->count - 1].time = time;
 }
 
 static void feed_thread(struct why *why, struct thread *thread, const struct trace_record *record)
