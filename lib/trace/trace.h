@@ -111,7 +111,7 @@ struct trace_meta {
 	bool partial; /* the recorder kept to some processes */
 	uint64_t start;
 	uint64_t end; /* final after TRACE_END; before, the time that was reached */
-	uint64_t covered; /* from here on no CPU's records had been overwritten before the start */
+	uint64_t covered; /* from here on all events were on, and no CPU's had been overwritten */
 	uint64_t command_pid; /* of the COMMAND that was run, or 0 */
 };
 const struct trace_meta *trace_meta(const struct trace *trace);

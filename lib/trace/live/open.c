@@ -131,6 +131,8 @@ int trace_enable(struct trace *trace, const char *pattern)
 		trace_classify(trace, entry);
 	}
 	trace->event_changes++;
+	if (!(live->flags & TRACE_LIVE_OLDEST) && !trace->counts.read)
+		trace->meta.covered = live_clock(CLOCK_MONOTONIC);
 	return error;
 }
 

@@ -121,7 +121,7 @@ void why_feed(struct why *why, const struct trace_record *record)
 	struct thread *thread;
 
 	if (!why->started) {
-		/* Until then, some CPUs' records have been overwritten. */
+		/* Until then, some events were not yet on, or some CPUs' were overwritten. */
 		if (record->time < trace_meta(why->trace)->covered)
 			return;
 		start(why, record->time);
