@@ -12,7 +12,7 @@ load=(redis-benchmark -q -t 'get,set' -n 4000 -c 2)
 etap record -q -o "$OUT/redis.etap" -- "${load[@]}" >/dev/null
 
 load=(perf bench sched pipe -l 20000)
-etap record -q "${switches[@]}" -o "$OUT/sched.etap" -- "${load[@]}" >/dev/null
+etap record -q -e sched.switch,sched.waking -o "$OUT/sched.etap" -- "${load[@]}" >/dev/null
 trace-cmd record "${switches[@]}" -b 8192 -o sched.dat "${load[@]}" >/dev/null 2>&1
 perf record -q -a --synth=no --no-bpf-event -B -m 2048 "${switches[@]}" -o sched.perf -- "${load[@]}" >/dev/null
 cp sched.dat sched.perf "$OUT"
