@@ -38,9 +38,9 @@ def lines(*command):
 
 
 for name in "redis", "pgbench":
-    if (path := OUT / f"{name}.etap").exists():
-        row(f"on disk, default recording of {name}", "bytes a record", f"{path.stat().st_size / records(path):.2f}",
-            target="<=5")
+    path = OUT / f"{name}.etap"
+    row(f"on disk, default recording of {name}", "bytes a record", f"{path.stat().st_size / records(path):.2f}",
+        target="<=5")
 
 sched, dat, perf = OUT / "sched.etap", OUT / "sched.dat", OUT / "sched.perf"
 report, script = ("trace-cmd", "report", "-i", dat), ("perf", "script", "-f", "-i", perf)

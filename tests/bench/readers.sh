@@ -3,15 +3,25 @@
 # Records servers under load with ETAP and its peers, for readers.py, and times a live record.
 # tags: guest
 # timeout: 300
+# shellcheck disable=SC2154
 [ -e /sys/kernel/tracing/set_event ] || mount -t tracefs none /sys/kernel/tracing
 switches=(-e sched:sched_switch -e sched:sched_waking)
 
-redis-server --save '' --port 6379 >/dev/null &
-wait_for redis-cli ping >/dev/null 2>&1
-load=(redis-benchmark -q -t 'get,set' -n 4000 -c 2)
-etap record -q -o "$OUT/redis.etap" -- "${load[@]}" >/dev/null
+# shellcheck source=tests/lib/servers.sh
+. "$ROOT/tests/lib/servers.sh"
+start_redis
+etap record -q -o "$OUT/redis.etap" -- redis-benchmark -q -t get,set -n 3000 -c 8 >/dev/null
+start_postgres
+pgbench=("$PG_BIN/pgbench" -h 127.0.0.1 -U postgres)
+"${pgbench[@]}" -i -I dt 2>/dev/null
+"$PG_BIN/psql" -qX -h 127.0.0.1 -U postgres -c "
+	INSERT INTO pgbench_branches VALUES (1, 0);
+	INSERT INTO pgbench_tellers SELECT generate_series(1, 10), 1, 0;
+	INSERT INTO pgbench_accounts SELECT generate_series(1, 100), 1, 0"
+etap record -q -o "$OUT/pgbench.etap" -- "${pgbench[@]}" -n -c 4 -t 75 >/dev/null
+kill "$redis_pid" "$postgres_pid"
 
-load=(perf bench sched pipe -l 20000)
+load=(perf bench sched pipe -l 10000)
 etap record -q -e sched.switch,sched.waking -o "$OUT/sched.etap" -- "${load[@]}" >/dev/null
 trace-cmd record "${switches[@]}" -b 8192 -o sched.dat "${load[@]}" >/dev/null 2>&1
 perf record -q -a --synth=no --no-bpf-event -B -m 2048 "${switches[@]}" -o sched.perf -- "${load[@]}" >/dev/null

@@ -2,8 +2,9 @@
 # SPDX-License-Identifier: MIT
 # The recorder's own instructions for each record, kernel time included, while Redis is benchmarked.
 # tags: icount
-redis-server --save '' --port 6379 >/dev/null &
-wait_for redis-cli ping >/dev/null 2>&1
+# shellcheck source=tests/lib/servers.sh
+. "$ROOT/tests/lib/servers.sh"
+start_redis
 pid=$(etap record -q --background -o "$OUT/redis.etap")
 read -r before _ <"/proc/$pid/schedstat"
 redis-benchmark -q -t get,set -n 10000 -c 8 >/dev/null

@@ -77,8 +77,17 @@ static void put_thread(struct printer *printer, const struct field_style *style,
 	put_piece(printer->out, &task->id);
 	if (style->field->type == ETAP_TYPE_WORDS)
 		return;
-	put_piece(printer->out, &style->comm_key);
-	put_piece(printer->out, !key && label(style, 0) ? label(style, 0) : &task->name);
+	/* Only a switch goes to the idle thread. Elsewhere 0 is nobody, or what its label says. */
+	if (key || printer->record->id == ETAP_EV_SCHED_SWITCH) {
+		put_piece(printer->out, &style->comm_key);
+		put_piece(printer->out, &task->name);
+	} else if (label(style, 0)) {
+		put_piece(printer->out, &style->comm_key);
+		put_piece(printer->out, label(style, 0));
+	} else if (printer->json) {
+		put_piece(printer->out, &style->comm_key);
+		out_str(printer->out, "null");
+	}
 }
 
 static inline void put_number(struct printer *printer, const struct field_style *style,
