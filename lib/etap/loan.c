@@ -51,7 +51,8 @@ static bool lend_block(const struct etap_cursor *cursor, const struct etap_ring 
 	*state = (struct etap_loan_state){
 		.block = block,
 		.seq = at->seq,
-		.dropped = block->dropped_before > at->dropped ? block->dropped_before : at->dropped,
+		.dropped =
+			block->dropped_before > at->dropped ? block->dropped_before : at->dropped,
 		.at = at->offset,
 		.end = at->seq == limit->seq ? limit->offset : ETAP_BLOCK_END(final),
 		.events = at->seq == limit->seq ? limit->events : ETAP_BLOCK_EVENTS(final),
@@ -61,7 +62,7 @@ static bool lend_block(const struct etap_cursor *cursor, const struct etap_ring 
 	loan->events = state->events - at->events;
 	loan->lost = state->written - loan->events - at->written + state->dropped - at->dropped;
 	loan->opened = block->opened_ns;
-	return etap_block_is(block, at->seq) && state->at < state->end;
+	return etap_block_is(block, at->seq) && (state->at < state->end || loan->lost);
 }
 
 /* What is left of the counts when there is no block to read: it was dropped, or overwritten. */
@@ -145,7 +146,8 @@ int etap_reader_next(struct etap_reader *reader, struct etap_loan *loan, struct 
 		if (raw.event == ETAP_RAW_BATCH) {
 			if (!raw.words)
 				break;
-			state->batch_clock = ((const volatile struct etap_batch *)(stored + 1))->clock;
+			state->batch_clock =
+				((const volatile struct etap_batch *)(stored + 1))->clock;
 			state->batch_thread = raw.who;
 			state->batch_end = end;
 			state->at = payload + sizeof(struct etap_batch);

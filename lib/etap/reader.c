@@ -155,7 +155,7 @@ int etap_reader_refresh(struct etap_reader *reader, struct etap_ioc_flush *resul
 	if (result)
 		*result = flush;
 	return etap_timeline_update(&reader->timeline, fd, &flush.now) ?:
-		       etap_reader_release(reader);
+									 etap_reader_release(reader);
 }
 
 static int check_options(const struct etap_reader_options *options)
@@ -186,7 +186,8 @@ int etap_reader_open(struct etap_reader **result, struct etap_control *control,
 		return -ENOMEM;
 	reader->control = control;
 	error = etap_reader_refresh(reader, NULL);
-	for (unsigned int cpu = 0; cpu < reader->cpus && !(options->flags & ETAP_READER_OLDEST); cpu++)
+	for (unsigned int cpu = 0; cpu < reader->cpus && !(options->flags & ETAP_READER_OLDEST);
+	     cpu++)
 		reader->cursors[cpu].at = reader->cursors[cpu].limit;
 	/* Holding from before the cursors are known would drop records in a buffer that is full. */
 	reader->hold_ms = error ? 0 : options->hold_ms;

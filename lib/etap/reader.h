@@ -20,7 +20,8 @@ struct etap_place {
 };
 
 struct etap_cursor {
-	struct etap_mapping current, later; /* later: the newest generation, while current is older */
+	struct etap_mapping current,
+		later; /* later: the newest generation, while current is older */
 	struct etap_place at; /* all before it was read or counted as lost */
 	struct etap_place limit; /* the buffer's end at the latest refresh */
 };

@@ -20,7 +20,8 @@ struct etap_segment {
 static inline uint64_t etap_segment_time(const struct etap_segment *segment, uint64_t distance)
 {
 #ifdef __SIZEOF_INT128__
-	return segment->ns + (uint64_t)((unsigned __int128)distance * segment->rate / ETAP_RATE_ONE);
+	return segment->ns +
+	       (uint64_t)((unsigned __int128)distance * segment->rate / ETAP_RATE_ONE);
 #else
 	return segment->ns + (uint64_t)((double)distance * ((double)segment->rate / ETAP_RATE_ONE));
 #endif

@@ -38,8 +38,8 @@ static void run(const char *const *line, char *path)
 	for (; line[argc]; argc++)
 		argv[argc] = (char *)line[argc];
 	argv[argc++] = path;
-	for (const struct cli_command *const *row = __start_etap_commands; row < __stop_etap_commands;
-	     row++) {
+	for (const struct cli_command *const *row = __start_etap_commands;
+	     row < __stop_etap_commands; row++) {
 		if (strcmp((*row)->name, argv[0]))
 			continue;
 		optind = 0;

@@ -33,7 +33,8 @@ static struct sample *make_samples(size_t count, unsigned int keys)
 		sample->key = unit_random() % keys;
 		sample->size = unit_random() % 21 * 8;
 		for (size_t word = 0; word < 20; word++)
-			sample->data[word] = unit_random() % 3 ? word : unit_random() >> unit_random() % 64;
+			sample->data[word] =
+				unit_random() % 3 ? word : unit_random() >> unit_random() % 64;
 	}
 	return samples;
 }
@@ -124,7 +125,8 @@ TEST(the_largest_payloads_come_back)
 	ck_assert_int_eq(trace_writer_close(writer), 0);
 	ck_assert_int_eq(open_copy(&trace, fd), 0);
 	while (trace_next(trace, &record) > 0)
-		ck_assert(record->size == sizeof(data) && !memcmp(record->data, data, sizeof(data)));
+		ck_assert(record->size == sizeof(data) &&
+			  !memcmp(record->data, data, sizeof(data)));
 	ck_assert_uint_eq(trace_counts(trace)->read, 40);
 	trace_close(trace);
 }

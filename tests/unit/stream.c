@@ -95,7 +95,8 @@ TEST(a_pid_filter_keeps_descendants_and_no_one_who_reuses_an_id)
 		probe(10, key);
 	probe(40, 3);
 	probe(40, 6);
-	trace_writer_add(writer, 41, 0, 1, ETAP_EV_SCHED_WAKING, &(struct etap_ev_waking){ .target = 4 }, 8);
+	trace_writer_add(writer, 41, 0, 1, ETAP_EV_SCHED_WAKING,
+			 &(struct etap_ev_waking){ .target = 4 }, 8);
 	end();
 	trace_filter_pid(trace, 102);
 	expect_comms("target child grandchild parent ");
@@ -168,7 +169,8 @@ TEST(feeds_are_merged_by_time_without_the_module)
 	int step;
 
 	ck_assert_int_eq(trace_open_live(&trace, TRACE_LIVE_NO_MODULE), 0);
-	ck_assert_int_eq(trace_define(trace, &(struct trace_event){ .name = "test.fed" }), ETAP_MAX_EVENTS);
+	ck_assert_int_eq(trace_define(trace, &(struct trace_event){ .name = "test.fed" }),
+			 ETAP_MAX_EVENTS);
 	trace_add_feed(trace, &(struct trace_feed){ -1, push_shuffled, NULL, &left });
 	while ((step = trace_next(trace, &record)) > 0) {
 		if (step == TRACE_IDLE)
@@ -184,7 +186,8 @@ TEST(feeds_are_merged_by_time_without_the_module)
 
 static void edge(uint64_t time, uint8_t phase, uint16_t depth, uint32_t number)
 {
-	trace_writer_add(writer, time, 1, 5, SPAN, &(struct etap_ev_span){ phase, 0, depth, number }, 8);
+	trace_writer_add(writer, time, 1, 5, SPAN,
+			 &(struct etap_ev_span){ phase, 0, depth, number }, 8);
 }
 
 static void expect_print(unsigned int flags, const char *expected)
@@ -205,20 +208,29 @@ static void expect_print(unsigned int flags, const char *expected)
 
 TEST(a_lost_end_marks_that_span_alone)
 {
-	static const struct trace_field phase = { "phase", 0, 1, ETAP_TYPE_UNSIGNED, ETAP_FORMAT_ENUM, 0, "begin,end" };
+	static const struct trace_field phase = {
+		"phase", 0, 1, ETAP_TYPE_UNSIGNED, ETAP_FORMAT_ENUM, 0, "begin,end"
+	};
 
 	begin();
-	trace_writer_event(writer, &(struct trace_event){ .id = SPAN, .name = "user.s", .kind = ETAP_KIND_SPAN, .fixed_size = 8, .nfields = 1, .fields = &phase });
+	trace_writer_event(writer, &(struct trace_event){ .id = SPAN,
+							  .name = "user.s",
+							  .kind = ETAP_KIND_SPAN,
+							  .fixed_size = 8,
+							  .nfields = 1,
+							  .fields = &phase });
 	trace_writer_thread(writer, 5, 5, "app");
 	edge(10, ETAP_SPAN_BEGIN, 0, 1);
 	edge(20, ETAP_SPAN_BEGIN, 0, 2);
 	edge(50, ETAP_SPAN_END, 0, 2);
 	edge(60, ETAP_SPAN_END, 0, 3);
 	end();
-#define LINE(time, fields) "      0.0000000" time " 001       5       5 app              user.s           " fields "\n"
-	expect_print(0, LINE("10", "phase=begin") LINE("20", "phase=missing depth=0 incomplete=true")
-			LINE("20", "phase=begin") LINE("50", "phase=end duration=30ns")
-			LINE("60", "phase=end incomplete=true"));
+#define LINE(time, fields) \
+	"      0.0000000" time " 001       5       5 app              user.s           " fields "\n"
+	expect_print(0,
+		     LINE("10", "phase=begin") LINE("20", "phase=missing depth=0 incomplete=true")
+			     LINE("20", "phase=begin") LINE("50", "phase=end duration=30ns")
+				     LINE("60", "phase=end incomplete=true"));
 }
 
 TEST(fields_print_by_their_definitions)
@@ -232,18 +244,24 @@ TEST(fields_print_by_their_definitions)
 		{ "text", 8, 4, ETAP_TYPE_STRING, 0, 0, NULL },
 		{ "astray", 12, 4, ETAP_TYPE_BYTES, 0, 0, NULL },
 	};
-	static const uint8_t data[] = { 5, 0, 0, 0, 0xfe, 0xff, 7, 0, 16, 0, 2, 0, 16, 0, 9, 0, '"', '\n' };
+	static const uint8_t data[] = { 5, 0, 0, 0,  0xfe, 0xff, 7, 0,	 16,
+					0, 2, 0, 16, 0,	   9,	 0, '"', '\n' };
 
 	begin();
-	trace_writer_event(writer, &(struct trace_event){ .id = SPAN, .name = "new.e", .fixed_size = 16, .nfields = 7, .fields = fields });
+	trace_writer_event(writer, &(struct trace_event){ .id = SPAN,
+							  .name = "new.e",
+							  .fixed_size = 16,
+							  .nfields = 7,
+							  .fields = fields });
 	name(5, 0, 1, 0, "a b");
 	trace_writer_add(writer, 3, 2, 0, SPAN, data, sizeof(data));
 	trace_writer_add(writer, 4, 2, 0, SPAN, data, 8);
 	end();
-	expect_print(PRINT_JSON,
-		     "{\"time\":3,\"cpu\":2,\"pid\":0,\"tid\":0,\"comm\":\"swapper\",\"event\":\"new.e\","
-		     "\"fields\":{\"who\":105,\"who_comm\":\"a b\",\"delta\":-2,\"bits\":[\"a\",\"0x2\",\"c\"],"
-		     "\"text\":\"\\\"\\n\",\"astray\":\"\",\"astray_cut\":true}}\n");
+	expect_print(
+		PRINT_JSON,
+		"{\"time\":3,\"cpu\":2,\"pid\":0,\"tid\":0,\"comm\":\"swapper\",\"event\":\"new.e\","
+		"\"fields\":{\"who\":105,\"who_comm\":\"a b\",\"delta\":-2,\"bits\":[\"a\",\"0x2\",\"c\"],"
+		"\"text\":\"\\\"\\n\",\"astray\":\"\",\"astray_cut\":true}}\n");
 }
 
 TEST(times_are_read_as_people_type_them)

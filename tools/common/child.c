@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/child.h"
@@ -15,12 +16,14 @@
 
 /* After a signal, the capture goes on this long for the command to end. */
 #define GRACE_SECONDS 2
+#define STUCK_SECONDS 3
 
 static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGALRM, SIGCHLD };
 static struct sigaction saved[ARRAY_SIZE(signals)];
 static struct trace *volatile running;
 static volatile pid_t child;
 static volatile sig_atomic_t interrupted, timed_out;
+static volatile time_t first_signal;
 static int gate = -1;
 static uint64_t linger;
 
@@ -39,6 +42,17 @@ static bool child_has_ended(void)
 	return !waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) && info.si_pid;
 }
 
+/* Whether an earlier signal should long have ended the capture, as when its output is blocked. */
+static bool is_stuck(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!first_signal)
+		first_signal = now.tv_sec + 1;
+	return now.tv_sec - first_signal > STUCK_SECONDS;
+}
+
 static void on_signal(int number, siginfo_t *info, void *context)
 {
 	int error = errno;
@@ -52,6 +66,9 @@ static void on_signal(int number, siginfo_t *info, void *context)
 	} else if (number == SIGALRM) {
 		timed_out = !interrupted;
 		trace_stop(running);
+	} else if (is_stuck()) {
+		signal(number, SIG_DFL);
+		raise(number);
 	} else if (child && !interrupted++) {
 		/* The terminal has sent its own signals to the command too. */
 		if (info->si_code != SI_KERNEL)
@@ -116,6 +133,7 @@ int child_prepare(struct source *source)
 	linger = source->linger;
 	interrupted = 0;
 	timed_out = 0;
+	first_signal = 0;
 	sigemptyset(&handled);
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++) {
 		sigaction(signals[i], NULL, &saved[i]);

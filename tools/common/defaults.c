@@ -20,3 +20,8 @@ const char *const source_default_patterns[] = {
 	"lock.waited",
 	NULL,
 };
+
+bool source_is_default(const char *pattern)
+{
+	return !strcasecmp(pattern, "default");
+}

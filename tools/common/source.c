@@ -55,19 +55,14 @@ static int enable(struct source *source, const char *pattern, bool optional)
 static int enable_events(struct source *source)
 {
 	const char *const *defaults = source->nr_patterns ? NULL : source->defaults;
-	unsigned int kept = 0;
 	int status = 0;
 
-	for (unsigned int i = 0; i < source->nr_patterns; i++) {
-		if (source->defaults && !strcasecmp(source->patterns[i], "default")) {
-			defaults = source->defaults;
-			free(source->patterns[i]);
-			continue;
-		}
-		status = status ?: enable(source, source->patterns[i], false);
-		source->patterns[kept++] = source->patterns[i];
+	for (unsigned int i = 0; i < source->nr_patterns && !status; i++) {
+		if (source_is_default(source->patterns[i]))
+			defaults = source_default_patterns;
+		else
+			status = enable(source, source->patterns[i], false);
 	}
-	source->nr_patterns = kept;
 	while (defaults && *defaults && !status)
 		status = enable(source, *defaults++, true);
 	return status;
@@ -101,6 +96,13 @@ static int open_live(struct source *source)
 	return 0;
 }
 
+static void filter_events(struct trace *trace, const char *pattern)
+{
+	check(trace_filter_event(trace, pattern));
+	for (size_t i = 0; source_is_default(pattern) && source_default_patterns[i]; i++)
+		check(trace_filter_event(trace, source_default_patterns[i]));
+}
+
 static int set_filters(struct source *source)
 {
 	struct trace *trace = source->trace;
@@ -117,7 +119,7 @@ static int set_filters(struct source *source)
 	/* A capture of its own delivers what it turned on, and what its feeds push. */
 	if (!follows(source) || (source->live & TRACE_LIVE_ALL)) {
 		for (unsigned int i = 0; i < source->nr_patterns; i++)
-			check(trace_filter_event(trace, source->patterns[i]));
+			filter_events(trace, source->patterns[i]);
 	}
 	for (unsigned int i = 0; i < source->nr_pids; i++) {
 		/* People also give a thread's id, as top -H shows it. */
@@ -179,7 +181,8 @@ static __attribute__((noinline)) int note_step(struct source *source, int step,
 	if (step && source->file) {
 		source->status = source_explain_file(source->file, step);
 	} else if (step == -EPERM) {
-		source->status = cli_error("the buffers now hold payloads, which only root may read");
+		source->status =
+			cli_error("the buffers now hold payloads, which only root may read");
 	} else if (step) {
 		errno = -step;
 		source->status = cli_error("cannot read the buffers: %m");

@@ -25,6 +25,8 @@
 
 /* What `etap record` turns on without -e: all that `why` and `spy` need. Ends with NULL. */
 extern const char *const source_default_patterns[];
+/* Whether @pattern is the word that stands for those. */
+bool source_is_default(const char *pattern);
 
 /* Lines for --help, on the options that source_option() takes. */
 #define SOURCE_HELP_TIME                                                                     \

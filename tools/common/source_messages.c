@@ -30,8 +30,9 @@ int source_explain_module(int error)
 	struct diagnosis diagnosis;
 
 	if (error == -EPROTO)
-		return cli_error("the loaded module is of another version than this etap " ETAP_VERSION
-				 "; load it again: rmmod etap && modprobe etap");
+		return cli_error(
+			"the loaded module is of another version than this etap " ETAP_VERSION
+			"; load it again: rmmod etap && modprobe etap");
 	if (error == -ENOMEM)
 		out_of_memory();
 	if (error == -EPERM && holds_payloads())
@@ -73,8 +74,8 @@ static void offer(struct guess *guess, const struct etap_event_def *def)
 
 	if (!guess->certain) {
 		/* As in switch, sched_switch and sched.sched_switch. */
-		guess->certain = !strcasecmp(typed, def->name) ||
-				 !strcasecmp(dot ? dot + 1 : typed, joined);
+		guess->certain =
+			!strcasecmp(typed, def->name) || !strcasecmp(dot ? dot + 1 : typed, joined);
 		cli_suggest(&guess->suggestion, def->subsystem);
 		cli_suggest(&guess->suggestion, full);
 		if (guess->certain)
@@ -94,8 +95,9 @@ int source_explain_pattern(struct etap_control *control, const char *pattern, in
 	struct guess guess = { .suggestion.typed = pattern };
 
 	if (error == -EOPNOTSUPP)
-		return cli_error("this kernel cannot provide '%s'; `etap doctor` says what it lacks",
-				 pattern);
+		return cli_error(
+			"this kernel cannot provide '%s'; `etap doctor` says what it lacks",
+			pattern);
 	if (error != -ENOENT) {
 		errno = -error;
 		return cli_error("'%s': %m", pattern);
@@ -115,6 +117,8 @@ static void warn_if_unmatched(const struct trace *trace, const char *pattern)
 	struct guess guess = { .suggestion.typed = pattern };
 	unsigned int count = trace_event_count(trace);
 
+	if (source_is_default(pattern))
+		return;
 	for (unsigned int i = 0; i < count; i++) {
 		if (etap_pattern_matches(pattern, trace_event_at(trace, i)->def))
 			return;
@@ -151,19 +155,23 @@ static void warn_of_file(const struct source *source)
 	const char *name = strcmp(source->file, "-") ? source->file : "standard input";
 
 	if (counts->damaged)
-		cli_warn("%s is damaged: %s bytes in %s place%s were skipped, the first at byte %" PRIu64,
-			 name, COUNT(counts->damaged_bytes), COUNT(counts->damaged),
-			 counts->damaged == 1 ? "" : "s", counts->damaged_at);
+		cli_warn(
+			"%s is damaged: %s bytes in %s place%s were skipped, the first at byte %" PRIu64,
+			name, COUNT(counts->damaged_bytes), COUNT(counts->damaged),
+			counts->damaged == 1 ? "" : "s", counts->damaged_at);
 	if (counts->cut)
-		cli_warn("%s is cut short: it is whole up to byte %" PRIu64 ", %s into the recording",
+		cli_warn("%s is cut short: it is whole up to byte %" PRIu64
+			 ", %s into the recording",
 			 name, counts->cut_at, DURATION(meta->end - meta->start));
 }
 
 void source_warn(const struct source *source)
 {
 	const struct trace_counts *counts = trace_counts(source->trace);
+	const struct trace_meta *meta = trace_meta(source->trace);
 
-	if (counts->lost && (source->live & TRACE_LIVE_SNAPSHOT))
+	if (counts->lost && (meta->covered > meta->start ||
+			     (!source->file && (source->live & TRACE_LIVE_SNAPSHOT))))
 		cli_warn("%s records were lost: the buffers keep only the newest; "
 			 "`etap resize` makes them larger",
 			 COUNT(counts->lost));
@@ -172,8 +180,9 @@ void source_warn(const struct source *source)
 			 "record fewer events, or with a larger --buffer-size",
 			 COUNT(counts->lost));
 	if (counts->corrupt)
-		cli_warn("%s batches of probes were thrown away: a program overwrote its staging page",
-			 COUNT(counts->corrupt));
+		cli_warn(
+			"%s batches of probes were thrown away: a program overwrote its staging page",
+			COUNT(counts->corrupt));
 	if (counts->malformed)
 		cli_warn("%s records were skipped: they do not fit any event's definition",
 			 COUNT(counts->malformed));

@@ -93,7 +93,8 @@ bool source_parse_time(const struct trace *trace, const char *text, uint64_t *ti
 		/* With a unit it cannot be a time that etapdump printed. */
 		bool relative = word[strspn(word, "0123456789.")];
 
-		valid = !parse_duration(word + (*word == '+'), NS_PER_S, time) && *time <= INT64_MAX;
+		valid = !parse_duration(word + (*word == '+'), NS_PER_S, time) &&
+			*time <= INT64_MAX;
 		if (valid && relative && trace)
 			*time += trace_meta(trace)->start;
 	}

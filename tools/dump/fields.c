@@ -18,7 +18,8 @@ static void put_hex(const struct printer *printer, uint64_t value)
 
 static void put_name(const struct printer *printer, unsigned int kind, uint64_t key)
 {
-	const struct trace_name *name = trace_name(printer->trace, kind, key, printer->record->time);
+	const struct trace_name *name =
+		trace_name(printer->trace, kind, key, printer->record->time);
 
 	if (name)
 		put_word(printer, printer->out, name->data, strlen(name->data));

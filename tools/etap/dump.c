@@ -29,7 +29,11 @@ static const char help[] =
 	"  etapdump -f -e task.exec\n"
 	"  etapdump --json -p 1234 --from +2s --to +2.1s trace.etap\n";
 
-enum { OPTION_JSON = 256, OPTION_WALL, OPTION_HOLD };
+enum {
+	OPTION_JSON = 256,
+	OPTION_WALL,
+	OPTION_HOLD
+};
 
 static const struct option options[] = {
 	{ "follow", no_argument, NULL, 'f' },
@@ -55,8 +59,9 @@ static void print_banner(struct etap_control *control)
 	fprintf(stderr,
 		"ETAP configuration [ee:%u se:%u eo:%" PRIx64 " so:%" PRIx64
 		" cw:%u ms:%u me:%u mc:%u]\n",
-		info.et_entries, info.st_entries, (uint64_t)info.et_offset, (uint64_t)info.st_offset,
-		info.cb_width, info.mb_size, info.mb_entries, info.mb_cpus);
+		info.et_entries, info.st_entries, (uint64_t)info.et_offset,
+		(uint64_t)info.st_offset, info.cb_width, info.mb_size, info.mb_entries,
+		info.mb_cpus);
 	fputs("ETAP event table mapped\nETAP subsystem table mapped\n", stderr);
 	for (unsigned int cpu = 0; cpu < info.mb_cpus; cpu++)
 		fprintf(stderr, "ETAP monitored buffer #%u mapped\n", cpu);
@@ -125,7 +130,8 @@ static int dump_main(int argc, char **argv)
 		cli_usage("give one recording, not %d", argc - optind);
 	source.file = optind < argc ? argv[optind] : NULL;
 	if (source.file && (follow || (source.live & TRACE_LIVE_HOLD)))
-		cli_usage("--follow, --new and --hold are for the kernel's buffers, not for a file");
+		cli_usage(
+			"--follow, --new and --hold are for the kernel's buffers, not for a file");
 	if (source.duration && !follow)
 		cli_usage("--duration needs --follow; to cut a recording, use --from and --to");
 	if (source.file)

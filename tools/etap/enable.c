@@ -9,10 +9,10 @@
 #include "common/cli.h"
 #include "common/source.h"
 
-#define PATTERN_HELP                                                                      \
+#define PATTERN_HELP                                                                           \
 	"A PATTERN is a subsystem or subsystem.event, with * and ?. `etap list` shows them.\n" \
-	"\n"                                                                              \
-	"      --mode MODE     monitored (records), cumulative (totals) or both\n"        \
+	"\n"                                                                                   \
+	"      --mode MODE     monitored (records), cumulative (totals) or both\n"             \
 	"      --type TYPE     contention (waits), duration (holds) or both, the default\n"
 
 static const char enable_help[] =
@@ -37,7 +37,11 @@ static const char disable_help[] =
 	"  etap disable sched\n"
 	"  etap disable --all\n";
 
-enum { OPTION_MODE = 256, OPTION_TYPE, OPTION_FLAGGED };
+enum {
+	OPTION_MODE = 256,
+	OPTION_TYPE,
+	OPTION_FLAGGED
+};
 
 static const struct option enable_options[] = {
 	{ "mode", required_argument, NULL, OPTION_MODE },
@@ -110,7 +114,7 @@ static int apply(struct etap_control *control, struct request *request)
 	int error, status = 0;
 
 	for (unsigned int i = 0; i < request->count; i++) {
-		if (strcasecmp(request->patterns[i], "default"))
+		if (!source_is_default(request->patterns[i]))
 			named[wish.count++] = request->patterns[i];
 		else
 			defaults = true;

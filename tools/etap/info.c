@@ -32,7 +32,13 @@ struct sheet {
 	unsigned int facts;
 };
 
-enum unit { UNIT_COUNT, UNIT_BYTES, UNIT_DURATION, UNIT_TIME, UNIT_BOOL };
+enum unit {
+	UNIT_COUNT,
+	UNIT_BYTES,
+	UNIT_DURATION,
+	UNIT_TIME,
+	UNIT_BOOL
+};
 
 static void start_fact(struct sheet *sheet, const char *key, const char *label)
 {
@@ -114,7 +120,8 @@ static int describe_module(struct sheet *sheet)
 		return cli_error("%s: %m", ETAP_CONTROL_DEVICE);
 	info.version[sizeof(info.version) - 1] = '\0';
 	text_fact(sheet, "version", "module version", info.version);
-	text_fact(sheet, "clock", "clock", info.clock == ETAP_CLOCK_MONOTONIC ? "monotonic" : "counter");
+	text_fact(sheet, "clock", "clock",
+		  info.clock == ETAP_CLOCK_MONOTONIC ? "monotonic" : "counter");
 	fact(sheet, "cpus", "CPUs", info.mb_cpus, UNIT_COUNT);
 	fact(sheet, "buffer_size", "buffer per CPU", info.mb_size, UNIT_BYTES);
 	fact(sheet, "buffer_entries", "  smallest records", info.mb_entries, UNIT_COUNT);

@@ -26,7 +26,10 @@ static const char help[] =
 	"  etap list\n"
 	"  etap list -v sched 'syscall.open*'\n";
 
-enum { OPTION_JSON = 256, OPTION_ON };
+enum {
+	OPTION_JSON = 256,
+	OPTION_ON
+};
 
 static const struct option options[] = {
 	{ "verbose", no_argument, NULL, 'v' },
@@ -53,8 +56,10 @@ struct listing {
 
 static const char *type_name(const struct trace_field *field)
 {
-	static const char *const formats[] = { NULL,	 "hex",	    "bool", "thread", "enum", "flags",
-					       "symbol", "voucher", "name", "nanoseconds" };
+	static const char *const formats[] = {
+		NULL,	 "hex",	   "bool",    "thread", "enum",
+		"flags", "symbol", "voucher", "name",	"nanoseconds"
+	};
 	static const char *const types[] = { "",       "unsigned", "signed", "float",
 					     "string", "string",   "bytes",  "list" };
 
@@ -68,7 +73,8 @@ static const char *state_name(const struct row *row)
 	if (row->event->unavailable)
 		return "unavailable";
 	if (row->status & ETAP_MONITORED)
-		return row->status & ETAP_STATUS_ALL_THREADS || row->event->id >= ETAP_FIRST_APP_EVENT ?
+		return row->status & ETAP_STATUS_ALL_THREADS ||
+				       row->event->id >= ETAP_FIRST_APP_EVENT ?
 			       "on" :
 			       "flagged";
 	return row->status & ETAP_CUMULATIVE ? "totals" : "off";
@@ -81,9 +87,10 @@ static void print_json(struct out *out, const struct row *row)
 
 	out_str(out, "{\"event\":");
 	out_json(out, event->name);
-	out_printf(out, ",\"id\":%u,\"kind\":\"%s\",\"state\":\"%s\",\"totals\":%s,\"help\":",
-		   event->id, event->kind < ARRAY_SIZE(kinds) ? kinds[event->kind] : kinds[0],
-		   state_name(row), row->status & ETAP_CUMULATIVE ? "true" : "false");
+	out_printf(out,
+		   ",\"id\":%u,\"kind\":\"%s\",\"state\":\"%s\",\"totals\":%s,\"help\":", event->id,
+		   event->kind < ARRAY_SIZE(kinds) ? kinds[event->kind] : kinds[0], state_name(row),
+		   row->status & ETAP_CUMULATIVE ? "true" : "false");
 	out_json(out, event->help);
 	out_str(out, ",\"fields\":[");
 	for (unsigned int i = 0; i < event->nfields; i++) {
@@ -155,7 +162,8 @@ static void collect(struct listing *listing, const struct trace *trace)
 	uint8_t *statuses = xcalloc(UINT16_MAX + 1, 1);
 
 	for (unsigned int i = 0; control && i < etap_control_event_count(control); i++)
-		statuses[etap_control_event(control, i)->id] = etap_control_event(control, i)->status;
+		statuses[etap_control_event(control, i)->id] =
+			etap_control_event(control, i)->status;
 	listing->rows = xcalloc(trace_event_count(trace) + 1, sizeof(*listing->rows));
 	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
 		struct row row = { trace_event_at(trace, i), 0 };
@@ -210,7 +218,8 @@ static int list_main(int argc, char **argv)
 		source.file = option == 'i' ? optarg : source.file;
 	}
 	while (optind < argc && !status)
-		status = source_split_patterns(argv[optind++], &listing.patterns, &listing.nr_patterns);
+		status = source_split_patterns(argv[optind++], &listing.patterns,
+					       &listing.nr_patterns);
 	if (!status && !source_open(&source)) {
 		/* Apps define events all through a recording. */
 		while (source.file && source_next(&source, &record) > 0)

@@ -196,6 +196,9 @@ static int announce(struct recorder *recorder)
 	if (!recorder->quiet && !source->command && !(source->live & TRACE_LIVE_SNAPSHOT))
 		cli_note("recording to %s%s", recorder->target.name,
 			 source->duration || recorder->background ? "" : "; Ctrl-C stops");
+	else if (!recorder->quiet && source->command && isatty(STDERR_FILENO))
+		cli_note("recording to %s while %s runs", recorder->target.name,
+			 source->command[0]);
 	if (recorder->ready) {
 		int fd = open(recorder->ready, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
 

@@ -61,7 +61,7 @@ void target_publish(struct target *target, bool keep_old)
 	}
 	if (rename(target->temporary, target->path))
 		cli_warn("cannot replace %s: %m; the recording goes to %s", target->name,
-				   target->temporary);
+			 target->temporary);
 	free(target->temporary);
 	target->temporary = NULL;
 }

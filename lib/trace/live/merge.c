@@ -160,7 +160,7 @@ int merge_end_pushes(struct merge *merge)
 	};
 
 	merge->open_start = merge->open_end;
-	return run.raw == run.end ? 0 : add_run(merge, &run);
+	return run.chunk && run.raw != run.end ? add_run(merge, &run) : 0;
 }
 
 int merge_push(struct merge *merge, uint64_t time, uint32_t cpu, uint32_t key, uint16_t id,

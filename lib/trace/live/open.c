@@ -108,7 +108,8 @@ int trace_enable(struct trace *trace, const char *pattern)
 	struct live_source *live = trace->live;
 	struct etap_wish wish = {
 		.size = sizeof(wish),
-		.flags = ETAP_TRACE_EVENT_ON | ETAP_TRACE_EVENT_OWNED | ETAP_TRACE_EVENT_ALL_THREADS,
+		.flags =
+			ETAP_TRACE_EVENT_ON | ETAP_TRACE_EVENT_OWNED | ETAP_TRACE_EVENT_ALL_THREADS,
 		.mode = ETAP_MONITORED,
 		.type = ETAP_CONTENTION | ETAP_DURATION,
 		.count = 1,
@@ -168,7 +169,8 @@ int trace_push(struct trace *trace, uint64_t time, uint32_t cpu, uint32_t key, u
 	return merge_push(&trace->live->merge, time, cpu, key, id, data, size);
 }
 
-int trace_push_lost(struct trace *trace, uint64_t time, uint64_t until, uint32_t cpu, uint64_t count)
+int trace_push_lost(struct trace *trace, uint64_t time, uint64_t until, uint32_t cpu,
+		    uint64_t count)
 {
 	struct etap_ev_lost lost = { count, until };
 

@@ -27,8 +27,9 @@ int live_read_events(struct trace *trace)
 		if (error)
 			continue;
 		entry->event.unavailable = row->flags & ETAP_EVENT_UNAVAILABLE;
-		entry->event.on = pattern_list_matches(&live->wishes, def) ||
-				  ((live->flags & TRACE_LIVE_ALL) && (row->status & ETAP_MONITORED));
+		entry->event.on =
+			pattern_list_matches(&live->wishes, def) ||
+			((live->flags & TRACE_LIVE_ALL) && (row->status & ETAP_MONITORED));
 		trace_classify(trace, entry);
 	}
 	return 0;
@@ -155,13 +156,14 @@ static void resolve(struct trace *trace, uint64_t address)
 	call.address = address;
 	if (ioctl(etap_control_fd(live->control), ETAP_IOC_SYMBOL, &call))
 		snprintf(call.name, sizeof(call.name), "0x%" PRIx64, address);
-	trace_add_name(trace, &(struct trace_name){
-				      .key = address,
-				      .from = time < live->modules_since ? time : live->modules_since,
-				      .kind = ETAP_NAME_SYMBOL,
-				      .size = strnlen(call.name, sizeof(call.name)),
-				      .data = call.name,
-			      });
+	trace_add_name(trace,
+		       &(struct trace_name){
+			       .key = address,
+			       .from = time < live->modules_since ? time : live->modules_since,
+			       .kind = ETAP_NAME_SYMBOL,
+			       .size = strnlen(call.name, sizeof(call.name)),
+			       .data = call.name,
+		       });
 }
 
 void live_resolve(struct trace *trace)

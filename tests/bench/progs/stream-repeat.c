@@ -55,8 +55,8 @@ int main(int argc, char **argv)
 
 		trace_each_name(whole, repeat_name, NULL);
 		for (; left && trace_next(trace, &record) > 0; left--)
-			trace_writer_add(writer, record->time + shift, record->cpu, record->task->key,
-					 record->id, record->data, record->size);
+			trace_writer_add(writer, record->time + shift, record->cpu,
+					 record->task->key, record->id, record->data, record->size);
 		trace_close(trace);
 	}
 	trace_close(whole);

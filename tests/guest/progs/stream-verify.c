@@ -56,7 +56,8 @@ static void read_file(const char *path)
 		take(flood);
 		if (strncmp(record->task->comm, "flood-", 6) ||
 		    (uint64_t)(record->task->comm[6] - '0') != flood->thread)
-			errx(1, "thread %" PRIu64 " is named %s", flood->thread, record->task->comm);
+			errx(1, "thread %" PRIu64 " is named %s", flood->thread,
+			     record->task->comm);
 		if (!late && flood->n < next[flood->thread])
 			errx(1, "record %" PRIu64 " is out of order", flood->n);
 		next[flood->thread] = late ? next[flood->thread] : flood->n;

@@ -62,7 +62,8 @@ struct etap_record {
 /* Returns 1, or 0 if this CPU has nothing more until the next refresh. */
 int etap_reader_borrow(struct etap_reader *reader, unsigned int cpu, struct etap_loan *loan);
 /* Returns 1, or 0 at the loan's end. Each thread's probes are in time order, as are kernel events. */
-int etap_reader_next(struct etap_reader *reader, struct etap_loan *loan, struct etap_record *record);
+int etap_reader_next(struct etap_reader *reader, struct etap_loan *loan,
+		     struct etap_record *record);
 /*
  * -ESTALE: the stretch was overwritten. Drop all that came from this loan, its lost count too: the
  * next loan counts both as lost. A loan that is not given back is lent again.
