@@ -19,6 +19,7 @@ etap clear
 unshare --pid --fork stream-ticks nested 1 >"$OUT/nested.pid"
 stream-ticks outsider 1 >/dev/null
 etapdump -q --json -e user.tick >"$OUT/outer.json"
+# shellcheck disable=SC2016
 unshare --pid --fork sh -c 'stream-ticks local 1 >"$OUT/local.pid"; etapdump -q --json -e user.tick' \
 	>"$OUT/inner.json"
 
