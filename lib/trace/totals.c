@@ -30,7 +30,8 @@ int totals_compare(const struct etap_total *a, const struct etap_total *b)
 		return ORDER(a->object, b->object);
 	if (a->site != b->site)
 		return ORDER(a->site, b->site);
-	return a->kind != b->kind ? ORDER(a->kind, b->kind) : ORDER(a->flags & mask, b->flags & mask);
+	return a->kind != b->kind ? ORDER(a->kind, b->kind) :
+				    ORDER(a->flags & mask, b->flags & mask);
 }
 
 static int compare_rows(const void *a, const void *b)
@@ -68,7 +69,8 @@ static uint64_t bucket_end(uint32_t bucket)
 static void bucket_range(const struct etap_total *total, uint32_t bucket, uint64_t *low,
 			 uint64_t *high)
 {
-	*low = etap_log_bucket_start(bucket) > total->min ? etap_log_bucket_start(bucket) : total->min;
+	*low = etap_log_bucket_start(bucket) > total->min ? etap_log_bucket_start(bucket) :
+							    total->min;
 	*high = bucket_end(bucket) < total->max ? bucket_end(bucket) : total->max;
 }
 

@@ -178,8 +178,9 @@ static struct etap_hook requests = {
 	ETAP_PAYLOAD(struct etap_ev_block, FIELD(disk, CHARS, PLAIN),                       \
 		     FIELD(op, UNSIGNED, ENUM, .labels = "read,write,flush,discard,other"), \
 		     FIELD(sector, UNSIGNED, PLAIN), FIELD(bytes, UNSIGNED, PLAIN),         \
-		     FIELD(owner, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD), FIELD(ns, UNSIGNED, NANOSECONDS),      \
-		     FIELD(failed, UNSIGNED, BOOL), FIELD(device, UNSIGNED, HEX))
+		     FIELD(owner, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),              \
+		     FIELD(ns, UNSIGNED, NANOSECONDS), FIELD(failed, UNSIGNED, BOOL),       \
+		     FIELD(device, UNSIGNED, HEX))
 
 static const struct etap_event events[] = {
 	{

@@ -225,8 +225,9 @@ static const struct etap_event events[] = {
 		.subsystem = "lock",
 		.name = "wait",
 		.help = "A thread finds a kernel lock taken, and begins to wait.",
-		ETAP_LOCK_PAYLOAD(ETAP_LOCK_FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-				  ETAP_LOCK_FIELD(stack, WORDS, SYMBOL)),
+		ETAP_LOCK_PAYLOAD(
+			ETAP_LOCK_FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
+			ETAP_LOCK_FIELD(stack, WORDS, SYMBOL)),
 		.hooks = ETAP_HOOKS(&etap_contention_hook),
 	},
 	{
@@ -235,10 +236,11 @@ static const struct etap_event events[] = {
 		.subsystem = "lock",
 		.name = "waited",
 		.help = "A wait for a kernel lock that can sleep has ended.",
-		ETAP_LOCK_PAYLOAD(ETAP_LOCK_FIELD(ns, UNSIGNED, NANOSECONDS),
-				  ETAP_LOCK_FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-				  ETAP_LOCK_FIELD(waker, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-				  ETAP_LOCK_FIELD(failed, UNSIGNED, BOOL)),
+		ETAP_LOCK_PAYLOAD(
+			ETAP_LOCK_FIELD(ns, UNSIGNED, NANOSECONDS),
+			ETAP_LOCK_FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
+			ETAP_LOCK_FIELD(waker, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
+			ETAP_LOCK_FIELD(failed, UNSIGNED, BOOL)),
 		.hooks = ETAP_HOOKS(&etap_waker_hook, &etap_contention_hook),
 	},
 	{

@@ -113,7 +113,8 @@ static noinline bool is_inside_allocator(unsigned long site)
 
 	if (answer != site && answer != ~site) {
 		snprintf(name, sizeof(name), "%ps", (void *)site);
-		answer = strstarts(name, "__kmalloc") || strstarts(name, "__do_kmalloc") ? ~site : site;
+		answer = strstarts(name, "__kmalloc") || strstarts(name, "__do_kmalloc") ? ~site :
+											   site;
 		WRITE_ONCE(*slot, answer);
 	}
 	return answer != site;

@@ -24,15 +24,15 @@ enum family {
 };
 
 static const uint8_t families[ETAP_EV_FIRST_SYSCALL] = {
-	[ETAP_EV_IRQ_ENTER ... ETAP_EV_IRQ_EXIT] = IRQ,
-	[ETAP_EV_IRQ_SOFT_ENTER ... ETAP_EV_IRQ_SOFT_EXIT] = SOFTIRQ,
-	[ETAP_EV_TIMER_TIMEOUT ... ETAP_EV_TIMER_DONE] = TIMER,
-	[ETAP_EV_BLOCK_ISSUE ... ETAP_EV_BLOCK_COMPLETE] = BLOCK,
-	[ETAP_EV_MEM_MALLOC ... ETAP_EV_MEM_FREE] = KMALLOC,
-	[ETAP_EV_MEM_POOL_ALLOC ... ETAP_EV_MEM_POOL_FREE] = POOL,
-	[ETAP_EV_LOCK_WAIT ... ETAP_EV_LOCK_HELD] = LOCK,
-	[ETAP_EV_FUTEX_WAIT ... ETAP_EV_FUTEX_WAITED] = FUTEX,
-	[ETAP_EV_OBJECT_ATTACH ... ETAP_EV_OBJECT_PUT] = OBJECT,
+	[ETAP_EV_IRQ_ENTER... ETAP_EV_IRQ_EXIT] = IRQ,
+	[ETAP_EV_IRQ_SOFT_ENTER... ETAP_EV_IRQ_SOFT_EXIT] = SOFTIRQ,
+	[ETAP_EV_TIMER_TIMEOUT... ETAP_EV_TIMER_DONE] = TIMER,
+	[ETAP_EV_BLOCK_ISSUE... ETAP_EV_BLOCK_COMPLETE] = BLOCK,
+	[ETAP_EV_MEM_MALLOC... ETAP_EV_MEM_FREE] = KMALLOC,
+	[ETAP_EV_MEM_POOL_ALLOC... ETAP_EV_MEM_POOL_FREE] = POOL,
+	[ETAP_EV_LOCK_WAIT... ETAP_EV_LOCK_HELD] = LOCK,
+	[ETAP_EV_FUTEX_WAIT... ETAP_EV_FUTEX_WAITED] = FUTEX,
+	[ETAP_EV_OBJECT_ATTACH... ETAP_EV_OBJECT_PUT] = OBJECT,
 };
 
 static enum family family_of(uint16_t event)
@@ -58,7 +58,8 @@ struct stat_key stat_key_of(const struct trace_record *record)
 	case KMALLOC:
 		return KEY(0, AS(free)->site, 0);
 	case POOL:
-		return KEY(record->id == ETAP_EV_MEM_POOL_FREE ? AS(free)->pool : AS(alloc)->pool, 0, 0);
+		return KEY(record->id == ETAP_EV_MEM_POOL_FREE ? AS(free)->pool : AS(alloc)->pool,
+			   0, 0);
 	case LOCK:
 		return KEY(AS(lock)->lock, AS(lock)->site, AS(lock)->kind);
 	case FUTEX:
@@ -98,7 +99,8 @@ static const char *label(const struct trace_event *event, const char *field_name
 			 char text[STAT_SYMBOL_SIZE])
 {
 	const struct trace_field *field = trace_field_find(event, field_name);
-	const struct trace_bytes bytes = field ? trace_field_label(field, n) : (struct trace_bytes){ 0 };
+	const struct trace_bytes bytes =
+		field ? trace_field_label(field, n) : (struct trace_bytes){ 0 };
 
 	if (bytes.size)
 		snprintf(text, STAT_SYMBOL_SIZE, "%.*s", (int)bytes.size, (const char *)bytes.data);
@@ -115,7 +117,8 @@ static char *disk_name(uint32_t device, const struct trace_record *record, const
 		return xasprintf("%.*s %s", (int)sizeof(AS(block)->disk), AS(block)->disk, op);
 	snprintf(path, sizeof(path), "/sys/dev/block/%u:%u", device >> 20, device & 0xfffff);
 	return xasprintf("%s %s",
-			 basename(readlink(path, target, sizeof(target) - 1) > 0 ? target : path), op);
+			 basename(readlink(path, target, sizeof(target) - 1) > 0 ? target : path),
+			 op);
 }
 
 static char *in_process(struct trace *trace, const char *kind, const struct stat_key *key,
@@ -136,7 +139,8 @@ static char *object_name(struct trace *trace, const char *kind, const struct sta
 	if (key->kind == ETAP_OBJECT_FUTEX)
 		return in_process(trace, kind, key, time);
 	if (key->site)
-		return xasprintf("%s %" PRIu64 " in ipc:[%" PRIu64 "]", kind, key->object, key->site);
+		return xasprintf("%s %" PRIu64 " in ipc:[%" PRIu64 "]", kind, key->object,
+				 key->site);
 	if (key->kind == ETAP_OBJECT_THREAD || key->kind == ETAP_OBJECT_MESSAGE_QUEUE)
 		return xasprintf("%s %" PRIu64, kind, key->object);
 	return xasprintf("%s %s", kind, stat_symbol(trace, key->object, time, symbol));

@@ -30,8 +30,10 @@ static struct measure choose_measure(const struct trace_event *event)
 	if (event->kind == ETAP_KIND_COUNTER && event->nfields && is_number(event->fields))
 		return (struct measure){ .field = event->fields, .unit = STAT_NUMBER };
 	for (size_t i = 0; i < event->nfields; i++)
-		if (event->fields[i].format == ETAP_FORMAT_NANOSECONDS && is_number(&event->fields[i]))
-			return (struct measure){ .field = &event->fields[i], .unit = STAT_NANOSECONDS };
+		if (event->fields[i].format == ETAP_FORMAT_NANOSECONDS &&
+		    is_number(&event->fields[i]))
+			return (struct measure){ .field = &event->fields[i],
+						 .unit = STAT_NANOSECONDS };
 	if (bytes && bytes->type == ETAP_TYPE_UNSIGNED)
 		return (struct measure){ .field = bytes, .unit = STAT_BYTES };
 	return (struct measure){ .unit = STAT_NO_VALUES };
@@ -69,7 +71,8 @@ static struct stat_row *find_row(const struct stats *stats, const struct stat_ke
 }
 
 static struct stat_row *row_of(struct stats *stats, const struct trace_event *event,
-			       struct stat_key key, const struct trace_record *record, uint64_t time)
+			       struct stat_key key, const struct trace_record *record,
+			       uint64_t time)
 {
 	struct stat_row *row = find_row(stats, &key);
 	struct map_slot *slot;
@@ -98,7 +101,8 @@ static struct stat_row *whole_row(struct stats *stats, const struct trace_event 
 				  struct measure *measure)
 {
 	if (!measure->row)
-		measure->row = row_of(stats, event, (struct stat_key){ .event = event->id }, NULL, 0);
+		measure->row =
+			row_of(stats, event, (struct stat_key){ .event = event->id }, NULL, 0);
 	return measure->row;
 }
 

@@ -59,14 +59,17 @@ static void print_variables(const struct typed *typed, const struct bpf_map *map
 	char *data = xcalloc(1, size + 1);
 	const uint32_t zero = 0;
 
-	if (section && btf_is_datasec(section) && !bpf_map_lookup_elem(bpf_map__fd(map), &zero, data))
+	if (section && btf_is_datasec(section) &&
+	    !bpf_map_lookup_elem(bpf_map__fd(map), &zero, data))
 		for (uint32_t i = 0; i < btf_vlen(section); i++) {
 			const struct btf_var_secinfo *place = &btf_var_secinfos(section)[i];
 			const struct btf_type *variable = btf__type_by_id(typed->btf, place->type);
 
 			if (variable && (uint64_t)place->offset + place->size <= size)
-				print_lone_value(typed, btf__name_by_offset(typed->btf, variable->name_off) ?: "",
-						 variable->type, data + place->offset, place->size);
+				print_lone_value(
+					typed,
+					btf__name_by_offset(typed->btf, variable->name_off) ?: "",
+					variable->type, data + place->offset, place->size);
 		}
 	free(data);
 }
@@ -163,8 +166,8 @@ static void print_listing(const struct typed *typed, const struct listing *listi
 	if (shown < listing->count)
 		out_printf(typed->out, "  (%s more; see --top)\n", COUNT(listing->count - shown));
 	if (!listing->is_array && listing->count == bpf_map__max_entries(map))
-		cli_warn("the map %s is full, with %s entries; raise its max_entries", bpf_map__name(map),
-			 COUNT(listing->count));
+		cli_warn("the map %s is full, with %s entries; raise its max_entries",
+			 bpf_map__name(map), COUNT(listing->count));
 }
 
 static void print_map(const struct typed *typed, const struct bpf_map *map, size_t top)
@@ -176,7 +179,8 @@ static void print_map(const struct typed *typed, const struct bpf_map *map, size
 		.key_room = padded(bpf_map__key_size(map)),
 		.value_room = padded(bpf_map__value_size(map)),
 		.is_array = type == BPF_MAP_TYPE_ARRAY || type == BPF_MAP_TYPE_PERCPU_ARRAY,
-		.quantities = typed_is_quantity(typed->btf, value_type) && bpf_map__value_size(map) <= 8,
+		.quantities =
+			typed_is_quantity(typed->btf, value_type) && bpf_map__value_size(map) <= 8,
 	};
 
 	if (type == BPF_MAP_TYPE_PERCPU_ARRAY || type == BPF_MAP_TYPE_PERCPU_HASH ||
@@ -188,9 +192,10 @@ static void print_map(const struct typed *typed, const struct bpf_map *map, size
 	if (listing.cpus < 0)
 		cli_die("cannot count the CPUs: %s", strerror(-listing.cpus));
 	if (listing.quantities)
-		listing.is_signed = btf_int_encoding(btf__type_by_id(
-					    typed->btf, btf__resolve_type(typed->btf, value_type))) &
-				    BTF_INT_SIGNED;
+		listing.is_signed =
+			btf_int_encoding(btf__type_by_id(
+				typed->btf, btf__resolve_type(typed->btf, value_type))) &
+			BTF_INT_SIGNED;
 	read_entries(&listing);
 	if (listing.count && !listing.is_array)
 		qsort(listing.entries, listing.count, sizeof(struct entry), largest_first);
@@ -204,11 +209,9 @@ void maps_print(const struct typed *typed, const struct bpf_object *object, size
 {
 	const struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object)
-		if (!bpf_map__is_internal(map))
-			print_map(typed, map, top);
-		else if (!(bpf_map__map_flags(map) & BPF_F_RDONLY_PROG))
-			print_variables(typed, map);
+	bpf_object__for_each_map(map, object) if (!bpf_map__is_internal(map))
+		print_map(typed, map, top);
+	else if (!(bpf_map__map_flags(map) & BPF_F_RDONLY_PROG)) print_variables(typed, map);
 }
 
 /* A program may write faster than records are printed, and the reading must still come to an end. */
@@ -259,9 +262,8 @@ struct map_rings *map_rings_open(const struct typed *typed, const struct bpf_obj
 	const struct bpf_map *map;
 
 	rings->typed = typed;
-	bpf_object__for_each_map(map, object)
-		if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
-			add_ring(rings, map);
+	bpf_object__for_each_map(map, object) if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
+		add_ring(rings, map);
 	return rings;
 }
 

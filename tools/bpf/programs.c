@@ -23,8 +23,18 @@
 #define HOOK_PREFIX "/etap_"
 
 static const char *const hook_names[] = {
-	"thread_idle",	 "scheduler",	   "malloc",	  "free",	"mp_alloc",	 "mp_free",
-	"object_attach", "object_detach", "object_trytake", "object_take", "object_put", "timer_timeout",
+	"thread_idle",
+	"scheduler",
+	"malloc",
+	"free",
+	"mp_alloc",
+	"mp_free",
+	"object_attach",
+	"object_detach",
+	"object_trytake",
+	"object_take",
+	"object_put",
+	"timer_timeout",
 	NULL,
 };
 
@@ -44,7 +54,7 @@ static void note_lines(const char *text)
 }
 
 __attribute__((format(printf, 2, 0))) static int keep_message(enum libbpf_print_level level,
-							       const char *format, va_list arguments)
+							      const char *format, va_list arguments)
 {
 	char *text;
 
@@ -80,7 +90,8 @@ static int explain_refusal(const struct programs *programs)
 		*end = 0;
 	name = name ? name + 1 : "";
 	cli_error("%s: the kernel's verifier refused the program %.*s%s", programs->path,
-		  (int)strcspn(name, "'"), name, show_all ? "" : " (--verbose shows its whole log):");
+		  (int)strcspn(name, "'"), name,
+		  show_all ? "" : " (--verbose shows its whole log):");
 	for (tail = log + strlen(log); tail > log && lines < LOG_LINES; tail--)
 		lines += tail[-1] == '\n';
 	if (!show_all)
@@ -102,8 +113,8 @@ static int check_section(const struct programs *programs, const struct bpf_progr
 			return 0;
 	closest = cli_closest(hook, hook_names);
 	if (closest)
-		return cli_error("%s: there is no hook '%s'; did you mean %s?", programs->path, hook,
-				 closest);
+		return cli_error("%s: there is no hook '%s'; did you mean %s?", programs->path,
+				 hook, closest);
 	return cli_error("%s: there is no hook '%s'; 'etap hook --help' lists them", programs->path,
 			 hook);
 }
@@ -119,15 +130,17 @@ int programs_open(struct programs *programs)
 		return cli_error("%s: %m", programs->path);
 	programs->object = bpf_object__open_file(programs->path, NULL);
 	if (!programs->object) {
-		cli_error("%s: not a usable BPF object; build one with 'clang -O2 -g -target bpf -c'",
-			  programs->path);
+		cli_error(
+			"%s: not a usable BPF object; build one with 'clang -O2 -g -target bpf -c'",
+			programs->path);
 		note_warning();
 		return 1;
 	}
 	if (!bpf_object__next_program(programs->object, NULL))
-		return cli_error("%s: holds no program; define one with ETAP_HOOK()", programs->path);
-	bpf_object__for_each_program(program, programs->object)
-		status |= check_section(programs, program);
+		return cli_error("%s: holds no program; define one with ETAP_HOOK()",
+				 programs->path);
+	bpf_object__for_each_program(program, programs->object) status |=
+		check_section(programs, program);
 	return status;
 }
 
@@ -143,9 +156,10 @@ int programs_load(struct programs *programs)
 	if (verifier_log)
 		return explain_refusal(programs);
 	if (error == -EPERM)
-		return cli_error("%s: not allowed to load BPF programs; run as root, or with CAP_BPF and "
-				 "CAP_PERFMON",
-				 programs->path);
+		return cli_error(
+			"%s: not allowed to load BPF programs; run as root, or with CAP_BPF and "
+			"CAP_PERFMON",
+			programs->path);
 	cli_error("%s: cannot be loaded: %s", programs->path, strerror(-error));
 	note_warning();
 	return 1;
@@ -156,7 +170,8 @@ int programs_attach(struct programs *programs, struct etap_control *control)
 	struct etap_ioc_header call = { .size = sizeof(call) };
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, programs->object) {
+	bpf_object__for_each_program(program, programs->object)
+	{
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program))
@@ -164,14 +179,16 @@ int programs_attach(struct programs *programs, struct etap_control *control)
 		link = bpf_program__attach(program);
 		if (!link)
 			return cli_error("%s: cannot attach %s to %s: %s", programs->path,
-					 bpf_program__name(program), bpf_program__section_name(program),
+					 bpf_program__name(program),
+					 bpf_program__section_name(program),
 					 errno == EINVAL ? "it reads past the end of its context" :
 							   strerror(errno));
 		GROW(programs->links, programs->capacity, programs->count + 1);
 		programs->links[programs->count++] = link;
 	}
 	if (ioctl(etap_control_fd(control), ETAP_IOC_START_POINTS, &call))
-		return cli_error("this kernel cannot provide a hook that %s uses: %m", programs->path);
+		return cli_error("this kernel cannot provide a hook that %s uses: %m",
+				 programs->path);
 	return 0;
 }
 
@@ -183,7 +200,8 @@ void programs_detach(struct programs *programs)
 		return;
 	while (programs->count)
 		bpf_link__destroy(programs->links[--programs->count]);
-	bpf_object__for_each_program(program, programs->object) {
+	bpf_object__for_each_program(program, programs->object)
+	{
 		struct bpf_prog_info info = { 0 };
 		__u32 size = sizeof(info);
 

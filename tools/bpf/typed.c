@@ -67,9 +67,12 @@ static uint64_t read_bits(struct place place, bool is_signed)
 	uint64_t value = 0;
 
 	for (uint32_t bit = 0; bit < width; bit++)
-		value |= (uint64_t)(place.data[(place.offset + bit) / 8] >> (place.offset + bit) % 8 & 1)
+		value |= (uint64_t)(place.data[(place.offset + bit) / 8] >>
+					    (place.offset + bit) % 8 &
+				    1)
 			 << bit;
-	return is_signed && width && width < 64 && value >> (width - 1) ? value | ~0ULL << width : value;
+	return is_signed && width && width < 64 && value >> (width - 1) ? value | ~0ULL << width :
+									  value;
 }
 
 static const char *enum_name(const struct btf *btf, const struct btf_type *type, uint64_t value)
@@ -96,7 +99,8 @@ static void print_number(const struct typed *typed, const struct btf_type *type,
 	if (name)
 		print_word(typed, name, strlen(name));
 	else if (btf_is_ptr(type))
-		out_printf(typed->out, typed->json ? "\"0x%llx\"" : "0x%llx", (unsigned long long)value);
+		out_printf(typed->out, typed->json ? "\"0x%llx\"" : "0x%llx",
+			   (unsigned long long)value);
 	else if (encoding & BTF_INT_BOOL)
 		out_str(typed->out, value ? "true" : "false");
 	else if (encoding & BTF_INT_SIGNED)
@@ -106,8 +110,8 @@ static void print_number(const struct typed *typed, const struct btf_type *type,
 }
 
 /* NOLINTBEGIN(misc-no-recursion): types nest, to at most MAX_DEPTH */
-static void print_array(const struct typed *typed, const struct btf_array *array, struct place place,
-			int depth)
+static void print_array(const struct typed *typed, const struct btf_array *array,
+			struct place place, int depth)
 {
 	const char *text = (const char *)place.data + place.offset / 8;
 	const uint64_t step = array->nelems ? (place.end - place.offset) / array->nelems : 0;
@@ -125,8 +129,8 @@ static void print_array(const struct typed *typed, const struct btf_array *array
 	out_char(typed->out, ']');
 }
 
-static void print_members(const struct typed *typed, const struct btf_type *type, struct place place,
-			  int depth)
+static void print_members(const struct typed *typed, const struct btf_type *type,
+			  struct place place, int depth)
 {
 	out_char(typed->out, '{');
 	for (uint32_t i = 0; i < btf_vlen(type); i++) {

@@ -82,7 +82,8 @@ static void watch(struct run *run, struct map_rings *rings)
 		if (step != TRACE_IDLE)
 			continue;
 		map_rings_drain(rings);
-		if (run->interval && record->time > printed && record->time - printed >= run->interval) {
+		if (run->interval && record->time > printed &&
+		    record->time - printed >= run->interval) {
 			maps_print(&run->typed, run->programs.object, run->top);
 			out_str(run->typed.out, run->typed.json ? "" : "\n");
 			printed = record->time - (record->time - printed) % run->interval;

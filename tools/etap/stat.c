@@ -26,8 +26,7 @@ static const char help[] =
 	"      --top N         with --objects, the N largest of each event (default 10)\n"
 	"      --histogram     also show ten buckets of equal width\n"
 	"      --width N       that width, where records are counted (default: the kernel's)\n"
-	"      --totals        show the kernel's totals as they stand, and turn nothing on\n"
-	SOURCE_HELP_TIME
+	"      --totals        show the kernel's totals as they stand, and turn nothing on\n" SOURCE_HELP_TIME
 	"      --json          one JSON object for each row\n"
 	"\n"
 	"Examples:\n"
@@ -37,9 +36,8 @@ static const char help[] =
 	"  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n";
 
 static const char *const default_patterns[] = {
-	"user",	      "sched",	   "task",	 "syscall",	 "irq.*exit",
-	"timer.done", "mem.fault", "lock.waited", "futex.waited", "block.complete",
-	NULL,
+	"user",	     "sched",	    "task",	    "syscall",	      "irq.*exit", "timer.done",
+	"mem.fault", "lock.waited", "futex.waited", "block.complete", NULL,
 };
 
 enum {
@@ -109,7 +107,8 @@ static void parse(struct run *run, int argc, char **argv)
 			exit(EXIT_USAGE);
 		if (option == 'I' && run->interval < 1000000)
 			cli_usage("--interval must be at least 1ms");
-		if (option == OPTION_WIDTH && (!run->stats.width || run->stats.width > UINT64_MAX / 16))
+		if (option == OPTION_WIDTH &&
+		    (!run->stats.width || run->stats.width > UINT64_MAX / 16))
 			cli_usage("--width must be above 0 and below 36 years");
 	}
 	if (words - optind > 1 || (optind < words && source->command))
@@ -118,7 +117,8 @@ static void parse(struct run *run, int argc, char **argv)
 	if (source->command_only && !source->command)
 		cli_usage("--only-command needs a command after --");
 	/* Totals know no processes, and have the kernel's width. */
-	run->in_kernel = !source->file && !source->nr_pids && !source->command_only && !run->stats.width;
+	run->in_kernel =
+		!source->file && !source->nr_pids && !source->command_only && !run->stats.width;
 	if (run->standing && (!run->in_kernel || source->command || run->interval))
 		cli_usage("--totals goes with no file, command, --pid, --interval or --width");
 }
@@ -173,7 +173,8 @@ static int turn_on(struct trace *trace, const char *pattern)
 
 static int start_totals(struct run *run)
 {
-	const char *const *patterns = run->patterns ? (const char *const *)run->patterns : default_patterns;
+	const char *const *patterns =
+		run->patterns ? (const char *const *)run->patterns : default_patterns;
 	struct etap_control *control = trace_control(run->source.trace);
 	int error;
 
@@ -192,7 +193,8 @@ static int start_totals(struct run *run)
 static bool is_asked_for(const struct run *run, unsigned int id)
 {
 	const struct trace_event *event = trace_event(run->source.trace, id);
-	const char *const *pattern = run->patterns ? (const char *const *)run->patterns : default_patterns;
+	const char *const *pattern =
+		run->patterns ? (const char *const *)run->patterns : default_patterns;
 
 	if (run->standing && !run->patterns)
 		return true;
@@ -223,7 +225,8 @@ static void add_totals(struct run *run)
 			 "load the module with a larger totals_rows",
 			 COUNT(now.capacity), COUNT(run->stats.in_others));
 	if (new.lost)
-		cli_warn("%s hits are in no total: the kernel had no room to follow them", COUNT(new.lost));
+		cli_warn("%s hits are in no total: the kernel had no room to follow them",
+			 COUNT(new.lost));
 	totals_free(&new);
 	totals_free(&run->before);
 	run->before = now;
@@ -286,7 +289,8 @@ static void show_standing(struct run *run)
 		;
 	report(run, 0);
 	if (!run->before.count)
-		cli_note("the kernel keeps no totals; start some with 'etap enable --mode cumulative PATTERN'");
+		cli_note(
+			"the kernel keeps no totals; start some with 'etap enable --mode cumulative PATTERN'");
 }
 
 static uint64_t kernel_width(const struct trace *trace)
@@ -312,7 +316,8 @@ static void take_patterns(struct run *run)
 static int stat_main(int argc, char **argv)
 {
 	static const char *const none[] = { NULL };
-	struct run run = { .source = { .quiet = true, .live = TRACE_LIVE_NO_SELF }, .view.top = 10 };
+	struct run run = { .source = { .quiet = true, .live = TRACE_LIVE_NO_SELF },
+			   .view.top = 10 };
 	int status;
 
 	parse(&run, argc, argv);
@@ -340,4 +345,5 @@ static int stat_main(int argc, char **argv)
 	return status ? (source_close(&run.source), status) : source_close(&run.source);
 }
 
-ETAP_COMMAND(stat, CLI_EXPLAIN, "counts, rates and percentiles of events and spans", help, stat_main);
+ETAP_COMMAND(stat, CLI_EXPLAIN, "counts, rates and percentiles of events and spans", help,
+	     stat_main);

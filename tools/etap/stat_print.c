@@ -20,7 +20,8 @@ static bool has_values(const struct stat_row *row)
 
 static double rate(const struct stat_row *row, const struct stat_view *view)
 {
-	return view->to > view->from ? (double)row->count * 1e9 / (double)(view->to - view->from) : 0;
+	return view->to > view->from ? (double)row->count * 1e9 / (double)(view->to - view->from) :
+				       0;
 }
 
 static void print_value(struct out *out, const struct stat_row *row, uint64_t value)
@@ -41,7 +42,8 @@ static void print_bar(struct out *out, const struct stat_row *row, uint64_t from
 	out_str(out, "      from");
 	print_value(out, row, from);
 	out_printf(out, " %13s%s", COUNT(count), count ? "  " : "");
-	out_repeat(out, '#', count ? 1 + (size_t)((BAR - 1.0) * (double)count / (double)row->count) : 0);
+	out_repeat(out, '#',
+		   count ? 1 + (size_t)((BAR - 1.0) * (double)count / (double)row->count) : 0);
 	out_char(out, '\n');
 }
 
@@ -83,10 +85,12 @@ void stat_print_table(struct out *out, const struct stats *stats, const struct s
 			first = i;
 		if (i - first < view->top) {
 			print_row(out, row, view);
-			for (size_t at = 0; view->histogram && has_values(row) && at < ETAP_LINEAR_BUCKETS; at++)
+			for (size_t at = 0;
+			     view->histogram && has_values(row) && at < ETAP_LINEAR_BUCKETS; at++)
 				print_bar(out, row, at * stats->width, row->linear[at]);
 		} else if (i + 1 == stats->count || stats->rows[i + 1]->event != row->event) {
-			out_printf(out, "%77s(%s more; see --top)\n", "", COUNT(i + 1 - first - view->top));
+			out_printf(out, "%77s(%s more; see --top)\n", "",
+				   COUNT(i + 1 - first - view->top));
 		}
 	}
 	out_printf(out, "%s, %s lost\n", DURATION(view->to - view->from), COUNT(view->lost));

@@ -11,18 +11,18 @@
 
 #include <etap/sethook.h>
 
-#define HOOKS(X)                                                  \
-	X(thread_idle, void)                                      \
+#define HOOKS(X)                                                       \
+	X(thread_idle, void)                                           \
 	X(scheduler, struct task_struct *from, struct task_struct *to) \
-	X(malloc, void *ptr, size_t size)                         \
-	X(free, void *ptr)                                        \
-	X(mp_alloc, void *block)                                  \
-	X(mp_free, void *block)                                   \
-	X(object_attach, struct etap_object *object)              \
-	X(object_detach, struct etap_object *object)              \
-	X(object_trytake, struct etap_object *object)             \
-	X(object_take, struct etap_object *object)                \
-	X(object_put, struct etap_object *object)                 \
+	X(malloc, void *ptr, size_t size)                              \
+	X(free, void *ptr)                                             \
+	X(mp_alloc, void *block)                                       \
+	X(mp_free, void *block)                                        \
+	X(object_attach, struct etap_object *object)                   \
+	X(object_detach, struct etap_object *object)                   \
+	X(object_trytake, struct etap_object *object)                  \
+	X(object_take, struct etap_object *object)                     \
+	X(object_put, struct etap_object *object)                      \
 	X(timer_timeout, struct etap_timer *timer)
 
 /* A hook runs on many CPUs at once, in interrupts too, and may neither sleep nor allocate. */

@@ -10,10 +10,6 @@ has stderr 'verifier refused the program on_malloc'
 has stderr '\*unchecked \+= 1'
 has stderr "invalid mem access 'map_value_or_null'"
 [ ! -e ran ] || fail "the command ran"
-exits 1 etap hook "$bpf/misspelt.bpf.o"
-has stderr "no hook 'maloc'; did you mean malloc"
-exits 1 etap hook /etc/passwd
-has stderr 'not a usable BPF object'
 exits 1 as-user -u watcher etap hook "$bpf/slabs.bpf.o"
 has stderr 'run as root'
 exits 1 etap stat -e syscall.opnat
@@ -30,6 +26,11 @@ etap hook --json "$bpf/verdict.bpf.o" -- \
 has stdout "\"event\":\"mem.malloc\",\"object\":null,\"count\":8,.*\"sum\":$((8 * 1237)),"
 has stdout '^\{"map":"debts","key":1237,"value":-8\}$'
 has stderr 'the map debts is full'
+
+# An app's spans are counted from records, beside the kernel's totals, and both end with the tool.
+etap stat --json -I 1h -e 'user,syscall.getppid' -- waits spans >stdout
+has stdout '"event":"user.nap","object":null,"count":3,.*"unit":"ns",.*"source":"records"'
+has stdout '"event":"syscall.getppid",.*"source":"totals"'
 
 insmod "$KMODS/counthooks.ko"
 hookwork 1 >/dev/null

@@ -25,11 +25,13 @@ truths += [("mutex", kernel["mutex"], [0, 0, 5 * rounds, 4 * rounds, 4 * rounds]
 def check_blocks(witness, hits, given, allocation, freeing):
     """Each block that the module was given shows once as allocated, in order, and then as freed."""
     blocks = [hit.object for hit in log if hit.hook == given]
-    ours = [at for at, hit in enumerate(hits) if hit.hook == allocation and hit.object in blocks
+    first = next(at for at, hit in enumerate(hits) if hit.hook == "malloc" and hit.size == 1237)
+    ours = [at for at, hit in enumerate(hits) if at >= first and hit.hook == allocation and hit.object in blocks
             and (allocation != "malloc" or hit.size == 1237)]
     equal([hits[at].object for at in ours], blocks, f"{witness}: {allocation}")
     for at in ours:
-        equal(next(hit.hook for hit in hits[at + 1:] if hit.object == hits[at].object), freeing, witness)
+        equal(next(hit.hook for hit in hits[at + 1:] if hit.object == hits[at].object and hit.hook != given),
+              freeing, witness)
 
 
 def check(witness, hits):

@@ -15,7 +15,7 @@ def thread(field):
 
 writes = [row for row in select(found, "block.complete", op="write") if thread(row["owner"]) == told["pid"]]
 equal([(row["disk"], row["sector"], row["bytes"], row["failed"]) for row in writes],
-      [("vda", (2000 + 8 * i) * 8, 8192, False) for i in range(3)], "the writes")
+      [(open("disk").read().strip(), (2000 + 8 * i) * 8, 8192, False) for i in range(3)], "the writes")
 for write in writes:
     (issue,) = select(found, "block.issue", op="write", sector=write["sector"])
     equal(thread(issue["owner"]), told["pid"], "the owner")
@@ -75,12 +75,12 @@ def counted(window, label):
 
 
 local_timer = ("arch_timer", "arch_timer") if KERNEL == "arm64" else ("LOC:", "local_timer")
-disk = {row["name"] for row in select(found, "irq.exit") if "-req" in row["name"]}
+devices = {row["name"] for row in select(found, "irq.exit") if "-req" in row["name"]}
 for label, event, wanted in [(local_timer[0], "irq.exit", {"name": local_timer[1]}),
                              (local_timer[0], "irq.enter", {"name": local_timer[1]}),
                              (" TIMER:", "irq.soft_exit", {"vector": "timer"}),
                              (" RCU:", "irq.soft_enter", {"vector": "rcu"}),
-                             *((name, "irq.exit", {"name": name}) for name in disk)]:
+                             *((name, "irq.exit", {"name": name}) for name in devices)]:
     count = len(select(found, event, **wanted))
     assert counted("inner", label) <= count <= counted("outer", label), (label, event, count)
-assert disk or KERNEL == "arm64"
+assert devices or KERNEL == "arm64"

@@ -2,12 +2,15 @@
 # SPDX-License-Identifier: MIT
 # The default recording shows planted waits for a disk, a page, a futex, a mutex and a timer.
 # tags: core
-# vm: --disk 256M
 insmod "$KMODS/hookload.ko"
-trap 'rmmod hookload' EXIT
+truncate -s 16M image
+modprobe loop 2>/dev/null || true
+disk=$(losetup --find --show image)
+echo "${disk#/dev/}" >"$OUT/disk"
+trap 'rmmod hookload; losetup -d "$disk"' EXIT
 cat >workload <<END
 cat /proc/interrupts /proc/softirqs >'$OUT/inner-before'
-waits kernel /dev/vda >'$OUT/kernel'
+waits kernel $disk >'$OUT/kernel'
 echo convoy 3 >/proc/hookload
 waits calls >'$OUT/calls'
 if command -v waits32 >/dev/null; then waits32 calls >'$OUT/calls32'; fi

@@ -35,7 +35,7 @@ static struct entry {
 	const char *hook;
 	u64 object, size;
 	u32 kind, scope;
-} *entries;
+} * entries;
 static atomic_t logged, idles, switches_to, switches_from;
 
 static void note(const char *hook, u64 object, u64 size, u32 kind, u32 scope)
@@ -51,11 +51,11 @@ static bool is_watched(const struct task_struct *task)
 	return !strcmp(task->comm, "hookwork");
 }
 
-#define WITNESS(hook, parameters, ...)               \
-	static void on_##hook parameters             \
-	{                                            \
-		if (is_watched(current))             \
-			note(#hook, __VA_ARGS__);    \
+#define WITNESS(hook, parameters, ...)            \
+	static void on_##hook parameters          \
+	{                                         \
+		if (is_watched(current))          \
+			note(#hook, __VA_ARGS__); \
 	}
 #define OBJECT_WITNESS(hook) \
 	WITNESS(hook, (struct etap_object * object), object->object, 0, object->kind, object->scope)

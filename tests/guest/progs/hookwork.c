@@ -60,7 +60,8 @@ static void use_system_v(void)
 	MUST(shmget(IPC_PRIVATE, 0, 0600) < 0);
 	for (int i = 0; i < rounds; i++) {
 		MUST(!msgsnd(queue, message, 8, 0) && msgsnd(queue, refused, 8, 0));
-		MUST(msgrcv(queue, message, 8, 0, 0) == 8 && msgrcv(queue, message, 8, 0, IPC_NOWAIT) < 0);
+		MUST(msgrcv(queue, message, 8, 0, 0) == 8 &&
+		     msgrcv(queue, message, 8, 0, IPC_NOWAIT) < 0);
 		MUST(!semop(set, &raise, 1) && !semop(set, &lower, 1) && semop(set, &lower, 1));
 	}
 	MUST(!msgctl(queue, IPC_RMID, NULL) && !semctl(set, 0, IPC_RMID));
@@ -96,7 +97,8 @@ static void use_timers(void)
 	MUST(!timer_create(CLOCK_MONOTONIC, &notice, &timer));
 	for (int i = 0; i < rounds; i++) {
 		MUST(!timerfd_settime(fd, 0, &hour, NULL) && !timerfd_settime(fd, 0, &never, NULL));
-		MUST(!timer_settime(timer, 0, &hour, NULL) && !timer_settime(timer, 0, &never, NULL));
+		MUST(!timer_settime(timer, 0, &hour, NULL) &&
+		     !timer_settime(timer, 0, &never, NULL));
 	}
 	MUST(!close(fd) && !timer_delete(timer));
 	truth("timer", -1, 2, 0, 2 * rounds, 2 * rounds);

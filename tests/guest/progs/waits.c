@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Waits in known ways, and makes known system calls. It prints what it did as "NAME VALUE" lines.
- *   waits calls | waits kernel DISK
+ *   waits calls | waits spans | waits kernel DISK
  * Also: 32
  */
 #include <err.h>
@@ -15,6 +15,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include <etap.h>
 
 #define MUST(condition) ((condition) ? (void)0 : err(1, "line %d", __LINE__))
 #define PAGE 4096L
@@ -70,6 +72,10 @@ static void use_disk(const char *path)
 int main(int argc, char **argv)
 {
 	printf("pid %d\nparent %d\n", getpid(), getppid());
+	for (int i = 0; argc == 2 && !strcmp(argv[1], "spans") && i < 3; i++) {
+		ETAP_SCOPE("nap");
+		usleep(1000);
+	}
 	use_futexes();
 	if (argc == 3) {
 		use_disk(argv[2]);

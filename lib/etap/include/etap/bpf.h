@@ -34,18 +34,18 @@ typedef __u64 etap_symbol_t;
 #define ETAP_CONTEXT_timer_timeout struct etap_timer_context
 
 /* Defines the program on_HOOK. Its body returns a verdict; one program's ETAP_DROP is final. */
-#define ETAP_HOOK(hook)                                                            \
+#define ETAP_HOOK(hook)                                                              \
 	static __always_inline int etap_body_##hook(const ETAP_CONTEXT_##hook *ctx); \
-	SEC("raw_tp.w/etap_" #hook)                                                \
-	int on_##hook(struct bpf_raw_tracepoint_args *raw)                         \
-	{                                                                          \
-		ETAP_CONTEXT_##hook *context = (void *)raw->args[0];               \
-                                                                                   \
-		if (etap_body_##hook(context) == ETAP_DROP)                        \
-			context->verdict = ETAP_DROP;                              \
-		return 0;                                                          \
-	}                                                                          \
-	static __always_inline int etap_body_##hook(                               \
-		const ETAP_CONTEXT_##hook *ctx __attribute__((unused)))
+	SEC("raw_tp.w/etap_" #hook)                                                  \
+	int on_##hook(struct bpf_raw_tracepoint_args *raw)                           \
+	{                                                                            \
+		ETAP_CONTEXT_##hook *context = (void *)raw->args[0];                 \
+                                                                                     \
+		if (etap_body_##hook(context) == ETAP_DROP)                          \
+			context->verdict = ETAP_DROP;                                \
+		return 0;                                                            \
+	}                                                                            \
+	static __always_inline int etap_body_##hook(const ETAP_CONTEXT_##hook *ctx   \
+						    __attribute__((unused)))
 
 #endif

@@ -37,12 +37,12 @@ static __always_inline int report(struct seen *entry, int always)
 	return ETAP_KEEP;
 }
 
-#define WITNESS(name, always, ...)                                 \
-	ETAP_HOOK(name)                                            \
-	{                                                          \
-		struct seen entry = { #name, __VA_ARGS__ };        \
-                                                                   \
-		return report(&entry, always);                     \
+#define WITNESS(name, always, ...)                          \
+	ETAP_HOOK(name)                                     \
+	{                                                   \
+		struct seen entry = { #name, __VA_ARGS__ }; \
+                                                            \
+		return report(&entry, always);              \
 	}
 
 WITNESS(object_attach, 0, ctx->object, 0, ctx->kind, ctx->scope)
