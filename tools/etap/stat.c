@@ -75,7 +75,8 @@ struct run {
 	bool json;
 	bool standing; /* --totals */
 	bool in_kernel; /* the kernel counts the events that it can */
-	char **patterns; /* when they are not the source's to turn on; ends with NULL */
+	const char **patterns; /* what the kernel is to count; ends with NULL */
+	size_t given; /* those before the defaults, which are ours to free */
 	struct totals before;
 	uint64_t lost_before;
 };
@@ -84,6 +85,7 @@ static void parse(struct run *run, int argc, char **argv)
 {
 	struct source *source = &run->source;
 	const int words = cli_split_command(argc, argv, &source->command);
+	bool windowed = false;
 	int option;
 
 	while ((option = cli_option(words, argv, "e:p:d:I:O", options)) != -1) {
@@ -105,6 +107,7 @@ static void parse(struct run *run, int argc, char **argv)
 			run->json = true;
 		else if (source_option(source, option == 'd' ? SOURCE_DURATION : option, optarg))
 			exit(EXIT_USAGE);
+		windowed |= option == SOURCE_FROM || option == SOURCE_TO;
 		if (option == 'I' && run->interval < 1000000)
 			cli_usage("--interval must be at least 1ms");
 		if (option == OPTION_WIDTH &&
@@ -116,11 +119,11 @@ static void parse(struct run *run, int argc, char **argv)
 	source->file = optind < words ? argv[optind] : NULL;
 	if (source->command_only && !source->command)
 		cli_usage("--only-command needs a command after --");
-	/* Totals know no processes, and have the kernel's width. */
-	run->in_kernel =
-		!source->file && !source->nr_pids && !source->command_only && !run->stats.width;
+	/* Totals know neither processes nor times, and have the kernel's width. */
+	run->in_kernel = !source->file && !source->nr_pids && !source->command_only &&
+			 !run->stats.width && !windowed;
 	if (run->standing && (!run->in_kernel || source->command || run->interval))
-		cli_usage("--totals goes with no file, command, --pid, --interval or --width");
+		cli_usage("--totals goes with no file, command, --pid, --width or times");
 }
 
 static int wish_totals(struct etap_control *control, const char *pattern)
@@ -173,15 +176,13 @@ static int turn_on(struct trace *trace, const char *pattern)
 
 static int start_totals(struct run *run)
 {
-	const char *const *patterns =
-		run->patterns ? (const char *const *)run->patterns : default_patterns;
 	struct etap_control *control = trace_control(run->source.trace);
 	int error;
 
-	for (; *patterns; patterns++) {
-		error = turn_on(run->source.trace, *patterns);
-		if (error && (run->patterns || (error != -EOPNOTSUPP && error != -ENOENT)))
-			return source_explain_pattern(control, *patterns, error);
+	for (size_t i = 0; run->patterns[i]; i++) {
+		error = turn_on(run->source.trace, run->patterns[i]);
+		if (error && (i < run->given || (error != -EOPNOTSUPP && error != -ENOENT)))
+			return source_explain_pattern(control, run->patterns[i], error);
 	}
 	/* Alone, it starts all events from nothing at one moment; else it subtracts what was there. */
 	if (!totals_clear(control))
@@ -193,11 +194,8 @@ static int start_totals(struct run *run)
 static bool is_asked_for(const struct run *run, unsigned int id)
 {
 	const struct trace_event *event = trace_event(run->source.trace, id);
-	const char *const *pattern =
-		run->patterns ? (const char *const *)run->patterns : default_patterns;
+	const char *const *pattern = run->patterns;
 
-	if (run->standing && !run->patterns)
-		return true;
 	while (event && *pattern && !etap_pattern_matches(*pattern, event->def))
 		pattern++;
 	return event && *pattern;
@@ -302,15 +300,26 @@ static uint64_t kernel_width(const struct trace *trace)
 	return info.cb_width ?: ETAP_DEFAULT_WIDTH;
 }
 
+/* The source would turn them on as records. */
 static void take_patterns(struct run *run)
 {
 	struct source *source = &run->source;
+	bool defaults = !source->nr_patterns;
 
-	if (!source->nr_patterns)
-		return;
-	run->patterns = xcalloc(source->nr_patterns + 1, sizeof(char *));
-	memcpy(run->patterns, source->patterns, source->nr_patterns * sizeof(char *));
+	run->patterns = xcalloc(source->nr_patterns + ARRAY_SIZE(default_patterns), sizeof(char *));
+	for (unsigned int i = 0; i < source->nr_patterns; i++) {
+		if (strcasecmp(source->patterns[i], "default") != 0) {
+			run->patterns[run->given++] = source->patterns[i];
+			continue;
+		}
+		defaults = true;
+		free(source->patterns[i]);
+	}
 	source->nr_patterns = 0;
+	if (defaults && run->standing)
+		run->patterns[run->given] = "*";
+	else if (defaults)
+		memcpy(run->patterns + run->given, default_patterns, sizeof(default_patterns));
 }
 
 static int stat_main(int argc, char **argv)
@@ -318,7 +327,7 @@ static int stat_main(int argc, char **argv)
 	static const char *const none[] = { NULL };
 	struct run run = { .source = { .quiet = true, .live = TRACE_LIVE_NO_SELF },
 			   .view.top = 10 };
-	int status;
+	int status, command_status;
 
 	parse(&run, argc, argv);
 	if (run.in_kernel)
@@ -339,10 +348,11 @@ static int stat_main(int argc, char **argv)
 	}
 	stats_free(&run.stats);
 	totals_free(&run.before);
-	for (char **pattern = run.patterns; pattern && *pattern; pattern++)
-		free(*pattern);
+	while (run.given)
+		free((char *)run.patterns[--run.given]);
 	free(run.patterns);
-	return status ? (source_close(&run.source), status) : source_close(&run.source);
+	command_status = source_close(&run.source);
+	return status ?: command_status;
 }
 
 ETAP_COMMAND(stat, CLI_EXPLAIN, "counts, rates and percentiles of events and spans", help,
