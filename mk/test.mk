@@ -50,7 +50,7 @@ bench: setup-test
 	@tests/runner/bench $(GUEST_KERNEL) '$(B)'
 
 lint: setup-test
-	@nice tests/runner/lint -j$(or $(JOBS),$(if $(FILES),1,$(shell nproc))) $(FILES)
+	@tests/runner/lint -j$(or $(JOBS),$(if $(FILES),1,$(shell nproc))) $(FILES)
 
 lint-flags: $$(GENERATED)
 	@echo -std=gnu11 $(INCLUDES) -Itests -Itests/lib -D_GNU_SOURCE -DETAP_VERSION=\''"0"'\'

@@ -131,6 +131,6 @@ def make(*targets, jobs=None):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
     jobs = jobs or os.environ.get("JOBS") or os.cpu_count()
     program = ROOT / "tests/vm/arm64" if "K=arm64" in targets else "make"
-    done = subprocess.run(["nice", program, "-s", f"-j{jobs}", "-C", ROOT, *targets],
+    done = subprocess.run([ROOT / "tests/vm/politely", program, "-s", f"-j{jobs}", "-C", ROOT, *targets],
                           env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     return Result(f"make {' '.join(targets)[:60]}", 1, 0, done.stdout) if done.returncode else None
