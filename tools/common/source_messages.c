@@ -168,10 +168,12 @@ static void warn_of_file(const struct source *source)
 void source_warn(const struct source *source)
 {
 	const struct trace_counts *counts = trace_counts(source->trace);
-	const struct trace_meta *meta = trace_meta(source->trace);
 
-	if (counts->lost && (meta->covered > meta->start ||
-			     (!source->file && (source->live & TRACE_LIVE_SNAPSHOT))))
+	if (counts->lost && source->file)
+		cli_warn("%s records were lost while this was recorded; "
+			 "fewer events or larger buffers lose less",
+			 COUNT(counts->lost));
+	else if (counts->lost && (source->live & TRACE_LIVE_OLDEST))
 		cli_warn("%s records were lost: the buffers keep only the newest; "
 			 "`etap resize` makes them larger",
 			 COUNT(counts->lost));

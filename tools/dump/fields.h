@@ -43,6 +43,7 @@ struct printer {
 	bool json, wall;
 	struct event_style **events; /* by index */
 	size_t events_capacity;
+	size_t nr_labels;
 	struct task_style tasks[TASK_STYLES];
 	struct spans spans;
 	const struct trace_record *record;

@@ -7,6 +7,8 @@
 
 #define COMM_WIDTH 16
 #define EVENT_WIDTH 16
+/* Of all events together. Values whose labels come later print as numbers. */
+#define MAX_LABELS (1U << 18)
 
 void take_piece(struct printer *printer, struct piece *piece)
 {
@@ -54,6 +56,8 @@ static void make_labels(struct printer *printer, struct field_style *style)
 	for (const char *label = style->field->labels; label; style->nr_labels++) {
 		const char *end = strchrnul(label, ',');
 
+		if (++printer->nr_labels > MAX_LABELS)
+			return;
 		GROW(style->labels, capacity, style->nr_labels + 1);
 		if (end > label) {
 			put_word(printer, &printer->scratch, label, end - label);

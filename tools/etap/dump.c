@@ -138,8 +138,11 @@ static int dump_main(int argc, char **argv)
 		source.live = 0;
 	if (follow)
 		source.live |= TRACE_LIVE_NO_SELF;
-	if (source_open(&source))
+	if (source_open(&source)) {
+		if (!source.trace && !source.file && !access(SOURCE_DEFAULT_FILE, R_OK))
+			cli_note("to print the recording here, run: etapdump " SOURCE_DEFAULT_FILE);
 		return source_close(&source);
+	}
 	if (!source.file && !source.quiet)
 		print_banner(trace_control(source.trace));
 	if (follow && !source.nr_patterns && !source.quiet)
