@@ -13,7 +13,7 @@ has stderr "did you mean 'user.tick'"
 
 # The shell, 204, started redis-cli and the ticks; the server is no child of it.
 etapdump -q -e ipc,user -p 204 good.etap >stdout
-equal "$(awk '{ print $5 }' stdout | sort -u | xargs)" "redis-cli ticks"
+equal "$(awk '{ print $5 }' stdout | sort -u | xargs)" "redis-cli sh ticks"
 
 awk '$1 >= 37.74 && $1 <= 37.8' all >wanted
 test -s wanted
