@@ -209,9 +209,11 @@ void maps_print(const struct typed *typed, const struct bpf_object *object, size
 {
 	const struct bpf_map *map;
 
-	bpf_object__for_each_map(map, object) if (!bpf_map__is_internal(map))
-		print_map(typed, map, top);
-	else if (!(bpf_map__map_flags(map) & BPF_F_RDONLY_PROG)) print_variables(typed, map);
+	bpf_object__for_each_map(map, object)
+		if (!bpf_map__is_internal(map))
+			print_map(typed, map, top);
+		else if (!(bpf_map__map_flags(map) & BPF_F_RDONLY_PROG))
+			print_variables(typed, map);
 }
 
 /* A program may write faster than records are printed, and the reading must still come to an end. */
@@ -262,8 +264,9 @@ struct map_rings *map_rings_open(const struct typed *typed, const struct bpf_obj
 	const struct bpf_map *map;
 
 	rings->typed = typed;
-	bpf_object__for_each_map(map, object) if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
-		add_ring(rings, map);
+	bpf_object__for_each_map(map, object)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_RINGBUF)
+			add_ring(rings, map);
 	return rings;
 }
 

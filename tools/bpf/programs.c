@@ -139,8 +139,8 @@ int programs_open(struct programs *programs)
 	if (!bpf_object__next_program(programs->object, NULL))
 		return cli_error("%s: holds no program; define one with ETAP_HOOK()",
 				 programs->path);
-	bpf_object__for_each_program(program, programs->object) status |=
-		check_section(programs, program);
+	bpf_object__for_each_program(program, programs->object)
+		status |= check_section(programs, program);
 	return status;
 }
 
@@ -170,8 +170,7 @@ int programs_attach(struct programs *programs, struct etap_control *control)
 	struct etap_ioc_header call = { .size = sizeof(call) };
 	struct bpf_program *program;
 
-	bpf_object__for_each_program(program, programs->object)
-	{
+	bpf_object__for_each_program(program, programs->object) {
 		struct bpf_link *link;
 
 		if (!bpf_program__autoload(program))
@@ -200,8 +199,7 @@ void programs_detach(struct programs *programs)
 		return;
 	while (programs->count)
 		bpf_link__destroy(programs->links[--programs->count]);
-	bpf_object__for_each_program(program, programs->object)
-	{
+	bpf_object__for_each_program(program, programs->object) {
 		struct bpf_prog_info info = { 0 };
 		__u32 size = sizeof(info);
 

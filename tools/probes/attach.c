@@ -143,8 +143,7 @@ static int load(struct attachment *attachment, const struct probes *probes)
 		bpf_object__open_mem(probes_object, probes_object_end - probes_object, NULL);
 	if (!attachment->object)
 		return -errno;
-	bpf_object__for_each_program(program, attachment->object)
-	{
+	bpf_object__for_each_program(program, attachment->object) {
 		bpf_program__set_flags(program, BPF_F_SLEEPABLE);
 		bpf_program__set_autoload(program, false);
 	}

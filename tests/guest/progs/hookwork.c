@@ -81,7 +81,8 @@ static void use_message_queue(void)
 	MUST(!fstat(queue, &status) && mq_receive(STDOUT_FILENO, text, 8, NULL) < 0);
 	for (int i = 0; i < rounds; i++) {
 		MUST(!mq_send(queue, text, 8, 0) && mq_send(queue, text, 8, 0));
-		MUST(mq_receive(queue, text, 8, NULL) == 8 && mq_receive(queue, text, 8, NULL) < 0);
+		MUST(mq_receive(queue, text, 8, NULL) == 8);
+		MUST(mq_receive(queue, text, 8, NULL) < 0);
 	}
 	MUST(!mq_unlink("/hookwork") && !mq_close(queue));
 	truth("message_queue", (long)status.st_ino, 1, 2 * rounds, rounds, rounds);
