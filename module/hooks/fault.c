@@ -10,6 +10,7 @@
 #include "parts.h"
 
 static DEFINE_PER_CPU(struct perf_event *, counters);
+static struct cpumask came_online;
 static int hotplug_state;
 static u64 attached;
 
@@ -41,7 +42,7 @@ static void on_major(struct perf_event *counter, struct perf_sample_data *data,
 	etap_record(ETAP_EV_MEM_FAULT, &payload, sizeof(payload));
 }
 
-static int open_counter(unsigned int cpu)
+static void open_counter(unsigned int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_SOFTWARE,
@@ -53,33 +54,58 @@ static int open_counter(unsigned int cpu)
 	struct perf_event *counter;
 
 	counter = perf_event_create_kernel_counter(&attr, cpu, NULL, on_major, NULL);
-	/* An error would keep the CPU from coming online. */
-	if (IS_ERR(counter))
-		pr_warn("etap: no mem.fault on CPU %u: error %ld\n", cpu, PTR_ERR(counter));
-	else
+	if (!IS_ERR(counter))
 		per_cpu(counters, cpu) = counter;
-	return 0;
+	else if (cpu_online(cpu))
+		pr_warn("etap: no mem.fault on CPU %u: error %ld\n", cpu, PTR_ERR(counter));
 }
 
-static int close_counter(unsigned int cpu)
+static void close_counter(unsigned int cpu)
 {
 	if (per_cpu(counters, cpu))
 		perf_event_release_kernel(per_cpu(counters, cpu));
 	per_cpu(counters, cpu) = NULL;
+}
+
+/* A counter stops for good when its CPU goes offline. */
+static void renew_counters(struct work_struct *work)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		if (cpumask_test_and_clear_cpu(cpu, &came_online)) {
+			close_counter(cpu);
+			open_counter(cpu);
+		}
+	}
+}
+
+static DECLARE_WORK(renewal, renew_counters);
+
+/* Making or freeing a counter takes the hotplug lock, which is held while this runs. */
+static int on_cpu_online(unsigned int cpu)
+{
+	cpumask_set_cpu(cpu, &came_online);
+	queue_work(system_unbound_wq, &renewal);
 	return 0;
 }
 
 static int open_counters(void)
 {
 	attached = etap_now();
-	hotplug_state =
-		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "etap:faults", open_counter, close_counter);
+	hotplug_state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "etap:faults", on_cpu_online, NULL);
+	flush_work(&renewal);
 	return min(hotplug_state, 0);
 }
 
 static void close_counters(void)
 {
-	cpuhp_remove_state(hotplug_state);
+	unsigned int cpu;
+
+	cpuhp_remove_state_nocalls(hotplug_state);
+	cancel_work_sync(&renewal);
+	for_each_possible_cpu(cpu)
+		close_counter(cpu);
 }
 
 static struct etap_hook faults = {
