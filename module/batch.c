@@ -20,15 +20,17 @@
 #define SHAPE_ACCEPTED 0x2000
 #define SHAPE_WORDS 0x0fff
 
-/* Any 16-bit id is an index of both, so ids from user space need no bounds check. */
+/* Any 16-bit id is an index of these, so ids from user space need no bounds check. */
 static u16 *shapes;
 /* The one length that an accepted event can have, which makes the usual check one comparison. */
 static u16 *exact_words;
+/* The least length of an accepted event that is open-ended. */
+static u16 *least_words;
 
 static unsigned int nr_accepted;
 static atomic64_t corrupt;
 
-static __always_inline bool shape_fits(u16 shape, u32 words)
+static bool shape_fits(u16 shape, u32 words)
 {
 	if (shape & SHAPE_OPEN_ENDED)
 		return words >= (shape & SHAPE_WORDS) && words <= ETAP_MAX_PAYLOAD / 8;
@@ -49,6 +51,7 @@ static __always_inline void *after(const struct etap_raw *raw, unsigned long wor
 static u32 count_sound(const void *records, u32 size, u64 *floor, u64 now)
 {
 	const u16 *const exact = exact_words;
+	const u16 *const least = least_words;
 	const struct etap_raw *const last = records + size - sizeof(*last);
 	const struct etap_raw *raw = records;
 	u64 time = *floor;
@@ -57,15 +60,12 @@ static u32 count_sound(const void *records, u32 size, u64 *floor, u64 now)
 	do {
 		const unsigned long words = raw->words;
 
-		if (unlikely(exact[raw->event] != (u16)words)) {
-			const u16 shape = READ_ONCE(shapes[raw->event]);
-
-			if (!(shape & SHAPE_ACCEPTED) || !shape_fits(shape, words))
-				return 0;
-		}
+		if (unlikely(exact[raw->event] != (u16)words) &&
+		    (least[raw->event] > (u16)words || words > ETAP_MAX_PAYLOAD / 8))
+			return 0;
 		if (unlikely(raw->time < time))
 			return 0;
-		time = raw->time;
+		time = READ_ONCE(raw->time);
 		raw = after(raw, words);
 		count++;
 	} while (raw <= last);
@@ -198,14 +198,17 @@ void etap_batch_accept(u16 event, bool accept)
 	WRITE_ONCE(nr_accepted, nr_accepted + (accept ? 1 : -1));
 	WRITE_ONCE(shapes[event], shape ^ SHAPE_ACCEPTED);
 	WRITE_ONCE(exact_words[event], accept ? shape & SHAPE_WORDS : NO_LENGTH);
+	if (shape & SHAPE_OPEN_ENDED)
+		WRITE_ONCE(least_words[event], exact_words[event]);
 }
 
 int etap_batch_init(void)
 {
-	shapes = kvcalloc(2 * NR_IDS, sizeof(*shapes), GFP_KERNEL);
+	shapes = kvcalloc(3 * NR_IDS, sizeof(*shapes), GFP_KERNEL);
 	if (!shapes)
 		return -ENOMEM;
-	exact_words = memset16(shapes + NR_IDS, NO_LENGTH, NR_IDS);
+	exact_words = memset16(shapes + NR_IDS, NO_LENGTH, 2 * NR_IDS);
+	least_words = exact_words + NR_IDS;
 	return 0;
 }
 

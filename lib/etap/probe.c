@@ -51,21 +51,38 @@ static __attribute__((noinline)) kern_return_t probe_slowly(int event_id, size_t
 	return KERN_SUCCESS;
 }
 
-/* The caller has seen the event's status set, which it also is before the first connection. */
-kern_return_t etap_probe_record(int event_id, size_t data_size, const void *data)
+ETAP_ALWAYS_INLINE kern_return_t record(int event_id, size_t data_size, const void *data,
+					uint32_t words)
 {
-	const uint32_t words = 1 + ((uint32_t)data_size + 7) / 8;
 	const uint32_t header = ETAP_HEADER(ETAP_EV_USER_PROBE, words);
 	const uint32_t size = ETAP_RECORD_SIZE(words);
 	struct etap_claim claim;
 
-	if (unlikely(data_size > ETAP_DATA_SIZE || (!data && data_size) ||
-		     !etap_claim_fast(&claim, &header, &size)))
+	if (unlikely(!etap_claim_fast(&claim, &header, &size)))
 		return probe_slowly(event_id, data_size, data);
 	etap_stamp_claim(&claim);
 	fill(claim.payload, event_id, (uint32_t)data_size, data);
 	etap_publish(&claim);
 	return KERN_SUCCESS;
+}
+
+static __attribute__((noinline)) kern_return_t record_any(int event_id, size_t size,
+							  const void *data)
+{
+	if (unlikely(size > ETAP_DATA_SIZE || (!data && size)))
+		return KERN_INVALID_ARGUMENT;
+	return record(event_id, size, data, 1 + ((uint32_t)size + 7) / 8);
+}
+
+/*
+ * The caller has seen the event's status set, which it also is before the first connection. Mach's
+ * own size, 16 bytes, needs no call to memcpy() and so no saved registers.
+ */
+kern_return_t etap_probe_record(int event_id, size_t data_size, const void *data)
+{
+	if (data_size == 16 && data)
+		return record(event_id, 16, data, 3);
+	return record_any(event_id, data_size, data);
 }
 
 kern_return_t etap_probe(int event_id, size_t data_size, const void *data)

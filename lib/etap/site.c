@@ -79,11 +79,6 @@ static int define(const struct etap_site *site, unsigned int words)
 	return error ? error : (int)request.event;
 }
 
-static bool is_bound(const struct etap_site *site)
-{
-	return __atomic_load_n(&site->bound[SITE_SIZE], __ATOMIC_ACQUIRE) < ETAP_STAGE_SIZE;
-}
-
 static bool is_final(int error)
 {
 	return error == -EINVAL || error == -ENAMETOOLONG || error == -EDQUOT || error == -ENOSPC;
@@ -94,7 +89,7 @@ int etap_site_bind(struct etap_site *site)
 	const unsigned int words = site->kind == ETAP_SITE_SPAN ? 1 : site->nfields;
 	int result;
 
-	if (is_bound(site))
+	if (etap_site_is_bound(site))
 		return 0;
 	result = etap_device_attach();
 	if (result) {
@@ -118,14 +113,4 @@ int etap_site_bind(struct etap_site *site)
 	__atomic_store_n(&site->status, etap_statuses + result, __ATOMIC_RELAXED);
 	__atomic_store_n(&site->bound[SITE_SIZE], ETAP_RECORD_SIZE(words), __ATOMIC_RELEASE);
 	return 0;
-}
-
-uint16_t etap_site_event(struct etap_site *site)
-{
-	uint16_t event;
-
-	if (unlikely(!is_bound(site)) && etap_site_bind(site))
-		return 0;
-	event = (uint16_t)site->bound[SITE_HEADER];
-	return __atomic_load_n(&etap_statuses[event], __ATOMIC_RELAXED) ? event : 0;
 }

@@ -14,7 +14,20 @@
 #define SITE_HEADER 0
 #define SITE_SIZE 1
 
+ETAP_ALWAYS_INLINE bool etap_site_is_bound(const struct etap_site *site)
+{
+	return __atomic_load_n(&site->bound[SITE_SIZE], __ATOMIC_ACQUIRE) < ETAP_STAGE_SIZE;
+}
+
 /* The id of the site's event if that is on, else 0. It binds the site if need be. */
-ETAP_HIDDEN uint16_t etap_site_event(struct etap_site *site);
+ETAP_ALWAYS_INLINE uint16_t etap_site_event(struct etap_site *site)
+{
+	uint16_t event;
+
+	if (unlikely(!etap_site_is_bound(site)) && etap_site_bind(site))
+		return 0;
+	event = (uint16_t)site->bound[SITE_HEADER];
+	return __atomic_load_n(&etap_statuses[event], __ATOMIC_RELAXED) ? event : 0;
+}
 
 #endif

@@ -26,7 +26,7 @@ static bool is_current(const struct open_span *span)
 	return __atomic_load_n(&etap_statuses[span->event], __ATOMIC_RELAXED) == span->status;
 }
 
-static void push(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
+ETAP_ALWAYS_INLINE void push(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
 {
 	struct open_spans *const open = (struct open_spans *)stage->library;
 
@@ -46,7 +46,7 @@ static void push(struct etap_stage *stage, uint16_t event, struct etap_ev_span *
 }
 
 /* Spans that were opened inside this one and never ended are given up. */
-static void pop(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
+ETAP_ALWAYS_INLINE void pop(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
 {
 	struct open_spans *const open = (struct open_spans *)stage->library;
 
@@ -77,8 +77,10 @@ ETAP_ALWAYS_INLINE void record_edge(struct etap_site *site, uint8_t phase)
 		return;
 	staged = etap_claim(&claim, event, 1);
 	stage = staged ? claim.stage : etap_stage_get();
-	if (stage)
-		(phase == ETAP_SPAN_BEGIN ? push : pop)(stage, event, &edge);
+	if (stage && phase == ETAP_SPAN_BEGIN)
+		push(stage, event, &edge);
+	else if (stage)
+		pop(stage, event, &edge);
 	if (staged) {
 		memcpy(claim.payload, &edge, sizeof(edge));
 		etap_publish(&claim);
@@ -86,7 +88,7 @@ ETAP_ALWAYS_INLINE void record_edge(struct etap_site *site, uint8_t phase)
 	}
 	if (stage)
 		etap_stage_leave(stage);
-	etap_device_probe(event, &edge, sizeof(edge));
+	etap_device_probe(event, (struct etap_ev_span[]){ edge }, sizeof(edge));
 }
 
 void etap_site_begin(struct etap_site *site)

@@ -90,12 +90,12 @@ ETAP_ALWAYS_INLINE bool etap_claim_fast(struct etap_claim *claim, const uint32_t
 
 	if (!etap_stage_enter(stage))
 		return false;
-	raw = (struct etap_raw *)((char *)stage->data + stage->length);
-	claim->end = stage->length + *size;
+	claim->end = *size + stage->length;
 	if (unlikely(claim->end > stage->limit)) {
 		etap_stage_leave(stage);
 		return false;
 	}
+	raw = (struct etap_raw *)((char *)stage->data + stage->length);
 	/* Pairs with the release store of a site's size, which follows that of its header. */
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	*(etap_half *)raw = *header;
