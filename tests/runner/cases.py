@@ -35,7 +35,7 @@ class Case:
             return False
         if "debugonly" in self.tags:
             return kernel == "debug"
-        return whole or kernel in ("6.12", "debug") or "core" in self.tags
+        return whole or kernel == "6.12" or "core" in self.tags
 
 
 def find(kind, suffixes, patterns):
