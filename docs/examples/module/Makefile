@@ -8,9 +8,7 @@ ccflags-y := -idirafter $(ETAP_INCLUDE)
 else
 KDIR ?= /lib/modules/$(shell uname -r)/build
 ETAP_INCLUDE ?= $(shell pkg-config --variable=includedir etap)
-RELEASE = $(notdir $(patsubst %/build,%,$(KDIR)))
-ETAP_SYMVERS ?= $(firstword $(wildcard /lib/modules/$(RELEASE)/etap/Module.symvers \
-	/var/lib/dkms/etap/kernel-$(RELEASE)-*/module/Module.symvers))
+ETAP_SYMVERS ?= $(dir $(KDIR))etap/Module.symvers
 
 modules clean:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) ETAP_INCLUDE=$(ETAP_INCLUDE) \
