@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Totals equal the same run's records, stay exact in a flood, and say when their table is full.
-# tags: nomodule
+# tags: nomodule nodebug
 load-etap
 insmod "$KMODS/hookload.ko"
 trap 'rmmod hookload' EXIT

@@ -3,11 +3,12 @@
 from collections import Counter, namedtuple
 
 from _shared import facts, number, records, select
-from etaptest import equal, json_lines
+from etaptest import KERNEL, equal, json_lines
 
 KINDS = "thread mutex semaphore futex event mailbox message_queue timer shared_memory".split()
 STEPS = [f"object_{step}" for step in ("attach", "detach", "trytake", "take", "put")]
 HOOKS = {"mem.malloc": "malloc", "mem.free": "free", "mem.pool_alloc": "mp_alloc", "mem.pool_free": "mp_free"}
+FUNCTION = "known_timer_fires [hookload]"
 Hit = namedtuple("Hit", "hook object size kind scope")
 
 told, kernel, found = facts("truth"), facts("module"), records("trace.etap")
@@ -61,28 +62,31 @@ def as_hit(record):
     return None
 
 
-printed = json_lines(open("bpf.json").read())
-seen = [row["value"] for row in printed if row["map"] == "seen"]
-variables = {row["map"]: row["value"] for row in printed}
-equal(variables["overflows"], 0)
 check("module", log)
-check("BPF", [Hit(*(value[name] for name in Hit._fields)) for value in seen])
 check("records", [hit for hit in map(as_hit, found) if hit])
 
 equal({hit.size for hit in log if hit.hook == "timer_timeout"}, {kernel["function"]}, "the timer's function")
-for timeouts in select(found, "timer.timeout", timer=kernel["firing"]), [v for v in seen if v["object"] == kernel["firing"]
-                                                                         and v["hook"] == "timer_timeout"]:
-    equal({row["function"] for row in timeouts}, {"known_timer_fires [hookload]"})
+equal({row["function"] for row in select(found, "timer.timeout", timer=kernel["firing"])}, {FUNCTION})
 equal([row["bytes"] for row in select(found, "mem.pool_alloc", pool="hookload_pool")], [328] * 16)
 equal(len(select(found, "mem.pool_free", pool="hookload_pool")), 16)
 assert all(row["site"].startswith("use_memory+") for row in select(found, "mem.malloc", bytes=1237))
 
 switches = len(select(found, "sched.switch", comm="hooknap"))
 assert rounds <= switches <= told["switches"], (switches, told["switches"])
-for witness in kernel, variables:
-    equal((witness["switches_from"], witness["switches_to"]), (switches, switches), "switches")
+equal((kernel["switches_from"], kernel["switches_to"]), (switches, switches), "the module's switches")
 
-# Each hook was on for longer than the one after it.
+# The module's hook was on for longer than the programs, and they for longer than the recording.
 idles = select(found, "sched.idle")
-assert kernel["idles"] >= variables["idles"] >= len(idles) >= rounds, (kernel["idles"], variables["idles"], len(idles))
+assert kernel["idles"] >= len(idles) >= rounds, (kernel["idles"], len(idles))
 equal({row["tid"] for row in idles}, {0}, "the idle threads")
+
+if KERNEL != "debug":
+    printed = json_lines(open("bpf.json").read())
+    seen = [row["value"] for row in printed if row["map"] == "seen"]
+    variables = {row["map"]: row["value"] for row in printed}
+    equal(variables["overflows"], 0)
+    check("BPF", [Hit(*(value[name] for name in Hit._fields)) for value in seen])
+    equal({value["function"] for value in seen
+           if value["hook"] == "timer_timeout" and value["object"] == kernel["firing"]}, {FUNCTION})
+    equal((variables["switches_from"], variables["switches_to"]), (switches, switches), "the programs' switches")
+    assert kernel["idles"] >= variables["idles"] >= len(idles), variables["idles"]

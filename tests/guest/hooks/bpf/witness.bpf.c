@@ -16,6 +16,7 @@ struct {
 	__uint(max_entries, 1 << 22);
 } seen SEC(".maps");
 
+/* Only the type of a variable or a map gets into the object file. */
 struct seen last;
 __u64 idles, switches_from, switches_to, overflows;
 
