@@ -261,6 +261,100 @@ TEST(a_late_body_is_part_of_a_reply_and_a_stream_is_not)
 	}
 }
 
+/* A TCP connection whose @end is on 192.0.2.9. */
+static void connect_far(uint64_t channel, int end)
+{
+	struct etap_channel_name name = {
+		.type = ETAP_CHANNEL_TCP,
+		.ends = { { .flags = ETAP_END_CONNECTED }, { .flags = ETAP_END_ACCEPTED, .port = 80 } },
+	};
+
+	name.ends[end].flags |= ETAP_END_REMOTE;
+	memcpy(name.ends[end].address + 10, (uint8_t[]){ 255, 255, 192, 0, 2, 9 }, 6);
+	trace_writer_name(story.writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL, .key = channel,
+							      .size = sizeof(name), .data = &name });
+}
+
+static void arrive_from_afar(uint32_t thread, uint64_t channel, int end)
+{
+	STORY(&story, BYSTANDER, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread, .by = ETAP_BY_SOFTIRQ);
+	story_run(&story, thread);
+	story_read(&story, thread, channel, end, 0);
+}
+
+TEST(a_server_between_two_other_machines_waits_for_the_far_one)
+{
+	struct out out;
+
+	begin();
+	connect_far(20, CLIENT_END);
+	connect_far(21, SERVER_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	story.now += 1000 * MS;
+	arrive_from_afar(SERVER, 20, SERVER_END);
+	story_send(&story, SERVER, 21, CLIENT_END);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	story.now += 200 * MS;
+	arrive_from_afar(SERVER, 21, CLIENT_END);
+	story_send(&story, SERVER, 20, SERVER_END);
+	verdict_is(explain(), "99% waiting for 192.0.2.9");
+	ck_assert_uint_eq(summary.slowest[0]->latency, 200 * MS + 8000);
+	ck_assert_uint_eq(summary.slowest[1]->parent, summary.slowest[0]->number);
+	out_memory(&out);
+	words_title(&out, summary.slowest[0]);
+	ck_assert_str_eq(out_string(&out), "192.0.2.9 -> server (4), tcp :80");
+	out_close(&out);
+}
+
+TEST(a_request_is_followed_into_the_worker_that_answers_it)
+{
+	begin();
+	story_sleep(&story, HOLDER, ETAP_WAIT_OTHER);
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	story.now += 50 * MS;
+	story_wake(&story, SERVER, HOLDER);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	story.now += 150 * MS;
+	story_pass(&story, HOLDER, CLIENT, CLIENT, SERVER_END);
+	verdict_is(explain(), "74% in holder (5), which was on the CPU");
+	ck_assert_uint_eq(summary.slowest[0]->by_cause[WHY_CPU] / MS, 200);
+}
+
+TEST(a_voucher_lives_on_in_the_reader_of_a_pipe)
+{
+	begin();
+	STORY(&story, CLIENT, ETAP_EV_IPC_ADOPT, etap_ev_adopt, .voucher = 7);
+	STORY(&story, CLIENT, ETAP_EV_IPC_SEND, etap_ev_message, .id = 1, .voucher = 7, .channel = 30,
+	      .bytes = 1, .flags = ETAP_IPC_ONEWAY);
+	story_wake(&story, CLIENT, SERVER);
+	STORY(&story, CLIENT, ETAP_EV_IPC_ADOPT, etap_ev_adopt, .voucher = 0);
+	STORY(&story, SERVER, ETAP_EV_IPC_RECV, etap_ev_message, .id = 1, .voucher = 7, .channel = 30,
+	      .bytes = 1, .flags = ETAP_IPC_ONEWAY, .end = 1);
+	story.now += 200 * MS;
+	story_sleep(&story, SERVER, ETAP_WAIT_OTHER);
+	story.now += 900 * MS;
+	story_sleep(&story, CLIENT, ETAP_WAIT_OTHER);
+	verdict_is(explain(), "99% in server (4), which was on the CPU");
+	ck_assert_uint_eq(summary.slowest[0]->latency / MS, 200);
+}
+
+TEST(the_end_that_accepted_is_the_client_if_it_hands_out_work)
+{
+	begin();
+	story_run(&story, SERVER);
+	STORY(&story, SERVER, ETAP_EV_IPC_ADOPT, etap_ev_adopt, .voucher = 7);
+	story_pass(&story, SERVER, HOLDER, HOLDER, SERVER_END);
+	story.now += 200 * MS;
+	story_pass(&story, HOLDER, SERVER, HOLDER, CLIENT_END);
+	STORY(&story, SERVER, ETAP_EV_IPC_ADOPT, etap_ev_adopt, .voucher = 0);
+	story.now += 900 * MS;
+	story_pass(&story, SERVER, HOLDER, HOLDER, SERVER_END);
+	explain();
+	ck_assert_uint_eq(summary.latency.count, 2);
+	ck_assert_uint_eq(summary.slowest[1]->server.pid, HOLDER);
+	verdict_is(summary.slowest[1], "99% in holder (5), which was on the CPU");
+}
+
 TEST(the_summary_says_what_slow_requests_have_more_of)
 {
 	begin();

@@ -153,10 +153,8 @@ static bool is_called(const struct why_who *who, const char *wanted)
 	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
 
-static bool wanted(void *context, const struct why_request *request)
+static bool matches(const struct job *job, const struct why_request *request)
 {
-	const struct job *job = context;
-
 	if (job->source.nr_pids && !map_find(&job->in_scope, request->client.key) &&
 	    !map_find(&job->in_scope, request->server.key))
 		return false;
@@ -164,6 +162,15 @@ static bool wanted(void *context, const struct why_request *request)
 	       request->start + request->latency >= job->scope.from &&
 	       (!job->span || request->kind == WHY_SPAN) &&
 	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
+}
+
+static bool wanted(void *context, const struct why_request *request)
+{
+	struct job *job = context;
+	bool printed = request->latency >= job->over && (job->spool || !job->source.file);
+
+	return matches(job, request) && (printed || request->number == job->request ||
+					 why_summary_wants(&job->summary, request));
 }
 
 static void show(struct job *job, const struct why_request *request, const char *saved)

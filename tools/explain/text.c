@@ -90,8 +90,9 @@ static void print_folded(struct path *path, unsigned int depth, uint64_t ns, uns
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the analysis bounds the depth */
-static void print_steps(struct path *path, size_t at, size_t end, uint32_t subject)
+static void print_steps(struct path *path, size_t at, size_t end, const struct why_step *parent)
 {
+	uint32_t subject = parent ? parent->other.key ?: parent->who.key : 0;
 	const struct why_step *steps = path->request->steps;
 	unsigned int depth = steps[at].depth, nr_folded = 0;
 	struct out *out = path->out;
@@ -117,13 +118,13 @@ static void print_steps(struct path *path, size_t at, size_t end, uint32_t subje
 			words_where(out, &step);
 			out_str(out, ": ");
 		}
-		if (subject && depth && steps[at - 1].state == WHY_BUSY)
-			step.client.key = 0;
+		if (parent && parent->state == WHY_BUSY)
+			step.client.key = step.request = 0;
 		words_what(out, &step);
 		opens = next > at + 1 && steps[at + 1].ns >= path->least;
 		out_str(out, !opens ? "\n" : step.state == WHY_BUSY ? ":\n" : ", which was\n");
 		if (opens)
-			print_steps(path, at + 1, next, step.other.key ?: step.who.key);
+			print_steps(path, at + 1, next, &steps[at]);
 	}
 	print_folded(path, depth, folded, nr_folded);
 }
@@ -163,7 +164,9 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 		.out = out, .request = request, .unit = unit_for(request->latency), .width = 12
 	};
 
-	path.least = whole || request->nr_steps <= FEW_STEPS ? 0 : request->latency / FOLD_SHARE;
+	if (!whole)
+		path.least = request->nr_steps <= FEW_STEPS ? path.unit.ns / 20 :
+							      request->latency / FOLD_SHARE;
 	out_memory(&path.scratch);
 	for (size_t at = 0; at < request->nr_steps; at = next_sibling(request, at)) {
 		words_where(&path.scratch, &request->steps[at]);
@@ -171,7 +174,7 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 	}
 	print_heading(out, request, usual, path.unit);
 	out_printf(out, "\n%8s  %-*s  what\n", path.unit.name, (int)path.width, "where");
-	print_steps(&path, 0, request->nr_steps, 0);
+	print_steps(&path, 0, request->nr_steps, NULL);
 	out_close(&path.scratch);
 }
 

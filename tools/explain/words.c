@@ -24,6 +24,15 @@ static void name_after(struct out *out, const char *lead, const struct why_who *
 	}
 }
 
+/* A client on another machine has no name, but its request has a number. */
+static void client_after(struct out *out, const char *lead, const struct why_who *client,
+			 uint64_t request)
+{
+	name_after(out, lead, client);
+	if (!client->key && request)
+		out_printf(out, "%srequest %llu", lead, (unsigned long long)request);
+}
+
 static void text_after(struct out *out, const char *lead, const char *text)
 {
 	if (text) {
@@ -79,7 +88,7 @@ static void state_of(struct out *out, const struct why_step *step)
 	switch ((enum why_state)step->state) {
 	case WHY_RUNNING:
 		out_str(out, "running");
-		text_after(out, ", mostly in ", step->function);
+		text_after(out, ", hottest in ", step->function);
 		break;
 	case WHY_INTERRUPTED:
 		out_str(out, "interrupted");
@@ -96,7 +105,7 @@ static void state_of(struct out *out, const struct why_step *step)
 		out_str(out, "sent, not yet read");
 		break;
 	case WHY_BUSY:
-		out_str(out, step->client.key ? "busy" : "busy with other work");
+		out_str(out, step->client.key || step->request ? "busy" : "busy with other work");
 		break;
 	case WHY_WAITING:
 		woken_by(out, step);
@@ -150,7 +159,7 @@ void words_what(struct out *out, const struct why_step *step)
 	state_of(out, step);
 	text_after(out, ", in span ", step->span);
 	if (step->state == WHY_BUSY || !step->other.key) {
-		name_after(out, step->state == WHY_BUSY ? " for " : ", for ", &step->client);
+		client_after(out, step->state == WHY_BUSY ? " for " : ", for ", &step->client, step->request);
 		if (step->client.key && step->request)
 			out_printf(out, " in request %llu", (unsigned long long)step->request);
 	}
@@ -165,7 +174,7 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 		out_str(out, ", ");
 	}
 	out_str(out, why_cause_name(culprit->cause));
-	name_after(out, ", for ", &culprit->client);
+	client_after(out, ", for ", &culprit->client, culprit->request);
 }
 
 /* What a step's thread did, to follow "which". */
@@ -175,7 +184,7 @@ static void deed(struct out *out, const struct why_step *step)
 		out_str(out, "slept on a timer");
 	} else if (step->state == WHY_RUNNING) {
 		out_str(out, "was on the CPU");
-		text_after(out, " in ", step->function);
+		text_after(out, ", hottest in ", step->function);
 	} else {
 		out_str(out, "was ");
 		state_of(out, step);
@@ -237,7 +246,7 @@ void words_verdict(struct out *out, const struct why_request *request)
 		}
 		chain(out, top, leaf);
 		deed(out, leaf);
-		name_after(out, " for ", &culprit->client);
+		client_after(out, leaf->function ? ", for " : " for ", &culprit->client, culprit->request);
 	}
 	if (culprit->guess)
 		out_str(out, " (a guess)");

@@ -32,9 +32,8 @@ expect() {
 	fail "no answer like $2"
 }
 
-# capture NAME COMMAND...: records a function of this shell in $OUT/NAME.etap
+# capture NAME COMMAND...: records a function of this shell in $OUT/NAME.etap, by $recorder
 capture() {
-	local recorder
 	recorder=$(etap record --background -q -o "$1.etap" "${RECORD_OPTIONS[@]}")
 	"${@:2}"
 	kill "$recorder"

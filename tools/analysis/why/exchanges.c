@@ -146,13 +146,18 @@ static void relabel(struct why *why, struct thread *thread, struct job *job)
 static bool extends(struct why *why, const struct thread *thread,
 		    const struct connection *connection, struct job *job)
 {
-	if (why->counts.lost != job->lost_before + job->lost)
+	const struct segment *sleep = why_last_sleep(thread);
+
+	if (why->counts.lost != job->lost_before + job->lost || why->now - job->active >= QUIET)
 		return false;
 	if (why->now - job->active < PAUSE || connection->unread_reply ||
 	    why_jobs_related(why, thread->job, job->id))
 		return true;
 	if (thread->read_request && thread->shared)
 		return false;
+	/* The other machine has made room for more. */
+	if (connection->far && sleep && (sleep->flags & SEGMENT_BY_NETWORK))
+		return true;
 	if (!job->pauses++) {
 		job->first_pause = job->end;
 		job->first_replier = job->replier;
@@ -205,8 +210,13 @@ static struct job *far_reply(struct why *why, struct thread *thread, struct conn
 		job = start(why, connection, &connection->asked);
 		job->remote = true;
 		connection->asked.sender = 0;
-	} else if (!job || job->closed || why->now - job->active >= PAUSE) {
+	} else if (!job || job->closed) {
 		return NULL;
+	} else if (why->now - job->active >= PAUSE) {
+		/* From here, a late piece of the reply and a push look alike. */
+		if (why->now - job->active >= QUIET || ++job->pauses >= STREAM_PAUSES)
+			return NULL;
+		job->guess = true;
 	}
 	why_job_ends(why, job, NULL, arrival(why, thread, connection));
 	return job;

@@ -20,6 +20,10 @@
 /* How long a request may be silent, and still go on. */
 #define QUIET (5 * SECOND)
 
+/* Walks may visit this many segments for each record, which keeps the whole run linear. */
+#define CREDIT_PER_RECORD 4
+#define MAX_CREDIT 4000000
+
 /* How a segment in which the thread is awake began. */
 #define SEGMENT_READ 0x1 /* it read its job's request */
 #define SEGMENT_RESULT 0x2 /* it read the reply to exchange @via, which @other sent at @sent */
@@ -83,6 +87,7 @@ struct thread {
 	uint64_t renamed;
 	struct segment *segments; /* never empty, but for a CPU's idle thread */
 	size_t count, capacity;
+	size_t asked; /* the segment that was last looked up */
 	struct moments samples;
 	uint64_t gaps_seen;
 	uint64_t touched;
@@ -215,7 +220,7 @@ struct segment *why_mark(struct why *why, struct thread *thread, uint32_t job, u
 /* The sleep that the thread has just come out of, or NULL. */
 struct segment *why_last_sleep(const struct thread *thread);
 /* The last one that starts before @time, or else the first. */
-struct segment *why_segment_before(const struct thread *thread, uint64_t time);
+struct segment *why_segment_before(struct thread *thread, uint64_t time);
 void why_moment_add(struct why *why, struct moments *moments, uint32_t id);
 /* How many are before @time. */
 size_t why_moments_before(const struct moments *moments, uint64_t time);

@@ -12,9 +12,11 @@
 #define SLOW_FACTOR 4
 /* Two to each power of two. */
 #define BANDS 128
+/* Of the requests in a band, so many are explained, and after them one in so many. */
+#define SAMPLE_RATE 64
 
 struct band {
-	uint64_t count, by_cause[WHY_CAUSES];
+	uint64_t count, explained, by_cause[WHY_CAUSES];
 };
 
 struct group {
@@ -148,21 +150,47 @@ static unsigned int band_of(uint64_t latency)
 	return 2 * power + ((latency >> (power - 1)) & 1);
 }
 
+static struct band *band_in(struct group *group, uint64_t latency)
+{
+	struct band **band = &group->bands[band_of(latency)];
+
+	return *band ?: (*band = xcalloc(1, sizeof(**band)));
+}
+
+static void count(struct why_summary *summary, struct group *group, uint64_t latency)
+{
+	histogram_add(&summary->latency, latency);
+	histogram_add(&group->public.latency, latency);
+	band_in(group, latency)->count++;
+}
+
+bool why_summary_wants(void *context, const struct why_request *request)
+{
+	struct why_summary *summary = context;
+	struct entry entry = { request->latency, request->number, NULL };
+	struct group *group = group_of(summary, request);
+	uint64_t seen = band_in(group, request->latency)->count;
+
+	if (seen < SAMPLE_RATE || seen % SAMPLE_RATE == 0 ||
+	    heap_wants(&summary->state->outlines, &entry) ||
+	    heap_wants(&summary->state->whole, &entry))
+		return true;
+	count(summary, group, request->latency);
+	return false;
+}
+
 void why_summary_add(void *context, const struct why_request *request)
 {
 	struct why_summary *summary = context;
 	struct why_summary_state *state = summary->state;
 	struct entry entry = { request->latency, request->number, NULL };
 	struct group *group = group_of(summary, request);
-	struct band **band = &group->bands[band_of(request->latency)];
+	struct band *band = band_in(group, request->latency);
 
-	histogram_add(&summary->latency, request->latency);
-	histogram_add(&group->public.latency, request->latency);
-	summary->guesses += request->guesses;
-	*band = *band ?: xcalloc(1, sizeof(**band));
-	(*band)->count++;
+	count(summary, group, request->latency);
+	band->explained++;
 	for (int cause = 0; cause < WHY_CAUSES; cause++)
-		(*band)->by_cause[cause] += request->by_cause[cause];
+		band->by_cause[cause] += request->by_cause[cause];
 	if (heap_wants(&state->outlines, &entry)) {
 		struct outline *outline = xmalloc(sizeof(*outline));
 
@@ -234,9 +262,13 @@ static void take_means(struct group *group)
 	unsigned int median = band_of(histogram_percentile(&public->latency, 50));
 
 	for (unsigned int i = 0; i <= median; i++) {
-		for (int cause = 0; group->bands[i] && cause < WHY_CAUSES; cause++)
-			public->usual[cause] += group->bands[i]->by_cause[cause];
-		public->nr_usual += group->bands[i] ? group->bands[i]->count : 0;
+		const struct band *band = group->bands[i];
+
+		if (!band || !band->explained)
+			continue;
+		for (int cause = 0; cause < WHY_CAUSES; cause++)
+			public->usual[cause] += band->by_cause[cause] / band->explained * band->count;
+		public->nr_usual += band->count;
 	}
 	for (int cause = 0; cause < WHY_CAUSES; cause++) {
 		public->usual[cause] /= public->nr_usual ?: 1;

@@ -32,7 +32,6 @@ struct why_summary {
 	struct why_blame *blames;
 	size_t nr_slowest, nr_groups, nr_blames;
 	struct histogram latency;
-	uint64_t guesses;
 	uint64_t nr_slow; /* of the WHY_SLOW_LIMIT slowest */
 	struct why_summary_state *state;
 };
@@ -43,6 +42,11 @@ struct why_summary {
 void why_summary_init(struct why_summary *summary, size_t keep);
 /* Fits why_options.done, with the summary as its context. */
 void why_summary_add(void *summary, const struct why_request *request);
+/*
+ * Fits why_options.wanted, and saves most of the work. It counts a request and returns false,
+ * unless that is among the slowest so far or in the sample from which usual causes are taken.
+ */
+bool why_summary_wants(void *summary, const struct why_request *request);
 void why_summary_finish(struct why_summary *summary);
 /* The group of a request that was added. */
 const struct why_group *why_summary_group(struct why_summary *summary,

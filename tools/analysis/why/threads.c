@@ -171,14 +171,19 @@ struct segment *why_last_sleep(const struct thread *thread)
 	return NULL;
 }
 
-struct segment *why_segment_before(const struct thread *thread, uint64_t time)
+struct segment *why_segment_before(struct thread *thread, uint64_t time)
 {
-	size_t high = thread->count, low = high - 1;
+	size_t low = earlier(thread->asked, thread->count - 1), high = low + 1;
 
-	/* Most questions are about the recent past. */
-	for (size_t stride = 8; low && thread->segments[low].start >= time; stride *= 4) {
+	/* One question is near the one before. */
+	for (size_t stride = 1; low && thread->segments[low].start >= time; stride *= 4) {
 		high = low;
 		low = low > stride ? low - stride : 0;
+	}
+	for (size_t stride = 1; high < thread->count && thread->segments[high].start < time;
+	     stride *= 4) {
+		low = high;
+		high = earlier(high + stride, thread->count);
 	}
 	while (high - low > 1) {
 		size_t middle = low + (high - low) / 2;
@@ -188,6 +193,7 @@ struct segment *why_segment_before(const struct thread *thread, uint64_t time)
 		else
 			high = middle;
 	}
+	thread->asked = low;
 	return &thread->segments[low];
 }
 

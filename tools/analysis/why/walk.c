@@ -299,7 +299,7 @@ struct meanwhile {
  * An event loop sets a request aside, and sleeps and works for others until what it waits for has
  * happened. Returns the segment with which that began, given the last sleep in it.
  */
-static const struct segment *set_aside_since(const struct scope *scope, const struct thread *thread,
+static const struct segment *set_aside_since(const struct scope *scope, struct thread *thread,
 					     const struct segment *last, uint64_t from,
 					     struct meanwhile *meanwhile)
 {
@@ -451,7 +451,8 @@ static bool walk_job(struct why *why, const struct job *job, bool coarse)
 {
 	uint64_t latency = job->end - job->start;
 	/* A quick request may not use up the credit that a slow one will need. */
-	int64_t credit = 2L * MOMENTS + why->credit / (latency >= why->slowest / 2 ? 2 : 64);
+	int64_t spare = why->credit - (latency >= why->slowest / 2 ? 0 : MAX_CREDIT / 2);
+	int64_t credit = 2L * MOMENTS + (spare > 0 ? spare / 2 : 0);
 	struct walk walk = { .why = why, .latency = latency, .credit = credit };
 	struct scope scope = {
 		.walk = &walk, .from = job->start, .to = job->end, .weight = 1, .job = job->id
@@ -463,8 +464,8 @@ static bool walk_job(struct why *why, const struct job *job, bool coarse)
 		exchange(&scope, job, job->replier, job->start, job->end);
 	else
 		serve(&scope, thread_of(&scope, job->replier), job->client, job->start, job->end);
-	why->credit -= credit - walk.credit;
-	why->credit = why->credit > 0 ? why->credit : 0;
+	if (spare > 0)
+		why->credit -= credit - walk.credit < spare ? credit - walk.credit : spare;
 	return walk.sampled;
 }
 

@@ -9,9 +9,6 @@
 #define MAX_TEXT_BYTES (32UL << 20)
 /* Live, a slow request is reported once its reply has been silent for this long. */
 #define HURRIED_QUIET (100 * MILLISECOND)
-/* Walks may visit this many segments for each record, which keeps the whole run linear. */
-#define CREDIT_PER_RECORD 4
-#define MAX_CREDIT 4000000
 
 uint32_t why_text_id(struct why *why, const char *text, size_t size)
 {
