@@ -21,7 +21,8 @@ struct map_slot {
 };
 
 struct map {
-	struct map_slot *slots; /* key 0 marks a free one; the real key 0 lives in slots[capacity] */
+	struct map_slot
+		*slots; /* key 0 marks a free one; the real key 0 lives in slots[capacity] */
 	size_t capacity;
 	size_t count;
 	uint64_t secret;
@@ -86,8 +87,9 @@ void map_free_with(struct map *map, void (*release)(void *pointer));
 /* The slot after @slot, the first if that is NULL, or NULL at the end. */
 struct map_slot *map_next(const struct map *map, const struct map_slot *slot);
 /* Declares @slot. The body may change values, but neither insert nor remove. */
-#define map_for_each(slot, map) \
-	for (struct map_slot * (slot) = map_next((map), NULL); (slot); (slot) = map_next((map), (slot)))
+#define map_for_each(slot, map)                                        \
+	for (struct map_slot * (slot) = map_next((map), NULL); (slot); \
+	     (slot) = map_next((map), (slot)))
 
 /*
  * Makes room for @count elements of @size bytes in the array that @pointer points to, by doubling.

@@ -64,7 +64,8 @@ static inline void story_connect(struct story *story, uint64_t channel)
 {
 	struct etap_channel_name name = {
 		.type = ETAP_CHANNEL_TCP,
-		.ends = { { .flags = ETAP_END_CONNECTED }, { .flags = ETAP_END_ACCEPTED, .port = 80 } },
+		.ends = { { .flags = ETAP_END_CONNECTED },
+			  { .flags = ETAP_END_ACCEPTED, .port = 80 } },
 	};
 
 	trace_writer_name(story->writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL,
@@ -75,14 +76,14 @@ static inline void story_connect(struct story *story, uint64_t channel)
 
 static inline void story_sleep(struct story *story, uint32_t thread, enum etap_wait wait)
 {
-	STORY(story, thread, ETAP_EV_SCHED_SWITCH, etap_ev_switch, .prev_state = ETAP_STATE_SLEEPING,
-	      .wait = wait);
+	STORY(story, thread, ETAP_EV_SCHED_SWITCH, etap_ev_switch,
+	      .prev_state = ETAP_STATE_SLEEPING, .wait = wait);
 }
 
 static inline void story_run(struct story *story, uint32_t thread)
 {
-	story_add(story, thread, 0, ETAP_EV_SCHED_SWITCH, &(struct etap_ev_switch){ .next = thread },
-		  sizeof(struct etap_ev_switch));
+	story_add(story, thread, 0, ETAP_EV_SCHED_SWITCH,
+		  &(struct etap_ev_switch){ .next = thread }, sizeof(struct etap_ev_switch));
 }
 
 static inline void story_wake(struct story *story, uint32_t waker, uint32_t thread)

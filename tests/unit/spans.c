@@ -33,8 +33,11 @@ static void emit(struct spans *spans, uint32_t number, uint8_t phase)
 	if (unit_random() % 5 == 0)
 		truth[number].lost |= phase == ETAP_SPAN_BEGIN ? SPAN_NO_BEGIN : SPAN_NO_END;
 	else
-		spans_feed(spans, &(struct trace_record){ .time = now, .event = &event, .task = &task,
-							  .data = &data, .size = sizeof(data) });
+		spans_feed(spans, &(struct trace_record){ .time = now,
+							  .event = &event,
+							  .task = &task,
+							  .data = &data,
+							  .size = sizeof(data) });
 }
 
 TEST(a_loss_harms_only_its_own_span)

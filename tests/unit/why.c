@@ -13,7 +13,15 @@
 
 #define MS 1000000ULL
 
-enum { CLIENT = 1, OTHER, PROXY, SERVER, HOLDER, BYSTANDER, THREADS };
+enum {
+	CLIENT = 1,
+	OTHER,
+	PROXY,
+	SERVER,
+	HOLDER,
+	BYSTANDER,
+	THREADS
+};
 
 static struct story story;
 static struct why_summary summary;
@@ -25,7 +33,8 @@ static int fd;
 
 static void begin(void)
 {
-	static const char *const names[] = { "", "client", "other", "proxy", "server", "holder", "by\033[2J" };
+	static const char *const names[] = { "",       "client", "other",    "proxy",
+					     "server", "holder", "by\033[2J" };
 
 	fd = memfd_create("story", 0);
 	story_open(&story, fd);
@@ -38,7 +47,8 @@ static void begin(void)
 }
 
 /* Returns the index after the steps of this depth, which must sum to @ns. */
-static size_t check_sum(const struct why_request *request, size_t at, unsigned int depth, uint64_t ns)
+static size_t check_sum(const struct why_request *request, size_t at, unsigned int depth,
+			uint64_t ns)
 {
 	while (at < request->nr_steps && request->steps[at].depth == depth) {
 		const struct why_step *step = &request->steps[at++];
@@ -60,7 +70,8 @@ static void done(void *context, const struct why_request *request)
 
 	for (int cause = 0; cause < WHY_CAUSES; cause++)
 		sum += request->by_cause[cause];
-	if (check_sum(request, 0, 0, request->latency) != request->nr_steps || sum != request->latency)
+	if (check_sum(request, 0, 0, request->latency) != request->nr_steps ||
+	    sum != request->latency)
 		ck_abort_msg("request %llu does not add up", (unsigned long long)request->number);
 	why_summary_add(context, request);
 	if (spool)
@@ -87,7 +98,8 @@ static const struct why_request *explain(void)
 	lseek(fd, 0, SEEK_SET);
 	ck_assert_int_eq(trace_open_fd(&trace, fd), 0);
 	why_summary_init(&summary, 1000);
-	why = why_new(trace, &(struct why_options){ .done = done, .context = &summary, .history = history });
+	why = why_new(trace, &(struct why_options){
+				     .done = done, .context = &summary, .history = history });
 	while (trace_next(trace, &record) > 0)
 		why_feed(why, record);
 	why_finish(why);
@@ -147,7 +159,8 @@ TEST(a_device_is_named_and_its_bystander_is_not)
 	story_sleep(&story, SERVER, ETAP_WAIT_OTHER);
 	story.now += 200 * MS;
 	STORY(&story, BYSTANDER, ETAP_EV_IRQ_ENTER, etap_ev_irq, 4, 0);
-	STORY(&story, BYSTANDER, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = SERVER, .by = ETAP_BY_IRQ);
+	STORY(&story, BYSTANDER, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = SERVER,
+	      .by = ETAP_BY_IRQ);
 	STORY(&story, BYSTANDER, ETAP_EV_IRQ_EXIT, etap_ev_irq_exit, 4, 0, 2000);
 	story_run(&story, SERVER);
 	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
@@ -169,7 +182,9 @@ TEST(a_lock_holder_is_followed_over_the_whole_wait)
 	story_wake(&story, HOLDER, SERVER);
 	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
 	explain();
-	verdict_is(slowest_of(CLIENT), "99% waiting for a kernel mutex held by holder (5), which slept on a timer for other (2)");
+	verdict_is(
+		slowest_of(CLIENT),
+		"99% waiting for a kernel mutex held by holder (5), which slept on a timer for other (2)");
 	ck_assert_uint_eq(slowest_of(CLIENT)->culprit.request, slowest_of(OTHER)->number);
 	ck_assert_int_eq(slowest_of(CLIENT)->culprit.through, WHY_LOCK);
 }
@@ -190,7 +205,8 @@ TEST(a_server_that_reads_both_and_sleeps_for_one_queues_the_other)
 	story_send(&story, SERVER, OTHER, SERVER_END);
 	story_send(&story, SERVER, CLIENT, SERVER_END);
 	explain();
-	verdict_is(slowest_of(CLIENT), "99% queued at server (4), which slept on a timer for other (2)");
+	verdict_is(slowest_of(CLIENT),
+		   "99% queued at server (4), which slept on a timer for other (2)");
 	verdict_is(slowest_of(OTHER), "99% in server (4), which slept on a timer");
 }
 
@@ -266,18 +282,22 @@ static void connect_far(uint64_t channel, int end)
 {
 	struct etap_channel_name name = {
 		.type = ETAP_CHANNEL_TCP,
-		.ends = { { .flags = ETAP_END_CONNECTED }, { .flags = ETAP_END_ACCEPTED, .port = 80 } },
+		.ends = { { .flags = ETAP_END_CONNECTED },
+			  { .flags = ETAP_END_ACCEPTED, .port = 80 } },
 	};
 
 	name.ends[end].flags |= ETAP_END_REMOTE;
 	memcpy(name.ends[end].address + 10, (uint8_t[]){ 255, 255, 192, 0, 2, 9 }, 6);
-	trace_writer_name(story.writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL, .key = channel,
-							      .size = sizeof(name), .data = &name });
+	trace_writer_name(story.writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL,
+							      .key = channel,
+							      .size = sizeof(name),
+							      .data = &name });
 }
 
 static void arrive_from_afar(uint32_t thread, uint64_t channel, int end)
 {
-	STORY(&story, BYSTANDER, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread, .by = ETAP_BY_SOFTIRQ);
+	STORY(&story, BYSTANDER, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread,
+	      .by = ETAP_BY_SOFTIRQ);
 	story_run(&story, thread);
 	story_read(&story, thread, channel, end, 0);
 }
@@ -324,12 +344,12 @@ TEST(a_voucher_lives_on_in_the_reader_of_a_pipe)
 {
 	begin();
 	STORY(&story, CLIENT, ETAP_EV_IPC_ADOPT, etap_ev_adopt, .voucher = 7);
-	STORY(&story, CLIENT, ETAP_EV_IPC_SEND, etap_ev_message, .id = 1, .voucher = 7, .channel = 30,
-	      .bytes = 1, .flags = ETAP_IPC_ONEWAY);
+	STORY(&story, CLIENT, ETAP_EV_IPC_SEND, etap_ev_message, .id = 1, .voucher = 7,
+	      .channel = 30, .bytes = 1, .flags = ETAP_IPC_ONEWAY);
 	story_wake(&story, CLIENT, SERVER);
 	STORY(&story, CLIENT, ETAP_EV_IPC_ADOPT, etap_ev_adopt, .voucher = 0);
-	STORY(&story, SERVER, ETAP_EV_IPC_RECV, etap_ev_message, .id = 1, .voucher = 7, .channel = 30,
-	      .bytes = 1, .flags = ETAP_IPC_ONEWAY, .end = 1);
+	STORY(&story, SERVER, ETAP_EV_IPC_RECV, etap_ev_message, .id = 1, .voucher = 7,
+	      .channel = 30, .bytes = 1, .flags = ETAP_IPC_ONEWAY, .end = 1);
 	story.now += 200 * MS;
 	story_sleep(&story, SERVER, ETAP_WAIT_OTHER);
 	story.now += 900 * MS;
@@ -429,7 +449,8 @@ static void random_record(void)
 	case 0:
 	case 1:
 		story_add(&story, end, a, ETAP_EV_SCHED_SWITCH,
-			  &(struct etap_ev_switch){ b, unit_random() % 7, unit_random() % 3, 0, 0 }, 8);
+			  &(struct etap_ev_switch){ b, unit_random() % 7, unit_random() % 3, 0, 0 },
+			  8);
 		break;
 	case 2:
 		story_sleep(&story, a, unit_random() % 3);
@@ -442,12 +463,13 @@ static void random_record(void)
 		story_ring(&story, a, b);
 		break;
 	case 6:
-		STORY(&story, a, ETAP_EV_IPC_SEND, etap_ev_message, .id = ++story.last_message, .channel = b,
-		      .bytes = 10, .end = end, .flags = flags, .voucher = id % 3, .signal = flags % 2, .target = b);
+		STORY(&story, a, ETAP_EV_IPC_SEND, etap_ev_message, .id = ++story.last_message,
+		      .channel = b, .bytes = 10, .end = end, .flags = flags, .voucher = id % 3,
+		      .signal = flags % 2, .target = b);
 		break;
 	case 7:
-		STORY(&story, a, ETAP_EV_IPC_RECV, etap_ev_message, .id = flags % 2 ? 0 : id, .channel = b,
-		      .bytes = 5, .end = end, .flags = flags, .voucher = id % 3);
+		STORY(&story, a, ETAP_EV_IPC_RECV, etap_ev_message, .id = flags % 2 ? 0 : id,
+		      .channel = b, .bytes = 5, .end = end, .flags = flags, .voucher = id % 3);
 		break;
 	case 8:
 		STORY(&story, a, ETAP_EV_IPC_ADOPT, etap_ev_adopt, id % 3, flags % 8, 0);
@@ -459,7 +481,8 @@ static void random_record(void)
 			STORY(&story, a, ETAP_EV_TASK_FORK + flags % 3, etap_ev_exec, .old = b);
 		break;
 	case 10:
-		STORY(&story, a, end ? ETAP_EV_IRQ_ENTER : ETAP_EV_IRQ_EXIT, etap_ev_irq_exit, 1, 1, id * 1000);
+		STORY(&story, a, end ? ETAP_EV_IRQ_ENTER : ETAP_EV_IRQ_EXIT, etap_ev_irq_exit, 1, 1,
+		      id * 1000);
 		break;
 	default:
 		story_pass(&story, a, b, unit_random() % THREADS, end);

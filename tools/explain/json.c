@@ -55,15 +55,24 @@ static void who_or_null(struct out *out, const char *key, const struct why_who *
 static const char *state_name(enum why_state state)
 {
 	static const char *const names[] = {
-		[WHY_RUNNING] = "running",	 [WHY_INTERRUPTED] = "interrupted",
-		[WHY_SPINNING] = "spinning",	 [WHY_RUNNABLE] = "runnable",
-		[WHY_IN_TRANSIT] = "in_transit", [WHY_BUSY] = "busy",
-		[WHY_WAITING] = "waiting",	 [WHY_LOCKED_OUT] = "locked_out",
-		[WHY_ON_TIMER] = "on_timer",	 [WHY_ON_DISK] = "on_disk",
-		[WHY_ON_FAULT] = "on_fault",	 [WHY_ON_DEVICE] = "on_device",
-		[WHY_ON_NETWORK] = "on_network", [WHY_UNBORN] = "unborn",
-		[WHY_SET_ASIDE] = "set_aside",	 [WHY_ASLEEP] = "asleep",
-		[WHY_LOST] = "lost",		 [WHY_UNSEEN] = "unseen",
+		[WHY_RUNNING] = "running",
+		[WHY_INTERRUPTED] = "interrupted",
+		[WHY_SPINNING] = "spinning",
+		[WHY_RUNNABLE] = "runnable",
+		[WHY_IN_TRANSIT] = "in_transit",
+		[WHY_BUSY] = "busy",
+		[WHY_WAITING] = "waiting",
+		[WHY_LOCKED_OUT] = "locked_out",
+		[WHY_ON_TIMER] = "on_timer",
+		[WHY_ON_DISK] = "on_disk",
+		[WHY_ON_FAULT] = "on_fault",
+		[WHY_ON_DEVICE] = "on_device",
+		[WHY_ON_NETWORK] = "on_network",
+		[WHY_UNBORN] = "unborn",
+		[WHY_SET_ASIDE] = "set_aside",
+		[WHY_ASLEEP] = "asleep",
+		[WHY_LOST] = "lost",
+		[WHY_UNSEEN] = "unseen",
 		[WHY_OTHERS] = "others",
 	};
 

@@ -174,8 +174,8 @@ static bool fill(struct spool *spool, ZSTD_DCtx *context, struct run *run)
 	run->at = 0;
 	out_reset(&run->chunk);
 	whole = ZSTD_getFrameContentSize(packed, size);
-	if (ZSTD_isError(whole) ||
-	    ZSTD_decompressDCtx(context, out_room(&run->chunk, whole), whole, packed, size) != whole)
+	if (ZSTD_isError(whole) || ZSTD_decompressDCtx(context, out_room(&run->chunk, whole), whole,
+						       packed, size) != whole)
 		fail(spool);
 	run->chunk.pos += whole;
 	return true;

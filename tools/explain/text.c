@@ -148,7 +148,8 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 		out_char(out, '\n');
 	}
 	if (request->parent)
-		out_printf(out, "It was made for request %llu%s.\n", (unsigned long long)request->parent,
+		out_printf(out, "It was made for request %llu%s.\n",
+			   (unsigned long long)request->parent,
 			   request->parent_guessed ? " (a guess)" : "");
 	if (request->began_earlier)
 		out_str(out, "It began before the capture did.\n");

@@ -58,9 +58,11 @@ static int save(struct windows *windows, uint64_t from)
 
 int windows_prepare(const struct windows *windows)
 {
-	if ((mkdir(windows->folder, 0777) && errno != EEXIST) || access(windows->folder, W_OK | X_OK))
-		return cli_error("cannot save windows in %s: %m; name another folder with --save, or use --keep 0",
-				 windows->folder);
+	if ((mkdir(windows->folder, 0777) && errno != EEXIST) ||
+	    access(windows->folder, W_OK | X_OK))
+		return cli_error(
+			"cannot save windows in %s: %m; name another folder with --save, or use --keep 0",
+			windows->folder);
 	return 0;
 }
 
@@ -92,8 +94,9 @@ const char *windows_save(struct windows *windows, const struct why_request *requ
 		return NULL;
 	}
 	if (windows->from > request->start)
-		cli_warn("%s lacks the start of request %llu, which was overwritten; `etap resize` makes the buffers larger",
-			 windows->path, (unsigned long long)request->number);
+		cli_warn(
+			"%s lacks the start of request %llu, which was overwritten; `etap resize` makes the buffers larger",
+			windows->path, (unsigned long long)request->number);
 	windows->count++;
 	return windows->path;
 }

@@ -159,7 +159,8 @@ void words_what(struct out *out, const struct why_step *step)
 	state_of(out, step);
 	text_after(out, ", in span ", step->span);
 	if (step->state == WHY_BUSY || !step->other.key) {
-		client_after(out, step->state == WHY_BUSY ? " for " : ", for ", &step->client, step->request);
+		client_after(out, step->state == WHY_BUSY ? " for " : ", for ", &step->client,
+			     step->request);
 		if (step->client.key && step->request)
 			out_printf(out, " in request %llu", (unsigned long long)step->request);
 	}
@@ -202,7 +203,8 @@ static void chain(struct out *out, const struct why_step *top, const struct why_
 		if (step->depth >= depth)
 			continue;
 		depth = step->depth;
-		if (step->state == WHY_BUSY || (count && links[count - 1]->other.key == step->other.key))
+		if (step->state == WHY_BUSY ||
+		    (count && links[count - 1]->other.key == step->other.key))
 			continue;
 		if (count == 3) {
 			links[1] = links[2];
@@ -235,7 +237,8 @@ void words_verdict(struct out *out, const struct why_request *request)
 
 	while (top->depth)
 		top--;
-	out_printf(out, "%u%% ", (unsigned int)(100.0 * (double)culprit->ns / (double)request->latency));
+	out_printf(out, "%u%% ",
+		   (unsigned int)(100.0 * (double)culprit->ns / (double)request->latency));
 	if (leaf->state == WHY_LOST || leaf->state == WHY_UNSEEN || leaf->state == WHY_OTHERS ||
 	    leaf->state == WHY_IN_TRANSIT || !leaf->who.key) {
 		state_of(out, leaf);
@@ -246,7 +249,8 @@ void words_verdict(struct out *out, const struct why_request *request)
 		}
 		chain(out, top, leaf);
 		deed(out, leaf);
-		client_after(out, leaf->function ? ", for " : " for ", &culprit->client, culprit->request);
+		client_after(out, leaf->function ? ", for " : " for ", &culprit->client,
+			     culprit->request);
 	}
 	if (culprit->guess)
 		out_str(out, " (a guess)");

@@ -8,13 +8,16 @@
 #include "explain/words.h"
 #include "export/export.h"
 
-
 /* The collector's file receiver takes lines of up to 1 MiB. */
 #define LINE_SIZE (900UL << 10)
 /* Steps under this share of a request get no event. */
 #define EVENT_SHARE 100
 
-enum { KIND_INTERNAL = 1, KIND_SERVER = 2, KIND_CLIENT = 3 };
+enum {
+	KIND_INTERNAL = 1,
+	KIND_SERVER = 2,
+	KIND_CLIENT = 3
+};
 
 struct otlp {
 	struct export_job *job;
@@ -196,8 +199,8 @@ static void events(struct otlp *otlp, const struct why_request *request, int64_t
 	const char *comma = "";
 
 	out_str(otlp->out, ",\"events\":[");
-	for (const struct why_step *step = request->steps; step < request->steps + request->nr_steps;
-	     step++) {
+	for (const struct why_step *step = request->steps;
+	     step < request->steps + request->nr_steps; step++) {
 		if (step->depth || step->ns <= request->latency / EVENT_SHARE)
 			continue;
 		out_printf(otlp->out, "%s{\"name\":\"%s\",", comma, why_cause_name(step->cause));
@@ -224,7 +227,8 @@ static void write_span(void *context, const struct why_request *request)
 	ids(otlp, request);
 	out_str(otlp->out, "\"name\":");
 	out_json(otlp->out, request->name[0] ? request->name : why_kind_name(request->kind));
-	out_printf(otlp->out, ",\"kind\":%d,", request->kind == WHY_EXCHANGE ? kind : KIND_INTERNAL);
+	out_printf(otlp->out, ",\"kind\":%d,",
+		   request->kind == WHY_EXCHANGE ? kind : KIND_INTERNAL);
 	time_key(otlp, "startTimeUnixNano", start);
 	time_key(otlp, "endTimeUnixNano", (int64_t)(start + request->latency));
 	attributes(otlp, request);
@@ -248,9 +252,9 @@ static void *start(struct export_job *job)
 	otlp->capture = scramble(meta->start);
 	for (const char *c = meta->boot_id; *c; c++)
 		otlp->capture = scramble(otlp->capture + (unsigned char)*c);
-	otlp->why = why_new(job->trace, &(struct why_options){ .done = write_span,
-							       .wanted = wanted,
-							       .context = otlp });
+	otlp->why = why_new(
+		job->trace,
+		&(struct why_options){ .done = write_span, .wanted = wanted, .context = otlp });
 	out_memory(&otlp->scratch);
 	return otlp;
 }

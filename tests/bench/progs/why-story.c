@@ -12,7 +12,11 @@
 #include "story.h"
 #include "trace/file/format.h"
 
-enum { CLIENTS = 32, PROXY, SERVER };
+enum {
+	CLIENTS = 32,
+	PROXY,
+	SERVER
+};
 
 static int decompress(void)
 {
@@ -27,7 +31,8 @@ static int decompress(void)
 		    fread(stored, 1, section.stored_size, stdin) != section.stored_size)
 			return 1;
 		if ((section.flags & SECTION_ZSTD) &&
-		    ZSTD_decompress(plain, sizeof(plain), stored, section.stored_size) != section.size)
+		    ZSTD_decompress(plain, sizeof(plain), stored, section.stored_size) !=
+			    section.size)
 			return 1;
 	}
 	return 0;
@@ -66,7 +71,10 @@ int main(int argc, char **argv)
 		return decompress();
 	story_open(&story, STDOUT_FILENO);
 	for (uint32_t i = 1; i <= SERVER; i++) {
-		trace_writer_thread(story.writer, i, i, i == PROXY ? "proxy" : i == SERVER ? "server" : "client");
+		trace_writer_thread(story.writer, i, i,
+				    i == PROXY	? "proxy" :
+				    i == SERVER ? "server" :
+						  "client");
 		story_connect(&story, i);
 	}
 	for (uint64_t count = strtoull(argv[1], NULL, 10); story.records < count;)

@@ -55,7 +55,8 @@ static long clock_ms(clockid_t clock)
 
 static void spin(long ms)
 {
-	for (long end = clock_ms(CLOCK_THREAD_CPUTIME_ID) + ms; clock_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
+	for (long end = clock_ms(CLOCK_THREAD_CPUTIME_ID) + ms;
+	     clock_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
 		for (volatile int i = 0; i < 20000; i++)
 			continue;
 }

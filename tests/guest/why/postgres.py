@@ -3,8 +3,8 @@ from _check import blames, steps, truth, why
 from etaptest import OUT, equal, run
 
 known = truth()
-for name in "sleeping", "idling", "noisy_sleeping", "noisy_idling":
-    victim = why(name, "--client", known["victim_client"])[0]
+victims = sorted(why("postgres", "--client", known["victim_client"]), key=lambda request: request["time"])
+for name, victim in zip(("sleeping", "idling", "noisy_sleeping", "noisy_idling"), victims, strict=True):
     equal(victim["server"]["pid"], known["victim"], "the victim's backend")
     equal(victim["name"], "tcp :5432")
     # psql's own timing encloses the request.
@@ -15,10 +15,10 @@ for name in "sleeping", "idling", "noisy_sleeping", "noisy_idling":
         blames(victim, known["shell"], "timer")
     assert any(step["other"] and step["other"]["pid"] == known["holder"] and step["detail"] == "SIGURG"
                for step in steps(victim["path"])), name
-    if not name.startswith("noisy"):
-        equal({request["client"]["comm"] for request in why(name)}, {"psql"}, "the clients")
+    beside = why("postgres", "--from", f"{victim['time'] / 1e9:.6f}",
+                 "--to", f"{(victim['time'] + victim['latency_ns']) / 1e9:.6f}")
+    equal({request["client"]["comm"] for request in beside}, {"psql", "pgbench"} if "noisy" in name else {"psql"})
 
-text = run("etap", "why", "--client", known["victim_client"], OUT / "sleeping.etap").stdout
+text = run("etap", "why", "--request", victims[0]["request"], OUT / "postgres.etap").stdout
 verdict = f"waiting for postgres ({known['holder']}), which slept on a timer for psql ({known['holder_client']})"
 assert verdict in text, text
-assert len(why("noisy_sleeping", "--client", "pgbench")) > 10

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # An UPDATE waits for a row lock whose holder sleeps, or idles in its transaction; also beside noise.
 # tags: nodebug noarm64
-# timeout: 240
+# timeout: 200
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 
@@ -47,12 +47,16 @@ idling() {
 	finish "$1"
 }
 
-capture sleeping sleeping sleeping "$HOLD"
-# Past a second, the victim's deadlock check wakes it in mid-wait.
-capture idling idling idling 1.5
+all() {
+	sleeping sleeping "$HOLD"
+	# Past a second, the victim's deadlock check wakes it in mid-wait.
+	idling idling 1.5
+	"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres 2>noise.log &
+	await test -s noise.log
+	sleeping noisy_sleeping 1.5
+	idling noisy_idling 1.5
+	kill $!
+}
 
 echo 'SELECT v FROM acct WHERE id = 50;' >noise.sql
-"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres 2>noise.log &
-await grep -q progress noise.log
-capture noisy_sleeping sleeping noisy_sleeping 1.5
-capture noisy_idling idling noisy_idling 1.5
+capture postgres all

@@ -3,22 +3,27 @@ from _check import blames, steps, truth, why
 from etaptest import equal
 
 known = truth()
-for name, doing, own in ("sleep", "timer", "timer"), ("lua", "cpu", "cpu"):
-    equal(len(why(name)), 4, "the number of requests")
-    for victim in 12, 14, 16:
-        [request] = why(name, "--client", known[f"client{victim}"])
-        blames(request, known["redis"], "queued", known["client10"])
-        equal(request["culprit"]["doing"], doing)
-    [hog] = why(name, "--client", known["client10"])
-    blames(hog, known["redis"], own)
-    equal(request["culprit"]["request"], hog["request"])
-assert "EVAL" in hog["payload"], hog
+requests = sorted(why("redis"), key=lambda request: request["time"])
+
+
+def saying(words):
+    return [request for request in requests if words in request["payload"]]
+
+
+for turn, (command, doing) in enumerate((("DEBUG", "timer"), ("EVAL", "cpu"))):
+    [hog] = saying(command)
+    blames(hog, known["redis"], doing)
+    for key, client in ("k1", 12), ("k2", 14), ("k3", 16):
+        victim = saying(key)[turn]
+        equal(victim["client"]["pid"], known[f"client{client}"])
+        blames(victim, known["redis"], "queued", known["client10"])
+        equal((victim["culprit"]["doing"], victim["culprit"]["request"]), (doing, hog["request"]))
 assert any(step["function"] for step in steps(hog["path"])), hog
 
 # BLPOP waits for the other client's push. What is published later is no part of SUBSCRIBE's reply.
-requests = why("others")
-assert "BLPOP" in requests[0]["payload"], requests[0]
-blames(requests[0], known["shell"], "timer")
-[subscribe] = [request for request in requests if "SUBSCRIBE" in request["payload"]]
-assert subscribe["latency_ns"] < 0.5e9, subscribe
-equal(sum("GET\r\n$16" in request["payload"] for request in requests), 2, "the pipelines")
+[blocking] = saying("BLPOP")
+blames(blocking, known["shell"], "timer")
+[subscribe] = saying("SUBSCRIBE")
+assert subscribe["time"] + subscribe["latency_ns"] < saying("PUBLISH")[0]["time"], subscribe
+equal(len(saying("GET\r\n$16")), 2, "the pipelines")
+equal({request["client"]["comm"] for request in requests}, {"redis-cli", "redis-benchmark"})

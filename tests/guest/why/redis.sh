@@ -53,10 +53,13 @@ others() {
 	redis-benchmark -q -c 1 -n 8 -P 4 -t get >/dev/null
 }
 
-capture sleep hog 'DEBUG SLEEP 1'
-RECORD_OPTIONS=(--payload 32 --sample 100)
-capture lua hog "EVAL \"redis.log(redis.LOG_WARNING, 'hog is here') \
+all() {
+	hog 'DEBUG SLEEP 1'
+	hog "EVAL \"redis.log(redis.LOG_WARNING, 'hog is here') \
 local function t() local x = redis.call('TIME') return x[1] * 1e6 + x[2] end \
 local e = t() + 1e6 while t() < e do for i = 1, 20000 do end end return 'OK'\" 0"
-RECORD_OPTIONS=(--payload 32)
-capture others others
+	others
+}
+
+RECORD_OPTIONS=(--payload 32 --sample 49)
+capture redis all

@@ -235,8 +235,8 @@ static void confirm(const struct why *why, const struct thread *thread, struct j
 void why_reply_read(struct why *why, struct thread *thread, struct connection *connection,
 		    const struct message *message)
 {
-	struct job *job = connection->far ? far_reply(why, thread, connection) :
-					    why_job(why, message->job);
+	struct job *job =
+		connection->far ? far_reply(why, thread, connection) : why_job(why, message->job);
 	struct segment *segment;
 	struct job *parent;
 

@@ -88,7 +88,8 @@ static void give_back(struct why *why, struct thread *thread, const struct segme
 	struct job *job = why_job(why, thread->borrowed);
 
 	if (job && !job->closed)
-		why_job_ends(why, job, thread, wait && wait->job == job->id ? wait->start : why->now);
+		why_job_ends(why, job, thread,
+			     wait && wait->job == job->id ? wait->start : why->now);
 	thread->borrowed = 0;
 }
 
@@ -104,10 +105,11 @@ void why_borrow(struct why *why, struct thread *thread, const struct etap_ev_mes
 	if (thread->borrowed && thread->borrowed_from == message->channel) {
 		const struct segment *wait = why_last_sleep(thread);
 
-		give_back(why, thread, wait && segment_end(thread, wait) >= sent &&
-					       wait->start <= sent && wait->other == sender ?
-				       wait :
-				       NULL);
+		give_back(why, thread,
+			  wait && segment_end(thread, wait) >= sent && wait->start <= sent &&
+					  wait->other == sender ?
+				  wait :
+				  NULL);
 		why_mark(why, thread, 0, SEGMENT_REPLIED);
 	}
 	job = open_voucher(why, message->voucher);
@@ -175,8 +177,8 @@ void why_feed_span(struct why *why, struct thread *thread, const struct trace_re
 		job = why_job_new(why, WHY_SPAN, span->begin);
 		job->client = thread->id;
 		job->parent = label;
-		job->name = why_text_id(why, span->event->short_name,
-					strlen(span->event->short_name));
+		job->name =
+			why_text_id(why, span->event->short_name, strlen(span->event->short_name));
 		job->span_depth = span->depth;
 		job->span_number = span->number;
 		label = thread->span_job = job->id;

@@ -131,7 +131,8 @@ struct job {
 	uint64_t lost_before, lost;
 	uint64_t connection;
 	uint64_t first_pause; /* the end of the reply's first burst */
-	uint32_t client, reader, replier, first_replier; /* threads; a voucher ends with its replier */
+	uint32_t client, reader, replier,
+		first_replier; /* threads; a voucher ends with its replier */
 	uint32_t name, peer; /* texts */
 	uint32_t messages, pauses;
 	uint32_t holders, borrower;

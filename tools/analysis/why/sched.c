@@ -164,9 +164,8 @@ static void forked(struct why *why, struct thread *thread, const struct etap_ev_
 	child = why_thread_by_key(why, data->child);
 	child->covered = thread->covered;
 	child->count = 1;
-	child->segments[0] = (struct segment){ .start = why->begin,
-					       .state = WHY_UNBORN,
-					       .other = thread->id };
+	child->segments[0] =
+		(struct segment){ .start = why->begin, .state = WHY_UNBORN, .other = thread->id };
 	if (thread->idle)
 		return;
 	thread->borrowed = 0;
@@ -358,10 +357,11 @@ void why_feed_kernel(struct why *why, struct thread *thread, const struct trace_
 		break;
 	case ETAP_EV_IRQ_ENTER:
 		thread->entered_interrupt = why->now - thread->stolen - 1;
-		open_nesting(thread, (struct nesting){ .wake = { .state = WHY_ON_DEVICE,
-								 .detail = irq_name(why, irq->name) },
-						       .opened_by = ETAP_EV_IRQ_ENTER,
-						       .stolen = true });
+		open_nesting(thread,
+			     (struct nesting){ .wake = { .state = WHY_ON_DEVICE,
+							 .detail = irq_name(why, irq->name) },
+					       .opened_by = ETAP_EV_IRQ_ENTER,
+					       .stolen = true });
 		break;
 	case ETAP_EV_IRQ_EXIT:
 		interrupt_ended(why, thread, ETAP_EV_IRQ_ENTER, irq->ns);

@@ -237,7 +237,8 @@ static void find_slow(struct why_summary *summary)
 	struct intern culprits = { 0 };
 
 	summary->blames = xcalloc(heap->count + 1, sizeof(*summary->blames));
-	for (const struct entry *entry = heap->entries; heap->count && entry < heap->entries + heap->count; entry++) {
+	for (const struct entry *entry = heap->entries;
+	     heap->count && entry < heap->entries + heap->count; entry++) {
 		const struct outline *outline = entry->item;
 		struct why_group *group = &outline->group->public;
 		uint64_t usual = why_group_usual(group);
@@ -267,7 +268,7 @@ static void take_means(struct group *group)
 		if (!band || !band->explained)
 			continue;
 		for (int cause = 0; cause < WHY_CAUSES; cause++)
-			public->usual[cause] += band->by_cause[cause] / band->explained * band->count;
+		public->usual[cause] += band->by_cause[cause] / band->explained * band->count;
 		public->nr_usual += band->count;
 	}
 	for (int cause = 0; cause < WHY_CAUSES; cause++) {

@@ -88,8 +88,8 @@ static void trim_moments(struct trim *trim, struct moments *moments)
 	size_t drop = why_moments_before(moments, trim->horizon);
 
 	drop = later(drop ? drop - 1 : 0, moments->count - earlier(moments->count, trim->most));
-	moments->at =
-		shorten(moments->at, &moments->count, &moments->capacity, drop, sizeof(*moments->at));
+	moments->at = shorten(moments->at, &moments->count, &moments->capacity, drop,
+			      sizeof(*moments->at));
 	trim->why->kept += moments->count * sizeof(*moments->at);
 	trim->longest = later(trim->longest, moments->count);
 }

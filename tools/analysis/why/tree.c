@@ -69,7 +69,8 @@ static uint32_t find(const struct tree *tree, uint32_t parent, const struct step
 	for (uint32_t at = tree->nodes[parent].first; at; at = tree->nodes[at].next) {
 		if (!memcmp(&tree->nodes[at].key, key, sizeof(*key)))
 			return at;
-		if (parent == TREE_TOP && (at == tree->last_large || keeps_its_place(tree, key, ns)))
+		if (parent == TREE_TOP &&
+		    (at == tree->last_large || keeps_its_place(tree, key, ns)))
 			break;
 		++*siblings;
 	}
@@ -95,9 +96,10 @@ uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key 
 	if (!at) {
 		at = tree->nr_nodes++;
 		GROW(tree->nodes, tree->nodes_capacity, tree->nr_nodes);
-		tree->nodes[at] = (struct node){
-			.key = *key, .next = tree->nodes[parent].first, .end = end, .request = request
-		};
+		tree->nodes[at] = (struct node){ .key = *key,
+						 .next = tree->nodes[parent].first,
+						 .end = end,
+						 .request = request };
 		tree->nodes[parent].first = at;
 	}
 	if (parent == TREE_TOP && keeps_its_place(tree, key, ns)) {
@@ -155,8 +157,8 @@ static enum why_cause cause_of(enum why_state state)
  * Time on a CPU is named by how it hurt: as the lock that was held or the queue that stood still
  * meanwhile. Whatever a server did for another client counts as the queue.
  */
-static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *parent,
-		     uint32_t top, bool guess)
+static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *parent, uint32_t top,
+		     bool guess)
 {
 	const struct why_step *step = &tree->steps[index];
 	struct why_culprit culprit = { .who = step->who,
@@ -206,8 +208,8 @@ struct place {
 /* NOLINTNEXTLINE(misc-no-recursion): the walk bounds the depth */
 static void flatten(struct tree *tree, const struct why *why, struct node *node, struct place place)
 {
-	const struct trace_event *span = node->key.span ? trace_event(why->trace, node->key.span) :
-							  NULL;
+	const struct trace_event *span =
+		node->key.span ? trace_event(why->trace, node->key.span) : NULL;
 	uint32_t index = tree->nr_steps++;
 	uint64_t below = 0;
 
@@ -260,10 +262,10 @@ static int by_spender(const void *a, const void *b)
 {
 	const struct why_culprit *left = a, *right = b;
 
-	return compare(left->who.pid, right->who.pid) ?:
-	       compare(left->cause, right->cause)	?:
-	       compare(left->client.pid, right->client.pid) ?:
-							  compare(left->step, right->step);
+	return compare(left->who.pid, right->who.pid)		    ?:
+		       compare(left->cause, right->cause)	    ?:
+		       compare(left->client.pid, right->client.pid) ?:
+		       compare(left->step, right->step);
 }
 
 static void sort_leaves(struct tree *tree)
@@ -292,8 +294,7 @@ static void find_culprit(struct tree *tree, struct why_request *request)
 		const struct why_culprit *first = leaf, *longest = first, *best = first;
 		uint64_t total = 0, for_client = 0, for_best = 0;
 
-		for (; leaf < end && leaf->who.pid == first->who.pid &&
-		       leaf->cause == first->cause;
+		for (; leaf < end && leaf->who.pid == first->who.pid && leaf->cause == first->cause;
 		     leaf++) {
 			const struct why_culprit *share = leaf;
 

@@ -77,7 +77,8 @@ static void add_around_gaps(const struct scope *scope, struct step_key key, uint
 {
 	const struct why *why = scope->walk->why;
 
-	for (size_t i = why->nr_gaps; i-- && why->gaps[i].end > from && scope->walk->credit-- > 0;) {
+	for (size_t i = why->nr_gaps;
+	     i-- && why->gaps[i].end > from && scope->walk->credit-- > 0;) {
 		const struct gap *gap = &why->gaps[i];
 
 		if (gap->start >= to)
@@ -329,7 +330,10 @@ static const struct segment *set_aside_since(const struct scope *scope, struct t
 		} else if (at->job && !own) {
 			meanwhile->requests += !!(at->flags & SEGMENT_READ);
 			first = at;
-		} else if (ns > LONG_WORK && ns > (earlier(segment_end(thread, last), scope->walk->why->now) - at->start) / 8) {
+		} else if (ns > LONG_WORK &&
+			   ns > (earlier(segment_end(thread, last), scope->walk->why->now) -
+				 at->start) /
+					   8) {
 			break;
 		}
 	}
@@ -404,16 +408,16 @@ static void serve(const struct scope *scope, struct thread *thread, uint32_t fir
 
 		/* An idle worker was handed the job: until then it was with whoever woke it. */
 		if (at.thread->id != first && segment.start <= from && segment.other &&
-		    (segment.state == WHY_WAITING || segment.state == WHY_UNBORN) &&
-		    !segment.via && (!segment.job || is_own(scope, &segment))) {
+		    (segment.state == WHY_WAITING || segment.state == WHY_UNBORN) && !segment.via &&
+		    (!segment.job || is_own(scope, &segment))) {
 			at.thread = thread_of(scope, segment.other);
 			scope->walk->credit--;
 			continue;
 		}
-		if ((segment.flags & SEGMENT_LISTENING) && (at.thread->shared || !segment.job ||
-							    is_own(scope, &segment))) {
-			at.time = set_aside(scope, at.thread, why_segment_before(at.thread, at.time),
-					    from, at.time);
+		if ((segment.flags & SEGMENT_LISTENING) &&
+		    (at.thread->shared || !segment.job || is_own(scope, &segment))) {
+			at.time = set_aside(scope, at.thread,
+					    why_segment_before(at.thread, at.time), from, at.time);
 			scope->walk->credit--;
 			continue;
 		}
@@ -434,8 +438,8 @@ static void exchange(const struct scope *outer, const struct job *job, uint32_t 
 	struct scope scope = *outer;
 
 	if (job->remote) {
-		add_around_gaps(outer, (struct step_key){ .state = WHY_ON_NETWORK,
-							  .detail = job->peer },
+		add_around_gaps(outer,
+				(struct step_key){ .state = WHY_ON_NETWORK, .detail = job->peer },
 				from, to);
 		return;
 	}

@@ -24,8 +24,8 @@ const char *why_text(const struct why *why, uint32_t id)
 
 const char *why_cause_name(enum why_cause cause)
 {
-	static const char *const names[WHY_CAUSES] = { "cpu",  "runqueue", "queued", "lock",
-						       "timer", "disk",	   "fault",  "irq",
+	static const char *const names[WHY_CAUSES] = { "cpu",	 "runqueue", "queued", "lock",
+						       "timer",	 "disk",     "fault",  "irq",
 						       "remote", "unknown" };
 
 	return names[cause];

@@ -88,7 +88,11 @@ struct why_culprit {
 	bool guess;
 };
 
-enum why_kind { WHY_EXCHANGE, WHY_VOUCHER, WHY_SPAN };
+enum why_kind {
+	WHY_EXCHANGE,
+	WHY_VOUCHER,
+	WHY_SPAN
+};
 
 #define WHY_TEXT_SIZE 64
 
