@@ -40,7 +40,7 @@ static inline size_t map_home(const struct map *map, uint64_t key)
 /* NULL if @key is absent. */
 static inline struct map_slot *map_find(const struct map *map, uint64_t key)
 {
-	if (!map->count)
+	if (!map->slots)
 		return NULL;
 	if (!key)
 		return map->has_zero ? &map->slots[map->capacity] : NULL;

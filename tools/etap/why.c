@@ -7,6 +7,7 @@
 #include "common/cli.h"
 #include "common/xtable.h"
 #include "common/source.h"
+#include "common/xtable.h"
 #include "explain/print.h"
 #include "explain/spool.h"
 #include "explain/window.h"
@@ -43,7 +44,8 @@ static const char help[] =
 struct job {
 	struct source source;
 	struct scope scope;
-	struct map in_scope; /* the keys of threads that --pid covers */
+	struct map
+		in_scope; /* by thread key: whether --pid covers it, also once its name is gone */
 	struct why_summary summary;
 	struct windows windows;
 	struct spool *spool;
@@ -155,8 +157,8 @@ static bool is_called(const struct why_who *who, const char *wanted)
 
 static bool matches(const struct job *job, const struct why_request *request)
 {
-	if (job->source.nr_pids && !map_find(&job->in_scope, request->client.key) &&
-	    !map_find(&job->in_scope, request->server.key))
+	if (job->source.nr_pids && !map_value(&job->in_scope, request->client.key) &&
+	    !map_value(&job->in_scope, request->server.key))
 		return false;
 	return request->start <= job->scope.to &&
 	       request->start + request->latency >= job->scope.from &&
@@ -230,12 +232,9 @@ static void analyse(struct job *job, struct why *why)
 			why_idle(why, record->time);
 			continue;
 		}
-		if (job->source.nr_pids) {
-			if (!record->task->key || !scope_has_task(&job->scope, record->task))
-				map_remove(&job->in_scope, record->task->key);
-			else if (!map_insert(&job->in_scope, record->task->key))
-				out_of_memory();
-		}
+		if (job->source.nr_pids && record->task->key)
+			xmap_insert(&job->in_scope, record->task->key)->value =
+				scope_has_task(&job->scope, record->task);
 		why_feed(why, record);
 	}
 	why_finish(why);

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Of six requests through a proxy, one waits on the upstream's timer: over TCP, unix, and unpooled.
+# shellcheck disable=SC2034,SC2154
 # tags: nodebug noarm64
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # An UPDATE waits for a row lock whose holder sleeps, or idles in its transaction; also beside noise.
+# shellcheck disable=SC2034,SC2154
 # tags: nodebug noarm64
 # timeout: 200
 # shellcheck source=tests/guest/why/_lib.sh

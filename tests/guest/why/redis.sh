@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Three GETs lie unread while Redis sleeps or loops for another client; and BLPOP, pub/sub, pipelines.
+# shellcheck disable=SC2034,SC2154
 # tags: nodebug noarm64
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"

@@ -20,7 +20,7 @@ struct band {
 };
 
 struct group {
-	struct why_group public;
+	struct why_group shown;
 	struct band *bands[BANDS];
 };
 
@@ -124,23 +124,23 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	if (group)
 		return group;
 	group = xcalloc(1, sizeof(*group));
-	group->public.kind = request->kind;
-	group->public.rest = rest;
+	group->shown.kind = request->kind;
+	group->shown.rest = rest;
 	if (!rest) {
-		memcpy(group->public.client, request->client.comm, 16);
-		memcpy(group->public.server, request->server.comm, 16);
-		memcpy(group->public.name, request->name, size - 33);
+		memcpy(group->shown.client, request->client.comm, 16);
+		memcpy(group->shown.server, request->server.comm, 16);
+		memcpy(group->shown.name, request->name, size - 33);
 	}
 	memcpy(intern_value(&state->keys, id), &group, sizeof(struct group *));
 	GROW(summary->groups, state->groups_capacity, summary->nr_groups + 1);
-	summary->groups[summary->nr_groups++] = &group->public;
+	summary->groups[summary->nr_groups++] = &group->shown;
 	return group;
 }
 
 const struct why_group *why_summary_group(struct why_summary *summary,
 					  const struct why_request *request)
 {
-	return &group_of(summary, request)->public;
+	return &group_of(summary, request)->shown;
 }
 
 static unsigned int band_of(uint64_t latency)
@@ -160,7 +160,7 @@ static struct band *band_in(struct group *group, uint64_t latency)
 static void count(struct why_summary *summary, struct group *group, uint64_t latency)
 {
 	histogram_add(&summary->latency, latency);
-	histogram_add(&group->public.latency, latency);
+	histogram_add(&group->shown.latency, latency);
 	band_in(group, latency)->count++;
 }
 
@@ -240,7 +240,7 @@ static void find_slow(struct why_summary *summary)
 	for (const struct entry *entry = heap->entries;
 	     heap->count && entry < heap->entries + heap->count; entry++) {
 		const struct outline *outline = entry->item;
-		struct why_group *group = &outline->group->public;
+		struct why_group *group = &outline->group->shown;
 		uint64_t usual = why_group_usual(group);
 		bool unusual = usual && entry->latency / SLOW_FACTOR >= usual;
 
@@ -259,8 +259,8 @@ static void find_slow(struct why_summary *summary)
 
 static void take_means(struct group *group)
 {
-	struct why_group *public = &group->public;
-	unsigned int median = band_of(histogram_percentile(&public->latency, 50));
+	struct why_group *shown = &group->shown;
+	unsigned int median = band_of(histogram_percentile(&shown->latency, 50));
 
 	for (unsigned int i = 0; i <= median; i++) {
 		const struct band *band = group->bands[i];
@@ -268,12 +268,13 @@ static void take_means(struct group *group)
 		if (!band || !band->explained)
 			continue;
 		for (int cause = 0; cause < WHY_CAUSES; cause++)
-		public->usual[cause] += band->by_cause[cause] / band->explained * band->count;
-		public->nr_usual += band->count;
+			shown->usual[cause] +=
+				band->by_cause[cause] / band->explained * band->count;
+		shown->nr_usual += band->count;
 	}
 	for (int cause = 0; cause < WHY_CAUSES; cause++) {
-		public->usual[cause] /= public->nr_usual ?: 1;
-		public->slow[cause] /= public->nr_slow ?: 1;
+		shown->usual[cause] /= shown->nr_usual ?: 1;
+		shown->slow[cause] /= shown->nr_slow ?: 1;
 	}
 }
 
@@ -316,7 +317,7 @@ void why_summary_free(struct why_summary *summary)
 
 		for (unsigned int band = 0; band < BANDS; band++)
 			free(group->bands[band]);
-		histogram_free(&group->public.latency);
+		histogram_free(&group->shown.latency);
 		free(group);
 	}
 	heap_free(&summary->state->whole);
