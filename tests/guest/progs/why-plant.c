@@ -130,11 +130,11 @@ static void lock_work(void)
 	pthread_mutex_lock(&mutex);
 }
 
-/* The disk is throttled, so scattered reads take long. */
+/* The disk takes 20 ms for each request. */
 static void disk_work(void)
 {
 	static char block[4096] __attribute__((aligned(4096)));
-	int fd = open("/dev/vda", O_RDONLY | O_DIRECT);
+	int fd = open("/dev/nullb0", O_RDONLY | O_DIRECT);
 
 	for (off_t i = 0; i < 20; i++)
 		MUST(pread(fd, block, sizeof(block), i << 20));
@@ -142,7 +142,7 @@ static void disk_work(void)
 
 static void fault_work(void)
 {
-	int fd = open("/dev/vda", O_RDONLY);
+	int fd = open("/dev/nullb0", O_RDONLY);
 	volatile char *map = mmap(NULL, 64 << 20, PROT_READ, MAP_SHARED, fd, 0);
 
 	MUST(madvise((void *)map, 64 << 20, MADV_RANDOM));
@@ -155,7 +155,7 @@ static void irq_work(void)
 	pin(0);
 	if (!spawn('x')) {
 		pin(1);
-		MUST(write(open("/sys/module/why_irq/parameters/storm", O_WRONLY), "20", 2));
+		MUST(write(open("/sys/module/why_irq/parameters/storm", O_WRONLY), "15", 2));
 		_exit(0);
 	}
 	while (!waitpid(-1, NULL, WNOHANG))

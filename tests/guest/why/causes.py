@@ -9,6 +9,8 @@ ANSWERS = {
     "queued": ("s-queued", "queued", "x-queued"),
     "lock": ("x-lock", "lock"),
     "timer": ("s-timer", "timer"),
+    "disk": ("s-disk", "disk"),
+    "fault": ("s-fault", "fault"),
     "irq": ("s-irq", "irq"),
     "remote": (0, "remote"),
     "greeting": ("s-greeting", "timer"),
@@ -18,13 +20,12 @@ ANSWERS = {
 }
 found = {}
 for case, answer in ANSWERS.items():
-    if case in known["cases"].split() + ["early"]:
-        [found[case]] = why("causes", "--client", f"c-{case}")
-        blames(found[case], *answer)
-        equal(found[case]["began_earlier"], case == "early")
-        assert found[case]["latency_ns"] > 0.25e9, found[case]
-if "remote" in found:
-    equal(found["remote"]["name"], "udp 192.0.2.2:53")
+    [found[case]] = why("causes", "--client", f"c-{case}")
+    blames(found[case], *answer)
+    equal(found[case]["began_earlier"], case == "early")
+    assert found[case]["latency_ns"] > 0.25e9, found[case]
+for case, detail in ("disk", "nullb0"), ("fault", "nullb0"), ("remote", "192.0.2.2"):
+    equal(found[case]["culprit"]["detail"], detail)
 
 [span] = why("causes", "--span", "handle")
 blames(span, "s-span", "timer")

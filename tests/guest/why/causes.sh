@@ -1,15 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A planted case of each cause, a server that speaks first, and a capture that starts in mid-request.
-# tags: core noarm64
+# tags: core nodebug noarm64
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 
-cases=(cpu runqueue queued lock timer irq greeting chain span pool)
+cases=(cpu runqueue queued lock timer disk fault irq remote greeting chain span pool)
 insmod "$KMODS/why_irq.ko"
-modprobe tun 2>/dev/null || true
-[ ! -e /dev/net/tun ] || cases+=(remote)
-truth cases "${cases[*]}"
+modprobe tun
+modprobe null_blk irqmode=2 completion_nsec=20000000 gb=1
 
 mkfifo gate
 why-plant early &
@@ -25,4 +24,4 @@ plant() {
 }
 truth shell $$
 capture causes plant
-rmmod why_irq
+rmmod why_irq null_blk
