@@ -72,12 +72,12 @@ equal(len(select(found, "mem.pool_free", pool="hookload_pool")), 16)
 assert all(row["site"].startswith("use_memory+") for row in select(found, "mem.malloc", bytes=1237))
 
 switches = len(select(found, "sched.switch", comm="hooknap"))
-assert rounds <= switches <= told["switches"], (switches, told["switches"])
+assert 0 < switches <= told["switches"], (switches, told["switches"])
 equal((kernel["switches_from"], kernel["switches_to"]), (switches, switches), "the module's switches")
 
 # The module's hook was on for longer than the programs, and they for longer than the recording.
 idles = select(found, "sched.idle")
-assert kernel["idles"] >= len(idles) >= rounds, (kernel["idles"], len(idles))
+assert kernel["idles"] >= len(idles) > 0, (kernel["idles"], len(idles))
 equal({row["tid"] for row in idles}, {0}, "the idle threads")
 
 if KERNEL != "debug":

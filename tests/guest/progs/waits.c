@@ -32,6 +32,17 @@ static void *wait_twice(void *unused)
 	return unused;
 }
 
+static int waiter_sleeps(void)
+{
+	char text[256] = "";
+	int fd;
+
+	snprintf(text, sizeof(text), "/proc/self/task/%d/stat", waiter);
+	fd = open(text, O_RDONLY);
+	MUST(read(fd, text, sizeof(text) - 1) > 0 && !close(fd));
+	return strstr(text, ") S ") != NULL;
+}
+
 static void use_futexes(void)
 {
 	const struct timespec limit = { .tv_nsec = 20000000 };
@@ -43,9 +54,10 @@ static void use_futexes(void)
 	MUST(!pthread_create(&thread, NULL, wait_twice, NULL));
 	while (!syscall(SYS_futex, &plain, FUTEX_WAKE_PRIVATE, 1))
 		usleep(1000);
-	while (!(__atomic_load_n(&inherited, __ATOMIC_RELAXED) & FUTEX_WAITERS))
-		usleep(1000);
-	usleep(20000);
+	do
+		usleep(5000);
+	while (!(__atomic_load_n(&inherited, __ATOMIC_RELAXED) & FUTEX_WAITERS) ||
+	       !waiter_sleeps());
 	MUST(!syscall(SYS_futex, &inherited, FUTEX_UNLOCK_PI_PRIVATE));
 	MUST(!pthread_join(thread, NULL));
 	printf("waiter %d\nplain %lu\nlonely %lu\ninherited %lu\n", waiter, (unsigned long)&plain,
