@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "trace/symbols/symbols.h"
@@ -156,5 +157,23 @@ TEST(a_jit_map_that_is_a_link_is_not_read)
 		ck_assert_pstr_eq(frames[0].function, linked ? NULL : "secret");
 		sym_space_free(jit);
 	}
+	expect(NULL);
+}
+
+TEST(a_file_written_after_it_was_mapped_gives_no_names)
+{
+	struct sym_mapping mapping = { .start = 0x1000, .size = 0x2000 };
+	struct sym_space *gone;
+
+	start("true");
+	gone = sym_space_new(cache, INT32_MAX);
+	mapping.path = "/proc/self/cwd/lib.so";
+	for (int age = 0; age <= 1000; age += 1000) {
+		mapping.mapped_at = time(NULL) + 1 - age;
+		ck_assert(!sym_space_map(gone, &mapping));
+		ck_assert_str_eq(sym_image_build_id(sym_space_find(gone, 0x1000).image),
+				 age ? "" : "0123456789abcdef");
+	}
+	sym_space_free(gone);
 	expect(NULL);
 }

@@ -176,7 +176,9 @@ static struct sym_image *try_file(struct sym_space *space, const struct sym_cont
 
 	if (fd < 0)
 		return NULL;
-	if (is_mapped_file(content, &status))
+	/* What /proc links to is in use by the process, so its inode cannot have been reused. */
+	if (path == content->text ? is_mapped_file(content, &status) :
+				    status.st_ino == content->inode)
 		image = sym_image_open(space->cache, fd, content->text);
 	close(fd);
 	if (image && root)
@@ -210,10 +212,12 @@ static struct sym_image *open_image(struct sym_space *space, const struct sym_ra
 	id = intern_add(known, file, sizeof(file));
 	if (id && image)
 		*sym_pointer(known, id) = image;
-	else if (id)
-		image = *sym_pointer(known, id);
-	return image && sym_image_intact(image) && is_mapped_file(content, &image->status) ? image :
-											     NULL;
+	if (!id || image)
+		return image;
+	image = *sym_pointer(known, id);
+	if (image && sym_image_intact(image) && is_mapped_file(content, &image->status))
+		return image;
+	return NULL;
 }
 
 static void resolve(struct sym_space *space, const struct sym_range *range)

@@ -62,3 +62,9 @@ kill -TERM "$pid"
 wait_for is_gone "$pid"
 between 5 "$(samples brief --db db)" 1000 "samples saved on SIGTERM"
 exits 1 etapctl status
+
+# Left alone, it starts epochs and removes old ones.
+start_daemon --db db --no-stacks --epoch-every 1s --max-size 1
+wait_for test ! -e "db/$second.db"
+etapquit
+equal "$(find db -name '[0-9]*.db' | wc -l)" 3 "epochs kept"
