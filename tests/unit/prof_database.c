@@ -78,7 +78,7 @@ static enum database_status load(int64_t since, uint64_t found[LABELS][3], uint6
 		const struct profile_stack *stack = profile_stack(&profile, id);
 		const char *name =
 			profile_string(&profile, profile_running(&profile, stack)->function);
-		int place = !strcmp(name, names[1]) + 2 * !strcmp(name, names[2]);
+		int place = !strcmp(name, names[1]) ? 1 : !strcmp(name, names[2]) ? 2 : 0;
 
 		if (strcmp(name, names[place]) != 0)
 			ck_abort_msg("a sample is in %s", name);

@@ -142,6 +142,8 @@ void database_expire(const char *dir, const char *current, int64_t oldest, uint6
 	int count = database_list(dir, &epochs);
 	uint64_t bytes = 0;
 
+	if (!epochs)
+		return;
 	for (int i = 0; i < count; i++)
 		bytes += epochs[i].bytes;
 	for (int i = 0; i < count - DATABASE_ALWAYS_KEPT; i++) {

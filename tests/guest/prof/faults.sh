@@ -44,13 +44,13 @@ for round in $(seq "$(scale 1 100)"); do
 	etapctl label "round$round" ./work brief 200 2>/dev/null
 	confirmed=$(samples brief --label "round$round" 2>/dev/null)
 	between 1 "$confirmed" 100 "confirmed samples"
-	echo "round$round $confirmed" >>confirmed
+	echo "round$round $confirmed" >>rounds
 	while etapctl flush 2>/dev/null; do :; done &
 	sleep "0.$((RANDOM % 4))$((RANDOM % 10))"
 	kill -9 "$pid"
 	wait $!
 done
 while read -r label confirmed; do
-	equal "$(samples brief --db db --label "$label" 2>stderr)" "$confirmed" "$label"
+	equal "$(samples brief --db db --label "$label" 2>stderr)" "$confirmed" "samples of $label"
 	lacks stderr warning
-done <confirmed
+done <rounds
