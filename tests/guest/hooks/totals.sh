@@ -13,8 +13,8 @@ etap enable -q --mode both lock.waited lock.held lock.spun futex.waited syscall.
 echo convoy 3 >/proc/hookload
 echo objects 4 >/proc/hookload
 waits calls >/dev/null
-echo spin 3000 >/proc/hookload &
-echo spin 3000 >/proc/hookload
+taskset 1 sh -c 'echo spin 10000 >/proc/hookload' &
+taskset 2 sh -c 'echo spin 10000 >/proc/hookload'
 wait
 # A tool that counts beside a lasting wish sees its own time only, and takes nothing away.
 etap stat --json -e syscall.flock -- sh -c 'waits calls >/dev/null' >"$OUT/beside.json"

@@ -25,7 +25,8 @@
 
 static DEFINE_MUTEX(known_mutex);
 static DEFINE_MUTEX(convoy_mutex);
-static DEFINE_RAW_SPINLOCK(hot_spinlock);
+/* Under emulation a spinlock takes a shortcut that passes no tracepoint. */
+static DEFINE_RWLOCK(hot_lock);
 static struct semaphore known_semaphore;
 static struct timer_list firing_timer, stopped_timer;
 static DECLARE_COMPLETION(fired);
@@ -214,9 +215,9 @@ static noinline int flood(unsigned int count)
 static noinline int spin(unsigned int count)
 {
 	while (count--) {
-		raw_spin_lock(&hot_spinlock);
+		write_lock(&hot_lock);
 		udelay(20);
-		raw_spin_unlock(&hot_spinlock);
+		write_unlock(&hot_lock);
 		cond_resched();
 	}
 	return 0;
