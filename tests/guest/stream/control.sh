@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etap enable, disable, list, info, resize and clear.
+# tags: nodebug
 exits 0 etapdump
 has stderr 'no event is on'
 etap enable SCHED:switch,user

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A follower shows a probe at once though its thread never flushes, and does not feed on itself.
+# tags: nodebug
 mkfifo lines
 etapdump -n -e user.ping 2>banner >lines &
 follower=$!

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Without the module, each live command names the cause and the remedy, and recordings still read.
-# tags: nomodule
+# tags: nomodule nodebug
 for command in dump info list 'enable user' 'record -- touch ran'; do
 	# shellcheck disable=SC2086
 	exits 1 etap $command

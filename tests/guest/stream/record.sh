@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etap record as scripts use it: commands, signals, pipes, and failures that lose nothing.
+# tags: nodebug
 gone() {
 	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
