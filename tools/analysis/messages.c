@@ -187,13 +187,16 @@ void messages_lose(struct messages *messages, const struct trace_record *record)
 void messages_finish(struct messages *messages)
 {
 	settle(messages);
-	while (messages->oldest)
-		retire(messages, messages->oldest);
-	while (messages->spare) {
-		struct message *message = messages->spare;
-
-		messages->spare = message->newer;
+	for (struct message *message = messages->oldest, *next; message; message = next) {
+		next = message->newer;
+		if (messages->done)
+			messages->done(messages->context, message);
 		free(message);
 	}
+	for (struct message *message = messages->spare, *next; message; message = next) {
+		next = message->newer;
+		free(message);
+	}
+	messages->oldest = messages->newest = messages->spare = NULL;
 	map_free(&messages->by_id);
 }

@@ -125,6 +125,7 @@ static int busiest_first(const void *left, const void *right)
 		return a->messages > b->messages ? -1 : 1;
 	if (a->bytes != b->bytes)
 		return a->bytes > b->bytes ? -1 : 1;
+	/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): keys have no padding */
 	return memcmp(&a->key, &b->key, sizeof(a->key));
 }
 

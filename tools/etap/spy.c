@@ -206,7 +206,7 @@ static void print_lines(struct job *job, struct source *source, struct echo *ech
 
 	job->printer.trace = source->trace;
 	job->printer.origin = trace_meta(source->trace)->start;
-	if (!job->json && job->several) {
+	if (!job->json && job->several && source->file) {
 		out_str(out, out_offset(out) ? "\n==> " : "==> ");
 		out_text(out, source->file);
 		out_str(out, " <==\n");

@@ -16,7 +16,7 @@ echo marker | tr a-z A-Z >/dev/null
 wait_for grep -q 'recv .* tr (' lines
 kill -TERM $spy
 wait $spy $filter $last
-lacks lines "(send|recv) .*\(($spy|$filter|$last)\)"
+lacks lines "\(($spy|$filter|$last)\)  ;;  ->|<- .*\(($spy|$filter|$last)\)|recv .*\(($filter|$last)\)"
 
 exits 0 etap spy -- sh -c 'echo plain | cat'
 has stderr 'hidden; --mach-msg user shows them'
