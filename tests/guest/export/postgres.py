@@ -27,9 +27,9 @@ assert f'hostname = "{truth["host"]}"' in metadata and truth["boot_id"] in metad
 shutil.rmtree("postgres.ctf")
 print(len(read), "events in CTF")
 
-run("etap", "report", "postgres.etap")
+run("etap", "report", "--slowest", "5", "postgres.etap")
 page = Page("postgres.html")
-assert any("nightly <report>" in text and "timer" in text for text in page.texts("summary")), page.texts("summary")
+assert any("nightly <report>" in text and "timer" in text for text in page.texts("request")), page.texts("request")
 assert any(row.startswith("pgbench\tpostgres\ttcp\t") for row in page.texts("pair")), page.texts("pair")
 assert any(truth["inversion"] in row for row in page.texts("lock")), page.texts("lock")
 assert "postgres" in page.texts("flame-plot")[0], "the flame graph was not drawn"

@@ -30,7 +30,8 @@ static const char frame_style[] =
 	"vertical-align:top}\n"
 	"th{color:var(--soft);font-weight:600}\n"
 	".n{text-align:right;white-space:nowrap;font-variant-numeric:tabular-nums}\n"
-	".meter{background:linear-gradient(var(--meter),var(--meter)) right/var(--part) 70% "
+	".meter{background:linear-gradient(var(--meter),var(--meter)) right 0 top 4px/"
+	"var(--part) 18px "
 	"no-repeat}\n";
 
 /* The colours of causes differ in lightness too, and no bar relies on its colour alone. */

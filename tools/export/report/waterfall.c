@@ -9,12 +9,13 @@
 #define MAX_GROUPS 8
 #define OPEN_REQUESTS 3
 #define MAX_DEPTH 32
-/* A step is listed by itself if it took at least this share of its request. */
-#define LEAST_SHARE 100
+/* A step is listed by itself if it took at least one part in this many of its request. */
+#define LEAST_SHARE 40
 
 struct waterfall {
 	struct out *out, words;
 	const struct why_request *request;
+	unsigned int causes; /* a bit for each that has a bar */
 };
 
 static void write_row(struct waterfall *fall, unsigned int depth, uint64_t offset, uint64_t ns,
@@ -22,6 +23,7 @@ static void write_row(struct waterfall *fall, unsigned int depth, uint64_t offse
 {
 	double whole = fall->request->latency ?: 1;
 
+	fall->causes |= 1U << cause;
 	out_printf(fall->out, "<tr%s><td style=\"--depth:%u\">", depth ? " class=\"deep\"" : "",
 		   depth);
 	page_words(fall->out, &fall->words);
@@ -43,18 +45,24 @@ static void write_step(struct waterfall *fall, const struct why_step *step, uint
 
 /* Neighbouring short steps of the request itself, which share a row so that the rows add up. */
 struct run {
-	const struct why_step *longest;
-	uint64_t offset, ns;
+	const struct why_step *last;
+	uint64_t offset, ns, by_cause[WHY_CAUSES];
 	unsigned int count;
 };
 
 static void end_run(struct waterfall *fall, struct run *run)
 {
+	unsigned int most = 0;
+
+	for (unsigned int cause = 1; cause < WHY_CAUSES; cause++)
+		if (run->by_cause[cause] > run->by_cause[most])
+			most = cause;
 	if (run->count == 1) {
-		write_step(fall, run->longest, run->offset);
+		write_step(fall, run->last, run->offset);
 	} else if (run->count) {
-		out_printf(&fall->words, "%u short steps", run->count);
-		write_row(fall, 0, run->offset, run->ns, run->longest->cause);
+		out_printf(&fall->words, "%u short steps, chiefly %s", run->count,
+			   why_cause_name(most));
+		write_row(fall, 0, run->offset, run->ns, most);
 	}
 	*run = (struct run){ 0 };
 }
@@ -81,8 +89,8 @@ static void write_steps(struct waterfall *fall)
 		} else if (!step->depth) {
 			run.offset = run.count++ ? run.offset : offset;
 			run.ns += step->ns;
-			if (!run.longest || step->ns > run.longest->ns)
-				run.longest = step;
+			run.by_cause[step->cause] += step->ns;
+			run.last = step;
 		}
 	}
 	end_run(fall, &run);
@@ -114,14 +122,8 @@ static void write_facts(const struct page *page, struct waterfall *fall, uint64_
 	out_str(out, "</p>\n");
 }
 
-static void write_key(struct out *out, const struct why_request *request)
+static void write_key(struct out *out, unsigned int present)
 {
-	unsigned int present = 0;
-
-	for (uint32_t i = 0; i < request->nr_steps; i++)
-		if (request->steps[i].ns >= request->latency / LEAST_SHARE ||
-		    !request->steps[i].depth)
-			present |= 1U << request->steps[i].cause;
 	out_str(out, "<p class=\"key soft\">");
 	for (int cause = 0; cause < WHY_CAUSES; cause++)
 		if (present & 1U << cause)
@@ -150,7 +152,7 @@ static void write_request(const struct page *page, const struct why_request *req
 	out_str(out, "<div class=\"scroll\"><table class=\"fall\">\n");
 	write_steps(&fall);
 	out_str(out, "</table></div>");
-	write_key(out, request);
+	write_key(out, fall.causes);
 	out_str(out, "</details>\n");
 	out_close(&fall.words);
 }
