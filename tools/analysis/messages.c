@@ -7,6 +7,17 @@
 
 #include "common/xtable.h"
 
+void messages_start(struct messages *messages, struct trace *trace,
+		    void (*done)(void *context, const struct message *message), void *context)
+{
+	const struct trace_meta *meta = trace_meta(trace);
+
+	*messages = (struct messages){ .trace = trace, .done = done, .context = context };
+	/* In a snapshot of buffers that wrapped, some CPUs' records begin later than others'. */
+	if (meta->covered > meta->start)
+		messages->lost_until = meta->covered;
+}
+
 /* @message is the first pending piece of its id. */
 static void retire(struct messages *messages, struct message *message)
 {
@@ -19,8 +30,7 @@ static void retire(struct messages *messages, struct message *message)
 	*(message->older ? &message->older->newer : &messages->oldest) = message->newer;
 	*(message->newer ? &message->newer->older : &messages->newest) = message->older;
 	messages->pending--;
-	if (messages->done)
-		messages->done(messages->context, message);
+	messages->done(messages->context, message);
 	message->newer = messages->spare;
 	messages->spare = message;
 }
@@ -189,8 +199,7 @@ void messages_finish(struct messages *messages)
 	settle(messages);
 	for (struct message *message = messages->oldest, *next; message; message = next) {
 		next = message->newer;
-		if (messages->done)
-			messages->done(messages->context, message);
+		messages->done(messages->context, message);
 		free(message);
 	}
 	for (struct message *message = messages->spare, *next; message; message = next) {

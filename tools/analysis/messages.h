@@ -36,10 +36,8 @@ struct receipt {
 	uint8_t type;
 };
 
-/* Zero it and set the first members. */
 struct messages {
 	struct trace *trace;
-	/* Or NULL. Gets each send once: when it is wholly read, withdrawn, forgotten or left over. */
 	void (*done)(void *context, const struct message *message);
 	void *context;
 
@@ -54,6 +52,9 @@ struct messages {
 	uint64_t sends;
 };
 
+/* @done gets each send once: when it is wholly read, withdrawn, forgotten or left over. */
+void messages_start(struct messages *messages, struct trace *trace,
+		    void (*done)(void *context, const struct message *message), void *context);
 /* For an ipc.send. The result is valid until the next call. */
 struct message *messages_send(struct messages *messages, const struct trace_record *record);
 void messages_receive(struct messages *messages, const struct trace_record *record,

@@ -309,9 +309,8 @@ struct spy *spy_new(struct trace *trace, const struct spy_options *options)
 {
 	struct spy *spy = xcalloc(1, sizeof(*spy));
 
-	spy->trace = spy->messages.trace = trace;
-	spy->messages.done = on_done;
-	spy->messages.context = spy;
+	spy->trace = trace;
+	messages_start(&spy->messages, trace, on_done, spy);
 	spy->options = *options;
 	spy->first = spy->next = 1;
 	spy->capacity = 64;

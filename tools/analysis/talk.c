@@ -94,7 +94,7 @@ static void on_recv(struct talk *talk, const struct trace_record *record)
 void talk_begin(struct talk *talk, struct trace *trace, struct scope *scope)
 {
 	talk->scope = scope;
-	talk->messages = (struct messages){ .trace = trace, .done = on_done, .context = talk };
+	messages_start(&talk->messages, trace, on_done, talk);
 }
 
 void talk_feed(struct talk *talk, const struct trace_record *record)

@@ -38,7 +38,7 @@ for name, options in ("light", ()), ("dark", ("--force-dark-mode", "--blink-sett
 assert Path("light.png").read_bytes() != Path("dark.png").read_bytes()
 
 run("etap", "export", "--format", "perfetto", "postgres.etap")
-errors, switches, slices, flows, spans, counts, samples, origin, names = perfetto(
+errors, switches, slices, flows, spans, counts, samples, origin, names, interrupts = perfetto(
     "postgres.pftrace", ERRORS,
     "select ts, cpu, tid from sched join thread using (utid) order by 1, 2",
     "select category, count(*) from slice where extract_arg(arg_set_id, 'debug.incomplete') is null group by 1",
@@ -48,7 +48,8 @@ errors, switches, slices, flows, spans, counts, samples, origin, names = perfett
     "select ts, f.name from perf_sample join stack_profile_callsite c on c.id = callsite_id "
     "join stack_profile_frame f on f.id = frame_id order by ts",
     "select extract_arg(arg_set_id, 'debug.boot_id') from slice where name = 'recording'",
-    "select distinct name from process")
+    "select distinct name from process",
+    "select ts + dur, dur from slice where category in ('irq', 'timer') order by 1, 2")
 equal(errors, [], "Perfetto's import errors")
 assert switches == sorted([record["time"], record["cpu"], record["fields"]["next"]] for record in events["sched.switch"])
 sends = collections.defaultdict(set)
@@ -59,8 +60,12 @@ equal([flow[1] for flow in flows], sorted(record["time"] for record in paired), 
 assert all(flow[0] in sends[record["fields"]["id"]] for flow, record in zip(flows, paired))
 
 
+def times(*names):
+    return sorted(record["time"] for name in names for record in events[name])
+
+
 def count(*names):
-    return sum(len(events[name]) for name in names)
+    return len(times(*names))
 
 
 slices = dict(slices)
@@ -70,6 +75,9 @@ for category, wanted in {
         "ipc": count(*(name for name in list(events) if name.startswith("ipc.") and name != "ipc.importance")),
         "span": 20, "user": 10}.items():
     equal(slices.get(category, 0), wanted, f"the number of {category} slices")
+assert sorted(end for end, _ in interrupts) == times("irq.exit", "irq.soft_exit", "timer.done")
+assert len(set(times("irq.enter", "irq.soft_enter", "timer.timeout")) & {end - ns for end, ns in interrupts}) \
+    > 0.98 * len(interrupts), "interrupts do not begin at their entries"
 assert slices["request"] > 180
 equal(spans, [["inner", 1, 10], ["outer", 0, 10]])
 equal(counts, [[value] for value in range(10)])

@@ -22,6 +22,12 @@ def small_disk():
     resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
 
 
+def await_temporary(process, output):
+    while not any(Path().glob(f".{output}.*")):
+        assert process.poll() is None
+        time.sleep(0.01)
+
+
 def listing():
     return {str(each): each.is_file() and each.read_bytes() for each in Path().rglob("*")}
 
@@ -35,9 +41,7 @@ for output, command in COMMANDS.items():
     with subprocess.Popen(["etap", *command, "-o", output, "-"], stdin=subprocess.PIPE) as stuck:
         stuck.stdin.write(whole[:-1])
         stuck.stdin.flush()
-        while not any(Path().glob(f".{output}.*")):
-            assert stuck.poll() is None
-            time.sleep(0.01)
+        await_temporary(stuck, output)
         stuck.terminate()
         equal(stuck.wait(), -signal.SIGTERM)
     run("etap", *command, path)
@@ -69,3 +73,14 @@ noise = Path(made.save("noise.etap"))
 noise.write_bytes(noise.read_bytes()[:-9])
 for command in *COMMANDS.values(), ("spy", "-v", "--mach-msg", "all"), ("spy", "--json"), ("spy", "--summary"):
     assert "cut" in run("etap", *command, noise).stderr, command
+
+# Progress shows on a terminal, once the job has lasted a moment.
+screen, terminal = os.openpty()
+with subprocess.Popen(["etap", "export", "-o", "slow.pftrace", "-"], stdin=subprocess.PIPE, stderr=terminal) as slow:
+    os.close(terminal)
+    slow.stdin.write(noise.read_bytes()[:noise.stat().st_size // 2])
+    slow.stdin.flush()
+    await_temporary(slow, "slow.pftrace")
+    time.sleep(0.4)
+    slow.communicate(noise.read_bytes()[noise.stat().st_size // 2:])
+assert os.read(screen, 100).startswith(b"\rreading")

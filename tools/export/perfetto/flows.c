@@ -63,9 +63,7 @@ static void write_send(void *context, const struct message *message)
 
 void flows_start(struct perfetto *perfetto)
 {
-	perfetto->messages = (struct messages){ .trace = perfetto->trace,
-						.done = write_send,
-						.context = perfetto };
+	messages_start(&perfetto->messages, perfetto->trace, write_send, perfetto);
 }
 
 static void on_send(struct perfetto *perfetto, const struct trace_record *record)

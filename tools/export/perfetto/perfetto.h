@@ -55,11 +55,13 @@ struct perfetto {
 	bool resumed; /* the threads that ran at --from are on their CPUs */
 	struct spans spans;
 	struct map waits; /* by thread serial: those that have begun */
+	struct map entered; /* when each CPU entered each kind of interrupt */
 	struct lanes losses, disk;
 	struct messages messages;
 	struct profile profile;
 	struct sample_reader samples;
 	struct intern stacks;
+	struct map sampled; /* by CPU: the time that its samples so far stand for */
 	uint64_t stacks_before;
 	uint32_t images_written, frames_written;
 	struct perfetto_requests *requests;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Requests: all of them side by side, and the slowest each on a track of its own, step by step. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -134,7 +135,9 @@ static void write_request(struct perfetto *perfetto, const struct why_request *r
 
 	slice_clip(perfetto, &begin, &end);
 	out_reset(text);
-	out_printf(text, "%zu. %s, ", rank, DURATION(request->latency));
+	/* The UI sorts tracks by name. */
+	out_printf(text, "%0*zu. %s, ", snprintf(NULL, 0, "%zu", perfetto->requests->count), rank,
+		   DURATION(request->latency));
 	title = out_size(text);
 	words_title(text, request);
 	track_named(perfetto, group, 0, "Slowest requests");

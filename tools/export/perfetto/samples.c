@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Profile samples, with their stacks, frames and images interned as the profile numbers them. */
+#include "common/parse.h"
 #include "export/perfetto/perfetto.h"
 
 /* Stacks are forgotten when they take this much; one that comes again gets a new number. */
@@ -73,6 +74,7 @@ bool samples_feed(struct perfetto *perfetto, const struct trace_record *record)
 {
 	const struct profile *profile = &perfetto->profile;
 	struct profile_stack stack;
+	struct map_slot *sampled;
 	struct out *out;
 	size_t mark;
 	bool kernel;
@@ -85,6 +87,8 @@ bool samples_feed(struct perfetto *perfetto, const struct trace_record *record)
 		return true;
 	kernel = profile_image(profile, profile_running(profile, &stack)->image)->flags &
 		 PROFILE_IMAGE_KERNEL;
+	sampled = xmap_insert(&perfetto->sampled, record->cpu);
+	sampled->value += NS_PER_S / (stack.hz ?: 1);
 	track_of_record(perfetto, record);
 	out = packet_begin(perfetto, record->time);
 	mark = proto_begin(out, PACKET_SAMPLE);
@@ -93,6 +97,7 @@ bool samples_feed(struct perfetto *perfetto, const struct trace_record *record)
 	proto_uint(out, SAMPLE_TID, export_tid(record->task));
 	proto_uint(out, SAMPLE_STACK, intern_stack(perfetto, &stack));
 	proto_uint(out, SAMPLE_MODE, kernel ? MODE_KERNEL : MODE_USER);
+	proto_uint(out, SAMPLE_CPU_TIME, sampled->value);
 	proto_end(out, mark);
 	packet_end(perfetto);
 	return true;
@@ -103,4 +108,5 @@ void samples_finish(struct perfetto *perfetto)
 	sample_reader_free(&perfetto->samples);
 	profile_free(&perfetto->profile);
 	intern_free(&perfetto->stacks);
+	map_free(&perfetto->sampled);
 }

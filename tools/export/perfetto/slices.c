@@ -93,6 +93,25 @@ static const char *name_or(struct perfetto *perfetto, unsigned int kind, uint64_
 	return name ? name->data : otherwise;
 }
 
+/* The id of each exit is that of its entry plus one. */
+static struct map_slot *entry_of(struct perfetto *perfetto, uint32_t cpu, uint16_t entry_id)
+{
+	return xmap_insert(&perfetto->entered, (uint64_t)cpu << 16 | entry_id);
+}
+
+/* An exit is stamped a little after its length was taken, so only entries are sure to nest. */
+static uint64_t interrupt_begin(struct perfetto *perfetto, const struct trace_record *record,
+				uint64_t ns)
+{
+	struct map_slot *entry = entry_of(perfetto, record->cpu, record->id - 1);
+	uint64_t entered = entry->value;
+
+	entry->value = 0;
+	if (entered > perfetto->messages.lost_until && entered <= record->time)
+		return entered;
+	return record->time - MIN(ns, record->time);
+}
+
 /* The three records that end an interrupt's work all keep its length at one offset. */
 static void on_interrupt(struct perfetto *perfetto, const struct trace_record *record)
 {
@@ -104,7 +123,7 @@ static void on_interrupt(struct perfetto *perfetto, const struct trace_record *r
 	const struct etap_ev_irq_exit *irq = record->data;
 	const struct etap_ev_softirq_exit *soft = record->data;
 	const struct etap_ev_timer_done *timer = record->data;
-	uint64_t end = record->time, begin = end - MIN(irq->ns, end), track;
+	uint64_t end = record->time, begin = interrupt_begin(perfetto, record, irq->ns), track;
 	const char *name;
 
 	if (!slice_clip(perfetto, &begin, &end) || !scope_has_task(perfetto->scope, record->task))
@@ -161,6 +180,8 @@ static bool on_kernel_record(struct perfetto *perfetto, const struct trace_recor
 	case ETAP_EV_IRQ_ENTER:
 	case ETAP_EV_IRQ_SOFT_ENTER:
 	case ETAP_EV_TIMER_TIMEOUT:
+		entry_of(perfetto, record->cpu, record->id)->value = record->time;
+		return true;
 	case ETAP_EV_BLOCK_ISSUE:
 		return true;
 	case ETAP_EV_IRQ_EXIT:
@@ -207,6 +228,7 @@ void slices_feed(struct perfetto *perfetto, const struct trace_record *record)
 void slices_finish(struct perfetto *perfetto)
 {
 	spans_finish(&perfetto->spans, perfetto->latest);
+	map_free(&perfetto->entered);
 	free(perfetto->losses.at);
 	free(perfetto->disk.at);
 }
