@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from _export import export_rows
 from etaptest import BUILD, OUT, row, rows, run
 
 REPEAT = BUILD / "tests/bench/stream-repeat"
@@ -65,3 +66,7 @@ for count in 10, 100:
         # GNU time, as a child of Python would inherit its peak.
         peak = run("/usr/bin/time", "-f%M", "etapdump", "-q", "-e", "task", "-", stdin=writer.stdout).stderr.split()[-1]
     row(f"reading {count} million records", "MiB", f"{int(peak) / 1024:.1f}", target="<=64")
+
+perf_script = (seconds(*script) - seconds(*script, "--header-only")) / lines(*script) * 1e9
+for count in 10, 100:
+    export_rows(OUT / "redis.etap", count, perf_script)

@@ -76,11 +76,10 @@ for command in *COMMANDS.values(), ("spy", "-v", "--mach-msg", "all"), ("spy", "
 
 # Progress shows on a terminal, once the job has lasted a moment.
 screen, terminal = os.openpty()
-with subprocess.Popen(["etap", "export", "-o", "slow.pftrace", "-"], stdin=subprocess.PIPE, stderr=terminal) as slow:
+with subprocess.Popen(["etap", "export", "-f", "perfetto", "-o", "-", noise], stdout=subprocess.PIPE,
+                      stderr=terminal) as slow:
     os.close(terminal)
-    slow.stdin.write(noise.read_bytes()[:noise.stat().st_size // 2])
-    slow.stdin.flush()
-    await_temporary(slow, "slow.pftrace")
-    time.sleep(0.4)
-    slow.communicate(noise.read_bytes()[noise.stat().st_size // 2:])
+    slow.stdout.read(1)
+    time.sleep(0.4)  # it waits for room in the pipe
+    slow.stdout.read()
 assert os.read(screen, 100).startswith(b"\rreading")
