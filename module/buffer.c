@@ -23,9 +23,10 @@ static int hotplug_state;
 /* Buffers that may hold payloads are for root alone. A wish takes effect with the next ones. */
 static bool secret, secret_wanted;
 
-#define for_each_ring(cpu, its_ring)  \
-	for_each_possible_cpu(cpu)    \
-		if (!((its_ring) = per_cpu(etap_writers, cpu).ring)) {} else
+#define for_each_ring(cpu, its_ring)                                   \
+	for_each_possible_cpu(cpu)                                     \
+		if (!((its_ring) = per_cpu(etap_writers, cpu).ring)) { \
+		} else
 
 static size_t map_size(u32 blocks)
 {
@@ -103,16 +104,17 @@ static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
 	unsigned int cpus = 0;
 	unsigned int cpu;
 
-	for_each_ring(cpu, old)
-		cpus++;
+	for_each_ring(cpu, old) cpus++;
 	if (!affordable(blocks, cpus))
 		return -ENOMEM;
-	for_each_ring(cpu, old) {
+	for_each_ring(cpu, old)
+	{
 		rings[cpu] = make_ring(cpu, blocks, generation + 1);
 		if (!rings[cpu])
 			return -ENOMEM;
 	}
-	for_each_ring(cpu, old) {
+	for_each_ring(cpu, old)
+	{
 		struct handover handover = { rings[cpu], clear };
 
 		if (cpu_online(cpu))
@@ -218,7 +220,8 @@ void etap_buffers_await_writers(void)
 	unsigned int cpu;
 
 	mutex_lock(&buffers_lock);
-	for_each_ring(cpu, ring) {
+	for_each_ring(cpu, ring)
+	{
 		const struct etap_block *block = READ_ONCE(per_cpu(etap_writers, cpu).block);
 		const u64 state = READ_ONCE(block->state);
 
@@ -236,7 +239,8 @@ u64 etap_buffers_oldest_ns(void)
 	unsigned int cpu;
 
 	mutex_lock(&buffers_lock);
-	for_each_ring(cpu, ring) {
+	for_each_ring(cpu, ring)
+	{
 		const u64 head = smp_load_acquire(&ring->head);
 		const u64 used = min_t(u64, head - ring->first, ring->nr_blocks - 1);
 
@@ -274,11 +278,12 @@ void etap_buffers_info(struct etap_ioc_info *info)
 
 	mutex_lock(&buffers_lock);
 	info->mb_size = nr_blocks * ETAP_BLOCK_SIZE;
-	info->mb_entries =
-		nr_blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) / sizeof(struct etap_raw));
+	info->mb_entries = nr_blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) /
+					sizeof(struct etap_raw));
 	info->ring_map_size = map_size(nr_blocks);
 	info->generation = generation;
-	for_each_ring(cpu, ring) {
+	for_each_ring(cpu, ring)
+	{
 		const u64 dropped = READ_ONCE(ring->dropped) - ring->dropped_base;
 
 		info->mb_cpus = cpu + 1;

@@ -126,7 +126,8 @@ static const struct etap_call calls[] = {
 	{ ETAP_IOC_IPC_INFO, sizeof(struct etap_ioc_ipc_info), 0, true, etap_ipc_info_ioctl },
 	{ ETAP_IOC_IPC_PAYLOAD, sizeof(struct etap_ioc_ipc_payload), 0, false, etap_payload_ioctl },
 	{ ETAP_IOC_TOTALS_CLEAR, sizeof(struct etap_ioc_header), 0, false, totals_clear_ioctl },
-	{ ETAP_IOC_START_POINTS, sizeof(struct etap_ioc_header), 0, false, etap_start_points_ioctl },
+	{ ETAP_IOC_START_POINTS, sizeof(struct etap_ioc_header), 0, false,
+	  etap_start_points_ioctl },
 };
 
 static long control_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -151,7 +152,8 @@ static __poll_t control_poll(struct file *file, poll_table *wait)
 
 	poll_wait(file, &etap_fill_wait, wait);
 	smp_mb(); /* Pairs with the barrier between a writer's count and its look at the queue. */
-	return READ_ONCE(client->fills_seen) != atomic_read(&etap_fills) ? EPOLLIN | EPOLLRDNORM : 0;
+	return READ_ONCE(client->fills_seen) != atomic_read(&etap_fills) ? EPOLLIN | EPOLLRDNORM :
+									   0;
 }
 
 static int control_open(struct inode *inode, struct file *file)

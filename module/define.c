@@ -16,7 +16,8 @@
 #include "wish.h"
 
 #define NR_BUCKETS 8192
-#define MAX_DEF_SIZE (sizeof(struct etap_event_def) + ETAP_MAX_FIELDS * sizeof(struct etap_field_def))
+#define MAX_DEF_SIZE \
+	(sizeof(struct etap_event_def) + ETAP_MAX_FIELDS * sizeof(struct etap_field_def))
 
 static const char phase_labels[16] = "begin,end";
 

@@ -22,16 +22,21 @@ struct etap_field {
 };
 
 /* ETAP_FIELD(struct etap_ev_switch, prev_state, UNSIGNED, ENUM, .labels = "a,b") */
-#define ETAP_FIELD(payload, member, its_type, its_format, ...)                          \
-	{                                                                               \
-		.name = #member, .offset = offsetof(payload, member),                   \
-		.size = sizeof_field(payload, member), .type = ETAP_TYPE_##its_type,    \
-		.format = ETAP_FORMAT_##its_format, __VA_ARGS__                         \
+#define ETAP_FIELD(payload, member, its_type, its_format, ...)                       \
+	{                                                                            \
+		.name = #member, .offset = offsetof(payload, member),                \
+		.size = sizeof_field(payload, member), .type = ETAP_TYPE_##its_type, \
+		.format = ETAP_FORMAT_##its_format, __VA_ARGS__                      \
 	}
 
 /* The members of a struct etap_event that describe its payload. */
-#define ETAP_PAYLOAD(payload, ...) \
-	.fixed_size = sizeof(payload), .fields = (const struct etap_field[]){ __VA_ARGS__, {} }
+#define ETAP_PAYLOAD(payload, ...)                                           \
+	.fixed_size = sizeof(payload), .fields = (const struct etap_field[]) \
+	{                                                                    \
+		__VA_ARGS__,                                                 \
+		{                                                            \
+		}                                                            \
+	}
 
 struct etap_event {
 	u16 id;

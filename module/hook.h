@@ -38,28 +38,31 @@ struct etap_hook {
 };
 
 /* Initialises a tracepoint hook. It does not compile unless callback has the tracepoint's type. */
-#define ETAP_TRACEPOINT(name, callback)                                                        \
-	.tracepoint = #name,                                                                   \
+#define ETAP_TRACEPOINT(name, callback) \
+	.tracepoint = #name,            \
 	.probe = (void *)(callback) + 0 * sizeof(check_trace_callback_type_##name(callback), 0)
 
 /*
  * Defines an ftrace callback; the body that follows reads arguments with etap_arg(regs, n), and
  * has the caller's address as caller. It must not call the function that it hooks.
  */
-#define ETAP_DEFINE_ENTRY(name)                                                               \
+#define ETAP_DEFINE_ENTRY(name)                                                                  \
 	static __always_inline void name##_body(struct ftrace_regs *regs, unsigned long caller); \
 	static void notrace name(unsigned long ip, unsigned long caller, struct ftrace_ops *ops, \
-				 struct ftrace_regs *regs)                                    \
-	{                                                                                     \
-		preempt_disable_notrace();                                                    \
-		name##_body(regs, caller);                                                    \
-		preempt_enable_notrace();                                                     \
-	}                                                                                     \
+				 struct ftrace_regs *regs)                                       \
+	{                                                                                        \
+		preempt_disable_notrace();                                                       \
+		name##_body(regs, caller);                                                       \
+		preempt_enable_notrace();                                                        \
+	}                                                                                        \
 	static __always_inline void name##_body(struct ftrace_regs *regs, unsigned long caller)
 
 /* Initialises a function hook: ETAP_FUNCTION(on_pipe_read, "pipe_read", "anon_pipe_read"). */
-#define ETAP_FUNCTION(callback, ...) \
-	.entry = (callback), .functions = (const char *const[]){ __VA_ARGS__, NULL }
+#define ETAP_FUNCTION(callback, ...)                            \
+	.entry = (callback), .functions = (const char *const[]) \
+	{                                                       \
+		__VA_ARGS__, NULL                               \
+	}
 
 /* The parts of a group, or the hooks of an event. */
 #define ETAP_HOOKS(...) ((struct etap_hook *const[]){ __VA_ARGS__, NULL })

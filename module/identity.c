@@ -42,7 +42,8 @@ struct etap_name *etap_identity_publish(struct task_struct *task, const char *co
 
 	strscpy(identity.name.comm, comm, sizeof(identity.name.comm));
 	/* A thread that is being reaped has lost them. */
-	for (level = 1; thread && process && level <= min(thread->level, MAX_NESTING + 0U); level++) {
+	for (level = 1; thread && process && level <= min(thread->level, MAX_NESTING + 0U);
+	     level++) {
 		identity.nested[level - 1].namespace = thread->numbers[level].ns->ns.inum;
 		identity.nested[level - 1].pid = process->numbers[level].nr;
 		identity.nested[level - 1].tid = thread->numbers[level].nr;

@@ -20,7 +20,8 @@
 
 static unsigned int max_retired = 131072;
 module_param_named(retired_names, max_retired, uint, 0644);
-MODULE_PARM_DESC(retired_names, "Names kept of threads and channels that are gone (default 131072)");
+MODULE_PARM_DESC(retired_names,
+		 "Names kept of threads and channels that are gone (default 131072)");
 
 struct etap_name {
 	struct etap_name_cursor place;
@@ -175,7 +176,8 @@ long etap_names_read(struct etap_name_cursor *cursor, struct etap_ioc_names *cal
 		if (!entry->kind)
 			continue;
 		if (entry->kind == ETAP_NAME_THREAD)
-			entry->data_size = etap_identity_localize((void *)entry + entry->data_offset);
+			entry->data_size =
+				etap_identity_localize((void *)entry + entry->data_offset);
 		entry->size = sizeof(*entry) + ALIGN(entry->data_size, 8);
 		used += entry->size;
 	}

@@ -5,7 +5,11 @@
 
 #include <linux/uidgid.h>
 
-enum etap_resource { ETAP_QUOTA_STAGES, ETAP_QUOTA_DEFINITION_BYTES, ETAP_NR_RESOURCES };
+enum etap_resource {
+	ETAP_QUOTA_STAGES,
+	ETAP_QUOTA_DEFINITION_BYTES,
+	ETAP_NR_RESOURCES
+};
 
 /* The user that pays for the calling thread: the one who made its user namespace, if it has one. */
 kuid_t etap_quota_payer(void);

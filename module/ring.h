@@ -57,7 +57,8 @@ static __always_inline struct etap_raw *etap_reserve_raw(struct etap_write *writ
 	raw = etap_reserve_slow(size, events);
 	if (raw) {
 		write->block = etap_open_block();
-		write->state = write->block->state - ETAP_BLOCK_WRITING + size + ((u64)events << 32);
+		write->state =
+			write->block->state - ETAP_BLOCK_WRITING + size + ((u64)events << 32);
 	}
 	return raw;
 }

@@ -149,7 +149,8 @@ static int register_event(const struct etap_event *event)
 	unsigned int count = 0;
 	unsigned int i;
 
-	if (subsystem < 0 || defs_used > DEFS_SIZE / 4 || tables->nr_events >= ARRAY_SIZE(own_events))
+	if (subsystem < 0 || defs_used > DEFS_SIZE / 4 ||
+	    tables->nr_events >= ARRAY_SIZE(own_events))
 		return -ENOSPC;
 	while (event->fields && event->fields[count].name)
 		count++;
@@ -203,15 +204,21 @@ int etap_table_mmap(struct vm_area_struct *vma, u64 offset)
 }
 
 static const struct etap_event core_events[] = {
-	{ .id = ETAP_EV_LOST, .subsystem = "etap", .name = "lost",
+	{ .id = ETAP_EV_LOST,
+	  .subsystem = "etap",
+	  .name = "lost",
 	  .help = "Records are missing here. Always on.",
 	  ETAP_PAYLOAD(struct etap_ev_lost, ETAP_FIELD(struct etap_ev_lost, count, UNSIGNED, PLAIN),
 		       ETAP_FIELD(struct etap_ev_lost, until, UNSIGNED, PLAIN)) },
-	{ .id = ETAP_EV_CORRUPT, .subsystem = "etap", .name = "corrupt",
+	{ .id = ETAP_EV_CORRUPT,
+	  .subsystem = "etap",
+	  .name = "corrupt",
 	  .help = "A thread overwrote its staging page, whose records were thrown away. Always on.",
 	  ETAP_PAYLOAD(struct etap_ev_corrupt,
 		       ETAP_FIELD(struct etap_ev_corrupt, bytes, UNSIGNED, PLAIN)) },
-	{ .id = ETAP_EV_USER_PROBE, .subsystem = "user", .name = "probe",
+	{ .id = ETAP_EV_USER_PROBE,
+	  .subsystem = "user",
+	  .name = "probe",
 	  .help = "An app called etap_probe().",
 	  ETAP_PAYLOAD(struct etap_ev_probe, ETAP_FIELD(struct etap_ev_probe, id, SIGNED, PLAIN),
 		       ETAP_FIELD(struct etap_ev_probe, data, BYTES, PLAIN)) },

@@ -13,7 +13,6 @@
 #include "status.h"
 #include "thread.h"
 
-
 #define PERIOD (HZ / 5)
 /* Covers a writer whose mark, that it has begun, is still in its CPU's store buffer. */
 #define MARGIN_NS (20 * NSEC_PER_USEC)

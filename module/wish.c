@@ -319,7 +319,8 @@ static bool wants_totals(const struct etap_wishes *owner)
 	unsigned int row;
 
 	for (row = 0; row < etap_table_rows(); row++)
-		if ((owner->status[row] & ETAP_CUMULATIVE) && etap_has_totals(etap_table_entry(row)->id))
+		if ((owner->status[row] & ETAP_CUMULATIVE) &&
+		    etap_has_totals(etap_table_entry(row)->id))
 			return true;
 	return false;
 }

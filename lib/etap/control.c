@@ -154,7 +154,9 @@ int etap_control_wish(struct etap_control *control, struct etap_wish *wish)
 
 int etap_control_resize(struct etap_control *control, uint64_t bytes, unsigned int flags)
 {
-	struct etap_ioc_resize request = { .size = sizeof(request), .flags = flags, .bytes = bytes };
+	struct etap_ioc_resize request = { .size = sizeof(request),
+					   .flags = flags,
+					   .bytes = bytes };
 
 	return call(control, ETAP_IOC_RESIZE, &request);
 }

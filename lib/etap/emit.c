@@ -135,7 +135,8 @@ void etap_site_emit2(struct etap_site *site, uint64_t a, uint64_t b)
 {
 	struct etap_claim claim;
 
-	if (unlikely(!etap_claim_fast(&claim, &site->bound[SITE_HEADER], &site->bound[SITE_SIZE]))) {
+	if (unlikely(
+		    !etap_claim_fast(&claim, &site->bound[SITE_HEADER], &site->bound[SITE_SIZE]))) {
 		emit_numbers(site, a, b, 0, 0);
 		return;
 	}
@@ -149,7 +150,8 @@ void etap_site_emit4(struct etap_site *site, uint64_t a, uint64_t b, uint64_t c,
 {
 	struct etap_claim claim;
 
-	if (unlikely(!etap_claim_fast(&claim, &site->bound[SITE_HEADER], &site->bound[SITE_SIZE]))) {
+	if (unlikely(
+		    !etap_claim_fast(&claim, &site->bound[SITE_HEADER], &site->bound[SITE_SIZE]))) {
 		emit_numbers(site, a, b, c, d);
 		return;
 	}

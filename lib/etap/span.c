@@ -30,7 +30,8 @@ ETAP_ALWAYS_INLINE void push(struct etap_stage *stage, uint16_t event, struct et
 {
 	struct open_spans *const open = (struct open_spans *)stage->library;
 
-	while (open->depth && open->depth <= MAX_DEPTH && !is_current(&open->spans[open->depth - 1]))
+	while (open->depth && open->depth <= MAX_DEPTH &&
+	       !is_current(&open->spans[open->depth - 1]))
 		open->depth--;
 	edge->depth = (uint16_t)open->depth;
 	if (open->depth < MAX_DEPTH) {

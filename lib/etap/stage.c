@@ -58,7 +58,8 @@ __attribute__((constructor)) static void make_exit_key(void)
 	unsigned int none = 0;
 	pthread_key_t key;
 
-	if (__atomic_load_n(&exit_key, __ATOMIC_ACQUIRE) || pthread_key_create(&key, at_thread_exit))
+	if (__atomic_load_n(&exit_key, __ATOMIC_ACQUIRE) ||
+	    pthread_key_create(&key, at_thread_exit))
 		return;
 	if (!__atomic_compare_exchange_n(&exit_key, &none, key + 1, false, __ATOMIC_RELEASE,
 					 __ATOMIC_RELAXED))

@@ -22,7 +22,7 @@ ETAP_HIDDEN extern ptrdiff_t etap_cpu_offset;
 
 /* An event's id and its payload's words, as the first four bytes of a record. */
 #define ETAP_HEADER(event, words) ((uint32_t)(event) | (uint32_t)(words) << 16)
-#define ETAP_RECORD_SIZE(words) ((uint32_t)sizeof(struct etap_raw) + (uint32_t)(words) * 8)
+#define ETAP_RECORD_SIZE(words) ((uint32_t)sizeof(struct etap_raw) + (uint32_t)(words)*8)
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ETAP_HEADER is little-endian");
 

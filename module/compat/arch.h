@@ -28,7 +28,7 @@ static __always_inline void etap_copy_words(void *to, const void *from, size_t w
 
 #define etap_counter() __arch_counter_get_cntvct()
 #define etap_counter_ordered() __arch_counter_get_cntvct()
-#define etap_copy_words(to, from, words) memcpy(to, from, (words) * 8)
+#define etap_copy_words(to, from, words) memcpy(to, from, (words)*8)
 
 #else
 #error "ETAP runs on x86-64 and arm64"

@@ -92,7 +92,8 @@ static const struct etap_event events[] = {
 		.name = "exec",
 		.help = "The thread has loaded a new program.",
 		.hooks = ETAP_HOOKS(&exec_hook),
-		ETAP_PAYLOAD(struct etap_ev_exec, ETAP_FIELD(struct etap_ev_exec, path, STRING, PLAIN),
+		ETAP_PAYLOAD(struct etap_ev_exec,
+			     ETAP_FIELD(struct etap_ev_exec, path, STRING, PLAIN),
 			     ETAP_FIELD(struct etap_ev_exec, old, UNSIGNED, THREAD)),
 	},
 	{

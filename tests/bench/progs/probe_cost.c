@@ -16,9 +16,11 @@ PROBE_LOOP(span, ETAP_SCOPE("bench_span"))
 
 int main(int argc, char **argv)
 {
-	static const struct probe_loop loops[] = {
-		{ "empty", empty }, { "event", event }, { "classic", classic }, { "span", span }, { 0 }
-	};
+	static const struct probe_loop loops[] = { { "empty", empty },
+						   { "event", event },
+						   { "classic", classic },
+						   { "span", span },
+						   { 0 } };
 
 	return probe_loop_main(argc, argv, loops);
 }

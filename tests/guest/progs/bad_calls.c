@@ -11,7 +11,8 @@
 #include "expect.h"
 
 #define NOWHERE 8
-#define CALL(fd, command, type, ...) ioctl(fd, command, &(struct type){ sizeof(struct type), __VA_ARGS__ })
+#define CALL(fd, command, type, ...) \
+	ioctl(fd, command, &(struct type){ sizeof(struct type), __VA_ARGS__ })
 
 static int map_error(int fd, size_t size, int protection, off_t offset)
 {
@@ -135,7 +136,8 @@ static void control(void)
 	EXPECT_ERRNO(CALL(fd, ETAP_IOC_RESIZE, etap_ioc_resize, .bytes = 1 << 30), ENOMEM);
 	EXPECT_ERRNO(CALL(fd, ETAP_IOC_HOLD, etap_ioc_hold, 0, NOWHERE, 1, 100), EFAULT);
 	EXPECT_ERRNO(CALL(fd, ETAP_IOC_NAMES, etap_ioc_names, 0, NOWHERE, 4096), EFAULT);
-	EXPECT_ERRNO(CALL(fd, ETAP_IOC_CLOCK_PAIRS, etap_ioc_clock_pairs, 0, 0, NOWHERE, 9), EFAULT);
+	EXPECT_ERRNO(CALL(fd, ETAP_IOC_CLOCK_PAIRS, etap_ioc_clock_pairs, 0, 0, NOWHERE, 9),
+		     EFAULT);
 	EXPECT_ERRNO(map_error(fd, 4096, PROT_READ | PROT_WRITE, ETAP_MAP_TABLES), EPERM);
 	EXPECT_ERRNO(map_error(fd, 4096, PROT_READ, ETAP_MAP_RING(100000)), ENODEV);
 }
@@ -200,9 +202,9 @@ static void scribble(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		{ "user", user }, { "control", control }, { "scribble", scribble }
-	};
+	static const struct scenario scenarios[] = { { "user", user },
+						     { "control", control },
+						     { "scribble", scribble } };
 
 	return RUN_SCENARIO(argc > 1 ? argv[1] : NULL, scenarios);
 }

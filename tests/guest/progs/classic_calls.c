@@ -135,9 +135,10 @@ static void flags(void)
 
 int main(int argc, char **argv)
 {
-	static const struct scenario scenarios[] = {
-		{ "absent", absent }, { "present", present }, { "refused", refused }, { "flags", flags }
-	};
+	static const struct scenario scenarios[] = { { "absent", absent },
+						     { "present", present },
+						     { "refused", refused },
+						     { "flags", flags } };
 
 	return RUN_SCENARIO(argc > 1 ? argv[1] : NULL, scenarios);
 }

@@ -27,7 +27,8 @@ static uint32_t below(uint32_t limit)
 
 static uint32_t odd_number(void)
 {
-	static const uint32_t edges[] = { 0, 1, 8, 16, 255, 1024, 4096, 4097, 0xffff, 0x80000000, ~0U };
+	static const uint32_t edges[] = { 0,	1,    8,      16,	  255, 1024,
+					  4096, 4097, 0xffff, 0x80000000, ~0U };
 
 	return below(3) ? edges[below(sizeof(edges) / sizeof(edges[0]))] : below(1 << 30);
 }
@@ -56,7 +57,8 @@ static int call(unsigned long command, void *argument, uint32_t size)
 	return result;
 }
 
-#define CALL(command, type, ...) call(command, &(struct type){ 0, __VA_ARGS__ }, sizeof(struct type))
+#define CALL(command, type, ...) \
+	call(command, &(struct type){ 0, __VA_ARGS__ }, sizeof(struct type))
 
 /* Far from all else, so that a pointer with one wrong half hits this or nothing. */
 #define ARENA_ADDRESS 0x1234500000UL
@@ -69,7 +71,8 @@ static void define_event(void)
 		struct etap_field_def field;
 	} made = { { sizeof(made), sizeof(made.def), sizeof(made.field), 1, 8, (uint8_t)below(3),
 		     .subsystem = "user" },
-		   { "f", 0, (uint16_t)(1 << below(4)), (uint8_t)below(8), (uint8_t)below(5), 0, 0, 0 } };
+		   { "f", 0, (uint16_t)(1 << below(4)), (uint8_t)below(8), (uint8_t)below(5), 0, 0,
+		     0 } };
 
 	for (uint32_t i = below(4) + 1; i--;)
 		made.def.name[i] = (char)below(256);
@@ -79,13 +82,15 @@ static void define_event(void)
 
 static void wish(void)
 {
-	static const char *const patterns[] = { "user", "user.*",   "u?er.a*", "task",	     "sched.s*",
-						"heap", "ipc.adopt", "timer",	"nothing",    "lock" };
+	static const char *const patterns[] = { "user",	    "user.*", "u?er.a*",   "task",
+						"sched.s*", "heap",   "ipc.adopt", "timer",
+						"nothing",  "lock" };
 	static const uint32_t modes[] = { ETAP_MONITORED, ETAP_MONITORED, ETAP_CUMULATIVE, 0xf };
 	const char *const pattern = patterns[below(sizeof(patterns) / sizeof(patterns[0]))];
 
-	CALL(ETAP_IOC_TRACE_EVENT, etap_ioc_trace_event, below(8), below(40) ? modes[below(4)] : ETAP_RESET,
-	     0xf, (uintptr_t)pattern, (uint32_t)strlen(pattern) + 1, 1);
+	CALL(ETAP_IOC_TRACE_EVENT, etap_ioc_trace_event, below(8),
+	     below(40) ? modes[below(4)] : ETAP_RESET, 0xf, (uintptr_t)pattern,
+	     (uint32_t)strlen(pattern) + 1, 1);
 }
 
 static void control_call(void)
@@ -146,8 +151,7 @@ static void scribble(void)
 		struct etap_raw *const raw = (void *)((char *)stage->data + length);
 
 		*raw = (struct etap_raw){ (uint16_t)(1024 + below(4) / 3 * below(20)),
-					  (uint16_t)(1 + below(4) / 3), odd_number(),
-					  counter() };
+					  (uint16_t)(1 + below(4) / 3), odd_number(), counter() };
 		raw[1] = (struct etap_raw){ (uint16_t)below(9), 0, odd_number(), odd_number() };
 		length += sizeof(*raw) + raw->words * 8U;
 		if (!below(8))
@@ -167,7 +171,8 @@ static void use_stage(void)
 	case 0:
 		if (stage)
 			munmap(stage, ETAP_STAGE_SIZE);
-		stage = call(ETAP_IOC_STAGE_OPEN, &request, sizeof(request)) || request.size != sizeof(request) ?
+		stage = call(ETAP_IOC_STAGE_OPEN, &request, sizeof(request)) ||
+					request.size != sizeof(request) ?
 				NULL :
 				(void *)(uintptr_t)request.address;
 		break;
@@ -177,8 +182,8 @@ static void use_stage(void)
 		break;
 	case 2:
 		moved = mmap(NULL, ETAP_STAGE_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		stage = mremap(stage, ETAP_STAGE_SIZE, ETAP_STAGE_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
-			       moved);
+		stage = mremap(stage, ETAP_STAGE_SIZE, ETAP_STAGE_SIZE,
+			       MREMAP_MAYMOVE | MREMAP_FIXED, moved);
 		EXPECT(stage != MAP_FAILED);
 		break;
 	case 3:
@@ -210,10 +215,12 @@ static void *fuzz(void *its_seed)
 			define_event();
 			break;
 		case 1:
-			CALL(ETAP_IOC_PROBE, etap_ioc_probe, 0, 1024 + below(3), 8 * below(4), ARENA_ADDRESS);
+			CALL(ETAP_IOC_PROBE, etap_ioc_probe, 0, 1024 + below(3), 8 * below(4),
+			     ARENA_ADDRESS);
 			break;
 		case 2:
-			CALL(ETAP_IOC_VOUCHER_CREATE, etap_ioc_voucher_create, below(4), 0, { .name = "v" });
+			CALL(ETAP_IOC_VOUCHER_CREATE, etap_ioc_voucher_create, below(4), 0,
+			     { .name = "v" });
 			CALL(ETAP_IOC_VOUCHER, etap_ioc_voucher, below(8), below(3));
 			CALL(ETAP_IOC_LABEL, etap_ioc_label, 0, below(3));
 			break;

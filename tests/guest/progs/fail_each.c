@@ -15,7 +15,8 @@
 
 #include "expect.h"
 
-#define CALL(fd, command, type, ...) ioctl(fd, command, &(struct type){ sizeof(struct type), __VA_ARGS__ })
+#define CALL(fd, command, type, ...) \
+	ioctl(fd, command, &(struct type){ sizeof(struct type), __VA_ARGS__ })
 
 static int nth_fd, device, control, module;
 static const char *pattern;
@@ -65,7 +66,8 @@ static int small_calls(void)
 	       ioctl(device, ETAP_IOC_STAGE_OPEN, &stage) ||
 	       munmap((void *)(uintptr_t)stage.address, ETAP_STAGE_SIZE) ||
 	       CALL(device, ETAP_IOC_PROBE, etap_ioc_probe, 0, 1024, 1024, room) ||
-	       CALL(device, ETAP_IOC_VOUCHER_CREATE, etap_ioc_voucher_create, 0, 0, { .name = "v" }) ||
+	       CALL(device, ETAP_IOC_VOUCHER_CREATE, etap_ioc_voucher_create, 0, 0,
+		    { .name = "v" }) ||
 	       CALL(control, ETAP_IOC_HOLD, etap_ioc_hold, 0, room, 1, 10) ||
 	       CALL(control, ETAP_IOC_NAMES, etap_ioc_names, ETAP_NAMES_REWIND, room, 4096) ||
 	       CALL(control, ETAP_IOC_CLOCK_PAIRS, etap_ioc_clock_pairs, 0, 0, room, 4) ||

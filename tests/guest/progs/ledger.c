@@ -61,7 +61,8 @@ int main(void)
 
 		last = ending;
 		/* What is overwritten during one pass is counted in the next, or in one soon after. */
-		for (int pass = 0; pass == 0 || (nr_read + nr_lost < before && pass < 1000); pass++) {
+		for (int pass = 0; pass == 0 || (nr_read + nr_lost < before && pass < 1000);
+		     pass++) {
 			EXPECT_EQUAL(etap_reader_refresh(reader, NULL), 0);
 			for (unsigned int cpu = 0; cpu < etap_reader_cpus(reader); cpu++)
 				drain(reader, cpu);

@@ -31,8 +31,9 @@ int main(int argc, char **argv)
 			usleep(30000);
 		}
 		if (n == 1500 && argc > 1) {
-			FILE *const file =
-				fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "w");
+			FILE *const file = fopen(
+				"/sys/devices/system/clocksource/clocksource0/current_clocksource",
+				"w");
 
 			EXPECT(file && fputs(argv[1], file) >= 0 && !fclose(file));
 		}

@@ -53,7 +53,8 @@ int main(int argc, char **argv)
 	EXPECT_EQUAL(errno, EDOM);
 	for (int twice = 0; twice < 2; twice++) {
 		ETAP_EVENT("one", ETAP_U64("a", UINT64_MAX));
-		ETAP_EVENT("three", ETAP_I64("a", INT64_MIN), ETAP_F64("b", -1.5), ETAP_U64("c", 3));
+		ETAP_EVENT("three", ETAP_I64("a", INT64_MIN), ETAP_F64("b", -1.5),
+			   ETAP_U64("c", 3));
 		ETAP_EVENT("five", ETAP_U64("a", 1), ETAP_U64("b", 2), ETAP_U64("c", 3),
 			   ETAP_U64("d", 4), ETAP_U64("e", 5));
 	}

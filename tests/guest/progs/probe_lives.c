@@ -227,7 +227,8 @@ static void names(void)
 
 	for (unsigned int n = 0; n < count; n++) {
 		char name[32];
-		struct etap_site site = ETAP_SITE_INIT(ETAP_SITE_EVENT, "user", name + 5, &field, 1);
+		struct etap_site site =
+			ETAP_SITE_INIT(ETAP_SITE_EVENT, "user", name + 5, &field, 1);
 
 		snprintf(name, sizeof(name), "user.%s%u", arguments[3], n);
 		if (ETAP_SITE_ON(&site))

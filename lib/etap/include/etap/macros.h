@@ -36,7 +36,7 @@
 /* A field is the list (type, name, value, size). */
 #define ETAP_AS_FIELD_(type, name, value, size) { name, type },
 #define ETAP_AS_ARG_(type, name, value, size) { value, size },
-#define ETAP_AS_INDIRECT_(type, name, value, size) | ((type) & ETAP_ARG_STR)
+#define ETAP_AS_INDIRECT_(type, name, value, size) | ((type)&ETAP_ARG_STR)
 
 /* C++ would quietly keep the first value of a name that varies; C refuses it by itself. */
 #ifdef __cplusplus
@@ -82,27 +82,25 @@ ETAP_INLINE void etap_emit_(struct etap_site *site, int count, int indirect,
 		etap_site_emit2(site, args[0].value, count ? args[1].value : 0);
 }
 
-#define ETAP_RECORD_(kind, subsystem, ...)                                                    \
-	do {                                                                                  \
-		static ETAP_CONSTANT_ struct etap_site_field etap_fields_[] = {               \
-			ETAP_EACH_(ETAP_AS_FIELD_, __VA_ARGS__){ ETAP_NAME_(__VA_ARGS__), 0 } \
-		};                                                                            \
-		static struct etap_site etap_site_ =                                          \
-			ETAP_SITE_INIT(kind, subsystem, ETAP_NAME_(__VA_ARGS__), etap_fields_, \
-				       ETAP_COUNT_(__VA_ARGS__));                             \
-		if (ETAP_SITE_ON(&etap_site_)) {                                              \
-			const struct etap_arg etap_args_[] = {                                \
-				ETAP_EACH_(ETAP_AS_ARG_, __VA_ARGS__){ 0, 0 }                 \
-			};                                                                    \
-			etap_emit_(&etap_site_, ETAP_COUNT_(__VA_ARGS__),                     \
-				   0 ETAP_EACH_(ETAP_AS_INDIRECT_, __VA_ARGS__), etap_args_); \
-		}                                                                             \
+#define ETAP_RECORD_(kind, subsystem, ...)                                                        \
+	do {                                                                                      \
+		static ETAP_CONSTANT_ struct etap_site_field etap_fields_[] = { ETAP_EACH_(       \
+			ETAP_AS_FIELD_, __VA_ARGS__){ ETAP_NAME_(__VA_ARGS__), 0 } };             \
+		static struct etap_site etap_site_ =                                              \
+			ETAP_SITE_INIT(kind, subsystem, ETAP_NAME_(__VA_ARGS__), etap_fields_,    \
+				       ETAP_COUNT_(__VA_ARGS__));                                 \
+		if (ETAP_SITE_ON(&etap_site_)) {                                                  \
+			const struct etap_arg etap_args_[] = { ETAP_EACH_(ETAP_AS_ARG_,           \
+									  __VA_ARGS__){ 0, 0 } }; \
+			etap_emit_(&etap_site_, ETAP_COUNT_(__VA_ARGS__),                         \
+				   0 ETAP_EACH_(ETAP_AS_INDIRECT_, __VA_ARGS__), etap_args_);     \
+		}                                                                                 \
 	} while (0)
 
 #ifdef __cplusplus
-#define ETAP_SPAN_SITE_(site, name)                                                          \
-	static constexpr const char *ETAP_JOIN_(site, constant, _) = name;                       \
-	static struct etap_site site =                                                       \
+#define ETAP_SPAN_SITE_(site, name)                                        \
+	static constexpr const char *ETAP_JOIN_(site, constant, _) = name; \
+	static struct etap_site site =                                     \
 		ETAP_SITE_INIT(ETAP_SITE_SPAN, "user", ETAP_JOIN_(site, constant, _), nullptr, 0)
 #else
 #define ETAP_SPAN_SITE_(site, name) \
@@ -131,10 +129,10 @@ static __inline__ void etap_scope_end_(struct etap_site *const *site)
 		etap_site_end(*site);
 }
 
-#define ETAP_SCOPE_(number, name)                                                \
-	ETAP_SPAN_SITE_(ETAP_JOIN_(etap_scope_site_, number, _), name);          \
-	struct etap_site *const ETAP_JOIN_(etap_scope_, number, _)               \
-		__attribute__((__cleanup__(etap_scope_end_), __unused__)) =      \
+#define ETAP_SCOPE_(number, name)                                           \
+	ETAP_SPAN_SITE_(ETAP_JOIN_(etap_scope_site_, number, _), name);     \
+	struct etap_site *const ETAP_JOIN_(etap_scope_, number, _)          \
+		__attribute__((__cleanup__(etap_scope_end_), __unused__)) = \
 			etap_scope_begin_(&ETAP_JOIN_(etap_scope_site_, number, _))
 
 #endif

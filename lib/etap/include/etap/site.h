@@ -63,10 +63,10 @@ struct etap_site {
 
 extern const unsigned char etap_site_unbound;
 
-#define ETAP_SITE_INIT(kind, subsystem, name, fields, nfields)                              \
-	{                                                                                   \
-		&etap_site_unbound, { 0, 0x40000000 }, sizeof(struct etap_site), kind, nfields, \
-			0, subsystem, name, fields                                          \
+#define ETAP_SITE_INIT(kind, subsystem, name, fields, nfields)                                     \
+	{                                                                                          \
+		&etap_site_unbound, { 0, 0x40000000 }, sizeof(struct etap_site), kind, nfields, 0, \
+			subsystem, name, fields                                                    \
 	}
 
 /* Whether the byte that *status points to is set. Another thread may change either at any time. */
