@@ -171,9 +171,12 @@ static void add_symbol(struct sym_kernel *kernel, char *line, bool first)
 	struct module *module;
 	uint64_t address;
 
-	if (!type || !type[1] || !strchr("tTwW", type[1]) || type[2] != ' ')
+	if (!type || !type[1] || type[2] != ' ')
 		return;
 	name = type + 3;
+	/* arm64 lists the end of the text among the data that follows it. */
+	if (!strchr("tTwW", type[1]) && strncmp(name, "_etext", 6) != 0)
+		return;
 	owner = strchr(name, '\t');
 	/* Padding before a function, and arm64's marks of code and data, are no functions. */
 	if ((!owner && !first) || !strncmp(name, "__pfx_", 6) || name[0] == '$')

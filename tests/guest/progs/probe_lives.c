@@ -191,7 +191,12 @@ static void plugins(void)
 		EXPECT(plugin);
 		probe = (const char *(*)(void))dlsym(plugin, "plugin_probe");
 		declare(probe(), 1);
+		/* Elsewhere the loader pads for larger pages, and need not reuse the place. */
+#if defined(__x86_64__) || defined(__i386__)
 		EXPECT(!first || first == (void *)probe);
+#else
+		(void)first;
+#endif
 		first = (void *)probe;
 		dlclose(plugin);
 	}
