@@ -84,7 +84,7 @@ struct ctf_stream *ctf_stream(struct ctf *ctf, uint32_t cpu)
 			snprintf(ctf->streams[old].name, sizeof(ctf->streams->name), "cpu_%u",
 				 (unsigned int)old);
 		}
-		ctf->packet_size = MIN(MAX_PACKET, ALL_PACKETS / ctf->nr_streams);
+		ctf->packet_size = MIN(MAX_PACKET, ALL_PACKETS / MAX(ctf->nr_streams, 1));
 	}
 	return &ctf->streams[cpu];
 }

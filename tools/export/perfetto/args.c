@@ -4,11 +4,9 @@
 
 static size_t arg_begin(struct perfetto *perfetto, const char *name)
 {
-	uint64_t iid = map_value(&perfetto->literals, (uintptr_t)name);
+	uint32_t iid = packet_intern_lasting(perfetto, INTERNED_ARG, name);
 	size_t mark = proto_begin(&perfetto->out, EVENT_ARG);
 
-	if (!iid && (iid = packet_intern(perfetto, INTERNED_ARG, name)))
-		xmap_insert(&perfetto->literals, (uintptr_t)name)->value = iid;
 	if (iid)
 		proto_uint(&perfetto->out, ARG_NAME_IID, iid);
 	else

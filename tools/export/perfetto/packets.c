@@ -40,7 +40,7 @@ void packet_end(struct perfetto *perfetto)
 }
 
 /* Returns 0 if the table is full. */
-uint32_t packet_intern(struct perfetto *perfetto, enum interned table, const char *text)
+static uint32_t packet_intern(struct perfetto *perfetto, enum interned table, const char *text)
 {
 	struct intern *names = &perfetto->names[table];
 	size_t size = strlen(text), mark;
@@ -56,6 +56,16 @@ uint32_t packet_intern(struct perfetto *perfetto, enum interned table, const cha
 	return iid;
 }
 
+uint32_t packet_intern_lasting(struct perfetto *perfetto, enum interned table, const char *text)
+{
+	uint64_t key = (uintptr_t)text << 2 | table;
+	uint32_t iid = map_value(&perfetto->literals, key);
+
+	if (!iid && (iid = packet_intern(perfetto, table, text)))
+		xmap_insert(&perfetto->literals, key)->value = iid;
+	return iid;
+}
+
 void event_begin(struct perfetto *perfetto, enum event_type type, uint64_t track, uint64_t time,
 		 const char *category, const char *name)
 {
@@ -68,7 +78,7 @@ void event_begin(struct perfetto *perfetto, enum event_type type, uint64_t track
 	proto_uint(out, EVENT_TRACK, track);
 	if (!name)
 		return;
-	iid = packet_intern(perfetto, INTERNED_CATEGORY, category);
+	iid = packet_intern_lasting(perfetto, INTERNED_CATEGORY, category);
 	if (iid)
 		proto_uint(out, EVENT_CATEGORY_IID, iid);
 	iid = packet_intern(perfetto, INTERNED_NAME, name);

@@ -46,7 +46,7 @@ struct perfetto {
 	struct out scratch;
 	size_t packet, event; /* marks */
 	struct intern names[INTERNED_ARG + 1];
-	struct map literals; /* the address of a lasting argument name -> its iid */
+	struct map literals; /* the address of a lasting text -> its iid */
 	struct map described; /* uuid -> a hash of the thread's name, or 1 */
 	uint64_t nr_lanes;
 
@@ -73,6 +73,8 @@ struct perfetto {
 struct out *packet_begin(struct perfetto *perfetto, uint64_t time);
 void packet_end(struct perfetto *perfetto);
 void packets_flush(struct perfetto *perfetto);
+/* The iid, or 0, of a text that stays at its address until the export ends, as a category must. */
+uint32_t packet_intern_lasting(struct perfetto *perfetto, enum interned table, const char *text);
 /* A track event. Arguments and flows go between the two calls; an end or counter has no name. */
 void event_begin(struct perfetto *perfetto, enum event_type type, uint64_t track, uint64_t time,
 		 const char *category, const char *name);
@@ -90,7 +92,6 @@ void arg_bytes(struct perfetto *perfetto, const char *name, struct trace_bytes b
 void arg_voucher(struct perfetto *perfetto, uint64_t voucher, uint64_t time);
 /* The fields of a record that start at @offset or later. */
 void arg_fields(struct perfetto *perfetto, const struct trace_record *record, size_t offset);
-uint32_t packet_intern(struct perfetto *perfetto, enum interned table, const char *text);
 
 /* tracks.c: each returns a uuid, having described the track if that was needed. */
 
