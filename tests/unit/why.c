@@ -28,7 +28,8 @@ static struct why_summary summary;
 static struct spool *spool;
 static struct why *why;
 static struct trace *trace;
-static size_t history;
+static size_t history, explained;
+static bool skims;
 static int fd;
 
 static void begin(void)
@@ -73,6 +74,7 @@ static void done(void *context, const struct why_request *request)
 	if (check_sum(request, 0, 0, request->latency) != request->nr_steps ||
 	    sum != request->latency)
 		ck_abort_msg("request %llu does not add up", (unsigned long long)request->number);
+	explained++;
 	why_summary_add(context, request);
 	if (spool)
 		spool_add(spool, request, why_summary_group(context, request));
@@ -98,8 +100,10 @@ static const struct why_request *explain(void)
 	lseek(fd, 0, SEEK_SET);
 	ck_assert_int_eq(trace_open_fd(&trace, fd), 0);
 	why_summary_init(&summary, 1000);
-	why = why_new(trace, &(struct why_options){
-				     .done = done, .context = &summary, .history = history });
+	why = why_new(trace, &(struct why_options){ .done = done,
+						    .wanted = skims ? why_summary_wants : NULL,
+						    .context = &summary,
+						    .history = history });
 	while (trace_next(trace, &record) > 0)
 		why_feed(why, record);
 	why_finish(why);
@@ -392,6 +396,19 @@ TEST(the_summary_says_what_slow_requests_have_more_of)
 	ck_assert_uint_eq(summary.groups[0]->usual[WHY_TIMER], 0);
 	ck_assert_uint_eq(summary.nr_blames, 1);
 	ck_assert_uint_eq(summary.blames[0].victims, 2);
+}
+
+TEST(skipping_usual_requests_changes_no_count_and_no_slow_one)
+{
+	skims = true;
+	begin();
+	for (int i = 0; i < 2 * WHY_SLOW_LIMIT; i++)
+		quick_exchange(CLIENT, SERVER);
+	slow_exchange(0);
+	verdict_is(explain(), "99% in server (4), which slept on a timer");
+	ck_assert_uint_eq(summary.latency.count, 2 * WHY_SLOW_LIMIT + 1);
+	ck_assert_uint_lt(explained, WHY_SLOW_LIMIT + 1000);
+	ck_assert_uint_eq(summary.groups[0]->usual[WHY_CPU], 3000);
 }
 
 /* In truth the server sleeps twice, and between those the gap hides an exchange with another. */

@@ -250,7 +250,11 @@ static void explain_nothing(const struct job *job, const struct why_counts *coun
 		cli_note("none of %s requests took %s; the slowest took %s",
 			 COUNT(job->summary.latency.count), DURATION(job->over),
 			 DURATION(job->summary.latency.max));
-	else if (counts->requests || job->span)
+	else if (job->span)
+		cli_note(
+			"no whole span '%s' matches; `etap stat FILE` lists the spans that there are",
+			job->span);
+	else if (counts->requests)
 		cli_note(
 			"no request matches; without options, `etap why` lists the kinds that there are");
 	else if (!counts->messages)

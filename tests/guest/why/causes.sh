@@ -17,7 +17,7 @@ wait_for test -e waiting
 wait_for grep -q '^State:.S' "/proc/$(pgrep -x s-early)/status"
 
 plant() {
-	nap "$HOLD"
+	nap 1.5
 	echo >gate
 	wait $early
 	why-plant "${cases[@]}"

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, truth, why
 from _otlp import check_schema, export
-from etaptest import OUT, equal
+from etaptest import OUT, equal, run
 
 known = truth()
 requests = why("nginx")
@@ -18,6 +18,18 @@ for request in fetches[:4]:
 equal(voucher["name"], "checkout")
 assert any(step["pid"] == known["upstream"] and step["cause"] == "timer" and step["ns"] > 0.5e9
            for step in voucher["path"]), voucher
+
+# The options, as people type them.
+path = OUT / "nginx.etap"
+equal(why("nginx", "--client", "/usr/bin/CURL", "--server", "nginx"), fetches)
+equal(why("nginx", "--slowest", "3"), requests[:3])
+equal(why("nginx", "--over", "0.55s"), [request for request in requests if request["latency_ns"] >= 0.55e9])
+equal(why("nginx", "--request", fetches[5]["request"]), [fetches[5]])
+equal(len(why("nginx", "--pid", known["upstream"])), 16)
+assert "no request matches" in run("etap", "why", "--client", "nobody", path).stderr
+assert "no request 9999" in run("etap", "why", "--request", "9999", path, status=1).stderr
+for wrong in ["--over", "100"], ["--slowest", "0"], ["--keep", "1"], [path], ["--", "true"]:
+    run("etap", "why", path, *wrong, status=2)
 
 text, spans = export(OUT / "nginx.etap")
 equal(len(spans), len(requests), "the number of spans")

@@ -150,16 +150,17 @@ static void copy_text(struct message *message, const struct trace_record *record
 }
 
 /* A signal's record follows the wake-up that it caused. */
-static void signal_sent(struct why *why, const struct thread *thread,
-			const struct etap_ev_message *data)
+static void signal_sent(struct why *why, struct thread *thread, const struct etap_ev_message *data)
 {
-	struct thread *target = map_get(&why->threads_by_key, data->target);
-	struct segment *sleep = target ? why_last_sleep(target) : NULL;
+	const struct thread *target = map_get(&why->threads_by_key, data->target);
+	const struct thread *woken = why_thread(why, thread->woke);
+	struct segment *sleep = woken ? why_last_sleep(woken) : NULL;
 	const char *abbreviation = sigabbrev_np(data->signal);
 	char text[16];
 
-	if (!sleep || (sleep->flags & SEGMENT_TOLD) || sleep == last_segment(target) ||
-	    why->now - sleep[1].start > 10 * MILLISECOND)
+	thread->woke = 0;
+	if (!sleep || (sleep->flags & SEGMENT_TOLD) || sleep == last_segment(woken) ||
+	    (target && target->who.pid != woken->who.pid) || why->now - sleep[1].start > SECOND / 4)
 		return;
 	if (sleep->state == WHY_ON_TIMER && (data->flags & ETAP_IPC_KERNEL)) {
 		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_TOLD;

@@ -102,6 +102,7 @@ struct thread {
 	uint16_t span;
 
 	struct wake early; /* came before the thread had left its CPU */
+	uint32_t woke; /* the thread that it last woke */
 	uint32_t lock; /* the kind of lock that it is about to wait for */
 	uint32_t disk;
 	uint64_t stolen; /* by interrupts, and not yet in a segment */

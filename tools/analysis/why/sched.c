@@ -144,6 +144,7 @@ static void waking(struct why *why, struct thread *thread, const struct etap_ev_
 	}
 	if (is_asleep(last)) {
 		end_sleep(last, &wake);
+		thread->woke = target->id;
 		why_enter(why, target, WHY_RUNNABLE)->cpu = data->last_cpu;
 		target->early.state = WHY_RUNNING;
 	} else if (last->state == WHY_RUNNING) {

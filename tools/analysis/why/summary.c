@@ -114,7 +114,8 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	uint32_t id;
 	bool rest;
 
-	memcpy(key + 1, request->client.comm, 16);
+	if (request->kind == WHY_EXCHANGE)
+		memcpy(key + 1, request->client.comm, 16);
 	memcpy(key + 17, request->server.comm, 16);
 	memcpy(key + 33, request->name, size - 33);
 	id = intern_find(&state->keys, key, size);
@@ -127,7 +128,7 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	group->shown.kind = request->kind;
 	group->shown.rest = rest;
 	if (!rest) {
-		memcpy(group->shown.client, request->client.comm, 16);
+		memcpy(group->shown.client, key + 1, 16);
 		memcpy(group->shown.server, request->server.comm, 16);
 		memcpy(group->shown.name, request->name, size - 33);
 	}

@@ -157,8 +157,7 @@ static enum why_cause cause_of(enum why_state state)
  * Time on a CPU is named by how it hurt: as the lock that was held or the queue that stood still
  * meanwhile. Whatever a server did for another client counts as the queue.
  */
-static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *parent, uint32_t top,
-		     bool guess)
+static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *parent, bool guess)
 {
 	const struct why_step *step = &tree->steps[index];
 	struct why_culprit culprit = { .who = step->who,
@@ -167,7 +166,6 @@ static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *p
 				       .ns = step->ns,
 				       .step = index,
 				       .cause = step->cause,
-				       .through = tree->steps[top].cause,
 				       .guess = guess };
 
 	if (step->state == WHY_RUNNABLE && step->other.key) {
@@ -200,7 +198,7 @@ static void sort_children(struct tree *tree, struct node *parent)
 }
 
 struct place {
-	uint32_t parent, top; /* steps */
+	uint32_t parent; /* a step */
 	uint16_t depth;
 	bool guess;
 };
@@ -228,18 +226,16 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 		.cause = cause_of(node->key.state),
 		.guess = node->key.guess,
 	};
-	place.top = place.depth ? place.top : index;
 	place.guess |= node->key.guess;
 	if (!node->first) {
-		add_leaf(tree, index, place.depth ? &tree->steps[place.parent] : NULL, place.top,
-			 place.guess);
+		add_leaf(tree, index, place.depth ? &tree->steps[place.parent] : NULL, place.guess);
 		return;
 	}
 	sort_children(tree, node);
 	for (uint32_t at = node->first; at; at = tree->nodes[at].next) {
 		below += tree->nodes[at].ns;
 		flatten(tree, why, &tree->nodes[at],
-			(struct place){ index, place.top, place.depth + 1, place.guess });
+			(struct place){ index, place.depth + 1, place.guess });
 	}
 	/* A plain wait has no cause of its own, and takes that of most of its time. */
 	if (tree->steps[index].cause == WHY_UNKNOWN)
@@ -249,7 +245,7 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 								 .depth = place.depth + 1,
 								 .state = WHY_OTHERS,
 								 .cause = WHY_UNKNOWN };
-		add_leaf(tree, tree->nr_steps++, NULL, place.top, place.guess);
+		add_leaf(tree, tree->nr_steps++, NULL, place.guess);
 	}
 }
 
@@ -324,6 +320,7 @@ static void find_culprit(struct tree *tree, struct why_request *request)
 void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request)
 {
 	uint64_t start = request->start;
+	const struct why_step *top;
 
 	GROW(tree->steps, tree->steps_capacity, 2 * tree->nr_nodes);
 	for (uint32_t at = tree->nodes[TREE_TOP].first; at; at = tree->nodes[at].next) {
@@ -338,6 +335,9 @@ void why_tree_finish(struct tree *tree, const struct why *why, struct why_reques
 	for (size_t i = 0; i < tree->nr_steps; i++)
 		request->guesses += tree->steps[i].guess;
 	find_culprit(tree, request);
+	for (top = &tree->steps[request->culprit.step]; top->depth;)
+		top--;
+	request->culprit.through = top->cause;
 }
 
 void why_tree_free(struct tree *tree)
