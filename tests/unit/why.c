@@ -171,6 +171,23 @@ TEST(a_device_is_named_and_its_bystander_is_not)
 	verdict_is(explain(), "99% in server (4), which was waiting for an interrupt");
 }
 
+TEST(waiting_for_a_cpu_that_is_in_an_interrupt_blames_the_interrupt)
+{
+	begin();
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	STORY(&story, SERVER, ETAP_EV_SCHED_SWITCH, etap_ev_switch, .next = HOLDER);
+	story.now += 50 * MS;
+	story_add(&story, SERVER, HOLDER, ETAP_EV_IRQ_ENTER, &(struct etap_ev_irq){ 4, 0 }, 8);
+	story.now += 150 * MS;
+	story_add(&story, SERVER, HOLDER, ETAP_EV_IRQ_EXIT,
+		  &(struct etap_ev_irq_exit){ 4, 0, 150 * MS }, 16);
+	story_add(&story, SERVER, HOLDER, ETAP_EV_SCHED_SWITCH,
+		  &(struct etap_ev_switch){ .next = SERVER }, 8);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	verdict_is(explain(), "74% in server (4), which was interrupted");
+	ck_assert_uint_eq(summary.slowest[0]->by_cause[WHY_RUNQUEUE] / MS, 50);
+}
+
 TEST(a_lock_holder_is_followed_over_the_whole_wait)
 {
 	begin();

@@ -52,8 +52,8 @@ all() {
 	sleeping sleeping "$HOLD"
 	# Past a second, the victim's deadlock check wakes it in mid-wait.
 	idling idling 1.5
-	"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres 2>noise.log &
-	await test -s noise.log
+	"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres postgres 2>noise.log &
+	await grep -q progress noise.log
 	sleeping noisy_sleeping 1.5
 	idling noisy_idling 1.5
 	kill $!

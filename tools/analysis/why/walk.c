@@ -108,6 +108,32 @@ static bool is_own(const struct scope *scope, const struct segment *segment)
 	       why_jobs_related(scope->walk->why, segment->job, scope->job);
 }
 
+/* While interrupts have the CPU, the thread that they stopped is not the one in the way. */
+static void behind(const struct scope *scope, struct step_key key, const struct job *job,
+		   uint64_t from, uint64_t to)
+{
+	struct thread *ahead = thread_of(scope, key.other);
+	struct step_key stolen = { .thread = key.thread,
+				   .span = key.span,
+				   .state = WHY_INTERRUPTED };
+	const struct segment *at = ahead ? why_segment_before(ahead, to) : NULL;
+
+	for (uint64_t end = to; at && end > from && scope->walk->credit-- > 0; at--) {
+		uint64_t start = earlier(later(at->start, from), end);
+
+		if (at->state == WHY_INTERRUPTED) {
+			stolen.detail = at->detail;
+			add(scope, key, job, end, to);
+			add(scope, stolen, job, start, end);
+			to = start;
+		}
+		end = start;
+		if (at == ahead->segments)
+			break;
+	}
+	add(scope, key, job, from, to);
+}
+
 static void runnable(const struct scope *scope, struct step_key key, const struct job *job,
 		     uint16_t cpu, uint64_t from, uint64_t to)
 {
@@ -119,7 +145,7 @@ static void runnable(const struct scope *scope, struct step_key key, const struc
 
 		walk->sampled |= start < runs->at[i].time;
 		key.other = runs->at[i].id == key.thread ? 0 : runs->at[i].id;
-		add(scope, key, job, start, to);
+		behind(scope, key, job, start, to);
 		to = start;
 	}
 	key.other = 0;
