@@ -107,7 +107,7 @@ static uint64_t interrupt_begin(struct perfetto *perfetto, const struct trace_re
 	uint64_t entered = entry->value;
 
 	entry->value = 0;
-	if (entered > perfetto->messages.lost_until && entered <= record->time)
+	if (entered && entered <= record->time)
 		return entered;
 	return record->time - MIN(ns, record->time);
 }
@@ -195,6 +195,7 @@ static bool on_kernel_record(struct perfetto *perfetto, const struct trace_recor
 		on_importance(perfetto, record);
 		return true;
 	case ETAP_EV_LOST:
+		map_free(&perfetto->entered);
 		return write_on_lane(perfetto, record, &perfetto->losses, "Lost records",
 				     "records lost", record->time, MAX(lost->until, record->time));
 	case ETAP_EV_TASK_EXEC:
