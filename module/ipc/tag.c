@@ -21,9 +21,9 @@ struct tag_set {
 
 static struct tag_set *sets;
 
-static struct tag_set *set_of(const void *object)
+static struct tag_set *set_of(const void *object, u32 place)
 {
-	return &sets[hash_ptr(object, SET_BITS)];
+	return &sets[hash_64((unsigned long)object ^ (u64)place << 20, SET_BITS)];
 }
 
 /* Safe without the lock for a tag that was put before the object was handed to the caller. */
@@ -42,7 +42,7 @@ static int find_way(const struct tag_set *set, const void *object, u32 place)
 
 void etap_tag_put(const void *object, u32 place, const struct etap_tag *tag)
 {
-	struct tag_set *set = set_of(object);
+	struct tag_set *set = set_of(object, place);
 	unsigned long flags;
 	int way;
 
@@ -64,7 +64,7 @@ void etap_tag_put(const void *object, u32 place, const struct etap_tag *tag)
 
 bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remove)
 {
-	struct tag_set *set = set_of(object);
+	struct tag_set *set = set_of(object, place);
 	unsigned long flags;
 	int way;
 
@@ -78,19 +78,6 @@ bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remo
 		WRITE_ONCE(set->taken, set->taken & ~BIT(way));
 	raw_spin_unlock_irqrestore(&set->lock, flags);
 	return way >= 0;
-}
-
-void etap_tag_forget(const void *object)
-{
-	const struct tag_set *set = set_of(object);
-	unsigned long ways;
-
-	for (ways = READ_ONCE(set->taken); ways; ways &= ways - 1) {
-		const unsigned long way = __ffs(ways);
-
-		if (READ_ONCE(set->objects[way]) == object)
-			etap_tag_get(object, READ_ONCE(set->places[way]), NULL, true);
-	}
 }
 
 int etap_tags_start(void)

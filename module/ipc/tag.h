@@ -24,8 +24,6 @@ struct etap_tag {
 void etap_tag_put(const void *object, u32 place, const struct etap_tag *tag);
 /* Copies a tag out, unless tag is NULL. An object without one costs no lock. */
 bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remove);
-/* Removes all tags of an object. */
-void etap_tag_forget(const void *object);
 
 int etap_tags_start(void);
 void etap_tags_stop(void);

@@ -297,7 +297,7 @@ static void on_destroy(void *data, struct sock *sk)
 	unsigned long flags;
 	bool alone;
 
-	etap_tag_forget(sk);
+	etap_tag_get(sk, ETAP_TAG_CONNECT, NULL, true);
 	if (!channel)
 		return;
 	flags = etap_channel_lock(channel);

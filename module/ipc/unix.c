@@ -11,7 +11,7 @@
 #include "parts.h"
 
 /* Before 6.5, sendfile() appends to the buffer that was queued last, whoever sent that. */
-#define MAX_TAGS_PER_BUFFER 32
+#define MAX_TAGS_PER_BUFFER 128
 
 static u8 end_of(const struct sock *sk, const struct sock *peer)
 {
@@ -329,7 +329,12 @@ static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
 
 ETAP_DEFINE_ENTRY(on_buffer_free)
 {
-	etap_tag_forget((void *)etap_arg(regs, 0));
+	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
+	struct etap_tag tag;
+	u32 start = 0;
+
+	while (etap_tag_get(skb, start, &tag, true) && start + tag.bytes < skb->len)
+		start += tag.bytes;
 }
 
 ETAP_DEFINE_ENTRY(on_connect)
@@ -343,7 +348,7 @@ ETAP_DEFINE_ENTRY(on_release)
 	const struct sock *peer = READ_ONCE(unix_sk(sk)->peer);
 	struct etap_channel *channel = peer ? etap_channel_find(key_of(sk, peer)) : NULL;
 
-	etap_tag_forget(sk);
+	etap_tag_get(sk, ETAP_TAG_CONNECT, NULL, true);
 	if (channel && sk->sk_type != SOCK_DGRAM)
 		etap_channel_close(channel, end_of(sk, peer), sock_flag(peer, SOCK_DEAD));
 }

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <mqueue.h>
+#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -37,8 +38,9 @@ static void put(int fd, size_t size)
 static void get(int fd, size_t size)
 {
 	static char room[sizeof(bytes)];
+	const ssize_t got = recv(fd, room, size, MSG_WAITALL);
 
-	CHECK(read(fd, room, size) == (ssize_t)size);
+	CHECK((got < 0 ? read(fd, room, size) : got) == (ssize_t)size);
 }
 
 static void put_as(int fd, size_t size, etap_voucher_t voucher)
@@ -73,6 +75,7 @@ static void tcp_pair(int ends[2], int port)
 					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 
 	connect_to(ends, AF_INET, &address, sizeof(address));
+	setsockopt(ends[0], IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 }
 
 static void unix_pair(int ends[2], const char *path)
