@@ -179,11 +179,9 @@ void etap_carry_connect(const void *socket)
 void etap_carry_sent(const struct etap_message *message)
 {
 	const struct etap_note *note = &message->note;
-	struct etap_talk *talk = talk_of(message);
+	struct etap_talk *talk = &message->channel->talks[message->end];
 	struct etap_actor *actor = message->actor;
 
-	if (!talk)
-		return;
 	talk->large = message->bytes >= LARGE_SEND;
 	if (note->flags & ETAP_IPC_PART)
 		return;

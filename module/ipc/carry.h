@@ -8,7 +8,7 @@
 /* These four need a message with an actor. The first two choose the work that it carries. */
 void etap_carry_send(struct etap_message *message);
 void etap_carry_signal(struct etap_message *message);
-/* These follow the record of each piece. */
+/* These follow the record of each piece; the first only on a two-way channel. */
 void etap_carry_sent(const struct etap_message *message);
 void etap_carry_receive(const struct etap_message *message);
 

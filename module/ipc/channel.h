@@ -83,6 +83,15 @@ static __always_inline struct etap_channel *etap_channel_find(struct etap_channe
 	return NULL;
 }
 
+/* With interrupts off, the lock's own care for preemption only costs a call. */
+#if defined(CONFIG_SMP) && !defined(CONFIG_DEBUG_SPINLOCK)
+#define etap_raw_lock do_raw_spin_lock
+#define etap_raw_unlock do_raw_spin_unlock
+#else
+#define etap_raw_lock raw_spin_lock
+#define etap_raw_unlock raw_spin_unlock
+#endif
+
 /* These take NULL too, and then only turn interrupts off. */
 static __always_inline unsigned long etap_channel_lock(struct etap_channel *channel)
 {
@@ -90,7 +99,7 @@ static __always_inline unsigned long etap_channel_lock(struct etap_channel *chan
 
 	local_irq_save(flags);
 	if (channel) {
-		raw_spin_lock(&channel->lock);
+		etap_raw_lock(&channel->lock);
 		__release(&channel->lock); /* sparse cannot follow a lock that is optional */
 	}
 	return flags;
@@ -100,7 +109,7 @@ static __always_inline void etap_channel_unlock(struct etap_channel *channel, un
 {
 	if (channel) {
 		__acquire(&channel->lock);
-		raw_spin_unlock(&channel->lock);
+		etap_raw_unlock(&channel->lock);
 	}
 	local_irq_restore(flags);
 }

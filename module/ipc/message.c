@@ -104,6 +104,15 @@ static __always_inline void use_channel(const struct etap_message *message)
 	end->owner = message->actor ? current->tgid : 0;
 }
 
+/* Most traffic: no conversation to follow, and nobody's work to carry. */
+static __always_inline bool is_plain(const struct etap_message *message)
+{
+	const struct etap_actor *actor = message->actor;
+
+	return message->channel && !message->channel->two_way && !actor->splicing &&
+	       etap_work_none(&actor->held) && etap_work_none(&actor->borrowed);
+}
+
 void etap_message_send(struct etap_message *message)
 {
 	const u64 channel = message->channel ? message->channel->id : 0;
@@ -123,13 +132,16 @@ void etap_message_send(struct etap_message *message)
 		if (actor && message->signal) {
 			etap_carry_signal(message);
 		} else if (actor) {
-			etap_carry_send(message);
+			if (is_plain(message))
+				actor->arrivals = 0;
+			else
+				etap_carry_send(message);
 			actor->sending = *note;
 			actor->sending_channel = channel;
 		}
 	}
 	record(ETAP_EV_IPC_SEND, message);
-	if (actor && !message->signal)
+	if (actor && message->channel && message->channel->two_way)
 		etap_carry_sent(message);
 }
 
@@ -151,8 +163,14 @@ void etap_message_receive(struct etap_message *message)
 	if (note->id)
 		message->copy = NULL;
 	record(ETAP_EV_IPC_RECV, message);
-	if (actor && !message->signal)
+	if (!actor || message->signal)
+		return;
+	if (is_plain(message) && etap_work_none(&note->work) && !actor->received) {
+		actor->arrivals += actor->arrivals < 2;
+		actor->reading = true;
+	} else {
 		etap_carry_receive(message);
+	}
 }
 
 void etap_message_send_tagged(struct etap_message *message, const void *object, u32 place,

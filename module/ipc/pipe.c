@@ -7,6 +7,7 @@
 #include <linux/magic.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/uaccess.h>
+#include <linux/uio.h>
 
 #include "carry.h"
 #include "parts.h"
@@ -182,7 +183,8 @@ ETAP_DEFINE_ENTRY(on_read_or_write)
 	const struct file *file = ((struct kiocb *)etap_arg(regs, 0))->ki_filp;
 
 	ensure(file->private_data, file);
-	etap_send_begins(etap_actor());
+	if (iov_iter_rw((struct iov_iter *)etap_arg(regs, 1)) == WRITE)
+		etap_send_begins(etap_actor());
 }
 
 ETAP_DEFINE_ENTRY(on_splice)
@@ -217,7 +219,8 @@ static struct etap_hook unlock_hook = { ETAP_FUNCTION(on_unlock, "mutex_unlock")
 static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock") };
 static struct etap_hook between_hook = { ETAP_FUNCTION(on_splice_between, "pipe_double_lock") };
 static struct etap_hook use_hook = { ETAP_FUNCTION(on_read_or_write, "pipe_read", "pipe_write",
-						   "anon_pipe_read", "anon_pipe_write") };
+						   "anon_pipe_read", "anon_pipe_write"),
+				     .hot = true };
 
 struct etap_hook etap_pipe_hooks = {
 	.parts = ETAP_HOOKS(&free_hook, &unlock_hook, &splice_hook, &between_hook, &use_hook),

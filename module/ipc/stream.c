@@ -18,7 +18,7 @@ struct etap_mark_chunk {
 
 static struct etap_pool chunk_pool;
 
-static struct etap_mark *append(struct etap_stream *stream)
+static struct etap_mark *new_mark(struct etap_stream *stream)
 {
 	struct etap_mark_chunk *chunk = stream->spare;
 
@@ -62,27 +62,21 @@ static void advance(struct etap_stream *stream)
 	stream->spare = chunk;
 }
 
-void etap_stream_put(struct etap_stream *stream, const struct etap_note *note, u32 start, u32 end)
+void etap_stream_append(struct etap_stream *stream, const struct etap_note *note, u32 start,
+			u32 end)
 {
-	struct etap_mark *mark = &stream->first;
+	struct etap_mark *mark =
+		stream->tail ? &stream->tail->marks[stream->tail_at - 1] : &stream->first;
 
-	stream->written = end;
-	if (mark->note.id) {
-		if (stream->tail)
-			mark = &stream->tail->marks[stream->tail_at - 1];
-		if (mark->note.id == note->id && mark->end == start) {
-			mark->end = end;
-			return;
-		}
-		mark = append(stream);
-		if (!mark) {
-			etap_ipc_count(forgotten);
-			return;
-		}
+	if (mark->note.id == note->id && mark->end == start) {
+		mark->end = end;
+		return;
 	}
-	mark->note = *note;
-	mark->start = start;
-	mark->end = end;
+	mark = new_mark(stream);
+	if (mark)
+		*mark = (struct etap_mark){ *note, start, end };
+	else
+		etap_ipc_count(forgotten);
 }
 
 void etap_stream_skip(struct etap_stream *stream, u32 position)
@@ -91,7 +85,7 @@ void etap_stream_skip(struct etap_stream *stream, u32 position)
 		advance(stream);
 }
 
-u32 etap_stream_take(struct etap_stream *stream, u32 start, u32 end, struct etap_note *note)
+u32 etap_stream_take_any(struct etap_stream *stream, u32 start, u32 end, struct etap_note *note)
 {
 	struct etap_mark *mark = &stream->first;
 

@@ -29,9 +29,33 @@ static inline bool etap_before(u32 one, u32 other)
 }
 
 /* All under the channel's lock. A mark for which there is no room is counted as forgotten. */
-void etap_stream_put(struct etap_stream *stream, const struct etap_note *note, u32 start, u32 end);
+void etap_stream_append(struct etap_stream *stream, const struct etap_note *note, u32 start,
+			u32 end);
+u32 etap_stream_take_any(struct etap_stream *stream, u32 start, u32 end, struct etap_note *note);
+
+static __always_inline void etap_stream_put(struct etap_stream *stream,
+					    const struct etap_note *note, u32 start, u32 end)
+{
+	stream->written = end;
+	if (stream->first.note.id)
+		etap_stream_append(stream, note, start, end);
+	else
+		stream->first = (struct etap_mark){ *note, start, end };
+}
+
 /* Takes the bytes from start that have one sender, at most up to end. Returns how many. */
-u32 etap_stream_take(struct etap_stream *stream, u32 start, u32 end, struct etap_note *note);
+static __always_inline u32 etap_stream_take(struct etap_stream *stream, u32 start, u32 end,
+					    struct etap_note *note)
+{
+	struct etap_mark *mark = &stream->first;
+
+	if (stream->head || !mark->note.id || mark->start != start || mark->end != end)
+		return etap_stream_take_any(stream, start, end, note);
+	*note = mark->note;
+	mark->note.id = 0;
+	return end - start;
+}
+
 /* Drops the marks that end at or before position. */
 void etap_stream_skip(struct etap_stream *stream, u32 position);
 void etap_stream_shrink(struct etap_stream *stream);
