@@ -114,6 +114,13 @@ static __always_inline void etap_channel_unlock(struct etap_channel *channel, un
 	local_irq_restore(flags);
 }
 
+/* Lets interrupts and the sender in between the records of a read, which may be thousands. */
+static __always_inline void etap_channel_relax(struct etap_channel *channel, unsigned long flags)
+{
+	etap_channel_unlock(channel, flags);
+	etap_channel_lock(channel);
+}
+
 /* Gives the channel with this key, new or not. NULL, and counted, if there is no room. */
 struct etap_channel *etap_channel_add(struct etap_channel_key key,
 				      const struct etap_channel_name *about);

@@ -154,6 +154,8 @@ static noinline void moved(struct etap_channel *channel, const struct pipe_inode
 							 &message.note);
 			message.note.flags |= ETAP_IPC_ONEWAY;
 			etap_message_receive(&message);
+			if (stream->first.note.id)
+				etap_channel_relax(channel, flags);
 		}
 	}
 	etap_channel_unlock(channel, flags);

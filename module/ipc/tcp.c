@@ -266,6 +266,8 @@ static void on_copied(void *data, struct sock *sk)
 			message.bytes = etap_stream_take(&message.channel->streams[!message.end],
 							 start, end, &message.note);
 		etap_message_receive(&message);
+		if (start + message.bytes != end)
+			etap_channel_relax(message.channel, flags);
 	}
 	message.actor->tcp_read.object = sk;
 	message.actor->tcp_read.position = end;

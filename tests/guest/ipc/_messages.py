@@ -5,12 +5,12 @@ import subprocess
 from types import SimpleNamespace
 
 
-def records(path, *options):
-    """Each record with its fields as attributes; a loss fails the test."""
-    with subprocess.Popen(["etap", "dump", "--json", *options, path], stdout=subprocess.PIPE) as dump:
+def records(path, lossy=False):
+    """Each record with its fields as attributes; a loss fails the test, unless it is expected."""
+    with subprocess.Popen(["etap", "dump", "--json", path], stdout=subprocess.PIPE) as dump:
         for line in dump.stdout:
             row = json.loads(line)
-            assert row["event"] != "etap.lost", f"records were lost: {row}"
+            assert lossy or row["event"] != "etap.lost", f"records were lost: {row}"
             record = SimpleNamespace(**{**row, **row["fields"]})
             record.event = record.event.removeprefix("ipc.")
             if "voucher" in row["fields"]:
@@ -20,3 +20,8 @@ def records(path, *options):
                 record.flags = set(words if isinstance(words, list) else words.replace("|", ",").split(",")) - {"", "0"}
             yield record
     assert dump.returncode == 0
+
+
+def names_in(path):
+    """What ipc-names printed: the latest words for each kind and key."""
+    return {(row[0], int(row[1])): row[2:] for row in (line.split("\t") for line in path.read_text().splitlines())}

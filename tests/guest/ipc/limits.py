@@ -23,3 +23,12 @@ count, unknown, info = check("within")
 print(f"{count} connections: {info['ipc_memory']} bytes, {unknown} unknown")
 equal((unknown, info["ipc_untracked"]), (0, 0))
 assert info["ipc_channels"] >= count and info["ipc_memory"] < (9 << 20) + 800 * count, info
+
+if (OUT / "backlog.etap").exists():
+    receives = [r for r in records(OUT / "backlog.etap") if r.event == "recv" and r.comm == "backlog"]
+    equal((sum(r.bytes for r in receives), bool(receives[-1].id), receives[-1].bytes), (205801 + 7, True, 7))
+    known = [r.id for r in receives if r.id]
+    assert all(a < b for a, b in zip(known, known[1:])), "messages are out of order"
+    forgotten = sum(r.bytes for r in receives if not r.id)
+    assert forgotten >= 1000, forgotten
+    assert f"the senders of {forgotten:,} are unknown" in (OUT / "backlog.log").read_text(), forgotten

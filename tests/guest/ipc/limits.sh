@@ -12,3 +12,6 @@ crowd over 100
 rmmod etap
 load-etap
 crowd within "$(scale 1500 10000 100)"
+if [ "$(scale 1 1 0)" = 1 ]; then
+	etap record -o "$OUT/backlog.etap" -e ipc.recv --buffer-size 16M -- ipc-cases backlog 2>"$OUT/backlog.log"
+fi

@@ -10,7 +10,8 @@ kinds=(
 	"tcp sendfile readv" "tcp-ns splice recvmsg" "tcp-ns writev read" "udp write peek"
 	"udp6 sendmsg recvmsg" "udp-ns write read" "posix - -" "sysv - -" "signal - -"
 )
-count=${PAIRS:-$(scale 400 100000 120)}
+[ -z "${KINDS:-}" ] || IFS=, read -ra kinds <<<"$KINDS"
+count=$(scale 400 100000 120)
 echo "$count" >"$OUT/count"
 
 modprobe -q veth || true

@@ -2,12 +2,11 @@
 """What each case of ipc-cases must have recorded."""
 import json
 
-from _messages import records
+from _messages import names_in, records
 from etaptest import OUT, equal
 
 everything = list(records(OUT / "rules.etap"))
-names = {(row[0], int(row[1])): row[2:]
-         for row in (line.split("\t") for line in (OUT / "names").read_text().splitlines())}
+names = names_in(OUT / "names")
 
 
 def of(case, *events):

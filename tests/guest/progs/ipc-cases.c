@@ -365,6 +365,21 @@ static void crowd(void)
 	err(1, "etap");
 }
 
+/* Leaves more messages unread in one pipe than are kept for it, then takes the last thousand. */
+static void backlog(void)
+{
+	const int count = 205801;
+	int ends[2];
+
+	CHECK(!pipe(ends) && fcntl(ends[1], F_SETPIPE_SZ, 1 << 20) > 0);
+	for (int i = 0; i < count; i++)
+		put(ends[1], 1);
+	for (int left = count - 1000; left; left -= left < 50000 ? left : 50000)
+		get(ends[0], left < 50000 ? left : 50000);
+	put(ends[1], 7);
+	get(ends[0], 1007);
+}
+
 #define CASE(name)          \
 	{                   \
 #name, name \
@@ -374,7 +389,7 @@ static const struct {
 	void (*run)(void);
 } cases[] = { CASE(old),       CASE(pieces),  CASE(failures), CASE(replies),   CASE(connects),
 	      CASE(refuses),   CASE(labels),  CASE(signals),  CASE(datagrams), CASE(important),
-	      CASE(inversion), CASE(secrets), CASE(crowd) };
+	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog) };
 
 int main(int argc, char **argv)
 {
