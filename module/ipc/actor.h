@@ -51,6 +51,7 @@ struct etap_actor {
 	bool guessed; /* borrowed is a guess */
 	bool slept; /* since the latest read */
 	bool replied; /* to borrowed */
+	bool relocks; /* its next unlock of splicing is only for a wait */
 	bool reading; /* the current read has given a record */
 };
 

@@ -114,10 +114,11 @@ static void take_held(const struct etap_actor *actor, struct etap_note *note)
 {
 	if (actor->held.label)
 		note->work.label = actor->held.label;
-	if (actor->held.voucher) {
+	if (actor->held.voucher)
 		note->work.voucher = actor->held.voucher;
+	/* The mark is about the voucher, or without one about the label. */
+	if (actor->held.voucher || (actor->held.label && !note->work.voucher))
 		note->flags &= ~ETAP_IPC_GUESS;
-	}
 }
 
 /* io_uring may make a send long after it was asked for, when the thread works for another. */

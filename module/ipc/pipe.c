@@ -127,8 +127,11 @@ static noinline void moved(struct etap_channel *channel, const struct pipe_inode
 
 	for (slot = pipe->tail; slot != pipe->head; slot++)
 		queued += buffer_at(pipe, slot)->len;
-	if (message.actor)
-		message.actor->splicing = NULL;
+	if (message.actor && unlikely(message.actor->splicing)) {
+		if (!message.actor->relocks)
+			message.actor->splicing = NULL;
+		message.actor->relocks = false;
+	}
 	flags = etap_channel_lock(channel);
 	before = stream->written - channel->positions[READER];
 	if (unlikely(!channel->has_read)) {
@@ -200,6 +203,15 @@ ETAP_DEFINE_ENTRY(on_splice)
 	}
 }
 
+/* A splice that waits for bytes takes the lock again where no hook sees it. */
+ETAP_DEFINE_ENTRY(on_wait)
+{
+	struct etap_actor *actor = etap_actor();
+
+	if (actor && actor->splicing)
+		actor->relocks = true;
+}
+
 ETAP_DEFINE_ENTRY(on_splice_between)
 {
 	ensure((void *)etap_arg(regs, 0), NULL);
@@ -219,13 +231,16 @@ ETAP_DEFINE_ENTRY(on_free)
 static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_pipe_info") };
 static struct etap_hook unlock_hook = { ETAP_FUNCTION(on_unlock, "mutex_unlock"), .hot = true };
 static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock") };
+static struct etap_hook wait_hook = { ETAP_FUNCTION(on_wait, "pipe_wait_readable"),
+				      .optional = true };
 static struct etap_hook between_hook = { ETAP_FUNCTION(on_splice_between, "pipe_double_lock") };
 static struct etap_hook use_hook = { ETAP_FUNCTION(on_read_or_write, "pipe_read", "pipe_write",
 						   "anon_pipe_read", "anon_pipe_write"),
 				     .hot = true };
 
 struct etap_hook etap_pipe_hooks = {
-	.parts = ETAP_HOOKS(&free_hook, &unlock_hook, &splice_hook, &between_hook, &use_hook),
+	.parts = ETAP_HOOKS(&free_hook, &unlock_hook, &wait_hook, &splice_hook, &between_hook,
+			    &use_hook),
 	.verify = etap_test_pipes,
 	.optional = true,
 };

@@ -42,9 +42,10 @@ void pairing_warn(const struct etap_control *control, const struct etap_ioc_ipc_
 		cli_warn("this kernel gives no messages for: %s",
 			 pairing_parts(parts, now.unavailable));
 	if (now.untracked > before->untracked)
-		cli_warn("%s sends and reads are unpaired or missing, as their channels found no room; "
-			 "the module's max_channels is %s",
-			 COUNT(now.untracked - before->untracked), COUNT(now.max_channels));
+		cli_warn(
+			"%s sends and reads are unpaired or missing, as their channels found no room; "
+			"the module's max_channels is %s",
+			COUNT(now.untracked - before->untracked), COUNT(now.max_channels));
 	if (now.forgotten > before->forgotten)
 		cli_warn("too many messages lay unread: the senders of %s are unknown",
 			 COUNT(now.forgotten - before->forgotten));

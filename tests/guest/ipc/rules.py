@@ -63,6 +63,7 @@ equal(carried("replies"), {
 server = data("replies", "recv")[0].tid
 equal([r.voucher for r in of("replies", "adopt") if r.tid == server][:5], [0xa, 0xb, 0, 0xc, 0xd])
 equal(carried("connects"), {10: (0xa, set()), 11: (0xa, set())})
+equal(carried("relays"), {10: (0xa, set()), 11: (0xb, set())})
 equal(carried("refuses"), {10: (0, {"reply"})})
 equal([(r.voucher, r.flags) for r in data("refuses", "recv")], [(0xa, {"refused"})])
 
@@ -72,6 +73,7 @@ equal([(r.label, r.uid, r.flags) for r in of("labels", "label") if r.tid != serv
       [(7, 1234, set()), (7, 1234, {"earlier"})])
 equal([(r.label, r.uid) if r.event == "label" else r.bytes for r in of("labels", "label", "send")
        if r.tid == server and not getattr(r, "signal", 0)], [(7, 1234), 10, (0, 0), 11])
+equal(of("labels", "label")[2].flags, {"borrowed"})
 
 # The second SIGUSR2 merges with the first.
 receives = of("signals", "recv")

@@ -188,6 +188,25 @@ static void connects(void)
 	put(back[1][0], 11);
 }
 
+/* splice() passes on the voucher of the bytes that it moves, whether or not it had to wait. */
+static void relays(void)
+{
+	int in[2], out[2];
+
+	CHECK(!pipe(in));
+	tcp_pair(out, 7011);
+	put_as(in[1], 10, 0xa);
+	CHECK(splice(in[0], NULL, out[0], NULL, 10, 0) == 10);
+	if (!fork()) {
+		prctl(PR_SET_NAME, "late");
+		usleep(100000);
+		put_as(in[1], 11, 0xb);
+		_exit(0);
+	}
+	CHECK(splice(in[0], NULL, out[0], NULL, 11, 0) == 11);
+	wait(NULL);
+}
+
 static void refuses(void)
 {
 	int ends[2];
@@ -389,7 +408,7 @@ static const struct {
 	void (*run)(void);
 } cases[] = { CASE(old),       CASE(pieces),  CASE(failures), CASE(replies),   CASE(connects),
 	      CASE(refuses),   CASE(labels),  CASE(signals),  CASE(datagrams), CASE(important),
-	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog) };
+	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog),   CASE(relays) };
 
 int main(int argc, char **argv)
 {
