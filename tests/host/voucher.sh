@@ -21,6 +21,6 @@ done
 [ -e /dev/etap ] && status=0 || status=1
 for good in "00-$trace-$span-01" "00-${trace^^}-$span-00" "Traceparent: 00-$trace-$span-01"$'\r\n' \
 	"01-$trace-$span-01-more"; do
-	exits $status etap voucher name --traceparent "$good" -- true
+	exits "$status" etap voucher name --traceparent "$good" -- true
 	lacks stderr traceparent
 done

@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The rules for split reads, failed sends, vouchers, labels and importance, case by case.
-# tags: core
 ipc-cases old &
 old=$!
 wait_for test -e queued

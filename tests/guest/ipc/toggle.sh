@@ -13,5 +13,5 @@ for round in 1 2 3; do
 	etap record -o "$OUT/$round.etap" -e ipc --duration 200ms
 done
 jobs -p | xargs kill
-etap info --json >info
-has info '"ipc_channels":0,.*"ipc_memory":0,'
+etap info --json >state
+has state '"ipc_channels":0,.*"ipc_memory":0,'
