@@ -13,12 +13,12 @@ start_redis
 etap record -q -o "$OUT/redis.etap" -- redis-benchmark -q -t get,set -n 3000 -c 8 >/dev/null
 start_postgres
 pgbench=("$PG_BIN/pgbench" -h 127.0.0.1 -U postgres)
-"${pgbench[@]}" -i -I dt 2>/dev/null
+"${pgbench[@]}" -q -i -I dt postgres
 "$PG_BIN/psql" -qX -h 127.0.0.1 -U postgres -c "
 	INSERT INTO pgbench_branches VALUES (1, 0);
 	INSERT INTO pgbench_tellers SELECT generate_series(1, 10), 1, 0;
 	INSERT INTO pgbench_accounts SELECT generate_series(1, 100), 1, 0"
-etap record -q -o "$OUT/pgbench.etap" -- "${pgbench[@]}" -n -c 4 -t 75 >/dev/null
+etap record -q -o "$OUT/pgbench.etap" -- "${pgbench[@]}" -n -c 4 -t 75 postgres >/dev/null
 kill "$redis_pid" "$postgres_pid"
 
 load=(perf bench sched pipe -l 10000)
