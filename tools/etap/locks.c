@@ -16,6 +16,7 @@ static const char help[] =
 	"\n"
 	"  -a, --all           also rank idle waits: conditions, and futexes that look so\n"
 	"  -s, --stacks        print whole call stacks\n"
+	"      --no-holds      do not time each hold of a kernel mutex: far fewer records\n"
 	"      --no-preload    leave COMMAND as it is; its pthread locks show as futexes\n" SURVEY_HELP
 	"\n"
 	"Examples:\n"
@@ -24,7 +25,10 @@ static const char help[] =
 	"  etap locks --pid \"$(pidof mysqld)\" --stacks\n"
 	"  etap locks --json trace.etap\n";
 
-static const char *const patterns[] = { "pthread", "lock", "futex", "stack.locks", "task", NULL };
+enum { OPTION_NO_PRELOAD = SURVEY_OWN, OPTION_NO_HOLDS };
+
+/* --no-holds leaves the first out. */
+static const char *const patterns[] = { "lock.held", "lock.wait", "lock.waited", "lock.spun", "stack.locks", "futex", "pthread", "task", NULL };
 
 static void feed(void *locks, const struct trace_record *record)
 {
@@ -59,6 +63,8 @@ static int report_locks(struct survey *survey, const struct lock_report *report,
 	(survey->json ? print_locks_json : print_locks)(&out, report, view);
 	out_flush(&out);
 	warn_of_missing_file(report->stacks);
+	if (view->lost && !survey->source.file)
+		cli_note("--no-holds makes fewer records, and `etap stat` keeps exact totals of kernel locks");
 	if (report->untracked)
 		cli_warn("%s records were not counted: at most %s locks can be followed",
 			 COUNT(report->untracked), COUNT(LOCKS_MAX));
@@ -74,7 +80,8 @@ static int locks_main(int argc, char **argv)
 	static const struct option longs[] = {
 		{ "all", no_argument, NULL, 'a' },
 		{ "stacks", no_argument, NULL, 's' },
-		{ "no-preload", no_argument, NULL, SURVEY_OWN },
+		{ "no-preload", no_argument, NULL, OPTION_NO_PRELOAD },
+		{ "no-holds", no_argument, NULL, OPTION_NO_HOLDS },
 		SURVEY_LONGS,
 		{},
 	};
@@ -90,8 +97,10 @@ static int locks_main(int argc, char **argv)
 			view.all = true;
 		else if (option == 's')
 			view.stacks = true;
-		else if (option == SURVEY_OWN)
+		else if (option == OPTION_NO_PRELOAD)
 			preload = false;
+		else if (option == OPTION_NO_HOLDS)
+			survey.source.defaults = patterns + 1;
 		else
 			survey_option(&survey, option);
 	}

@@ -133,7 +133,8 @@ void print_leaks(struct out *out, struct leak_report *report, const struct leak_
 			COUNT(view->lost));
 	print_processes(out, report);
 	print_rows(out, report, view->order, view->top, view->depth);
-	if (view->order == BY_LEAKED && report->peak.bytes > report->leaked.bytes)
+	/* A peak that is little more than the leaks would list them again. */
+	if (view->order == BY_LEAKED && report->peak.bytes > report->leaked.bytes / 4 * 5 + 4)
 		print_rows(out, report, BY_PEAK, view->top < PEAK_ROWS ? view->top : PEAK_ROWS,
 			   view->depth);
 }

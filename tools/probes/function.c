@@ -107,7 +107,6 @@ static void search(struct probe *probe, Dwfl_Module *module, struct findings *fo
 			continue;
 		found->throws |= strncmp(symbol, "__gxx_personality_", 18) == 0 ||
 				 strcmp(symbol, "rust_eh_personality") == 0;
-		found->go |= strcmp(symbol, "runtime.main") == 0;
 		if (!is_named(symbol, probe->name)) {
 			if (!found->symbol && entry.st_shndx != SHN_UNDEF)
 				cli_suggest(&found->suggestion, symbol);
@@ -129,6 +128,23 @@ static void search(struct probe *probe, Dwfl_Module *module, struct findings *fo
 			}
 		}
 	}
+}
+
+/* Its note outlasts stripping. */
+static bool is_go(Elf *elf)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	for (Elf_Scn *at = NULL; !elf_getshdrstrndx(elf, &names) && (at = elf_nextscn(elf, at));) {
+		const char *name =
+			gelf_getshdr(at, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+		if (name && (strcmp(name, ".note.go.buildid") == 0 ||
+			     strcmp(name, ".go.buildinfo") == 0))
+			return true;
+	}
+	return false;
 }
 
 static int explain_absence(const struct probe *probe, const struct findings *found)
@@ -236,6 +252,7 @@ int probe_find_function(struct probe *probe, Dwfl_Module *module)
 	Dwarf_Addr bias;
 
 	search(probe, module, &found);
+	found.go = is_go(dwfl_module_getelf(module, &bias));
 	if (!probe->nr_offsets || found.indirect)
 		return explain_absence(probe, &found);
 	if (found.rival)
