@@ -10,8 +10,25 @@
 #include "trace/writer.h"
 #include "unit.h"
 
-enum { MALLOC = 2000, FREE, REALLOC, KEPT, STACK, WAIT, WAITED, LOCK, UNLOCK, FUTEX, IMAGE, END };
-enum { PID = 100, SITES = 6, ADDRESSES = 40 };
+enum {
+	MALLOC = 2000,
+	FREE,
+	REALLOC,
+	KEPT,
+	STACK,
+	WAIT,
+	WAITED,
+	LOCK,
+	UNLOCK,
+	FUTEX,
+	IMAGE,
+	END
+};
+enum {
+	PID = 100,
+	SITES = 6,
+	ADDRESSES = 40
+};
 
 static struct trace_writer *writer;
 static struct subjects subjects;
@@ -29,14 +46,18 @@ static void define(uint16_t id, const char *name, const char *const *names)
 		fields[count] = (struct trace_field){ .name = names[count] + slice,
 						      .offset = 8 * count,
 						      .size = slice ? 4 : 8,
-						      .type = slice ? ETAP_TYPE_BYTES : ETAP_TYPE_UNSIGNED };
+						      .type = slice ? ETAP_TYPE_BYTES :
+								      ETAP_TYPE_UNSIGNED };
 	}
-	ck_assert(!trace_writer_event(writer, &(struct trace_event){ .id = id, .name = name, .fixed_size = 8 * count,
-								     .nfields = count, .fields = fields }));
+	ck_assert(!trace_writer_event(writer, &(struct trace_event){ .id = id,
+								     .name = name,
+								     .fixed_size = 8 * count,
+								     .nfields = count,
+								     .fields = fields }));
 }
 
 #define DEFINE(id, name, ...) define(id, name, (const char *const[]){ __VA_ARGS__, NULL })
-#define ADD(time, tid, id, ...)                                               \
+#define ADD(time, tid, id, ...)                                                 \
 	trace_writer_add(writer, time, 0, tid, id, (uint64_t[]){ __VA_ARGS__ }, \
 			 sizeof((uint64_t[]){ __VA_ARGS__ }))
 
@@ -49,7 +70,8 @@ static void begin(void)
 	DEFINE(REALLOC, "heap.realloc", "ptr");
 	DEFINE(KEPT, "heap.kept", "ptr");
 	DEFINE(STACK, "heap.stack", "stack", "space", "cut", "*frames");
-	DEFINE(IMAGE, "heap.image", "space", "start", "size", "offset", "bias", "*path", "*build_id");
+	DEFINE(IMAGE, "heap.image", "space", "start", "size", "offset", "bias", "*path",
+	       "*build_id");
 	DEFINE(WAIT, "pthread.wait", "lock", "kind", "stack");
 	DEFINE(WAITED, "pthread.waited", "lock", "error");
 	DEFINE(LOCK, "pthread.lock", "lock", "kind", "stack");
@@ -97,7 +119,8 @@ static uint64_t site_of(struct stacks *stacks, uint32_t path)
 
 TEST(leaks_and_peak_match_a_plain_model)
 {
-	uint64_t sizes[ADDRESSES] = {}, live[SITES] = {}, at_peak[SITES] = {}, sum = 0, peak = 0, time;
+	uint64_t sizes[ADDRESSES] = {}, live[SITES] = {}, at_peak[SITES] = {}, sum = 0, peak = 0,
+		 time;
 	const struct leak_report *report;
 	unsigned int owners[ADDRESSES];
 	struct leaks *leaks;
@@ -166,7 +189,8 @@ TEST(each_holder_is_charged_the_waiting_that_it_caused)
 	report = locks_finish(locks, 1);
 	ck_assert_uint_eq(report->nr_rows, 1);
 	row = report->rows;
-	ck_assert(row->waits == 2 && row->waited == 90 + 80 && row->failed == 1 && !row->unfinished);
+	ck_assert(row->waits == 2 && row->waited == 90 + 80 && row->failed == 1 &&
+		  !row->unfinished);
 	ck_assert(row->holds == 2 && row->held == 100 + 30 && row->nr_holders == 2);
 	ck_assert(row->holders[0].ns == 90 + 50 && row->holders[0].thread.tid == PID);
 	ck_assert_uint_eq(site_of(report->stacks, row->holders[0].path), 0);
@@ -176,8 +200,12 @@ TEST(each_holder_is_charged_the_waiting_that_it_caused)
 
 TEST(a_condition_is_idle_but_getting_its_mutex_back_is_not)
 {
-	const struct etap_ev_futex sleep = { .address = 72, .ns = 500, .kind = ETAP_LOCK_FUTEX, .bitset = 1 };
-	const struct etap_ev_futex retake = { .address = 8, .ns = 40, .value = 2, .kind = ETAP_LOCK_FUTEX };
+	const struct etap_ev_futex sleep = {
+		.address = 72, .ns = 500, .kind = ETAP_LOCK_FUTEX, .bitset = 1
+	};
+	const struct etap_ev_futex retake = {
+		.address = 8, .ns = 40, .value = 2, .kind = ETAP_LOCK_FUTEX
+	};
 	const struct lock_report *report;
 	struct leaks *leaks;
 	struct locks *locks;
@@ -200,9 +228,11 @@ TEST(a_condition_is_idle_but_getting_its_mutex_back_is_not)
 
 TEST(records_in_any_order_do_no_harm)
 {
-	static const uint16_t kernel_ids[] = { ETAP_EV_MEM_MALLOC, ETAP_EV_MEM_FREE, ETAP_EV_LOCK_WAIT,
-		ETAP_EV_LOCK_WAITED, ETAP_EV_LOCK_HELD, ETAP_EV_FUTEX_WAIT, ETAP_EV_FUTEX_WAITED,
-		ETAP_EV_TASK_FORK, ETAP_EV_TASK_EXEC, ETAP_EV_TASK_EXIT, ETAP_EV_LOST };
+	static const uint16_t kernel_ids[] = {
+		ETAP_EV_MEM_MALLOC, ETAP_EV_MEM_FREE,	ETAP_EV_LOCK_WAIT,    ETAP_EV_LOCK_WAITED,
+		ETAP_EV_LOCK_HELD,  ETAP_EV_FUTEX_WAIT, ETAP_EV_FUTEX_WAITED, ETAP_EV_TASK_FORK,
+		ETAP_EV_TASK_EXEC,  ETAP_EV_TASK_EXIT,	ETAP_EV_LOST
+	};
 	static struct frames frames;
 
 	for (int round = 0; round < 20; round++) {
@@ -216,13 +246,17 @@ TEST(records_in_any_order_do_no_harm)
 		for (int i = 0; i < 7; i++)
 			DEFINE(kernel_ids[i], "kernel.event", "first");
 		for (uint64_t time = 1000; time < 3000; time++) {
-			const uint64_t pick = unit_random() % (END - MALLOC + ARRAY_SIZE(kernel_ids));
+			const uint64_t pick =
+				unit_random() % (END - MALLOC + ARRAY_SIZE(kernel_ids));
 			uint64_t words[8];
 
 			for (int i = 0; i < 8; i++)
-				words[i] = unit_random() >> (unit_random() % 8 ? 62 : unit_random() % 64);
-			trace_writer_add(writer, time - unit_random() % 3, 0, PID + unit_random() % 5,
-					 pick < END - MALLOC ? MALLOC + pick : kernel_ids[pick - (END - MALLOC)],
+				words[i] = unit_random() >>
+					   (unit_random() % 8 ? 62 : unit_random() % 64);
+			trace_writer_add(writer, time - unit_random() % 3, 0,
+					 PID + unit_random() % 5,
+					 pick < END - MALLOC ? MALLOC + pick :
+							       kernel_ids[pick - (END - MALLOC)],
 					 words, 8 * (1 + unit_random() % 8));
 		}
 		replay(3000, &leaks, &locks, round % 2);

@@ -93,7 +93,8 @@ TEST(stacks_match_backtrace)
 {
 	pthread_t thread;
 
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_NODEFER }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = on_signal, .sa_flags = SA_NODEFER },
+		  NULL);
 	wander(NULL);
 	pthread_create(&thread, NULL, wander, NULL);
 	pthread_join(thread, NULL);
@@ -102,7 +103,7 @@ TEST(stacks_match_backtrace)
 #ifdef __x86_64__
 TEST(rules_match_libdw)
 {
-	const ElfW(Phdr) *text;
+	const ElfW(Phdr) * text;
 	struct object libc;
 	unsigned int easy = 0;
 	Dwarf_CFI *cfi;

@@ -395,7 +395,8 @@ static void end_locks(struct locks *locks, struct map *map, uint64_t time)
 	map_for_each(slot, map) {
 		struct lock *lock = slot->pointer;
 
-		release(locks, lock, &lock->owner, time);
+		if (lock->owner.thread)
+			release(locks, lock, &lock->owner, time);
 		if (!lock->contention) {
 			locks->nr_locks--;
 			continue;

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Collects call stacks, and turns their addresses into places in files. */
+#include <etap/control.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 
 #include "analysis/stacks_state.h"
 #include "common/alloc.h"
@@ -178,13 +180,32 @@ static uint32_t kernel_text(struct stacks *stacks, uint64_t address, uint64_t ti
 	const struct trace_name *name = trace_name(stacks->trace, ETAP_NAME_SYMBOL, address, time);
 	const char *text = name ? name->data : "";
 
-	return *text ? xintern(&stacks->texts, text, strlen(text)) : 0;
+	/* An address without a symbol is named by its digits. */
+	return *text && strncmp(text, "0x", 2) != 0 ? xintern(&stacks->texts, text, strlen(text)) :
+						      0;
+}
+
+/* A trace names code by itself, but not data. Added to it, the name also reaches a recording. */
+static void ask_kernel(struct trace *trace, uint64_t address, uint64_t time)
+{
+	struct etap_ioc_symbol call = { .size = sizeof(call), .address = address };
+	struct trace_name name = {
+		.key = address, .from = time, .kind = ETAP_NAME_SYMBOL, .data = call.name
+	};
+
+	if (!trace_control(trace) || trace_name(trace, ETAP_NAME_SYMBOL, address, time) ||
+	    ioctl(etap_control_fd(trace_control(trace)), ETAP_IOC_SYMBOL, &call))
+		return;
+	name.size = strnlen(call.name, sizeof(call.name));
+	trace_add_name(trace, &name);
 }
 
 const char *stacks_kernel_symbol(struct stacks *stacks, uint64_t address, uint64_t time)
 {
-	uint32_t text = kernel_text(stacks, address, time);
+	uint32_t text;
 
+	ask_kernel(stacks->trace, address, time);
+	text = kernel_text(stacks, address, time);
 	return text ? intern_key(&stacks->texts, text) : NULL;
 }
 

@@ -78,7 +78,7 @@ static int report_leaks(struct survey *survey, struct leak_report *report, struc
 			 COUNT(report->untracked), COUNT(LEAKS_MAX_BLOCKS));
 	if (report->unseen_frees)
 		cli_warn(
-			"%s blocks were freed unseen, as their addresses came again; others so freed may be listed as leaks",
+			"blocks that were freed unseen, as their addresses came again: %s; others so freed may be listed as leaks",
 			COUNT(report->unseen_frees));
 	return out_close(&out);
 }

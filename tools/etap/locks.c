@@ -25,10 +25,15 @@ static const char help[] =
 	"  etap locks --pid \"$(pidof mysqld)\" --stacks\n"
 	"  etap locks --json trace.etap\n";
 
-enum { OPTION_NO_PRELOAD = SURVEY_OWN, OPTION_NO_HOLDS };
+enum {
+	OPTION_NO_PRELOAD = SURVEY_OWN,
+	OPTION_NO_HOLDS
+};
 
 /* --no-holds leaves the first out. */
-static const char *const patterns[] = { "lock.held", "lock.wait", "lock.waited", "lock.spun", "stack.locks", "futex", "pthread", "task", NULL };
+static const char *const patterns[] = { "lock.held", "lock.wait",   "lock.waited",
+					"lock.spun", "stack.locks", "futex",
+					"pthread",   "task",	    NULL };
 
 static void feed(void *locks, const struct trace_record *record)
 {
@@ -64,7 +69,8 @@ static int report_locks(struct survey *survey, const struct lock_report *report,
 	out_flush(&out);
 	warn_of_missing_file(report->stacks);
 	if (view->lost && !survey->source.file)
-		cli_note("--no-holds makes fewer records, and `etap stat` keeps exact totals of kernel locks");
+		cli_note(
+			"--no-holds makes fewer records, and `etap stat` keeps exact totals of kernel locks");
 	if (report->untracked)
 		cli_warn("%s records were not counted: at most %s locks can be followed",
 			 COUNT(report->untracked), COUNT(LOCKS_MAX));

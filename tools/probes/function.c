@@ -118,11 +118,11 @@ static void search(struct probe *probe, Dwfl_Module *module, struct findings *fo
 			const unsigned int before = probe->nr_offsets;
 
 			add_place(probe, elf, address - bias);
-			if (before && probe->nr_offsets > before &&
+			if (found->symbol && probe->nr_offsets > before &&
 			    strncmp(symbol, found->symbol, strcspn(symbol, "@") + 1) != 0 &&
 			    strncmp(symbol, "_Z", 2) == 0)
 				found->rival = symbol;
-			if (!before) {
+			if (!found->symbol && probe->nr_offsets) {
 				found->symbol = symbol;
 				found->address = address;
 			}
@@ -140,8 +140,8 @@ static bool is_go(Elf *elf)
 		const char *name =
 			gelf_getshdr(at, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
 
-		if (name && (strcmp(name, ".note.go.buildid") == 0 ||
-			     strcmp(name, ".go.buildinfo") == 0))
+		if (name &&
+		    (strcmp(name, ".note.go.buildid") == 0 || strcmp(name, ".go.buildinfo") == 0))
 			return true;
 	}
 	return false;
@@ -253,7 +253,7 @@ int probe_find_function(struct probe *probe, Dwfl_Module *module)
 
 	search(probe, module, &found);
 	found.go = is_go(dwfl_module_getelf(module, &bias));
-	if (!probe->nr_offsets || found.indirect)
+	if (!found.symbol || found.indirect)
 		return explain_absence(probe, &found);
 	if (found.rival)
 		return cli_error(

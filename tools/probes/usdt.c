@@ -79,7 +79,7 @@ static int explain_absence(const struct probe *probe, const struct notes *notes)
 				 probe->path);
 	for (size_t i = 0; i < notes->count; i++) {
 		cli_suggest(&suggestion, notes->at[i].name);
-		if (suggestion.best == notes->at[i].name)
+		if (suggestion.best && strcmp(suggestion.best, notes->at[i].name) == 0)
 			provider = notes->at[i].provider;
 	}
 	if (provider && *probe->name)
