@@ -71,7 +71,7 @@ static bool same_name(const char *typed, const char *name)
 static int explain_absence(const struct probe *probe, const struct notes *notes)
 {
 	struct cli_suggestion suggestion = { .typed = probe->name };
-	const char *provider = NULL;
+	const struct note *closest = NULL;
 	struct out list;
 
 	if (!notes->count)
@@ -80,11 +80,11 @@ static int explain_absence(const struct probe *probe, const struct notes *notes)
 	for (size_t i = 0; i < notes->count; i++) {
 		cli_suggest(&suggestion, notes->at[i].name);
 		if (suggestion.best && strcmp(suggestion.best, notes->at[i].name) == 0)
-			provider = notes->at[i].provider;
+			closest = &notes->at[i];
 	}
-	if (provider && *probe->name)
-		return cli_error("%s has no such probe; did you mean %s:%s?", probe->path, provider,
-				 suggestion.best);
+	if (closest && *probe->name)
+		return cli_error("%s has no such probe; did you mean %s:%s?", probe->path,
+				 closest->provider, closest->name);
 	cli_error("%s has no such probe; it has these:", probe->path);
 	out_open(&list, 2, "standard error");
 	for (size_t i = 0; i < notes->count; i++) {
