@@ -19,7 +19,7 @@ struct lock_thread {
 	char comm[20];
 };
 
-/* One call stack's part in a lock's waits: as the one that waited, or the one that held it. */
+/* One call site's part in a lock's waits: as the one that waited, or the one that held it. */
 struct lock_share {
 	uint32_t path; /* for stacks_name(), then frames_caller(); 0 if unknown */
 	uint64_t count; /* waits; or holds during which somebody waited */
@@ -59,7 +59,9 @@ struct locks;
 /* Waits count if @subjects has them. It must outlive the result, and is fed from here. */
 struct locks *locks_new(struct subjects *subjects);
 void locks_feed(struct locks *locks, const struct trace_record *record);
-/* Call it once. Only the first @named rows, and as many idle ones, get their name. */
+/* Gives each call stack a share of its own, not each call site. */
+void locks_keep_stacks_apart(struct locks *locks);
+/* Call it once. Only the first @named rows, and as many idle ones, get a name and joined sites. */
 const struct lock_report *locks_finish(struct locks *locks, size_t named);
 void locks_free(struct locks *locks);
 

@@ -13,6 +13,11 @@ struct locks *locks_new(struct subjects *subjects)
 	return locks;
 }
 
+void locks_keep_stacks_apart(struct locks *locks)
+{
+	locks->by_stack = true;
+}
+
 static int order(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
@@ -44,7 +49,7 @@ static void absorb(struct lock_share *into, const struct lock_share *part)
 
 /* Joins the tallies of each path. Where the path is unknown, threads stay apart if @by_thread. */
 static struct lock_share *make_shares(const struct locks *locks, const struct map *tallies,
-				      bool by_thread, size_t *count)
+				      bool by_thread, const struct map *aliases, size_t *count)
 {
 	struct lock_share *shares = xcalloc(tallies->count + 1, sizeof(*shares));
 	size_t parts = 0;
@@ -59,6 +64,7 @@ static struct lock_share *make_shares(const struct locks *locks, const struct ma
 					      tally->longest,
 					      1,
 					      { 0 } };
+		share->path = map_value(aliases, share->path) ?: share->path;
 		memcpy(&share->thread, intern_key(&locks->names, (uint32_t)slot->key),
 		       sizeof(share->thread));
 	}
@@ -86,6 +92,43 @@ static struct lock_share *make_shares(const struct locks *locks, const struct ma
 	return shares;
 }
 
+/* The same for each call site, whatever called that. Its heaviest path stands for it. */
+static struct lock_share *make_sites(const struct locks *locks, const struct map *tallies,
+				     bool by_thread, bool by_site, size_t *count)
+{
+	static struct frames frames;
+	struct intern sites = { 0 };
+	struct map aliases = { 0 };
+	struct lock_share *shares = make_shares(locks, tallies, by_thread, &aliases, count);
+
+	if (!by_site || *count < 2)
+		return shares;
+	for (size_t i = 0; i < *count; i++) {
+		const struct frame *caller;
+		uint64_t *first;
+		char *key;
+
+		stacks_name(locks->report.stacks, shares[i].path, &frames);
+		caller = frames_caller(&frames);
+		if (!caller)
+			continue;
+		key = xasprintf("%s %s %jx", caller->function ?: "",
+				caller->file	      ?:
+					caller->image ?:
+							"",
+				(uintmax_t)(caller->file ? caller->line : caller->offset));
+		first = intern_value(&sites, xintern(&sites, key, strlen(key)));
+		*first = *first ?: shares[i].path;
+		xmap_insert(&aliases, shares[i].path)->value = *first;
+		free(key);
+	}
+	free(shares);
+	shares = make_shares(locks, tallies, by_thread, &aliases, count);
+	intern_free(&sites);
+	map_free(&aliases);
+	return shares;
+}
+
 static uint64_t total(const struct map *tallies)
 {
 	uint64_t ns = 0;
@@ -95,12 +138,11 @@ static uint64_t total(const struct map *tallies)
 	return ns;
 }
 
-static void complete(struct locks *locks, struct contention *lock)
+static void complete(struct locks *locks, struct contention *lock, bool by_site)
 {
 	struct lock_row *row = &lock->row;
 
 	row->waits = lock->waits.count;
-	row->waited = lock->waits.sum;
 	row->longest_wait = lock->waits.max;
 	row->median_wait = histogram_percentile(&lock->waits, 50);
 	row->p99_wait = histogram_percentile(&lock->waits, 99);
@@ -111,10 +153,10 @@ static void complete(struct locks *locks, struct contention *lock)
 		row->comm = process->comm;
 	}
 	row->holders_at_start = total(&lock->holders) < total(&lock->first_holders) / 4;
-	row->sites = make_shares(locks, &lock->sites, false, &row->nr_sites);
+	row->sites = make_sites(locks, &lock->sites, false, by_site, &row->nr_sites);
 	row->holders =
-		make_shares(locks, row->holders_at_start ? &lock->first_holders : &lock->holders,
-			    true, &row->nr_holders);
+		make_sites(locks, row->holders_at_start ? &lock->first_holders : &lock->holders,
+			   true, by_site, &row->nr_holders);
 }
 
 static int longest_first(const void *one, const void *other)
@@ -135,17 +177,20 @@ const struct lock_report *locks_finish(struct locks *locks, size_t named)
 	subjects_finish(locks->subjects);
 	locks_close(locks, trace_meta(locks->subjects->trace)->end);
 	for (size_t i = 0; i < locks->nr_contended; i++)
-		complete(locks, locks->contended[i]);
+		locks->contended[i]->row.waited = locks->contended[i]->waits.sum;
 	if (locks->nr_contended)
 		qsort(locks->contended, locks->nr_contended, sizeof(*locks->contended),
 		      longest_first);
 	report->rows = xcalloc(locks->nr_contended + 1, sizeof(*report->rows));
 	for (size_t i = 0; i < locks->nr_contended; i++) {
 		struct contention *lock = locks->contended[i];
+		bool is_named;
 
-		if (!lock->row.waits)
+		if (!lock->waits.count)
 			continue;
-		if (ranks[lock->row.idle]++ < named && lock->named_by)
+		is_named = ranks[lock->row.idle]++ < named;
+		complete(locks, lock, is_named && !locks->by_stack);
+		if (is_named && lock->named_by)
 			lock->row.name =
 				stacks_variable(report->stacks, lock->named_by, lock->row.address);
 		report->rows[report->nr_rows++] = lock->row;

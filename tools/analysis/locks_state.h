@@ -46,6 +46,7 @@ struct locks {
 	struct intern names; /* numbers each struct lock_thread */
 	struct contention **contended;
 	size_t nr_contended, capacity, nr_locks;
+	bool by_stack;
 	uint32_t era; /* grows with each loss, which voids what had begun */
 };
 

@@ -77,14 +77,16 @@ static Dwfl *open_kernel(const struct trace_meta *meta)
 
 	if (!same_boot(meta) || uname(&system))
 		return NULL;
+	/* Without the debug package, searching for each module's file would be long and in vain. */
+	snprintf(path, sizeof(path), "/usr/lib/debug/boot/vmlinux-%s", system.release);
+	if (access(path, R_OK))
+		return NULL;
 	/* libdwfl would otherwise download debug data unasked. */
 	unsetenv("DEBUGINFOD_URLS");
 	dwfl = dwfl_begin(&callbacks);
 	if (!dwfl)
 		return NULL;
-	snprintf(path, sizeof(path), "/usr/lib/debug/boot/vmlinux-%s", system.release);
-	if (!access(path, R_OK))
-		dwfl_linux_kernel_report_kernel(dwfl);
+	dwfl_linux_kernel_report_kernel(dwfl);
 	dwfl_linux_kernel_report_modules(dwfl);
 	dwfl_report_end(dwfl, NULL, NULL);
 	return dwfl;

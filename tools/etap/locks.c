@@ -114,6 +114,8 @@ static int locks_main(int argc, char **argv)
 	if (status)
 		return survey_close(&survey, status);
 	locks = locks_new(&survey.subjects);
+	if (view.stacks)
+		locks_keep_stacks_apart(locks);
 	status = survey_run(&survey, feed, locks);
 	if (survey.ran)
 		status |= report_locks(&survey, locks_finish(locks, survey.top), &view);

@@ -5,12 +5,15 @@
 exits 3 etap leaks -- leaky_static
 has stderr 'cannot get into .*leaky_static: it is statically linked'
 equal "$(cat stdout)" "" "the report"
+exits 0 etap leaks -n 1 --depth 1 -- sh -c 'leaky_static; leaky32; env -i /bin/true; true'
+has stderr 'leaky_static: it is statically linked'
+has stderr 'leaky32: it is a 32-bit program'
+has stderr '/bin/true: perhaps LD_PRELOAD was cleared'
 cp /bin/true privileged
 chown 12345 privileged
 chmod u+s privileged
 exits 0 etap leaks -- ./privileged
 has stderr 'it is setuid'
-etap record -q -e heap -o "$OUT/children.etap" -- sh -c 'leaky_static; leaky32; env -i /bin/true; true'
 exits 127 etap leaks -- no-such-program
 equal "$(cat stdout)" "" "the report"
 

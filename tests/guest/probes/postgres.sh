@@ -3,13 +3,17 @@
 # PostgreSQL's own query__start probe is recorded with its SQL text, with no types given.
 # tags: nodebug noarm64
 [ -e "$BUILD/tests/guest/pgdata.tar" ] || skip "PostgreSQL is not installed"
-# shellcheck source=tests/lib/servers.sh
-. "$ROOT/tests/lib/servers.sh"
-start_postgres -c max_connections=4
+chmod 777 .
+tar -xf "$BUILD/tests/guest/pgdata.tar"
+chown -R tester: data
+bin=(/usr/lib/postgresql/*/bin)
+as-user "${bin[-1]}/postgres" -D data -k "$PWD" -c listen_addresses= -c shared_buffers=16MB \
+	-c jit=off -c fsync=off 2>postgres.log &
+wait_for grep -q 'ready to accept' postgres.log
 
 sql="select 'café', 6 * 7"
-etap record -o "$OUT/postgres.etap" --usdt "$PG_BIN/postgres:postgresql:query__start" -- \
-	"$PG_BIN/psql" -X -h "$PWD" -U postgres -c "$sql" >answer
+etap record -o "$OUT/postgres.etap" --usdt "${bin[-1]}/postgres:postgresql:query__start" -- \
+	"${bin[-1]}/psql" -X -h "$PWD" -U postgres -c "$sql" >answer
 has answer 42
 etapdump --json "$OUT/postgres.etap" >dump
 equal "$(jq -r 'select(.event == "usdt.postgresql:query__start") | .comm + ": " + .fields.arg0_guess' dump)" \
