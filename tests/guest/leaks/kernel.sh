@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A module's leaks from kmalloc and from a slab cache are found to the byte.
+# tags: nodebug
 # The whole machine's allocations must fit, however long the tool is kept waiting.
 etap resize 16M
 insmod "$KMODS/locks_planted.ko"
