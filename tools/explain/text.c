@@ -272,9 +272,9 @@ void print_summary(struct out *out, const struct why_summary *summary)
 			print_excess(out, group);
 	}
 	print_more(out, summary->nr_groups);
-	out_printf(out, "\nCulprits of the %s slow request%s\n%8s %9s %9s  culprit\n",
-		   COUNT(summary->nr_slow), summary->nr_slow == 1 ? "" : "s", "victims", "time",
-		   "worst");
+	out_printf(out, "\nCulprits of the %s %s request%s\n%8s %9s %9s  culprit\n",
+		   COUNT(summary->nr_slow), summary->nr_slow < WHY_SLOW_LIMIT ? "slow" : "slowest",
+		   summary->nr_slow == 1 ? "" : "s", "victims", "time", "worst");
 	for (size_t i = 0; i < summary->nr_blames && i < MAX_ROWS; i++) {
 		const struct why_blame *blame = &summary->blames[i];
 
