@@ -47,6 +47,9 @@ sched, dat, perf = OUT / "sched.etap", OUT / "sched.dat", OUT / "sched.perf"
 report, script = ("trace-cmd", "report", "-i", dat), ("perf", "script", "-f", "-i", perf)
 ours = seconds("etapdump", sched) / records(sched) * 1e9
 for name, command, path, start in (("trace-cmd", report, dat, ("--stat",)), ("perf", script, perf, ("--header-only",))):
+    if not path.exists():
+        row("printing switches and wakings as text", "ns a record", f"{ours:.0f}", name, "did not record")
+        continue
     count = lines(*command)
     row("on disk, switches and wakings", "bytes a record", f"{sched.stat().st_size / records(sched):.2f}", name,
         f"{path.stat().st_size / count:.1f}")

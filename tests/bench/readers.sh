@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Records servers under load with ETAP and its peers, for readers.py, and times a live record.
 # tags: guest
-# timeout: 300
+# timeout: 400
 # shellcheck disable=SC2154
 [ -e /sys/kernel/tracing/set_event ] || mount -t tracefs none /sys/kernel/tracing
 switches=(-e sched:sched_switch -e sched:sched_waking)
@@ -23,9 +23,8 @@ kill "$redis_pid" "$postgres_pid"
 
 load=(perf bench sched pipe -l 10000)
 etap record -q -e sched.switch,sched.waking -o "$OUT/sched.etap" -- "${load[@]}" >/dev/null
-trace-cmd record "${switches[@]}" -b 8192 -o sched.dat "${load[@]}" >/dev/null 2>&1
 perf record -q -a --synth=no --no-bpf-event -B -m 2048 "${switches[@]}" -o sched.perf -- "${load[@]}" >/dev/null
-cp sched.dat sched.perf "$OUT"
+cp sched.perf "$OUT"
 
 mkfifo lines
 etapdump -n -e user.ping 2>banner >lines &
@@ -34,3 +33,9 @@ wait_for grep -q 'buffer #0 mapped' banner
 stream-ticks --delays 50 <&3 | sort -n >delays
 row "a probe until etapdump -f prints it, median" ms $(($(sed -n 25p delays) / 1000)) "" "" "<=100"
 row "a probe until etapdump -f prints it, worst of 50" ms $(($(tail -1 delays) / 1000)) "" "" "<=100"
+kill $!
+
+# Last, and with a limit: trace-cmd is slow to start and to stop under emulation.
+if timeout -k 5 150 trace-cmd record "${switches[@]}" -b 8192 -o sched.dat "${load[@]}" >log 2>&1; then
+	cp sched.dat "$OUT"
+fi
