@@ -3,6 +3,8 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_FOLDER = $(BUILD)/module/$(firstword $(shell readlink -m '$(KDIR)' | cksum))
+# Not `make kernelrelease`: Debian's 6.1 headers answer that with the upstream version.
+RELEASE = $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h')
 
 .PHONY: modules modules_install
 modules:
@@ -12,6 +14,6 @@ modules:
 modules_install: modules
 	$(Q)$(MAKE) -C '$(KDIR)' M='$(abspath $(MODULE_FOLDER))' \
 		$(if $(DESTDIR),INSTALL_MOD_PATH='$(abspath $(DESTDIR))') modules_install
-	$(Q)install -Dm644 -t "$(DESTDIR)/lib/modules/$$($(MAKE) -s -C '$(KDIR)' kernelrelease)/etap" \
+	$(Q)install -Dm644 -t "$(DESTDIR)/lib/modules/$(RELEASE)/etap" \
 		$(MODULE_FOLDER)/Module.symvers
-	$(Q)$(if $(DESTDIR),:,depmod -a "$$($(MAKE) -s -C '$(KDIR)' kernelrelease)")
+	$(Q)$(if $(DESTDIR),:,depmod -a "$(RELEASE)")
