@@ -104,17 +104,16 @@ static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
 	unsigned int cpus = 0;
 	unsigned int cpu;
 
-	for_each_ring(cpu, old) cpus++;
+	for_each_ring(cpu, old)
+		cpus++;
 	if (!affordable(blocks, cpus))
 		return -ENOMEM;
-	for_each_ring(cpu, old)
-	{
+	for_each_ring(cpu, old) {
 		rings[cpu] = make_ring(cpu, blocks, generation + 1);
 		if (!rings[cpu])
 			return -ENOMEM;
 	}
-	for_each_ring(cpu, old)
-	{
+	for_each_ring(cpu, old) {
 		struct handover handover = { rings[cpu], clear };
 
 		if (cpu_online(cpu))
@@ -220,8 +219,7 @@ void etap_buffers_await_writers(void)
 	unsigned int cpu;
 
 	mutex_lock(&buffers_lock);
-	for_each_ring(cpu, ring)
-	{
+	for_each_ring(cpu, ring) {
 		const struct etap_block *block = READ_ONCE(per_cpu(etap_writers, cpu).block);
 		const u64 state = READ_ONCE(block->state);
 
@@ -239,8 +237,7 @@ u64 etap_buffers_oldest_ns(void)
 	unsigned int cpu;
 
 	mutex_lock(&buffers_lock);
-	for_each_ring(cpu, ring)
-	{
+	for_each_ring(cpu, ring) {
 		const u64 head = smp_load_acquire(&ring->head);
 		const u64 used = min_t(u64, head - ring->first, ring->nr_blocks - 1);
 
@@ -282,8 +279,7 @@ void etap_buffers_info(struct etap_ioc_info *info)
 					sizeof(struct etap_raw));
 	info->ring_map_size = map_size(nr_blocks);
 	info->generation = generation;
-	for_each_ring(cpu, ring)
-	{
+	for_each_ring(cpu, ring) {
 		const u64 dropped = READ_ONCE(ring->dropped) - ring->dropped_base;
 
 		info->mb_cpus = cpu + 1;

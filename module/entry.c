@@ -65,9 +65,9 @@ static void notrace dispatch(unsigned long ip, unsigned long caller, struct ftra
 	const struct place *place;
 
 	preempt_disable_notrace();
-	hlist_for_each_entry_rcu_notrace(place, bucket_of(ip),
-					 node) if (likely(ip - place->address < REACH))
-		place->entry(ip, caller, ops, regs);
+	hlist_for_each_entry_rcu_notrace(place, bucket_of(ip), node)
+		if (likely(ip - place->address < REACH))
+			place->entry(ip, caller, ops, regs);
 	preempt_enable_notrace();
 }
 

@@ -46,8 +46,9 @@ static __always_inline struct etap_thread *etap_thread_find(const struct task_st
 	struct etap_thread *thread;
 
 	hlist_for_each_entry_rcu_notrace(thread,
-					 &etap_threads[hash_ptr(task, ETAP_THREAD_HASH_BITS)],
-					 node) if (likely(thread->task == task)) return thread;
+					 &etap_threads[hash_ptr(task, ETAP_THREAD_HASH_BITS)], node)
+		if (likely(thread->task == task))
+			return thread;
 	return NULL;
 }
 

@@ -77,7 +77,7 @@ static void fill(uint64_t *payload, const struct etap_site *site, const struct e
 			continue;
 		}
 		payload[i] = next * 8 | (uint32_t)plan->lengths[i] << 16; /* a struct etap_slice */
-		if (!length)
+		if (!length || !args[i].value)
 			continue;
 		payload[next + words - 1] = 0;
 		memcpy(payload + next, (const void *)(uintptr_t)args[i].value, length);

@@ -76,10 +76,10 @@ static __always_inline struct etap_channel *etap_channel_find(struct etap_channe
 {
 	struct etap_channel *channel;
 
-	hlist_for_each_entry_rcu_notrace(channel, &etap_channels[etap_channel_hash(key)],
-					 node) if (channel->key.first == key.first &&
-						   channel->key.second == key.second &&
-						   channel->key.part == key.part) return channel;
+	hlist_for_each_entry_rcu_notrace(channel, &etap_channels[etap_channel_hash(key)], node)
+		if (channel->key.first == key.first && channel->key.second == key.second &&
+		    channel->key.part == key.part)
+			return channel;
 	return NULL;
 }
 

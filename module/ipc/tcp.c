@@ -117,8 +117,7 @@ static bool copy_from_queue(const struct etap_message *message, void *to, u32 by
 	const struct sk_buff *skb;
 	u32 missing = bytes;
 
-	skb_queue_reverse_walk(queue, skb)
-	{
+	skb_queue_reverse_walk(queue, skb) {
 		const s32 at = (s32)(TCP_SKB_CB(skb)->seq - message->offset);
 		const s32 from = max(at, 0), until = min(at + (s32)skb->len, (s32)bytes);
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A convoy on a kernel mutex tops etap locks with its holder.
-# tags: manual
+# tags: noarm64
 insmod "$KMODS/locks_planted.ko"
 # shellcheck disable=SC2016
 etap locks --json -n 1 -o "$OUT/kernel.etap" -- sh -c '

@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etap_trace_thread decides whose kernel events are recorded. With all off, no hook is left.
-# tags: core
 classic_calls flags
 etapdump --json >"$OUT/dump"
 etap disable '*'

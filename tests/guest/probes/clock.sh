@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A record's time lies between the clock_gettime calls around it, also as the clocksource changes.
-# tags: core noarm64
+# tags: noarm64
 source=/sys/devices/system/clocksource/clocksource0/current_clocksource
 trap 'echo tsc >$source' EXIT
 capture() {

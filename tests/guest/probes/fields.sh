@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Fields, spans and counters read back as written: in 64 and 32 bits, and without rseq.
-# tags: core
 capture() { etap record -o "$OUT/$1.etap" -e user -- "${@:2}" "${ETAP_TEST_SEED:-1}" >"$OUT/$1.truth"; }
 
 capture native probe_fields

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etapd, without the module, names and unwinds programs of every kind. stacks.py judges.
-# tags: core nomodule nodebug
+# tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 work=$(command -v prof_work)

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Gives the module's devices what they must refuse, and writes nonsense into a staging page. */
+/*
+ * Gives the module's devices what they must refuse, and writes nonsense into a staging page.
+ * Build: -Wno-missing-field-initializers
+ */
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>

@@ -2,6 +2,7 @@
 /*
  * Seeded random calls on ETAP's devices, and random contents in its own staging pages, from two
  * threads at once. Arguments: a seed and a count. Prints how many calls the module accepted.
+ * Build: -Wno-missing-field-initializers
  */
 #include <fcntl.h>
 #include <pthread.h>

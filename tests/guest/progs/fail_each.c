@@ -2,6 +2,7 @@
 /*
  * Makes each allocation of each of the module's operations fail in turn, with the kernel's fail-nth
  * switch. An operation must then succeed or give an error, and work when it is tried again.
+ * Build: -Wno-missing-field-initializers
  */
 #include <fcntl.h>
 #include <sys/ioctl.h>
