@@ -131,6 +131,8 @@ static __attribute__((noinline)) void emit_numbers(struct etap_site *site, uint6
  * These two store every argument, whatever the site's count. What lies past the record is not
  * published, and the page's limit leaves room for it.
  */
+_Static_assert(ETAP_STAGE_DATA_SIZE - ETAP_STAGE_LIMIT >= 4 * 8, "a site may have no fields");
+
 void etap_site_emit2(struct etap_site *site, uint64_t a, uint64_t b)
 {
 	struct etap_claim claim;

@@ -78,8 +78,8 @@ struct etap_ring {
 #define ETAP_STAGE_SIZE 8192
 #define ETAP_STAGE_LIBRARY_SIZE 544
 #define ETAP_STAGE_DATA_SIZE (ETAP_STAGE_SIZE - ETAP_STAGE_LIBRARY_SIZE - 32)
-/* The fast path's limit: it may scribble two words past the record that it publishes. */
-#define ETAP_STAGE_LIMIT (ETAP_STAGE_DATA_SIZE - 16)
+/* The fast path's limit: it may scribble four words past the record that it publishes. */
+#define ETAP_STAGE_LIMIT (ETAP_STAGE_DATA_SIZE - 32)
 
 /* In clock: the thread cannot stamp records itself, and must use ETAP_IOC_PROBE. */
 #define ETAP_STAGE_NO_CLOCK 0xffffffffU
