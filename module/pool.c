@@ -64,7 +64,8 @@ void etap_pool_init(struct etap_pool *pool, size_t size, unsigned int spare, uns
 	*pool = (struct etap_pool){ .size = ALIGN(size, 8), .spare = spare, .limit = limit };
 	raw_spin_lock_init(&pool->lock);
 	mutex_init(&pool->grow_lock);
-	init_irq_work(&pool->kick, kick);
+	/* On PREEMPT_RT any other kind waits for a thread, which parks as its CPU goes offline. */
+	pool->kick = IRQ_WORK_INIT_HARD(kick);
 	INIT_WORK(&pool->refill, refill);
 }
 

@@ -67,7 +67,8 @@ static bool next_block(struct etap_writer *writer, u32 clock)
 	/* The increment's full barrier pairs with the one in the control device's poll(). */
 	if (seq % (ring->nr_blocks / 4) == 0) {
 		atomic_inc_return(&etap_fills);
-		if (waitqueue_active(&etap_fill_wait))
+		/* On PREEMPT_RT a thread runs the work, and it parks once its CPU is not active. */
+		if (waitqueue_active(&etap_fill_wait) && cpu_active(smp_processor_id()))
 			irq_work_queue(&wake_work);
 	}
 	return true;

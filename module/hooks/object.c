@@ -95,15 +95,33 @@ static void on_timer_start(void *unused, struct timer_list *timer, unsigned long
 	etap_object_fire(TAKE, TIMER, timer, 0);
 }
 
+/* Where a start says whether the timer was armed, neither that nor expiry passes hrtimer_cancel. */
 #ifdef ETAP_HAVE_HRTIMER_START_WAS_ARMED
 static void on_hrtimer_start(void *unused, struct hrtimer *timer, enum hrtimer_mode mode,
 			     bool was_armed)
+{
+	if (was_armed)
+		etap_object_fire(PUT, TIMER, timer, 0);
+	etap_object_fire(TAKE, TIMER, timer, 0);
+}
+
+static void on_hrtimer_expiry(void *unused, struct hrtimer *timer, ktime_t *now)
+{
+	etap_object_fire(PUT, TIMER, timer, 0);
+}
+
+static struct etap_hook hrtimer_expiries = { ETAP_TRACEPOINT(hrtimer_expire_entry,
+							     on_hrtimer_expiry) };
 #else
 static void on_hrtimer_start(void *unused, struct hrtimer *timer, enum hrtimer_mode mode)
-#endif
 {
 	etap_object_fire(TAKE, TIMER, timer, 0);
 }
+
+static struct etap_hook hrtimer_expiries = { .parts = ETAP_HOOKS(NULL) };
+#endif
+
+static struct etap_hook hrtimer_starts = { ETAP_TRACEPOINT(hrtimer_start, on_hrtimer_start) };
 
 static void on_timer_stop(void *unused, struct timer_list *timer)
 {
@@ -159,14 +177,15 @@ struct etap_hook etap_detach_source = {
 };
 
 struct etap_hook etap_take_source = {
-	.parts = ETAP_HOOKS(POINT(timer_start, on_timer_start),
-			    POINT(hrtimer_start, on_hrtimer_start), &etap_taking_calls),
+	.parts =
+		ETAP_HOOKS(POINT(timer_start, on_timer_start), &hrtimer_starts, &etap_taking_calls),
 };
 
 struct etap_hook etap_put_source = {
 	.parts = ETAP_HOOKS(
 		POINT(timer_cancel, on_timer_stop), POINT(hrtimer_cancel, on_hrtimer_stop),
-		ENTRY(on_mutex_unlock, "mutex_unlock"), ENTRY(on_up, "up"),
+		&hrtimer_starts, &hrtimer_expiries, ENTRY(on_mutex_unlock, "mutex_unlock"),
+		ENTRY(on_up, "up"),
 		ENTRY_IF_BUILT(on_futex_wake, "futex_wake", "futex_wake_op", "futex_requeue",
 			       "futex_unlock_pi"),
 		ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask"), &etap_putting_calls),

@@ -100,6 +100,7 @@ static void take_unasked(const struct etap_message *message, const struct etap_t
 
 		if (next && !actor->refusing) {
 			note->work = next->work;
+			note->flags &= ~ETAP_IPC_GUESS;
 			note->flags |= next->flags & ETAP_IPC_GUESS;
 		}
 		return;
