@@ -326,7 +326,7 @@ static struct etap_hook destroy_hook = { ETAP_TRACEPOINT(tcp_destroy_sock, on_de
 static struct etap_hook disconnect_hook = { ETAP_FUNCTION(on_disconnect, "tcp_disconnect") };
 static struct etap_hook segment_hook = { ETAP_TRACEPOINT(tcp_probe, on_segment) };
 static struct etap_hook read_hook = { ETAP_FUNCTION(on_read, "tcp_recvmsg_locked", "tcp_read_sock",
-						    "tcp_zerocopy_receive") };
+						    "__tcp_read_sock", "tcp_zerocopy_receive") };
 static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on_copied) };
 static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "tcp_connect") };
 static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "tcp_sendmsg_locked",

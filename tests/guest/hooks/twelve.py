@@ -71,6 +71,10 @@ equal([row["bytes"] for row in select(found, "mem.pool_alloc", pool="hookload_po
 equal(len(select(found, "mem.pool_free", pool="hookload_pool")), 16)
 assert all(row["site"].startswith("use_memory+") for row in select(found, "mem.malloc", bytes=1237))
 
+# Most of the machine's timers end by expiring, which is a put too.
+started, ended = (len(select(found, "object." + step, kind="timer")) for step in ("take", "put"))
+assert 0.9 * started <= ended + 20, (started, ended)
+
 switches = len(select(found, "sched.switch", comm="hooknap"))
 assert 0 < switches <= told["switches"], (switches, told["switches"])
 equal((kernel["switches_from"], kernel["switches_to"]), (switches, switches), "the module's switches")

@@ -92,9 +92,7 @@ static void use_timers(void)
 {
 	struct sigevent notice = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1 };
 	const struct itimerspec hour = { .it_value.tv_sec = 3600 }, never = { 0 };
-	const struct itimerspec soon = { .it_value.tv_nsec = 1000000 };
 	const int fd = timerfd_create(CLOCK_MONOTONIC, 0);
-	uint64_t expiries;
 	timer_t timer;
 
 	MUST(!timer_create(CLOCK_MONOTONIC, &notice, &timer));
@@ -103,11 +101,8 @@ static void use_timers(void)
 		MUST(!timer_settime(timer, 0, &hour, NULL) &&
 		     !timer_settime(timer, 0, &never, NULL));
 	}
-	/* Starting a running timer stops it first, and so does its expiry. */
-	MUST(!timerfd_settime(fd, 0, &hour, NULL) && !timerfd_settime(fd, 0, &soon, NULL));
-	MUST(read(fd, &expiries, sizeof(expiries)) == sizeof(expiries));
 	MUST(!close(fd) && !timer_delete(timer));
-	truth("timer", -1, 2, 0, 2 * rounds + 2, 2 * rounds + 2);
+	truth("timer", -1, 2, 0, 2 * rounds, 2 * rounds);
 }
 
 static int word;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Prints the channel and voucher names of a recording, one a line, the latest last. */
+/* Prints the latest name of each channel and voucher of a recording, one a line. */
 #include <arpa/inet.h>
 #include <err.h>
 #include <inttypes.h>
@@ -16,13 +16,15 @@ static void print_hex(const uint8_t *bytes, size_t count)
 		printf("%02x", *bytes++);
 }
 
-static int print_name(void *unused, const struct trace_name *name)
+static int print_name(void *trace, const struct trace_name *name)
 {
 	const struct etap_channel_name *channel = name->data;
 	const struct etap_voucher_name *voucher = name->data;
+	const struct trace_name *successor = trace_name(trace, name->kind, name->key, name->until);
 	char address[INET6_ADDRSTRLEN];
 
-	(void)unused;
+	if (successor && successor->from > name->from)
+		return 0;
 	if (name->kind == ETAP_NAME_VOUCHER) {
 		printf("voucher\t%" PRIu64 "\t%s", name->key, voucher->name);
 		print_hex(voucher->trace_id, sizeof(voucher->trace_id));
@@ -50,7 +52,7 @@ int main(int argc, char **argv)
 	trace_keep_names(trace);
 	while (trace_next(trace, &record) > 0)
 		continue;
-	trace_each_name(trace, print_name, NULL);
+	trace_each_name(trace, print_name, trace);
 	trace_close(trace);
 	return 0;
 }
