@@ -188,6 +188,11 @@ ETAP_DEFINE_ENTRY(on_append)
 	if (!receiver ||
 	    (frags >= (int)MAX_SKB_FRAGS && !skb_can_coalesce(skb, frags, page, offset)))
 		return;
+	/* A reader follows a buffer's tags from the first, so bytes from before the capture get one. */
+	if (skb->len && !etap_tag_get(skb, 0, NULL, false))
+		etap_tag_put(
+			skb, 0,
+			&(struct etap_tag){ .guard = (unsigned long)skb->sk, .bytes = skb->len });
 	message.source = page_address(page) + offset;
 	etap_send_begins(etap_actor());
 	send(&message, skb, skb->len, receiver);
@@ -227,14 +232,17 @@ static void receive_stream(struct etap_actor *actor, const struct sk_buff *skb, 
 
 			if (position > start)
 				tag.note.flags |= ETAP_IPC_PART;
-			etap_message_receive_tagged(&message, &tag);
+			if (tag.note.id)
+				etap_message_receive_tagged(&message, &tag);
+			else
+				receive_unknown(actor, skb, actor->unix_read.object, message.bytes);
 			position += message.bytes;
 			bytes -= message.bytes;
 		}
 		start = end;
 	}
 	if (bytes)
-		receive_unknown(actor, skb, actor ? actor->unix_read.object : NULL, bytes);
+		receive_unknown(actor, skb, actor->unix_read.object, bytes);
 }
 
 ETAP_DEFINE_ENTRY(on_stream_read)

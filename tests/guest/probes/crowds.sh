@@ -11,7 +11,7 @@ equal "$(fact refused_definitions)" 0
 
 echo 0 >/sys/module/etap/parameters/user_stages
 echo 10000 >/sys/module/etap/parameters/user_definition_bytes
-as-user probe_lives names 100 rationed | cat >rationed
+as-user probe_lives names 100 scarce | cat >rationed
 cat rationed >>truth
 between 30 "$(wc -l <rationed)" 50 "definitions within the quota"
 between 50 "$(fact refused_definitions)" 140

@@ -12,7 +12,7 @@ wait_for grep -qs DeliveryTime lines
 spy-scene inversion >/dev/null
 wait_for grep -q 'BOOST.*inherited from' lines
 # By now earlier lines have passed through both pipes, and would be on their way back.
-echo marker | tr a-z A-Z >/dev/null
+echo marker | tr m M >/dev/null
 wait_for grep -q 'recv .* tr (' lines
 kill -TERM $spy
 wait $spy $filter $last
