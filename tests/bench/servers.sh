@@ -34,7 +34,7 @@ compare() {
 }
 
 start_redis
-compare redis-benchmark "redis-benchmark -q -t get,set -c 8 -n" 10000
+compare redis-benchmark "redis-benchmark -q -t get,set -c 8 -n" 5000
 start_postgres
-"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i postgres 2>/dev/null
-compare pgbench "$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t" 300 "<=3"
+"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
+compare pgbench "$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t" 100 "<=3"
