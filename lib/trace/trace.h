@@ -17,6 +17,7 @@ struct etap_control;
 /*
  * "-" is standard input. -ENOEXEC: not a recording. -EPROTONOSUPPORT: of a later format.
  * -ENODATA: empty, or cut within its first bytes. Later damage is counted, and is no error.
+ * -E2BIG, also from trace_next(): its names and definitions are out of all proportion to its size.
  */
 int trace_open_file(struct trace **trace, const char *path);
 /* Takes over @fd, even on failure. */

@@ -35,12 +35,14 @@ struct file_source {
 	uint64_t offset; /* of input[start] in the file */
 	uint64_t section_offset;
 	uint64_t damage_end; /* where the latest skipped stretch ends */
+	uint64_t
+		table_cost; /* about the memory that all sections but those of records have asked for */
+	uint8_t *input, *body; /* as large as the sections so far have needed */
+	size_t input_room, body_room;
 	size_t start, filled;
 	struct section_header section;
 	ZSTD_DCtx *zstd;
 	struct decoder decoder;
-	uint8_t input[sizeof(struct section_header) + SECTION_MAX_SIZE];
-	uint8_t body[SECTION_MAX_SIZE + DECODER_OVERRUN];
 };
 
 /* Reads on to the next frame and starts the decoder on it. Returns 1, or 0 at the end. */

@@ -11,17 +11,39 @@
 
 #define READ_SIZE (256U << 10)
 
+/* Names and definitions stay in memory, so they may cost only this much for a file of some size. */
+#define TABLE_ALLOWANCE (64U << 20)
+#define TABLE_COST_PER_BYTE 256
+#define ENTRY_COST 320 /* beside its bytes */
+
+static int reserve(uint8_t **buffer, size_t *room, size_t size)
+{
+	uint8_t *larger;
+
+	if (size <= *room)
+		return 0;
+	larger = realloc(*buffer, size);
+	if (!larger)
+		return -ENOMEM;
+	*buffer = larger;
+	*room = size;
+	return 0;
+}
+
 /* Makes @size bytes readable at input[start]. Returns 1, or 0 if the file ends before. */
 static int need(struct file_source *file, size_t size)
 {
+	const size_t wanted = size > READ_SIZE ? size : READ_SIZE;
+
 	if (file->filled - file->start >= size)
 		return 1;
+	if (reserve(&file->input, &file->input_room, wanted))
+		return -ENOMEM;
 	memmove(file->input, file->input + file->start, file->filled - file->start);
 	file->filled -= file->start;
 	file->start = 0;
 	while (file->filled < size && !file->at_eof) {
-		ssize_t got = read(file->fd, file->input + file->filled,
-				   (size > READ_SIZE ? size : READ_SIZE) - file->filled);
+		ssize_t got = read(file->fd, file->input + file->filled, wanted - file->filled);
 
 		if (got < 0 && errno != EINTR)
 			return -errno;
@@ -109,8 +131,21 @@ static bool unpack(struct file_source *file, const uint8_t *stored)
 	if (section->flags & SECTION_ZSTD)
 		return ZSTD_decompressDCtx(file->zstd, file->body, section->size, stored,
 					   section->stored_size) == section->size;
-	memcpy(file->body, stored, section->stored_size);
-	return section->size == section->stored_size;
+	if (section->size != section->stored_size)
+		return false;
+	memcpy(file->body, stored, section->size);
+	return true;
+}
+
+static bool is_overdrawn(const struct file_source *file)
+{
+	return file->table_cost > TABLE_ALLOWANCE + file->offset * TABLE_COST_PER_BYTE;
+}
+
+static bool afford_entry(struct file_source *file)
+{
+	file->table_cost += ENTRY_COST;
+	return !is_overdrawn(file);
 }
 
 static bool read_meta(struct trace *trace, const char *at, const char *end)
@@ -120,7 +155,7 @@ static bool read_meta(struct trace *trace, const char *at, const char *end)
 	while (at < end) {
 		const char *key = at, *value = key + strlen(key) + 1;
 
-		if (value == end)
+		if (value == end || !afford_entry(trace->file))
 			return false;
 		at = value + strlen(value) + 1;
 		if (!strcmp(key, "lost_names"))
@@ -142,7 +177,7 @@ static bool read_events(struct trace *trace, const char *at, const char *end)
 
 		memcpy(&stored, at, sizeof(stored));
 		at += sizeof(stored);
-		if (stored.size > (size_t)(end - at) ||
+		if (stored.size > (size_t)(end - at) || !afford_entry(trace->file) ||
 		    trace_add_event(trace, stored.id, at, stored.size))
 			return false;
 		event = &trace->by_id[stored.id]->event;
@@ -159,7 +194,7 @@ static bool read_names(struct trace *trace, const char *at, const char *end)
 	for (; (size_t)(end - at) >= sizeof(stored); at += stored.size) {
 		memcpy(&stored, at, sizeof(stored));
 		at += sizeof(stored);
-		if (stored.size > (size_t)(end - at))
+		if (stored.size > (size_t)(end - at) || !afford_entry(trace->file))
 			return false;
 		trace_add_name(trace, &(struct trace_name){ stored.key, stored.from, stored.until,
 							    stored.kind, stored.size, at });
@@ -224,28 +259,44 @@ static void finish(struct trace *trace)
 	trace_settle_names(trace);
 }
 
+/* Returns 1 if the section is a frame that can now be decoded, and 0 if reading goes on. */
+static int take_section(struct trace *trace, const uint8_t *stored)
+{
+	struct file_source *file = trace->file;
+	const struct section_header *section = &file->section;
+	bool sound;
+
+	if (reserve(&file->body, &file->body_room, section->size + DECODER_OVERRUN))
+		return -ENOMEM;
+	sound = unpack(file, stored);
+	if (sound && section->type != SECTION_RECORDS)
+		file->table_cost += section->size;
+	sound = sound && read_section(trace);
+	if (is_overdrawn(file))
+		return -E2BIG;
+	if (!sound)
+		file_reject_section(trace);
+	if (!sound || section->type != SECTION_RECORDS)
+		return 0;
+	trace_settle_names(trace);
+	return 1;
+}
+
 int file_next_frame(struct trace *trace)
 {
 	struct file_source *file = trace->file;
+	int result = 0;
 
-	while (!file->ended) {
+	while (!result && !file->ended) {
 		const uint8_t *stored = NULL;
-		int result = next_section(trace, &stored);
 
-		if (result < 0)
-			return result;
-		if (!stored) {
+		result = next_section(trace, &stored);
+		if (!result)
 			finish(trace);
-		} else if (!is_wanted(trace, &file->section)) {
-			continue;
-		} else if (!unpack(file, stored) || !read_section(trace)) {
-			file_reject_section(trace);
-		} else if (file->section.type == SECTION_RECORDS) {
-			trace_settle_names(trace);
-			return 1;
-		}
+		else if (result > 0)
+			result = is_wanted(trace, &file->section) ? take_section(trace, stored) : 0;
 	}
-	return 0;
+	return result;
 }
 
 static int read_header(struct trace *trace)
@@ -272,6 +323,8 @@ static void close_file(struct trace *trace)
 {
 	close(trace->file->fd);
 	ZSTD_freeDCtx(trace->file->zstd);
+	free(trace->file->input);
+	free(trace->file->body);
 	free(trace->file);
 }
 
