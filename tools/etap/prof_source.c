@@ -109,7 +109,7 @@ static void print_rows(struct listing *listing, const struct hot_row *row,
 void prof_print_source(struct out *out, const struct profile *profile,
 		       const struct hot_table *table, const struct prof_style *style)
 {
-	const struct hot_row *row = table->rows, *last = row + table->count, *end;
+	const struct hot_row *row = table->rows, *last = row ? row + table->count : NULL, *end;
 
 	for (; row < last; row = end) {
 		struct listing listing = { .out = out };

@@ -23,7 +23,9 @@ void talk_print_table(struct out *out, const struct talk *talk)
 	out_printf(out, "%-*s    %-*s  %-14s %11s %10s %9s %12s %9s %9s %9s\n", from, "From", to,
 		   "To", "Channel", "Messages", "Bytes", "Unpaired", "Delivery p50", "p90", "p99",
 		   "max");
-	for (const struct talk_pair *pair = talk->pairs; pair < talk->pairs + talk->count; pair++) {
+	for (size_t n = 0; n < talk->count; n++) {
+		const struct talk_pair *pair = &talk->pairs[n];
+
 		out_text_pad(out, TALK_SIDE(&pair->key, from), -from);
 		out_str(out, " -> ");
 		out_text_pad(out, TALK_SIDE(&pair->key, to), -to);
@@ -70,7 +72,8 @@ void talk_print_dot(struct out *out, const struct talk *talk)
 	if (talk->lost)
 		out_printf(out, "\tlabel=\"%s records were lost: the counts are lower bounds\";\n",
 			   COUNT(talk->lost));
-	for (const struct talk_pair *pair = talk->pairs; pair < talk->pairs + talk->count; pair++) {
+	for (size_t n = 0; n < talk->count; n++) {
+		const struct talk_pair *pair = &talk->pairs[n];
 		uint32_t from = dot_node(out, &nodes, &pair->key, pair->key.from);
 		uint32_t to = dot_node(out, &nodes, &pair->key, pair->key.to);
 
@@ -91,7 +94,9 @@ void talk_print_dot(struct out *out, const struct talk *talk)
 
 void talk_print_json(struct out *out, const struct talk *talk)
 {
-	for (const struct talk_pair *pair = talk->pairs; pair < talk->pairs + talk->count; pair++) {
+	for (size_t n = 0; n < talk->count; n++) {
+		const struct talk_pair *pair = &talk->pairs[n];
+
 		out_str(out, "{\"from\":");
 		party_json(out, &pair->key.from);
 		out_str(out, ",\"to\":");

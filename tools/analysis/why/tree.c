@@ -283,9 +283,12 @@ static void sort_leaves(struct tree *tree)
 /* The process and cause with most time; and its client, if one had at least half of that. */
 static void find_culprit(struct tree *tree, struct why_request *request)
 {
-	const struct why_culprit *leaf = tree->leaves, *end = leaf + tree->nr_leaves;
+	const struct why_culprit *leaf = tree->leaves, *end;
 
+	if (!tree->nr_leaves)
+		return;
 	sort_leaves(tree);
+	end = leaf + tree->nr_leaves;
 	while (leaf < end) {
 		const struct why_culprit *first = leaf, *longest = first, *best = first;
 		uint64_t total = 0, for_client = 0, for_best = 0;

@@ -155,8 +155,8 @@ static void resume(struct perfetto *perfetto)
 	uint64_t from = perfetto->scope->from;
 
 	perfetto->resumed = true;
-	for (struct perfetto_cpu *cpu = perfetto->cpus; cpu < perfetto->cpus + perfetto->nr_cpus;
-	     cpu++) {
+	for (size_t i = 0; i < perfetto->nr_cpus; i++) {
+		struct perfetto_cpu *cpu = &perfetto->cpus[i];
 		struct runner runner;
 
 		if (!cpu->known)
