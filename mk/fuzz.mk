@@ -1,20 +1,39 @@
 # SPDX-License-Identifier: MIT
-# `make fuzz [FUZZ_SECONDS=120]`: libFuzzer feeds recordings to every command that reads them.
+# `make fuzz`: libFuzzer on recordings and on etapd's requests. docs/testing.md describes it.
 
 FUZZ_SECONDS ?= 120
-# Clang counts an empty array's NULL + 0 as overflow, so that kind is reported without stopping.
-FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-	-fsanitize-recover=pointer-overflow -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
+FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined \
+	-fno-sanitize-recover=all -DFUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 
-$(BUILD)/fuzz-recording: $(call objects,tests/fuzz/recording.c \
-		$(filter-out tools/etap/main.c,$(call find,tools/etap,*.c))) $(call archives)
+# What runs etap's commands on scripts and recordings, for the fuzzers and for a unit test.
+FUZZ_COMMANDS := $(addprefix tests/fuzz/,commands.c invariants.c output.c render.c script.c words.c) \
+	$(filter-out tools/etap/main.c,$(call find,tools/etap,*.c))
+
+# Only the product's branches guide the search.
+$(BUILD)/obj/std/tests/fuzz/%.o: FILE_CFLAGS += -Itests -O2 -fno-sanitize=all,fuzzer-no-link
+
+$(BUILD)/fuzz-recording $(BUILD)/fuzz-script: $(call objects,$(FUZZ_COMMANDS))
+$(BUILD)/fuzz-socket: $(call objects,$(filter-out tools/etapd/main.c,$(call find,tools/etapd,*.c)))
+$(BUILD)/fuzz-socket: LDFLAGS += -Wl,--wrap=trace_open_live
+$(BUILD)/fuzz-%: $(call objects,tests/fuzz/targets/%.c) $(call archives)
 	$(call step,LD)
-	$(Q)$(LINK) -fsanitize=fuzzer $^ $(TOOL_LIBS)
+	$(Q)$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $(TOOL_LIBS)
 
-.PHONY: fuzz
-fuzz:
+$(BUILD)/convert: $(call objects,tests/fuzz/convert.c $(FUZZ_COMMANDS)) $(call archives)
+	$(call step,LD)
+	$(Q)$(LINK) $^ $(TOOL_LIBS)
+
+$(BUILD)/tests/unit/hostile: \
+		$(call objects,tests/unit/hostile.c tests/lib/unit.c $(FUZZ_COMMANDS),san) $(call archives,san)
+	$(call step,LD)
+	$(Q)$(LINK) $(FLAVOUR_san) $^ $(TOOL_LIBS) $(shell pkg-config --libs check)
+
+.PHONY: fuzz fuzz-build
+fuzz-build:
 	@mk/setup build fuzz
-	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang WERROR= CFLAGS='$(FUZZ_CFLAGS)' $(BUILD)/fuzz/fuzz-recording
-	@tests/fuzz/seed.py $(BUILD)/fuzz/corpus tests/fixtures/*.etap
-	$(BUILD)/fuzz/fuzz-recording -max_total_time=$(FUZZ_SECONDS) -timeout=20 -close_fd_mask=3 \
-		-artifact_prefix=$(BUILD)/fuzz/ $(BUILD)/fuzz/corpus
+	@$(MAKE) BUILD=$(BUILD)/fuzz CC=clang WERROR= CFLAGS='$(FUZZ_CFLAGS)' \
+		$(addprefix $(BUILD)/fuzz/,convert $(addprefix fuzz-,$(FUZZ_TARGETS)))
+
+fuzz: fuzz-build
+	@tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(or $(T),$(FUZZ_TARGETS))
