@@ -12,6 +12,16 @@ static bool from_user(const struct kernel_siginfo *info)
 	       (info->si_code == SI_USER || info->si_code == SI_QUEUE || info->si_code == SI_TKILL);
 }
 
+/* The kernel hands a thread its own faults without collect_signal(). They are no messages. */
+static bool is_fault(int signal, const struct kernel_siginfo *info, int group)
+{
+	const unsigned long faults = sigmask(SIGSEGV) | sigmask(SIGBUS) | sigmask(SIGILL) |
+				     sigmask(SIGTRAP) | sigmask(SIGFPE) | sigmask(SIGSYS);
+
+	return !group && signal < SIGRTMIN && (faults & sigmask(signal)) &&
+	       (info == SEND_SIG_PRIV || (info != SEND_SIG_NOINFO && info->si_code > SI_USER));
+}
+
 static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 			struct task_struct *task, int group, int result)
 {
@@ -19,7 +29,8 @@ static void on_generate(void *data, int signal, struct kernel_siginfo *info,
 	const struct sigqueue *last = list_last_entry(&pending->list, struct sigqueue, list);
 	struct etap_message message = { .signal = signal };
 
-	if (result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO)
+	if ((result != TRACE_SIGNAL_DELIVERED && result != TRACE_SIGNAL_LOSE_INFO) ||
+	    is_fault(signal, info, group))
 		return;
 	message.actor = etap_actor();
 	message.target = group ? task->tgid : task->pid;

@@ -110,100 +110,119 @@ static bool has_local_peer(const struct etap_channel *channel, u8 end)
 	return !(channel->about.ends[!end].flags & ETAP_END_REMOTE);
 }
 
-/* Copies from the send or receive queue, from the sequence number in offset. */
-static bool copy_from_queue(const struct etap_message *message, void *to, u32 bytes)
+/* Copies what the buffer has of the bytes from the sequence number in offset. Gives how many. */
+static u32 copy_overlap(const struct etap_message *message, const struct sk_buff *skb, void *to,
+			u32 bytes)
+{
+	const s32 at = (s32)(TCP_SKB_CB(skb)->seq - message->offset);
+	const s32 from = max(at, 0), until = min(at + (s32)skb->len, (s32)bytes);
+
+	if (from >= until || skb_copy_bits(skb, from - at, to + from, until - from))
+		return 0;
+	return until - from;
+}
+
+/* Either queue may be long, so each is walked from the end where the bytes are. */
+static bool copy_from_send_queue(const struct etap_message *message, void *to, u32 bytes)
 {
 	const struct sk_buff_head *queue = message->source;
 	const struct sk_buff *skb;
-	u32 missing = bytes;
+	u32 copied = 0;
 
 	skb_queue_reverse_walk(queue, skb) {
-		const s32 at = (s32)(TCP_SKB_CB(skb)->seq - message->offset);
-		const s32 from = max(at, 0), until = min(at + (s32)skb->len, (s32)bytes);
-
-		if (from < until && !skb_copy_bits(skb, from - at, to + from, until - from))
-			missing -= until - from;
-		if (at <= 0)
+		copied += copy_overlap(message, skb, to, bytes);
+		if (!etap_before(message->offset, TCP_SKB_CB(skb)->seq))
 			break;
 	}
-	return !missing;
+	return copied == bytes;
+}
+
+/* Received buffers may overlap. */
+static bool copy_from_receive_queue(const struct etap_message *message, void *to, u32 bytes)
+{
+	const struct sk_buff_head *queue = message->source;
+	u32 reached = message->offset;
+	const struct sk_buff *skb;
+
+	skb_queue_walk(queue, skb) {
+		if (etap_before(reached, TCP_SKB_CB(skb)->seq))
+			break;
+		if (copy_overlap(message, skb, to, bytes))
+			reached = TCP_SKB_CB(skb)->seq + skb->len;
+		if (reached - message->offset >= bytes)
+			return true;
+	}
+	return false;
 }
 
 /* Records what the thread has queued since tcp_send_mss(), before any of it is transmitted. */
-static void pushed(const struct sock *sk, bool last)
+static noinline void queued(const struct sock *sk, struct etap_actor *actor)
 {
-	struct etap_message message = { .actor = etap_actor(), .socket = sk };
-	const u32 end = tcp_sk(sk)->write_seq;
-	struct etap_ipc_call *call;
-	struct etap_stream *stream;
+	const u32 start = actor->tcp_send.position, end = tcp_sk(sk)->write_seq;
+	struct etap_message message = {
+		.actor = actor,
+		.socket = sk,
+		.bytes = end - start,
+		.copy = copy_from_send_queue,
+		.source = &sk->sk_write_queue,
+		.offset = start,
+	};
 	unsigned long flags;
 
-	if (!message.actor || message.actor->tcp_send.object != sk)
-		return;
-	call = &message.actor->tcp_send;
-	if (last)
-		call->object = NULL;
-	if (end == call->position)
-		return;
+	actor->tcp_send.position = end;
 	message.channel = find_or_add(sk, &message.end);
-	if (!message.channel && !last)
-		return;
-	message.bytes = end - call->position;
-	message.copy = copy_from_queue;
-	message.source = &sk->sk_write_queue;
-	message.offset = call->position;
-	stream = message.channel ? &message.channel->streams[message.end] : NULL;
 	flags = etap_channel_lock(message.channel);
-	/* A send that failed leaves its call behind, and other threads may have sent since. */
-	if (last || !message.channel->talks[message.end].has_sent ||
-	    !etap_before(call->position, stream->written)) {
-		etap_message_send(&message);
+	etap_message_send(&message);
+	if (message.channel) {
+		struct etap_stream *stream = &message.channel->streams[message.end];
+
 		/* Had a local socket acknowledged these bytes, it would have been seen. */
-		if (stream && !has_local_peer(message.channel, message.end))
+		if (!has_local_peer(message.channel, message.end))
 			etap_stream_skip(stream, tcp_sk(sk)->snd_una);
-		if (stream)
-			etap_stream_put(stream, &message.note, call->position, end);
-		call->position = end;
+		etap_stream_put(stream, &message.note, start, end);
 	}
 	etap_channel_unlock(message.channel, flags);
 }
 
-ETAP_DEFINE_ENTRY(on_sendmsg)
+/* Gives whether the thread is sending on this socket, and has held its lock all the while. */
+static __always_inline bool catch_up(const struct sock *sk, struct etap_actor *actor)
 {
-	struct etap_actor *actor = etap_actor();
-
-	etap_send_begins(actor);
-	if (actor)
-		actor->tcp_send.object = NULL;
+	if (!actor || actor->tcp_send.object != sk)
+		return false;
+	if (actor->tcp_send.position != tcp_sk(sk)->write_seq)
+		queued(sk, actor);
+	return true;
 }
 
-/* Runs at the start of a send, and again whenever the sender may have dropped the lock. */
+ETAP_DEFINE_ENTRY(on_sendmsg)
+{
+	etap_send_begins(etap_actor());
+}
+
+/* Runs at the start of a send, after each wait for room, and after working off the backlog. */
 ETAP_DEFINE_ENTRY(on_send_mss)
 {
 	const struct sock *sk = (void *)etap_arg(regs, 0);
 	struct etap_actor *actor = etap_actor();
 
-	if (!actor || sk_is_mptcp(sk) || sk->sk_state == TCP_SYN_SENT)
+	if (!actor || sk_is_mptcp(sk) || sk->sk_state == TCP_SYN_SENT || catch_up(sk, actor))
 		return;
-	/* After working off the backlog, a send starts over without a push. */
-	if (actor->tcp_send.object == sk)
-		pushed(sk, false);
 	actor->tcp_send.object = sk;
 	actor->tcp_send.position = tcp_sk(sk)->write_seq;
 }
 
-ETAP_DEFINE_ENTRY(on_push)
+ETAP_DEFINE_ENTRY(on_transmit)
 {
-	pushed((void *)etap_arg(regs, 0), true);
+	catch_up((void *)etap_arg(regs, 0), etap_actor());
 }
 
-/* A long send transmits as it goes. A FIN also takes a number, but changes the state first. */
-ETAP_DEFINE_ENTRY(on_early_push)
+/* However a send ends or pauses, it comes here before another thread can add bytes. */
+ETAP_DEFINE_ENTRY(on_release)
 {
-	const struct sock *sk = (void *)etap_arg(regs, 0);
+	struct etap_actor *actor = etap_actor();
 
-	if ((1 << sk->sk_state) & (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT))
-		pushed(sk, false);
+	if (catch_up((void *)etap_arg(regs, 0), actor))
+		actor->tcp_send.object = NULL;
 }
 
 ETAP_DEFINE_ENTRY(on_read)
@@ -248,7 +267,8 @@ static void on_copied(void *data, struct sock *sk)
 	u32 start, end = tcp_sk(sk)->copied_seq;
 	unsigned long flags;
 
-	if (!message.actor || sk_is_mptcp(sk))
+	/* A splice comes here even before the handshake, when the socket has no key yet. */
+	if (!message.actor || sk_is_mptcp(sk) || !tcp_sk(sk)->bytes_received)
 		return;
 	if (sock_flag(sk, SOCK_DONE) && end == tcp_sk(sk)->rcv_nxt &&
 	    !skb_peek(&sk->sk_receive_queue))
@@ -259,7 +279,7 @@ static void on_copied(void *data, struct sock *sk)
 	for (start = read_start(sk, &message); etap_before(start, end); start += message.bytes) {
 		message.note = (struct etap_note){};
 		message.bytes = end - start;
-		message.copy = copy_from_queue;
+		message.copy = copy_from_receive_queue;
 		message.offset = start;
 		if (message.channel)
 			message.bytes = etap_stream_take(&message.channel->streams[!message.end],
@@ -331,15 +351,15 @@ static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on
 static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "tcp_connect") };
 static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "tcp_sendmsg_locked",
 						       "do_tcp_sendpages") };
-static struct etap_hook push_hook = { ETAP_FUNCTION(on_push, "tcp_push") };
-static struct etap_hook early_push_hook = { ETAP_FUNCTION(on_early_push, "tcp_push_one",
-							  "__tcp_push_pending_frames") };
+static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "release_sock") };
+static struct etap_hook transmit_hook = { ETAP_FUNCTION(on_transmit, "tcp_push_one",
+							"__tcp_push_pending_frames") };
 static struct etap_hook send_mss_hook = { ETAP_FUNCTION(on_send_mss, "tcp_send_mss") };
 
 struct etap_hook etap_tcp_hooks = {
 	.parts = ETAP_HOOKS(&destroy_hook, &disconnect_hook, &segment_hook, &read_hook,
-			    &copied_hook, &connect_hook, &sendmsg_hook, &push_hook,
-			    &early_push_hook, &send_mss_hook),
+			    &copied_hook, &connect_hook, &sendmsg_hook, &release_hook,
+			    &transmit_hook, &send_mss_hook),
 	.verify = etap_test_tcp,
 	.optional = true,
 };

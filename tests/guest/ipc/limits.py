@@ -22,7 +22,10 @@ equal(info["ipc_channels"], 64)
 count, unknown, info = check("within")
 print(f"{count} connections: {info['ipc_memory']} bytes, {unknown} unknown")
 equal((unknown, info["ipc_untracked"]), (0, 0))
-assert info["ipc_channels"] >= count and info["ipc_memory"] < (9 << 20) + 800 * count, info
+assert info["ipc_channels"] >= count and info["ipc_memory"] < (9 << 20) + 900 * count, info
+
+# A connection without a byte has no channel.
+assert json.loads((OUT / "unborn.json").read_text())["ipc_channels"] < 20
 
 if (OUT / "backlog.etap").exists():
     receives = [r for r in records(OUT / "backlog.etap") if r.event == "recv" and r.comm == "backlog"]

@@ -81,6 +81,11 @@ sends = {r.id: r for r in everything if r.event == "send"}
 equal([(r.signal, sends[r.id].signal, r.voucher, "kernel" in r.flags) for r in receives],
       [(10, 10, 0xa, False), (12, 12, 0xa, False), (14, 14, 0, True)])
 equal([r.signal for r in of("signals", "send")].count(12), 1)
+equal([r for r in of("signals", "send") if r.signal == 11], [])
+
+sends = data("bystander", "send")
+equal([(s.bytes, s.voucher) for s in sends], [(9, 0xa)] * 20)
+equal([r.id for r in data("bystander", "recv")], [s.id for s in sends])
 
 (send,), (receive,) = data("datagrams", "send"), data("datagrams", "recv")
 equal((send.bytes, receive.bytes, receive.id, receive.flags), (10, 4, send.id, {"oneway"}))

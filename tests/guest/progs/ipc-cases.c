@@ -15,6 +15,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -142,6 +143,25 @@ static void failures(void)
 	mq_unlink("/full");
 }
 
+/* A send of nothing must not claim what others later queue on a socket at the same address. */
+static void bystander(void)
+{
+	const struct linger reset = { 1, 0 };
+	int ends[2];
+
+	for (int round = 0; round < 20; round++) {
+		tcp_pair(ends, 7100 + round);
+		CHECK(!setsockopt(ends[0], IPPROTO_TCP, TCP_CORK, &(int){ 1 }, sizeof(int)));
+		put_as(ends[0], 9, 0xa);
+		CHECK(!setsockopt(ends[0], IPPROTO_TCP, TCP_CORK, &(int){ 0 }, sizeof(int)));
+		get(ends[1], 9);
+		CHECK(!send(ends[0], bytes, 0, 0));
+		CHECK(!setsockopt(ends[0], SOL_SOCKET, SO_LINGER, &reset, sizeof(reset)));
+		close(ends[1]);
+		close(ends[0]);
+	}
+}
+
 /* This process serves; children that hold vouchers are its clients. */
 static void replies(void)
 {
@@ -242,8 +262,17 @@ static void ignore(int signal)
 	(void)signal;
 }
 
+static void unprotect(int number, siginfo_t *info, void *context)
+{
+	(void)number;
+	(void)context;
+	mprotect(info->si_addr, 1, PROT_READ);
+}
+
 static void signals(void)
 {
+	const struct sigaction on_fault = { .sa_sigaction = unprotect, .sa_flags = SA_SIGINFO };
+	const volatile char *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	struct signalfd_siginfo info;
 	sigset_t set;
 
@@ -260,6 +289,7 @@ static void signals(void)
 	CHECK(read(signalfd(-1, &set, 0), &info, sizeof(info)) > 0 && !etap_voucher_current());
 	ualarm(1000, 0);
 	CHECK(sigwaitinfo(&set, NULL) == SIGALRM);
+	CHECK(!sigaction(SIGSEGV, &on_fault, NULL) && !*page);
 }
 
 static void datagrams(void)
@@ -384,6 +414,29 @@ static void crowd(void)
 	err(1, "etap");
 }
 
+/* Splices from 200 sockets whose handshake a full listener leaves unanswered. */
+static void unborn(void)
+{
+	const struct sockaddr_in address = { .sin_family = AF_INET,
+					     .sin_port = htons(7200),
+					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	const int listener = socket(AF_INET, SOCK_STREAM, 0);
+	int ends[2];
+
+	CHECK(!bind(listener, (const void *)&address, sizeof(address)) && !listen(listener, 1));
+	CHECK(!pipe(ends));
+	for (int i = 0; i < 200; i++) {
+		const int client = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+
+		CHECK(connect(client, (const void *)&address, sizeof(address)) &&
+		      errno == EINPROGRESS);
+		CHECK(splice(client, NULL, ends[1], NULL, 1, SPLICE_F_NONBLOCK) < 0 &&
+		      errno == EAGAIN);
+	}
+	execlp("etap", "etap", "info", "--json", NULL);
+	err(1, "etap");
+}
+
 /* Leaves more messages unread in one pipe than are kept for it, then takes the last thousand. */
 static void backlog(void)
 {
@@ -408,7 +461,8 @@ static const struct {
 	void (*run)(void);
 } cases[] = { CASE(old),       CASE(pieces),  CASE(failures), CASE(replies),   CASE(connects),
 	      CASE(refuses),   CASE(labels),  CASE(signals),  CASE(datagrams), CASE(important),
-	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog),   CASE(relays) };
+	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog),   CASE(relays),
+	      CASE(bystander), CASE(unborn) };
 
 int main(int argc, char **argv)
 {
