@@ -30,7 +30,7 @@ struct table {
 /* Guards the making of the table. mmap() takes it too, so it cannot be etap_lock. */
 static DEFINE_MUTEX(table_lock);
 static struct table table = { .width = ETAP_DEFAULT_WIDTH };
-static bool table_open; /* hits may use the table */
+static bool table_open __read_mostly; /* hits may use the table */
 
 struct row_key {
 	u64 object;

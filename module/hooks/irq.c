@@ -120,7 +120,7 @@ static void on_soft_entry(void *unused, unsigned int vector)
 	const struct etap_ev_softirq payload = { .vector = vector };
 
 	etap_total(ETAP_EV_IRQ_SOFT_ENTER, ETAP_NO_VALUE, .object = vector);
-	etap_record(ETAP_EV_IRQ_SOFT_ENTER, &payload, sizeof(payload));
+	etap_record_inline(ETAP_EV_IRQ_SOFT_ENTER, &payload, sizeof(payload));
 	__this_cpu_write(open_handlers.soft_since[vector], etap_now());
 }
 
@@ -134,7 +134,7 @@ static void on_soft_exit(void *unused, unsigned int vector)
 	__this_cpu_write(open_handlers.soft_since[vector], 0);
 	payload.ns = etap_elapsed(since);
 	etap_total(ETAP_EV_IRQ_SOFT_EXIT, payload.ns, .object = vector);
-	etap_record(ETAP_EV_IRQ_SOFT_EXIT, &payload, sizeof(payload));
+	etap_record_inline(ETAP_EV_IRQ_SOFT_EXIT, &payload, sizeof(payload));
 }
 
 static int prepare_soft(void)

@@ -45,6 +45,24 @@ static __always_inline void etap_record(u16 event, const void *payload, u32 size
 		etap_emit(event, payload, size);
 }
 
+/* The same without a call in the usual case, for frequent events. size is a multiple of 8. */
+static __always_inline void etap_record_inline(u16 event, const void *payload, u32 size)
+{
+	struct etap_write write;
+	unsigned long flags;
+	void *room;
+
+	local_irq_save(flags);
+	room = likely(!in_nmi()) ? etap_reserve_quickly(&write, event, size) : NULL;
+	if (likely(room)) {
+		memcpy(room, payload, size);
+		etap_commit_quickly(&write, room, current->pid);
+	}
+	local_irq_restore(flags);
+	if (unlikely(!room))
+		etap_record(event, payload, size);
+}
+
 /* Counts hits of an event that a hook had no room to follow. */
 static inline void etap_missed(u16 event, u32 hits)
 {

@@ -8,7 +8,7 @@
 #include "importance.h"
 #include "ipc.h"
 
-u32 etap_ipc_epoch;
+u32 etap_ipc_epoch __read_mostly;
 
 void etap_actor_reset(struct etap_actor *actor)
 {

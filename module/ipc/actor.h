@@ -55,6 +55,13 @@ struct etap_actor {
 	bool reading; /* the current read has given a record */
 };
 
+/* It works for nobody, and passes nobody's bytes on. */
+static __always_inline bool etap_actor_is_plain(const struct etap_actor *actor)
+{
+	return !(actor->held.voucher | actor->held.label | actor->borrowed.voucher |
+		 actor->borrowed.label | (unsigned long)actor->splicing);
+}
+
 /* For a new thread, before it first runs. */
 static inline void etap_actor_inherit(struct etap_actor *child, const struct etap_actor *parent)
 {

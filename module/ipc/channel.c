@@ -19,8 +19,10 @@ static unsigned int max_channels = 65536;
 module_param(max_channels, uint, 0444);
 MODULE_PARM_DESC(max_channels, "pipes, connections and queues whose messages are paired at once");
 
-struct hlist_head *etap_channels;
-static raw_spinlock_t bucket_locks[NR_LOCKS];
+struct hlist_head *etap_channels __read_mostly;
+static struct {
+	raw_spinlock_t lock;
+} ____cacheline_aligned_in_smp bucket_locks[NR_LOCKS];
 static struct etap_pool channel_pool;
 static atomic64_t last_id;
 /* Datagram flows may take half of the table, so that they cannot starve connections. */
@@ -34,15 +36,22 @@ static bool is_flow(u8 type)
 	return type == ETAP_CHANNEL_UDP || type == ETAP_CHANNEL_UNIX_DGRAM;
 }
 
+static bool is_full(u8 type)
+{
+	return etap_pool_used(&channel_pool) >= max_channels ||
+	       (is_flow(type) && atomic_read(&nr_flows) >= (int)(max_channels / 2));
+}
+
+static raw_spinlock_t *lock_of(struct etap_channel_key key)
+{
+	return &bucket_locks[etap_channel_hash(key) % NR_LOCKS].lock;
+}
+
 static struct etap_channel *create(struct etap_channel_key key,
 				   const struct etap_channel_name *about)
 {
-	struct etap_channel *channel;
+	struct etap_channel *channel = etap_pool_get(&channel_pool);
 
-	if (etap_pool_used(&channel_pool) >= max_channels ||
-	    (is_flow(about->type) && atomic_read(&nr_flows) >= (int)(max_channels / 2)))
-		return NULL;
-	channel = etap_pool_get(&channel_pool);
 	if (!channel)
 		return NULL;
 	if (is_flow(about->type))
@@ -53,26 +62,26 @@ static struct etap_channel *create(struct etap_channel_key key,
 	channel->about = *about;
 	channel->two_way = key.part != ETAP_IPC_PIPES && key.part != ETAP_IPC_QUEUES;
 	channel->expires = is_flow(about->type) || key.part == ETAP_IPC_QUEUES;
+	hlist_add_head_rcu(&channel->node, &etap_channels[etap_channel_hash(key)]);
 	return channel;
 }
 
 struct etap_channel *etap_channel_add(struct etap_channel_key key,
 				      const struct etap_channel_name *about)
 {
-	const u32 hash = etap_channel_hash(key);
 	struct etap_channel *channel;
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&bucket_locks[hash % NR_LOCKS], flags);
-	channel = etap_channel_find(key);
-	if (!channel) {
-		channel = create(key, about);
-		if (channel)
-			hlist_add_head_rcu(&channel->node, &etap_channels[hash]);
-		else
-			etap_ipc_count(untracked);
+	/* Every message of an untracked channel comes here, so a full table takes no lock. */
+	if (is_full(about->type)) {
+		channel = etap_channel_find(key);
+	} else {
+		raw_spin_lock_irqsave(lock_of(key), flags);
+		channel = etap_channel_find(key) ?: create(key, about);
+		raw_spin_unlock_irqrestore(lock_of(key), flags);
 	}
-	raw_spin_unlock_irqrestore(&bucket_locks[hash % NR_LOCKS], flags);
+	if (!channel)
+		etap_ipc_count(untracked);
 	return channel;
 }
 
@@ -90,7 +99,7 @@ static void destroy(struct rcu_head *rcu)
 
 void etap_channel_remove(struct etap_channel *channel)
 {
-	raw_spinlock_t *lock = &bucket_locks[etap_channel_hash(channel->key) % NR_LOCKS];
+	raw_spinlock_t *lock = lock_of(channel->key);
 	unsigned long flags;
 	bool listed;
 
@@ -146,14 +155,15 @@ void etap_channel_set_local(struct etap_channel *channel, unsigned int end)
 static void age(struct etap_channel *channel, u8 patience)
 {
 	const unsigned long flags = etap_channel_lock(channel);
-	const bool expired = channel->expires && channel->idle >= patience;
+	const u8 idle = READ_ONCE(channel->idle);
+	const bool expired = channel->expires && idle >= patience;
 
-	if (channel->idle) {
+	if (idle) {
 		etap_stream_shrink(&channel->streams[0]);
 		etap_stream_shrink(&channel->streams[1]);
 	}
-	if (channel->idle < IDLE_SWEEPS)
-		channel->idle++;
+	if (idle < IDLE_SWEEPS)
+		WRITE_ONCE(channel->idle, idle + 1);
 	etap_channel_unlock(channel, flags);
 	if (expired)
 		etap_channel_remove(channel);
@@ -227,6 +237,6 @@ void etap_channels_init(void)
 
 	max_channels = clamp(max_channels, 16U, 1U << 22);
 	for (i = 0; i < NR_LOCKS; i++)
-		raw_spin_lock_init(&bucket_locks[i]);
+		raw_spin_lock_init(&bucket_locks[i].lock);
 	etap_pool_init(&channel_pool, sizeof(struct etap_channel), SPARE_CHANNELS, max_channels);
 }

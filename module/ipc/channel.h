@@ -41,18 +41,22 @@ struct etap_channel_key {
 	enum etap_ipc_part part;
 };
 
-/* Found with preemption off, which keeps it alive. All but node, key and id is under lock. */
+/*
+ * Found with preemption off, which keeps it alive. All from lock on is under it, though in a pipe
+ * the mutex may stand in. That starts a cache line, as lookups of other keys read the members before.
+ */
 struct etap_channel {
 	struct hlist_node node;
 	struct etap_channel_key key;
 	u64 id;
-	raw_spinlock_t lock;
+	raw_spinlock_t lock ____cacheline_aligned_in_smp;
 	u8 used; /* a bit per end: it has sent or received */
 	u8 present; /* TCP: a socket of this machine is at that end */
 	u8 closed;
 	u8 idle; /* sweeps since the last message */
 	bool two_way;
 	bool expires; /* nothing tells when it ends, so it goes once it is idle */
+	bool spliced; /* a pipe that has been locked for a splice */
 	bool named; /* the published name is up to date */
 	u8 has_read; /* a bit per end: its position is known */
 	u32 positions[2]; /* how far each end has read */

@@ -7,9 +7,6 @@
 #include "carry.h"
 #include "importance.h"
 
-/* Ids are drawn in blocks, so that a thread's are consecutive and the counter is rarely touched. */
-#define ID_BLOCK 1024
-
 DEFINE_PER_CPU(struct etap_ipc_counts, etap_ipc_counts);
 
 static atomic64_t last_id;
@@ -17,14 +14,14 @@ static DEFINE_PER_CPU(u64, next_interrupt_id);
 
 static u64 new_block(void)
 {
-	return atomic64_fetch_add(ID_BLOCK, &last_id) + 1;
+	return atomic64_fetch_add(ETAP_ID_BLOCK, &last_id) + 1;
 }
 
 static u64 new_id(struct etap_actor *actor)
 {
 	u64 *next = actor ? &actor->next_id : this_cpu_ptr(&next_interrupt_id);
 
-	if (unlikely(*next % ID_BLOCK == 0))
+	if (unlikely(*next % ETAP_ID_BLOCK == 0))
 		*next = new_block();
 	return (*next)++;
 }
@@ -93,7 +90,7 @@ static __always_inline void use_channel(const struct etap_message *message)
 
 	if (!channel)
 		return;
-	channel->idle = 0;
+	WRITE_ONCE(channel->idle, 0);
 	if (likely(channel->used & BIT(message->end)))
 		return;
 	end = &channel->about.ends[message->end];
@@ -107,10 +104,8 @@ static __always_inline void use_channel(const struct etap_message *message)
 /* Most traffic: no conversation to follow, and nobody's work to carry. */
 static __always_inline bool is_plain(const struct etap_message *message)
 {
-	const struct etap_actor *actor = message->actor;
-
-	return message->channel && !message->channel->two_way && !actor->splicing &&
-	       etap_work_none(&actor->held) && etap_work_none(&actor->borrowed);
+	return message->channel && !message->channel->two_way &&
+	       etap_actor_is_plain(message->actor);
 }
 
 void etap_message_send(struct etap_message *message)

@@ -8,6 +8,9 @@
 #include "event.h"
 #include "tag.h"
 
+/* Ids are drawn in blocks, so that a thread's are consecutive and the counter is rarely touched. */
+#define ETAP_ID_BLOCK 1024
+
 struct etap_ipc_counts {
 	u64 untracked;
 	u64 forgotten;

@@ -13,7 +13,7 @@ struct payload_wish {
 	u32 bytes;
 };
 
-u32 etap_payload_bytes;
+u32 etap_payload_bytes __read_mostly;
 
 static DEFINE_MUTEX(wishes_lock);
 static LIST_HEAD(wishes);

@@ -11,6 +11,7 @@
 
 #include "carry.h"
 #include "parts.h"
+#include "plain.h"
 
 #define WRITER 0
 #define READER 1
@@ -85,7 +86,7 @@ static bool is_watch_queue(const struct pipe_inode_info *pipe)
 #endif
 }
 
-static noinline bool track(struct pipe_inode_info *pipe, const struct file *file)
+static noinline struct etap_channel *track(struct pipe_inode_info *pipe, const struct file *file)
 {
 	struct etap_channel_name about = { .type = ETAP_CHANNEL_PIPE };
 	struct etap_channel *channel;
@@ -93,7 +94,7 @@ static noinline bool track(struct pipe_inode_info *pipe, const struct file *file
 
 	/* sendfile() has a pipe of its own; notifications enter theirs without the mutex. */
 	if (!pipe->files || is_watch_queue(pipe))
-		return false;
+		return NULL;
 	if (file) {
 		about.number = file_inode(file)->i_ino;
 		if (file_inode(file)->i_sb->s_magic != PIPEFS_MAGIC) {
@@ -104,29 +105,28 @@ static noinline bool track(struct pipe_inode_info *pipe, const struct file *file
 	}
 	channel = etap_channel_add(key_of(&pipe->mutex), &about);
 	if (!channel)
-		return false;
+		return NULL;
 	flags = etap_channel_lock(channel);
 	if (!channel->has_read)
 		count_unlocked(channel, pipe);
 	etap_channel_unlock(channel, flags);
-	return true;
+	return channel;
 }
 
-static __always_inline bool ensure(struct pipe_inode_info *pipe, const struct file *file)
+static __always_inline struct etap_channel *ensure(struct pipe_inode_info *pipe,
+						   const struct file *file)
 {
-	return likely(etap_channel_find(key_of(&pipe->mutex))) || track(pipe, file);
+	return etap_channel_find(key_of(&pipe->mutex)) ?: track(pipe, file);
 }
 
-static noinline void moved(struct etap_channel *channel, const struct pipe_inode_info *pipe)
+static noinline void moved(struct etap_channel *channel, const struct pipe_inode_info *pipe,
+			   u32 queued)
 {
 	struct etap_message message = { .actor = etap_actor(), .channel = channel };
 	struct etap_stream *stream = &channel->streams[WRITER];
 	unsigned long flags;
-	unsigned int slot;
-	u32 queued = 0, before;
+	u32 before;
 
-	for (slot = pipe->tail; slot != pipe->head; slot++)
-		queued += buffer_at(pipe, slot)->len;
 	if (message.actor && unlikely(message.actor->splicing)) {
 		if (!message.actor->relocks)
 			message.actor->splicing = NULL;
@@ -164,6 +164,26 @@ static noinline void moved(struct etap_channel *channel, const struct pipe_inode
 	etap_channel_unlock(channel, flags);
 }
 
+/* Once a pipe has been used, nobody counts its bytes without the mutex. */
+static noinline void unlocking(struct etap_channel *channel, const struct pipe_inode_info *pipe)
+{
+	unsigned int slot;
+	u32 queued = 0;
+
+	for (slot = pipe->tail; slot != pipe->head; slot++)
+		queued += buffer_at(pipe, slot)->len;
+	if (likely(channel->used && !READ_ONCE(channel->spliced))) {
+		const u32 before = channel->streams[WRITER].written - channel->positions[READER];
+
+		if (queued == before)
+			return;
+		if (queued > before ? etap_send_plain(channel, queued - before) :
+				      etap_receive_plain(channel, before - queued))
+			return;
+	}
+	moved(channel, pipe, queued);
+}
+
 /* Only the holder of the mutex changes the stream, so it may look without the channel's lock. */
 const struct etap_note *etap_pipe_next(const void *key)
 {
@@ -180,7 +200,7 @@ ETAP_DEFINE_ENTRY(on_unlock)
 	struct etap_channel *channel = etap_channel_find(key_of(mutex));
 
 	if (channel)
-		moved(channel, container_of(mutex, struct pipe_inode_info, mutex));
+		unlocking(channel, container_of(mutex, struct pipe_inode_info, mutex));
 }
 
 ETAP_DEFINE_ENTRY(on_read_or_write)
@@ -195,9 +215,11 @@ ETAP_DEFINE_ENTRY(on_read_or_write)
 ETAP_DEFINE_ENTRY(on_splice)
 {
 	struct pipe_inode_info *pipe = (void *)etap_arg(regs, 0);
+	struct etap_channel *channel = ensure(pipe, NULL);
 	struct etap_actor *actor = etap_actor();
 
-	if (ensure(pipe, NULL) && actor) {
+	if (channel && actor) {
+		WRITE_ONCE(channel->spliced, true);
 		etap_send_begins(actor);
 		actor->splicing = &pipe->mutex;
 	}

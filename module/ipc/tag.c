@@ -19,7 +19,7 @@ struct tag_set {
 	struct etap_tag tags[WAYS];
 } ____cacheline_aligned;
 
-static struct tag_set *sets;
+static struct tag_set *sets __read_mostly;
 
 static struct tag_set *set_of(const void *object, u32 place)
 {

@@ -313,15 +313,12 @@ ETAP_DEFINE_ENTRY(on_datagram_read)
 	actor->datagram_read.flags = (int)etap_arg(regs, 3);
 }
 
-static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
+static noinline void datagram_copied(const struct sk_buff *skb, int bytes)
 {
-	struct etap_message message = { .bytes = bytes };
+	struct etap_message message = { .bytes = bytes, .actor = etap_actor() };
 	const struct etap_ipc_call *call;
 	struct etap_tag tag;
 
-	if (!is_unix(skb) || skb->sk->sk_type == SOCK_STREAM)
-		return;
-	message.actor = etap_actor();
 	if (!message.actor)
 		return;
 	/* Of a read that began before the capture, only the buffer tells whether it is a peek. */
@@ -333,6 +330,13 @@ static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
 		etap_message_receive_tagged(&message, &tag);
 	else
 		receive_unknown(message.actor, skb, call->object, bytes);
+}
+
+/* Every socket's reads come here. */
+static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
+{
+	if (is_unix(skb) && skb->sk->sk_type != SOCK_STREAM)
+		datagram_copied(skb, bytes);
 }
 
 ETAP_DEFINE_ENTRY(on_buffer_free)
