@@ -10,8 +10,10 @@
 #include "ring.h"
 
 #define NR_IDS (U16_MAX + 1)
-/* No batch has room for a record of this many words. */
-#define NO_LENGTH U16_MAX
+#define HEADERS (sizeof(struct etap_raw) + sizeof(struct etap_batch))
+/* Where there is room for so many records of so many words, none needs a look at the end. */
+#define SHORT_RUN 4
+#define SHORT_WORDS 16
 /* How far a time may be out of order and still be honest: neither clock is read with a fence. */
 #define SLACK_TICKS 4096
 
@@ -21,13 +23,13 @@
 #define SHAPE_WORDS 0x0fff
 
 /* Any 16-bit id is an index of these, so ids from user space need no bounds check. */
-static u16 *shapes;
-/* The one length that an accepted event can have, which makes the usual check one comparison. */
-static u16 *exact_words;
-/* The least length of an accepted event that is open-ended. */
-static u16 *least_words;
+static u16 *shapes __read_mostly;
+/* The length of an accepted, short event, which makes the usual check one comparison. */
+static u32 *exact_words __read_mostly;
+/* The least length of an accepted event that is open-ended. In both, all ones match no record. */
+static u16 *least_words __read_mostly;
 
-static unsigned int nr_accepted;
+static unsigned int nr_accepted __read_mostly;
 static atomic64_t corrupt;
 
 static bool shape_fits(u16 shape, u32 words)
@@ -47,57 +49,86 @@ static __always_inline void *after(const struct etap_raw *raw, unsigned long wor
 	return (void *)(raw + 1) + words * 8;
 }
 
-/* Gives the number of records, or 0 if anything at all is unusual about them. */
-static u32 count_sound(const void *records, u32 size, u64 *floor, u64 now)
+/* What one pass takes from a staging page. */
+struct tally {
+	u32 taken; /* bytes of the page */
+	u32 size; /* bytes that stay in the copy */
+	u32 kept;
+	u32 dropped;
+	bool cut; /* the page holds more, so the copy may end within a record */
+};
+
+/* Steps over SHORT_RUN records, or as many as are short, accepted and in order. */
+static __always_inline u32 skip_short(const struct etap_raw **at, u64 *time)
 {
-	const u16 *const exact = exact_words;
+	const u32 *const exact = exact_words;
 	const u16 *const least = least_words;
-	const struct etap_raw *const last = records + size - sizeof(*last);
+	u32 count;
+
+#pragma GCC unroll 4
+	for (count = 0; count < SHORT_RUN; count++) {
+		const struct etap_raw *raw = *at;
+		unsigned long words = raw->words;
+
+		OPTIMIZER_HIDE_VAR(words); /* or gcc keeps a copy for each width */
+		if (unlikely(exact[raw->event] != (u32)words) &&
+		    (least[raw->event] > words || words > SHORT_WORDS))
+			break;
+		if (unlikely(raw->time < *time))
+			break;
+		*time = raw->time;
+		*at = after(raw, words);
+	}
+	return count;
+}
+
+/* False if anything at all is unusual about the records. */
+static bool count_sound(const void *records, struct tally *tally, u64 *floor, u64 now)
+{
+	const void *const end = records + tally->taken;
+	const void *const roomy = end - SHORT_RUN * (sizeof(struct etap_raw) + SHORT_WORDS * 8);
 	const struct etap_raw *raw = records;
 	u64 time = *floor;
 	u32 count = 0;
 
-	do {
-		const unsigned long words = raw->words;
+	for (;; count++) {
+		u32 skipped = SHORT_RUN;
+		u16 shape;
 
-		if (unlikely(exact[raw->event] != (u16)words) &&
-		    (least[raw->event] > (u16)words || words > ETAP_MAX_PAYLOAD / 8))
-			return 0;
-		if (unlikely(raw->time < time))
-			return 0;
-		time = READ_ONCE(raw->time);
-		raw = after(raw, words);
-		count++;
-	} while (raw <= last);
-	if (raw != last + 1 || time > now)
-		return 0;
+		while (skipped == SHORT_RUN && (const void *)raw <= roomy) {
+			skipped = skip_short(&raw, &time);
+			count += skipped;
+		}
+		if ((const void *)(raw + 1) > end || after(raw, raw->words) > end)
+			break;
+		shape = READ_ONCE(shapes[raw->event]);
+		if (!(shape & SHAPE_ACCEPTED) || !shape_fits(shape, raw->words) || raw->time < time)
+			return false;
+		time = raw->time;
+		raw = after(raw, raw->words);
+	}
+	if (!count || (raw != end && !tally->cut) || time > now)
+		return false;
 	*floor = time;
-	return count;
+	tally->kept = count;
+	tally->taken = (const void *)raw - records;
+	tally->size = tally->taken;
+	return true;
 }
-
-struct tally {
-	u32 size;
-	u32 kept;
-	u32 dropped;
-};
 
 /* The careful way: evens out times, and takes out records whose events were turned off. */
 static noinline bool mend(void *records, struct tally *tally, u64 *floor, u64 now)
 {
-	const void *const end = records + tally->size;
+	const void *const end = records + tally->taken;
+	struct etap_raw *raw = records;
 	void *kept = records;
-	void *next = records;
 	u64 time = *floor;
 
-	while (next < end) {
-		struct etap_raw *raw = next;
-		u16 shape;
+	while ((void *)(raw + 1) <= end && after(raw, raw->words) <= end) {
+		const u16 shape = READ_ONCE(shapes[raw->event]);
+		void *const next = after(raw, raw->words);
 
-		if (end - next < sizeof(*raw))
-			return false;
-		shape = READ_ONCE(shapes[raw->event]);
-		next = after(raw, raw->words);
-		if (next > end || !shape_fits(shape, raw->words) || raw->time > now + SLACK_TICKS ||
+		if (!shape_fits(shape, raw->words) || raw->time > now + SLACK_TICKS ||
 		    raw->time + SLACK_TICKS < time)
 			return false;
 		time = max(time, min(raw->time, now));
@@ -109,7 +140,11 @@ static noinline bool mend(void *records, struct tally *tally, u64 *floor, u64 no
 		} else {
 			tally->dropped++;
 		}
+		raw = next;
 	}
+	if (raw == records || (raw != end && !tally->cut))
+		return false;
+	tally->taken = (void *)raw - records;
 	tally->size = kept - records;
 	*floor = time;
 	return true;
@@ -120,17 +155,24 @@ static bool copy_and_check(struct etap_origin *origin, void *to, const void *fro
 {
 	const u64 now = etap_clock_read(origin->clock);
 
-	if (tally->size < sizeof(struct etap_raw))
-		return false;
-	etap_copy_words(to, from, tally->size / 8);
-	tally->kept = count_sound(to, tally->size, &origin->floor, now);
-	return tally->kept || mend(to, tally, &origin->floor, now);
+	etap_copy_words(to, from, tally->taken / 8);
+	return count_sound(to, tally, &origin->floor, now) || mend(to, tally, &origin->floor, now);
 }
 
-bool etap_batch_move(struct etap_origin *origin, const void *records, u32 size)
+/* So that no block is left half empty, a batch ends with the open one if any record fits there. */
+static u32 share_of(u32 size)
 {
-	const u32 headers = sizeof(struct etap_raw) + sizeof(struct etap_batch);
-	struct tally tally = { .size = size };
+	const u32 room = ETAP_BLOCK_SIZE - ETAP_BLOCK_END(etap_open_block()->state);
+
+	if (room < HEADERS + sizeof(struct etap_raw) + ETAP_MAX_PAYLOAD)
+		return size;
+	return min_t(u32, size, room - HEADERS);
+}
+
+u32 etap_batch_move(struct etap_origin *origin, const void *records, u32 size)
+{
+	const u32 share = share_of(size);
+	struct tally tally = { .taken = share, .cut = share < size };
 	struct etap_raw *raw = NULL;
 	struct etap_batch *batch;
 	struct etap_write write;
@@ -138,13 +180,13 @@ bool etap_batch_move(struct etap_origin *origin, const void *records, u32 size)
 
 	/* While no app event is on, not even a reservation may push old records out. */
 	if (READ_ONCE(nr_accepted))
-		raw = etap_reserve_raw(&write, headers + size, 0);
+		raw = etap_reserve_raw(&write, HEADERS + share, 0);
 	if (!raw) {
-		sound = copy_and_check(origin, __this_cpu_read(etap_writers.scratch), records,
-				       &tally);
-		if (sound)
-			etap_drop(tally.kept + tally.dropped);
-		return sound;
+		tally = (struct tally){ .taken = size };
+		if (!copy_and_check(origin, __this_cpu_read(etap_writers.scratch), records, &tally))
+			return 0;
+		etap_drop(tally.kept + tally.dropped);
+		return size;
 	}
 
 	batch = (void *)(raw + 1);
@@ -154,14 +196,14 @@ bool etap_batch_move(struct etap_origin *origin, const void *records, u32 size)
 		raw->words = (sizeof(*batch) + tally.size) / 8;
 		raw->who = origin->tid;
 		*batch = (struct etap_batch){ .clock = origin->clock, .count = tally.kept };
-		write.state += ((u64)tally.kept << 32) - (size - tally.size);
+		write.state += ((u64)tally.kept << 32) - (share - tally.size);
 	} else {
-		write.state -= headers + size;
+		write.state -= HEADERS + share;
 	}
 	etap_commit_irqoff(&write);
 	if (sound && tally.dropped)
 		etap_drop(tally.dropped);
-	return sound;
+	return sound ? tally.taken : 0;
 }
 
 void etap_batch_report_corrupt(const struct etap_origin *origin, u32 size)
@@ -192,23 +234,25 @@ void etap_batch_describe(u16 event, u16 words, bool open_ended)
 void etap_batch_accept(u16 event, bool accept)
 {
 	const u16 shape = shapes[event];
+	const u16 words = shape & SHAPE_WORDS;
 
 	if (accept == !!(shape & SHAPE_ACCEPTED))
 		return;
 	WRITE_ONCE(nr_accepted, nr_accepted + (accept ? 1 : -1));
 	WRITE_ONCE(shapes[event], shape ^ SHAPE_ACCEPTED);
-	WRITE_ONCE(exact_words[event], accept ? shape & SHAPE_WORDS : NO_LENGTH);
+	WRITE_ONCE(exact_words[event], accept && words <= SHORT_WORDS ? words : U32_MAX);
 	if (shape & SHAPE_OPEN_ENDED)
-		WRITE_ONCE(least_words[event], exact_words[event]);
+		WRITE_ONCE(least_words[event], accept ? words : U16_MAX);
 }
 
 int etap_batch_init(void)
 {
-	shapes = kvcalloc(3 * NR_IDS, sizeof(*shapes), GFP_KERNEL);
+	shapes = kvcalloc(NR_IDS, sizeof(*shapes) + sizeof(*least_words) + sizeof(*exact_words),
+			  GFP_KERNEL);
 	if (!shapes)
 		return -ENOMEM;
-	exact_words = memset16(shapes + NR_IDS, NO_LENGTH, 2 * NR_IDS);
-	least_words = exact_words + NR_IDS;
+	least_words = memset16(shapes + NR_IDS, U16_MAX, NR_IDS);
+	exact_words = memset32((u32 *)(least_words + NR_IDS), U32_MAX, NR_IDS);
 	return 0;
 }
 

@@ -13,10 +13,10 @@ struct etap_origin {
 };
 
 /*
- * Copies size bytes, a multiple of 8, from memory that user space may be changing, and records
- * them as one batch. False if they were corrupt. Interrupts must be off.
+ * Copies up to size bytes, a multiple of 8, from memory that user space may be changing, and
+ * records them as one batch. Gives how many it took, or 0 if corrupt. Interrupts must be off.
  */
-bool etap_batch_move(struct etap_origin *origin, const void *records, u32 size);
+u32 etap_batch_move(struct etap_origin *origin, const void *records, u32 size);
 /* Counts and records that a thread's page was corrupt. Interrupts must be off. */
 void etap_batch_report_corrupt(const struct etap_origin *origin, u32 size);
 u64 etap_batch_corrupt_count(void);

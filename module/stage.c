@@ -39,11 +39,16 @@ static bool drain(struct etap_staging *stage)
 
 	if (stage->broken || length == stage->taken)
 		return state >> 32;
-	if (plausible && stage->origin.clock != ETAP_STAGE_NO_CLOCK &&
-	    etap_batch_move(&stage->origin, stage->page->data + stage->taken / 8,
-			    length - stage->taken)) {
-		stage->taken = length;
-		return state >> 32;
+	while (plausible && stage->origin.clock != ETAP_STAGE_NO_CLOCK) {
+		const u32 moved =
+			etap_batch_move(&stage->origin, stage->page->data + stage->taken / 8,
+					length - stage->taken);
+
+		if (!moved)
+			break;
+		stage->taken += moved;
+		if (stage->taken == length)
+			return state >> 32;
 	}
 	etap_batch_report_corrupt(&stage->origin, plausible ? length - stage->taken : 0);
 	stage->broken = true;

@@ -71,10 +71,23 @@ ETAP_ALWAYS_INLINE void etap_stage_leave(struct etap_stage *stage)
 	__atomic_store_n(&stage->busy, 0, __ATOMIC_RELAXED);
 }
 
+ETAP_ALWAYS_INLINE bool etap_stage_is_busy(const struct etap_stage *stage)
+{
+#if defined(__x86_64__) && defined(__GCC_ASM_FLAG_OUTPUTS__)
+	bool busy;
+
+	/* Left to itself, gcc spends a register and an instruction on this. */
+	__asm__("cmpl $0, %1" : "=@ccne"(busy) : "m"(stage->busy));
+	return busy;
+#else
+	return stage->busy;
+#endif
+}
+
 /* Marks the page as in use, unless this probe interrupted another. */
 ETAP_ALWAYS_INLINE bool etap_stage_enter(struct etap_stage *stage)
 {
-	if (unlikely(stage->busy))
+	if (unlikely(etap_stage_is_busy(stage)))
 		return false;
 	__atomic_store_n(&stage->busy, 1, __ATOMIC_RELAXED);
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -75,7 +75,7 @@ struct etap_ring {
  * A staging page. Its thread appends records and publishes them by storing length with release
  * order. The kernel trusts none of it, and keeps its own count of what it has taken.
  */
-#define ETAP_STAGE_SIZE 8192
+#define ETAP_STAGE_SIZE 16384
 #define ETAP_STAGE_LIBRARY_SIZE 544
 #define ETAP_STAGE_DATA_SIZE (ETAP_STAGE_SIZE - ETAP_STAGE_LIBRARY_SIZE - 32)
 /* The fast path's limit: it may scribble four words past the record that it publishes. */
