@@ -17,6 +17,8 @@ struct trace_writer;
 int trace_writer_open(struct trace_writer **writer, int fd, struct trace *source);
 /* Adds a record of the source, or a copy of one; of its task only the key is used. */
 int trace_writer_record(struct trace_writer *writer, const struct trace_record *record);
+/* Reads on in a live source, and writes what is at hand, at less cost than trace_next() would. */
+int trace_writer_catch_up(struct trace_writer *writer);
 /* Writes out what is pending, so that it survives a kill. */
 int trace_writer_flush(struct trace_writer *writer);
 uint64_t trace_writer_bytes(const struct trace_writer *writer);

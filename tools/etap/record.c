@@ -257,7 +257,8 @@ static int copy_records(struct recorder *recorder, struct trace_writer *writer)
 		progress_start("records:", 0);
 	while (!error && (step = source_next(source, &record)) > 0) {
 		if (step == TRACE_RECORD) {
-			error = trace_writer_record(writer, record);
+			error = trace_writer_record(writer, record) ?:
+								      trace_writer_catch_up(writer);
 			continue;
 		}
 		progress_update(trace_counts(source->trace)->read);

@@ -10,9 +10,14 @@
 
 #include "trace/file/encode.h"
 #include "trace/internal.h"
+#include "trace/live/pack.h"
 #include "trace/writer.h"
 
 #define LEVEL 1
+/* For noise, which it gives up on quickly. */
+#define NOISE_LEVEL (-1)
+/* Shorter matches in a column are chance, and cost more time than they save space. */
+#define MIN_MATCH 7
 #define TABLE_SIZE (256U << 10)
 /* Definitions are repeated this often, so that damage to one copy does not cost the whole file. */
 #define REPEAT_BYTES (8U << 20)
@@ -61,15 +66,17 @@ static void write_all(struct trace_writer *writer, const void *data, size_t size
 }
 
 /* Each piece is a zstd frame of its own, as pieces differ too much to share statistics. */
-static void add_piece(struct trace_writer *writer, const void *data, size_t size)
+static void add_piece(struct trace_writer *writer, const void *data, size_t size, int level)
 {
 	struct section_header *section = &writer->section;
 	size_t stored;
 
 	if (!size && section->stored_size)
 		return;
-	stored = ZSTD_compressCCtx(writer->zstd, writer->body + section->stored_size,
-				   sizeof(writer->body) - section->stored_size, data, size, LEVEL);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, level);
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, MIN_MATCH);
+	stored = ZSTD_compress2(writer->zstd, writer->body + section->stored_size,
+				sizeof(writer->body) - section->stored_size, data, size);
 	if (ZSTD_isError(stored)) {
 		writer->error = writer->error ?: -ENOMEM;
 		return;
@@ -97,7 +104,7 @@ static void write_table(struct trace_writer *writer, struct table *table)
 {
 	if (!table->size)
 		return;
-	add_piece(writer, table->data, table->size);
+	add_piece(writer, table->data, table->size, LEVEL);
 	write_section(writer, table->type);
 	table->size = 0;
 }
@@ -229,9 +236,10 @@ static void write_frame(struct trace_writer *writer)
 		columns[i] = encoder_column(encoder, i, &size);
 		frame.sizes[i] = size;
 	}
-	add_piece(writer, &frame, sizeof(frame));
+	add_piece(writer, &frame, sizeof(frame), LEVEL);
 	for (unsigned int i = 0; i < COLUMNS; i++)
-		add_piece(writer, columns[i], frame.sizes[i]);
+		add_piece(writer, columns[i], frame.sizes[i],
+			  i == COLUMN_TIME_LOW ? NOISE_LEVEL : LEVEL);
 	writer->section.flags = encoder->has_loss ? SECTION_HAS_LOSS : 0;
 	writer->section.first = encoder->first;
 	writer->section.last = encoder->time;
@@ -263,6 +271,14 @@ int trace_writer_record(struct trace_writer *writer, const struct trace_record *
 	if (encode(&writer->encoder, record->time, record->cpu, record->task->key, record->id,
 		   record->data, record->size / 8))
 		return trace_writer_flush(writer);
+	return writer->error;
+}
+
+int trace_writer_catch_up(struct trace_writer *writer)
+{
+	while (!writer->error && writer->source->live &&
+	       live_pack(writer->source, &writer->encoder))
+		trace_writer_flush(writer);
 	return writer->error;
 }
 

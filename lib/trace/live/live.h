@@ -4,6 +4,7 @@
 #define ETAP_TRACE_LIVE_H
 
 #include <signal.h>
+#include <time.h>
 
 #include "trace/internal.h"
 #include "trace/live/merge.h"
