@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, truth, why
-from _otlp import check_schema, export
 from etaptest import OUT, equal, run
+from otlp import check_schema, export
 
 known = truth()
 requests = why("nginx")
