@@ -76,7 +76,10 @@ static void notrace dispatch(unsigned long ip, unsigned long caller, struct ftra
 
 static struct ftrace_ops shared;
 
-/* Unregistering waits for a grace period, so it is done for many at a time. */
+/*
+ * Unregistering waits for a grace period, so it is done for many at a time. It comes before ftrace
+ * patches their places: a kprobe, even a disabled one, claims a breakpoint that an emulator kept.
+ */
 static void drop_probes(void)
 {
 	if (nr_probes)
@@ -180,6 +183,7 @@ static int filter_apply(void)
 
 	if (nr_wanted == nr_applied)
 		return 0;
+	drop_probes();
 	if (!nr_applied)
 		shared = (struct ftrace_ops){ .func = dispatch, .flags = OPS_FLAGS };
 	error = ftrace_set_filter_ips(&shared, filter + nr_applied, nr_wanted - nr_applied, 0, 0);
@@ -218,10 +222,10 @@ void etap_entry_expect(const struct etap_hook *hook)
 {
 	size_t i;
 
-	for (i = 0; !hook->hot && hook->functions[i]; i++) {
+	for (i = 0; hook->functions[i]; i++) {
 		const unsigned long address = address_of(hook->functions[i]);
 
-		if (address)
+		if (address && !hook->hot)
 			filter_want(address);
 	}
 }
@@ -294,8 +298,10 @@ int etap_entry_attach(struct etap_hook *hook)
 		error = add_function(hook, hook->functions[i]);
 	if (!error && !entry->count)
 		error = -EOPNOTSUPP;
-	if (!error && hook->hot)
+	if (!error && hook->hot) {
+		drop_probes();
 		error = register_ftrace_function(&entry->own);
+	}
 	if (error)
 		retire(hook);
 	return error;
