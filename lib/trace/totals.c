@@ -10,10 +10,11 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <etap/control.h>
+
+#include "trace/clock.h"
 
 #define ROW_TRIES 1000000
 #define SNAPSHOT_TRIES 500
@@ -126,7 +127,6 @@ int totals_read_mapping(const struct etap_totals *mapping, size_t size, struct t
 	const size_t used = __atomic_load_n(&mapping->used, __ATOMIC_RELAXED);
 	const char *row = (const char *)mapping + mapping->rows_offset;
 	bool whole = !(generation & 1);
-	struct timespec now;
 
 	*totals = (struct totals){ .generation = generation };
 	if (mapping->row_size < sizeof(struct etap_total) ||
@@ -139,8 +139,7 @@ int totals_read_mapping(const struct etap_totals *mapping, size_t size, struct t
 		whole = copy_row(&totals->rows[totals->count], (const void *)row);
 		totals->count += totals->rows[totals->count].count != 0;
 	}
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	totals->time = now.tv_sec * 1000000000ULL + now.tv_nsec;
+	totals->time = monotonic_ns();
 	totals->since = mapping->since;
 	totals->lost = mapping->lost;
 	totals->width = mapping->width;

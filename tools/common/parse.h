@@ -9,9 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define NS_PER_US 1000ULL
-#define NS_PER_MS 1000000ULL
-#define NS_PER_S 1000000000ULL
+#include "trace/clock.h"
 
 /* 12, 0x1f, 10_000, 10,000, 10k, 1.5M: the suffixes count in thousands. */
 int parse_count(const char *text, uint64_t *count);

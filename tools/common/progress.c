@@ -3,7 +3,6 @@
 #include "common/progress.h"
 
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/out.h"
@@ -18,27 +17,19 @@ static struct {
 	int columns;
 } line;
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 void progress_start(const char *label, uint64_t total)
 {
 	progress_clear();
 	line.label = isatty(STDERR_FILENO) ? label : NULL;
 	line.total = total;
-	line.due = now() + FIRST_DELAY;
+	line.due = monotonic_ns() + FIRST_DELAY;
 }
 
 void progress_update(uint64_t done)
 {
-	if (!line.label || now() < line.due)
+	if (!line.label || monotonic_ns() < line.due)
 		return;
-	line.due = now() + PERIOD;
+	line.due = monotonic_ns() + PERIOD;
 	/* A job in the background must not scribble over the user's prompt. */
 	if (tcgetpgrp(STDERR_FILENO) > 0 && tcgetpgrp(STDERR_FILENO) != getpgrp())
 		return;

@@ -7,6 +7,7 @@
 #include "bpf/maps.h"
 #include "bpf/programs.h"
 #include "common/cli.h"
+#include "common/parse.h"
 #include "common/source.h"
 
 static const char help[] =
@@ -57,7 +58,7 @@ static void parse(struct run *run, int argc, char **argv)
 
 	while ((option = cli_option(words, argv, "d:I:v", options)) != -1) {
 		if (option == 'I')
-			run->interval = cli_duration("--interval", optarg, 1000000000);
+			run->interval = cli_duration("--interval", optarg, NS_PER_S);
 		else if (option == OPTION_TOP)
 			run->top = cli_count("--top", optarg, 1, UINT32_MAX);
 		else if (option == OPTION_JSON)

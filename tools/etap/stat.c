@@ -9,6 +9,7 @@
 #include <etap/pattern.h>
 
 #include "common/cli.h"
+#include "common/parse.h"
 #include "common/source.h"
 #include "etap/stat_print.h"
 
@@ -90,7 +91,7 @@ static void parse(struct run *run, int argc, char **argv)
 
 	while ((option = cli_option(words, argv, "e:p:d:I:O", options)) != -1) {
 		if (option == 'I')
-			run->interval = cli_duration("--interval", optarg, 1000000000);
+			run->interval = cli_duration("--interval", optarg, NS_PER_S);
 		else if (option == 'O')
 			run->stats.by_object = true;
 		else if (option == OPTION_ONLY_COMMAND)
@@ -108,7 +109,7 @@ static void parse(struct run *run, int argc, char **argv)
 		else if (source_option(source, option == 'd' ? SOURCE_DURATION : option, optarg))
 			exit(EXIT_USAGE);
 		windowed |= option == SOURCE_FROM || option == SOURCE_TO;
-		if (option == 'I' && run->interval < 1000000)
+		if (option == 'I' && run->interval < NS_PER_MS)
 			cli_usage("--interval must be at least 1ms");
 		if (option == OPTION_WIDTH &&
 		    (!run->stats.width || run->stats.width > UINT64_MAX / 16))

@@ -54,7 +54,7 @@ static bool has_room(const struct daemon *daemon, const struct client *client)
 void clients_accept(struct daemon *daemon)
 {
 	for (int i = 0; i < MAX_OF_ONE_USER; i++) {
-		struct client client = { .since = daemon_now() };
+		struct client client = { .since = monotonic_ns() };
 		socklen_t size = sizeof(client.peer);
 
 		client.fd = accept4(daemon->listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -79,7 +79,7 @@ void client_read(struct client *client)
 		return;
 	}
 	client->request = xmalloc(sizeof(*client->request));
-	client->since = daemon_now();
+	client->since = monotonic_ns();
 	error = control_receive(client->fd, client->request);
 	if (error == -EMSGSIZE)
 		client_refuse(client, "the request is too long");
@@ -90,7 +90,7 @@ void client_read(struct client *client)
 
 void clients_work(struct daemon *daemon)
 {
-	uint64_t now = daemon->client_count ? daemon_now() : 0;
+	uint64_t now = daemon->client_count ? monotonic_ns() : 0;
 	bool beat = now >= daemon->heartbeat_at;
 	size_t kept = 0;
 

@@ -82,8 +82,6 @@ struct daemon {
 void daemon_start(struct daemon *daemon);
 void daemon_release(struct daemon *daemon);
 CLI_PRINTF void daemon_log(const char *format, ...);
-uint64_t daemon_now(void);
-int64_t daemon_wall_time(void);
 
 /* loop.c */
 /* The signals that the loop reads, and that must be blocked. */

@@ -63,7 +63,7 @@ uint32_t labels_start(struct daemon *daemon, const struct ucred *peer, const cha
 	/* Threads may still have the numbers of an earlier daemon, or of another one. */
 	if (!labels->names.count) {
 		if (getrandom(&labels->base, sizeof(labels->base), GRND_NONBLOCK) < 0)
-			labels->base = (uint32_t)daemon_now();
+			labels->base = (uint32_t)monotonic_ns();
 		labels->base >>= 1;
 	}
 	if (labels->names.count >= MAX_LABELS)

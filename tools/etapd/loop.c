@@ -61,7 +61,7 @@ static void read_signals(struct daemon *daemon, int fd)
 
 	while (read(fd, &signal, sizeof(signal)) > 0)
 		if (signal.ssi_signo != SIGCHLD && !daemon->stop_at)
-			daemon->stop_at = daemon_now();
+			daemon->stop_at = monotonic_ns();
 }
 
 static void wait_for_work(struct daemon *daemon, int signals)

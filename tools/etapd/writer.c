@@ -40,7 +40,7 @@ static void begin_batch(struct daemon *daemon, uint64_t serial, int64_t now)
 static void expire(const struct daemon *daemon)
 {
 	const struct settings *settings = &daemon->settings;
-	int64_t now = daemon_wall_time();
+	int64_t now = wall_ns();
 
 	database_expire(settings->database, daemon->epoch,
 			settings->keep < (uint64_t)now ? now - (int64_t)settings->keep : 0,
@@ -52,11 +52,11 @@ static bool new_epoch(struct daemon *daemon)
 	struct writer *writer = &daemon->writer;
 
 	expire(daemon);
-	if (database_new_epoch(daemon->settings.database, daemon_wall_time(), daemon->epoch,
+	if (database_new_epoch(daemon->settings.database, wall_ns(), daemon->epoch,
 			       &writer->report->error))
 		return false;
 	expire(daemon);
-	writer->epoch_at = daemon_wall_time() + (int64_t)daemon->settings.epoch_every;
+	writer->epoch_at = wall_ns() + (int64_t)daemon->settings.epoch_every;
 	writer->compact_at = 0;
 	return true;
 }
@@ -69,9 +69,9 @@ bool writer_start(struct daemon *daemon)
 			      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	if (writer->report == MAP_FAILED)
 		out_of_memory();
-	daemon->started = daemon_wall_time();
+	daemon->started = wall_ns();
 	begin_batch(daemon, 1, daemon->started);
-	writer->save_at = daemon_now() + daemon->settings.save_every;
+	writer->save_at = monotonic_ns() + daemon->settings.save_every;
 	return new_epoch(daemon) ||
 	       !cli_error("cannot start an epoch: %s", writer->report->error.text);
 }
@@ -103,8 +103,7 @@ static void compact_all(const struct daemon *daemon)
 	for (int i = 0; i < count; i++) {
 		alarm(STEP_SECONDS);
 		database_compact(daemon->settings.database, epochs[i].name,
-				 strcmp(epochs[i].name, daemon->epoch) != 0, daemon_wall_time(),
-				 &ignored);
+				 strcmp(epochs[i].name, daemon->epoch) != 0, wall_ns(), &ignored);
 	}
 	free(epochs);
 }
@@ -133,7 +132,7 @@ static void fail(struct daemon *daemon)
 	if (strcmp(writer->failure, writer->report->error.text) != 0)
 		daemon_log("cannot save, and will try again: %s", writer->report->error.text);
 	memcpy(writer->failure, writer->report->error.text, sizeof(writer->failure));
-	writer->save_at = daemon_now() + RETRY_AFTER;
+	writer->save_at = monotonic_ns() + RETRY_AFTER;
 	writer->purpose = 0;
 	writer->replaced_epoch = false;
 	clients_saved(daemon, 0, writer->failure);
@@ -150,7 +149,7 @@ static void run_child(struct daemon *daemon, bool compacting)
 	*report = (struct writer_report){ .status = DATABASE_FAILED,
 					  .error = { "the process that saves was killed" } };
 	writer->compacting = compacting;
-	writer->started_at = daemon_now();
+	writer->started_at = monotonic_ns();
 	child = fork();
 	if (!child)
 		be_child(daemon, parent);
@@ -178,7 +177,7 @@ static void succeed(struct daemon *daemon)
 	}
 	expire(daemon);
 	/* After a failure, what has piled up behind it is due at once. */
-	writer->save_at = daemon_now() + (writer->failure[0] ? 0 : daemon->settings.save_every);
+	writer->save_at = monotonic_ns() + (writer->failure[0] ? 0 : daemon->settings.save_every);
 	writer->failure[0] = 0;
 	if (writer->purpose & SAVE_QUIT) {
 		daemon_release(daemon);
@@ -218,7 +217,7 @@ static unsigned int purpose_due(struct daemon *daemon, uint64_t now)
 
 	if (daemon->stop_at && daemon->read_to >= daemon->stop_at)
 		purpose |= SAVE_QUIT;
-	if (may_try && daemon_wall_time() >= writer->epoch_at)
+	if (may_try && wall_ns() >= writer->epoch_at)
 		purpose |= SAVE_EPOCH;
 	if (may_try && (now >= writer->save_at || batch_bytes(&daemon->batch) > SAVE_AT_BYTES ||
 			sym_cache_images(daemon->cache) > SAVE_AT_IMAGES))
@@ -229,7 +228,7 @@ static unsigned int purpose_due(struct daemon *daemon, uint64_t now)
 static void seal(struct daemon *daemon, unsigned int purpose)
 {
 	struct writer *writer = &daemon->writer;
-	int64_t now = daemon_wall_time();
+	int64_t now = wall_ns();
 
 	writer->sealed = daemon->batch;
 	writer->sealed.profile.end = now;
@@ -242,7 +241,7 @@ static void seal(struct daemon *daemon, unsigned int purpose)
 void writer_work(struct daemon *daemon)
 {
 	struct writer *writer = &daemon->writer;
-	uint64_t now = daemon_now();
+	uint64_t now = monotonic_ns();
 	unsigned int purpose;
 
 	if (writer->child && waitpid(writer->child, NULL, WNOHANG)) {

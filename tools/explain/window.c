@@ -10,24 +10,23 @@
 #include <unistd.h>
 
 #include "common/cli.h"
+#include "trace/clock.h"
 #include "trace/writer.h"
 
 /* What the culprit was working for may have begun well before its victim did. */
-#define LEAD_IN 1000000000ULL
+#define LEAD_IN NS_PER_S
 
 static int copy(struct windows *windows, struct trace *trace, int fd, uint64_t from)
 {
 	const struct trace_meta *meta = trace_meta(trace);
 	const struct trace_record *record;
 	struct trace_writer *writer;
-	struct timespec now;
 	int step, error = trace_writer_open(&writer, fd, trace);
 
 	if (error)
 		return error;
-	clock_gettime(CLOCK_MONOTONIC, &now);
 	windows->from = from > meta->covered ? from : meta->covered;
-	windows->to = now.tv_sec * 1000000000ULL + now.tv_nsec;
+	windows->to = monotonic_ns();
 	trace_filter_time(trace, windows->from, UINT64_MAX);
 	trace_writer_window(writer, windows->from, windows->to);
 	while ((step = trace_next(trace, &record)) > 0)

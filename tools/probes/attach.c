@@ -6,11 +6,11 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/cli.h"
 #include "probes/probe.h"
+#include "trace/clock.h"
 #include "probes_object.h"
 
 __asm__(".pushsection .rodata\n"
@@ -53,14 +53,6 @@ static int explain(const char *what, const char *name, int error)
 			 complaint[0] ? "; " : "", complaint);
 }
 
-static uint64_t now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000000000ULL + time.tv_nsec;
-}
-
 static int on_hit(void *context, void *data, size_t size)
 {
 	struct attachment *attachment = context;
@@ -85,7 +77,7 @@ static int drain(void *context, struct trace *trace)
 	if (result < 0 && result != -EAGAIN)
 		return result;
 	result = bpf_map_lookup_elem(attachment->state_fd, &zero, &state);
-	attachment->last_round = now();
+	attachment->last_round = monotonic_ns();
 	if (result || state.lost == attachment->lost)
 		return result;
 	lost = state.lost - attachment->lost;
@@ -206,7 +198,7 @@ int probes_start(const struct probes *probes, struct trace *trace)
 		status = explain("load the BPF program", "", -error);
 	else
 		status = !(attachment->events = probe_events_new(probes, trace));
-	attachment->last_round = now();
+	attachment->last_round = monotonic_ns();
 	for (size_t i = 0; !status && i < probes->count; i++)
 		status = attach(attachment, &probes->all[i], 2 * i);
 	if (!status) {

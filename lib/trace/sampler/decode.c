@@ -279,7 +279,7 @@ bool sampler_decode(struct sampler *sampler, unsigned int cpu,
 	case PERF_RECORD_UNTHROTTLE:
 		if (ring->throttled_at)
 			sampler->lost += (sampler->read_to - ring->throttled_at) /
-					 (SAMPLER_SECOND / sampler->options.hz);
+					 (NS_PER_S / sampler->options.hz);
 		ring->throttled_at = 0;
 		break;
 	default:

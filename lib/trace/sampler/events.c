@@ -44,7 +44,7 @@ static uint64_t cycles_per_second(void)
 	if (read(fd, cycles_and_ns, sizeof(cycles_and_ns)) < 0)
 		cycles_and_ns[1] = 0;
 	close(fd);
-	return cycles_and_ns[1] ? cycles_and_ns[0] * SAMPLER_SECOND / cycles_and_ns[1] : 0;
+	return cycles_and_ns[1] ? cycles_and_ns[0] * NS_PER_S / cycles_and_ns[1] : 0;
 }
 
 static uint64_t ring_bytes(const struct sampler *sampler)
@@ -69,7 +69,7 @@ static void describe(struct sampler *sampler, uint64_t cycles)
 		.size = sizeof(*attr),
 		.type = cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
 		.config = cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = (cycles ? cycles : SAMPLER_SECOND) / sampler->options.hz,
+		.sample_period = (cycles ? cycles : NS_PER_S) / sampler->options.hz,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.inherit = !scope->machine,

@@ -5,10 +5,9 @@
 
 #include <linux/perf_event.h>
 
+#include "trace/clock.h"
 #include "trace/map.h"
 #include "trace/sampler/sampler.h"
-
-#define SAMPLER_SECOND 1000000000ULL
 
 struct sampler_ring {
 	int fd; /* -1 while its CPU is offline */

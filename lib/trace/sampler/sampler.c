@@ -12,15 +12,7 @@
 
 #include "internal.h"
 
-#define CHORES_EVERY (2 * SAMPLER_SECOND)
-
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (uint64_t)now.tv_sec * SAMPLER_SECOND + (uint64_t)now.tv_nsec;
-}
+#define CHORES_EVERY (2 * NS_PER_S)
 
 static void learn_process(struct sampler *sampler, pid_t unused, pid_t pid)
 {
@@ -54,7 +46,7 @@ static int start(struct sampler *sampler)
 		sampler_own_list(sampler);
 		sampler_own_attach(sampler);
 	}
-	sampler->chores_at = read_clock(CLOCK_MONOTONIC);
+	sampler->chores_at = monotonic_ns();
 	return 0;
 }
 
@@ -147,7 +139,7 @@ static void do_chores(struct sampler *sampler)
 	sampler_sweep(sampler);
 	if (!sampler->scope.machine && !own->listed_count) {
 		sampler_own_list(sampler);
-		own->listed_at = read_clock(CLOCK_MONOTONIC);
+		own->listed_at = monotonic_ns();
 	}
 }
 
@@ -157,8 +149,8 @@ uint64_t sampler_round(struct sampler *sampler)
 
 	while (epoll_wait(sampler->poll, ready, 64, 0) == 64)
 		continue;
-	sampler->round_time = read_clock(CLOCK_MONOTONIC);
-	sampler->wall_offset = (int64_t)(read_clock(CLOCK_REALTIME) - sampler->round_time);
+	sampler->round_time = monotonic_ns();
+	sampler->wall_offset = (int64_t)(clock_ns(CLOCK_REALTIME) - sampler->round_time);
 	do_chores(sampler);
 	if (sampler->kernel)
 		sym_kernel_refresh(sampler->kernel);

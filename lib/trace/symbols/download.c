@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #include "internal.h"
 
@@ -36,17 +35,9 @@ int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int
 	return 0;
 }
 
-static double seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 int sym_download(struct sym_download *download, const char *build_id)
 {
-	double start = seconds_now();
+	const uint64_t start = monotonic_ns();
 	char limit[24];
 	void *client;
 	int fd;
@@ -61,7 +52,7 @@ int sym_download(struct sym_download *download, const char *build_id)
 		return -1;
 	fd = download->find(client, (const unsigned char *)build_id, 0, NULL);
 	download->end(client);
-	download->seconds_left -= seconds_now() - start;
+	download->seconds_left -= (double)(monotonic_ns() - start) / NS_PER_S;
 	return fd;
 }
 

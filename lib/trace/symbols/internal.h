@@ -7,8 +7,9 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
-#include "../intern.h"
-#include "symbols.h"
+#include "trace/clock.h"
+#include "trace/intern.h"
+#include "trace/symbols/symbols.h"
 
 #define SYM_BUILD_ID_MAX 64
 #define SYM_JIT "[jit]"
@@ -164,7 +165,7 @@ struct sym_jit {
 	struct sym_ranges code;
 	uint64_t inode;
 	off_t read_to;
-	int64_t next_look; /* ns */
+	uint64_t next_look; /* ns */
 };
 
 const char *sym_jit_find(struct sym_jit *jit, pid_t pid, uint64_t address);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "internal.h"
@@ -91,13 +90,10 @@ static void read_new_lines(struct sym_jit *jit, int fd)
 
 const char *sym_jit_find(struct sym_jit *jit, pid_t pid, uint64_t address)
 {
+	const uint64_t now = monotonic_ns();
 	const struct sym_range *range;
-	struct timespec clock;
 	struct stat status;
-	int64_t now;
 
-	clock_gettime(CLOCK_MONOTONIC, &clock);
-	now = clock.tv_sec * 1000000000 + clock.tv_nsec;
 	if (now >= jit->next_look) {
 		int fd = open_map(pid, &status);
 

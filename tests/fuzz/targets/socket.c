@@ -119,7 +119,7 @@ static void ask(unsigned int flags, const uint8_t *data, size_t size)
 	must(!socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, pair));
 	*client = (struct client){ .fd = pair[0],
 				   .peer = { getpid(), geteuid() + !!(flags & STEP_STRANGER), 0 },
-				   .since = daemon_now() };
+				   .since = monotonic_ns() };
 	size = make_request(request, data, size);
 	*peer = (struct peer){ .fd = pair[1], .flags = flags };
 	memcpy(peer->command, request, strnlen(request, sizeof(peer->command) - 1));

@@ -6,7 +6,7 @@
 #include "analysis/why/exchange.h"
 
 /* A silence of this length, with nothing left to read, is a pause and not a slow transfer. */
-#define PAUSE (10 * MILLISECOND)
+#define PAUSE (10 * NS_PER_MS)
 /* A reply with this many pauses is a stream, and its request ended with the first burst. */
 #define STREAM_PAUSES 4
 #define RELABEL_REACH 4096

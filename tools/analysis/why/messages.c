@@ -7,7 +7,7 @@
 #include "analysis/why/exchange.h"
 
 /* Unread messages and idle connections are forgotten after this, or when there are too many. */
-#define STALE (600 * SECOND)
+#define STALE (600 * NS_PER_S)
 #define MAX_REMEMBERED 200000
 
 static bool is_inet(const struct etap_channel_name *name)
@@ -160,7 +160,8 @@ static void signal_sent(struct why *why, struct thread *thread, const struct eta
 
 	thread->woke = 0;
 	if (!sleep || (sleep->flags & SEGMENT_TOLD) || sleep == last_segment(woken) ||
-	    (target && target->who.pid != woken->who.pid) || why->now - sleep[1].start > SECOND / 4)
+	    (target && target->who.pid != woken->who.pid) ||
+	    why->now - sleep[1].start > NS_PER_S / 4)
 		return;
 	if (sleep->state == WHY_ON_TIMER && (data->flags & ETAP_IPC_KERNEL)) {
 		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_TOLD;
@@ -181,7 +182,7 @@ static bool hands_out_work(const struct why *why, const struct thread *thread,
 	const struct job *held = why_job(why, thread->held);
 
 	return !connection->spoke[0] && !connection->spoke[1] && held && !held->began_earlier &&
-	       held->client == thread->id && why->now - held->start < 10 * MILLISECOND;
+	       held->client == thread->id && why->now - held->start < 10 * NS_PER_MS;
 }
 
 void why_feed_send(struct why *why, struct thread *thread, const struct trace_record *record)
@@ -272,7 +273,7 @@ static bool waited_for_work(const struct why *why, const struct thread *thread,
 
 	return !connection->spoke[connection->client_end] && !connection->roles_guessed && job &&
 	       job->began_earlier && thread->born > why->begin && sleep &&
-	       sleep->start + SECOND / 2 < message->time;
+	       sleep->start + NS_PER_S / 2 < message->time;
 }
 
 void why_feed_receive(struct why *why, struct thread *thread, const struct trace_record *record)

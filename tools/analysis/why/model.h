@@ -12,13 +12,10 @@
 #include "analysis/spans.h"
 #include "analysis/why/why.h"
 #include "common/xtable.h"
-
-#define MICROSECOND 1000ULL
-#define MILLISECOND 1000000ULL
-#define SECOND 1000000000ULL
+#include "trace/clock.h"
 
 /* How long a request may be silent, and still go on. */
-#define QUIET (5 * SECOND)
+#define QUIET (5 * NS_PER_S)
 
 /* Walks may visit this many segments for each record, which keeps the whole run linear. */
 #define CREDIT_PER_RECORD 4

@@ -5,9 +5,9 @@
 #include "analysis/why/model.h"
 
 /* Interrupts get a segment once they have taken this much from a thread. */
-#define STOLEN_GRAIN (100 * MICROSECOND)
+#define STOLEN_GRAIN (100 * NS_PER_US)
 /* A soft interrupt that starts this soon after an interrupt was run by it, not by the thread. */
-#define INTERRUPT_TAIL (200 * MICROSECOND)
+#define INTERRUPT_TAIL (200 * NS_PER_US)
 
 #define TEXT(why, literal) why_text_id(why, literal, sizeof(literal) - 1)
 
@@ -258,7 +258,7 @@ static void interrupt_ended(struct why *why, struct thread *thread, uint16_t ope
 	thread->left_interrupt = why->now;
 	if (thread->depth && thread->nesting[thread->depth - 1].stolen)
 		return;
-	thread->stolen += earlier(ns, SECOND);
+	thread->stolen += earlier(ns, NS_PER_S);
 	if (thread->stolen < STOLEN_GRAIN)
 		return;
 	carve(why, thread, WHY_INTERRUPTED,

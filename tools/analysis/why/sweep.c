@@ -6,7 +6,7 @@
 
 #define DEFAULT_HISTORY (128UL << 20)
 /* Bytes from another machine are read at most this long after the wake-up that they cause. */
-#define MARGIN (20 * MILLISECOND)
+#define MARGIN (20 * NS_PER_MS)
 #define MAX_OPEN_JOBS 200000
 
 static int by_number(const void *a, const void *b)
@@ -122,7 +122,7 @@ static bool trim_job(struct map_slot *slot, void *context)
 	struct job *job = slot->pointer;
 	/* Of the many requests that a long one outlasts, the long ones matter to it. */
 	bool minor = trim->why->last_number - job->number > trim->most &&
-		     (job->end - job->start) / MILLISECOND * trim->most <
+		     (job->end - job->start) / NS_PER_MS * trim->most <
 			     trim->why->last_number - job->number;
 
 	if (job->closed && (job->active < trim->horizon || minor)) {
@@ -183,7 +183,7 @@ void why_sweep(struct why *why)
 		find_horizon(&trim, oldest_unread);
 	}
 	/* A request from before the capture may yet turn up, for as long as that costs little. */
-	if (why->swept <= why->begin + 10 * SECOND && why->kept + why->grown < budget / 8)
+	if (why->swept <= why->begin + 10 * NS_PER_S && why->kept + why->grown < budget / 8)
 		trim.horizon = 0;
 	trim_all(&trim);
 	/* The busiest threads give up their past first, so a long, quiet wait stays explained. */

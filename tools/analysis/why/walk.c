@@ -11,7 +11,7 @@
 /* Without credit, a whole request is estimated from about this many moments. */
 #define MOMENTS 32
 /* Work of this length, between two waits of an event loop, is no mere interruption of one wait. */
-#define LONG_WORK (20 * MILLISECOND)
+#define LONG_WORK (20 * NS_PER_MS)
 #define FEW 3
 
 struct walk {

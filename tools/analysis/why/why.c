@@ -8,7 +8,7 @@
 #define SWEEP_BYTES (4UL << 20)
 #define MAX_TEXT_BYTES (32UL << 20)
 /* Live, a slow request is reported once its reply has been silent for this long. */
-#define HURRIED_QUIET (100 * MILLISECOND)
+#define HURRIED_QUIET (100 * NS_PER_MS)
 
 uint32_t why_text_id(struct why *why, const char *text, size_t size)
 {
@@ -159,7 +159,7 @@ void why_idle(struct why *why, uint64_t time)
 		why->hurried = why->now;
 		why_close_jobs(why, is_awaited);
 	}
-	if (why->now - why->swept >= SECOND)
+	if (why->now - why->swept >= NS_PER_S)
 		why_sweep(why);
 }
 
