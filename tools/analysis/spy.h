@@ -8,7 +8,7 @@
 #define ETAP_SPY_H
 
 #include "analysis/messages.h"
-#include "analysis/scope.h"
+#include "common/scope.h"
 
 /* Past this many waiting lines, the oldest send stops waiting. */
 #define SPY_MAX_WAITING 131072

@@ -3,19 +3,16 @@
 #include <errno.h>
 #include <etap/control.h>
 #include <fcntl.h>
-#include <gelf.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/timerfd.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
-#include "analysis/subjects.h"
 #include "common/cli.h"
 #include "common/preload.h"
+#include "common/program.h"
+#include "preload/wire.h"
 
 #define LIBRARY "libetap-preload.so"
 #define BUSY_PERIOD_NS 5000000
@@ -52,68 +49,6 @@ static char *find_library(void)
 	return found;
 }
 
-char *find_program(const char *name)
-{
-	const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
-
-	if (strchr(name, '/'))
-		return xstrdup(name);
-	for (;;) {
-		const int length = strcspn(folder, ":");
-		char *path = xasprintf("%.*s%s/%s", length, folder, length ? "" : ".", name);
-		struct stat status;
-
-		if (!access(path, X_OK) && !stat(path, &status) && S_ISREG(status.st_mode))
-			return path;
-		free(path);
-		if (!folder[length])
-			return NULL;
-		folder += length + 1;
-	}
-}
-
-static const char *elf_obstacle(Elf *elf)
-{
-	GElf_Phdr header;
-
-	if (elf_kind(elf) != ELF_K_ELF)
-		return NULL;
-	if (gelf_getclass(elf) != ELFCLASS64)
-		return "it is a 32-bit program";
-	for (int i = 0; gelf_getphdr(elf, i, &header); i++) {
-		if (header.p_type == PT_INTERP)
-			return NULL;
-	}
-	return "it is statically linked";
-}
-
-/* Why the loader would not preload a library into the program at @path, or NULL. */
-static const char *obstacle(const char *path)
-{
-	const char *reason;
-	struct stat status;
-	Elf *elf;
-	int fd;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	if (status.st_mode & S_ISUID && status.st_uid != getuid())
-		return "it is setuid";
-	if (status.st_mode & S_ISGID && status.st_gid != getgid())
-		return "it is setgid";
-	if (getuid() && getxattr(path, "security.capability", NULL, 0) > 0)
-		return "it has file capabilities";
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd < 0)
-		return NULL;
-	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
-	reason = elf_obstacle(elf);
-	elf_end(elf);
-	close(fd);
-	return reason;
-}
-
 static void warn_missed(const char *path, const char *reason)
 {
 	cli_warn(
@@ -121,13 +56,13 @@ static void warn_missed(const char *path, const char *reason)
 		path, reason);
 }
 
-void preload_explain_missed(const struct preload *preload, const struct subjects *subjects)
+void preload_explain_missed(const struct preload *preload, const struct intern *missed)
 {
-	for (uint32_t i = 1; i <= subjects->missed.count; i++) {
-		const char *path = intern_key(&subjects->missed, i);
+	for (uint32_t i = 1; i <= missed->count; i++) {
+		const char *path = intern_key(missed, i);
 
 		if (!preload || !preload->hindered || strcmp(path, preload->hindered) != 0)
-			warn_missed(path, obstacle(path) ?:
+			warn_missed(path, program_resists_preload(path) ?:
 						  "perhaps LD_PRELOAD was cleared, or " LIBRARY
 						  " or /dev/etap is out of its reach");
 	}
@@ -194,7 +129,7 @@ struct preload *preload_prepare(struct source *source)
 	source->in_child = in_child;
 	source->context = preload;
 	program = find_program(source->command[0]);
-	reason = program ? obstacle(program) : NULL;
+	reason = program ? program_resists_preload(program) : NULL;
 	if (reason) {
 		warn_missed(program, reason);
 		preload->hindered = program;

@@ -4,9 +4,9 @@
 #define ETAP_COMMON_PRELOAD_H
 
 #include "common/source.h"
+#include "trace/intern.h"
 
 struct preload;
-struct subjects;
 
 /* Whether the source has a command, and names events that only the library gives. */
 bool preload_is_wanted(const struct source *source);
@@ -19,12 +19,9 @@ struct preload *preload_prepare(struct source *source);
 int preload_pace(struct preload *preload, struct trace *trace);
 /* How long threads were held back in all, in nanoseconds. */
 uint64_t preload_waited(const struct preload *preload);
-/* Warns of each further program that the library did not get into. @preload may be NULL. */
-void preload_explain_missed(const struct preload *preload, const struct subjects *subjects);
+/* Warns of each further program among the paths in @missed. @preload may be NULL. */
+void preload_explain_missed(const struct preload *preload, const struct intern *missed);
 /* Call it after source_close(). Takes NULL. */
 void preload_free(struct preload *preload);
-
-/* The file that execvp() would run, to be freed; or NULL. */
-char *find_program(const char *name);
 
 #endif

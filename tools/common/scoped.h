@@ -3,7 +3,7 @@
 #ifndef ETAP_SCOPED_H
 #define ETAP_SCOPED_H
 
-#include "analysis/scope.h"
+#include "common/scope.h"
 #include "common/source.h"
 
 /* As source_open(). The stream goes on for @beyond nanoseconds after the scope's end. */

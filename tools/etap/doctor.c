@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* etap doctor: what works on this machine, what does not, and the remedy. */
-#include "analysis/health.h"
 #include "common/cli.h"
 #include "common/out.h"
+#include "doctor/health.h"
 
 static const char help[] =
 	"Usage: etap doctor [--attach] [--json]\n"

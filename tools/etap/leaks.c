@@ -42,7 +42,7 @@ static bool explain_blindness(const struct survey *survey, const struct leak_rep
 	const struct trace_event *event = trace_event_named(subjects->trace, "mem.malloc");
 
 	if (!kernel)
-		preload_explain_missed(survey->preload, subjects);
+		preload_explain_missed(survey->preload, &subjects->missed);
 	for (uint32_t i = 1; !kernel && i <= subjects->bypassed.count; i++)
 		cli_warn("%s has a malloc of its own, built in; its allocations are not seen",
 			 (const char *)intern_key(&subjects->bypassed, i));

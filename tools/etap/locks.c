@@ -58,7 +58,7 @@ static int report_locks(struct survey *survey, const struct lock_report *report,
 {
 	struct out out;
 
-	preload_explain_missed(survey->preload, &survey->subjects);
+	preload_explain_missed(survey->preload, &survey->subjects.missed);
 	if (!report->nr_rows && survey->source.file && !has_lock_events(survey->source.trace))
 		return cli_error("%s has no lock events; record them with: etap locks -o FILE",
 				 survey->source.file);

@@ -10,6 +10,7 @@
 #include "common/outfile.h"
 #include "common/parse.h"
 #include "common/source.h"
+#include "explain/hotspots.h"
 #include "export/flame.h"
 
 static const char help[] =

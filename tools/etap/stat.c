@@ -11,7 +11,7 @@
 #include "common/cli.h"
 #include "common/parse.h"
 #include "common/source.h"
-#include "etap/stat_print.h"
+#include "explain/stats.h"
 
 static const char help[] =
 	"Usage: etap stat [OPTION]... [FILE]\n"

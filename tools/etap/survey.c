@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/outfile.h"
+#include "common/program.h"
 #include "etap/survey.h"
 #include "trace/writer.h"
 

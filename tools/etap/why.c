@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/scope.h"
 #include "common/cli.h"
-#include "common/xtable.h"
+#include "common/scope.h"
 #include "common/source.h"
 #include "common/xtable.h"
 #include "explain/print.h"

@@ -3,8 +3,8 @@
 #ifndef ETAP_EXPORT_H
 #define ETAP_EXPORT_H
 
-#include "analysis/scope.h"
 #include "common/outfile.h"
+#include "common/scope.h"
 #include "common/source.h"
 
 struct export_job {

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "common/preload.h"
+#include "common/program.h"
 #include "probes/probe.h"
 
 static const struct type {

@@ -9,7 +9,7 @@
 
 #include "common/cli.h"
 #include "common/parse.h"
-#include "prof.h"
+#include "explain/hotspots.h"
 
 #define CONTEXT 4 /* lines before and after one with samples */
 #define TAB 8

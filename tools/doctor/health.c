@@ -12,8 +12,8 @@
 
 #include <bpf/bpf.h>
 
-#include "analysis/health.h"
 #include "common/diagnose.h"
+#include "doctor/health.h"
 
 void health_report(const struct health *health, const char *check, enum health_state state,
 		   const char *remedy, const char *detail, ...)

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "analysis/module_users.h"
+#include "doctor/module_users.h"
 
 enum health_state {
 	HEALTH_OK,

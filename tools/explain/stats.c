@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The tables and JSON lines of etap stat. */
-#include "etap/stat_print.h"
+#include "explain/stats.h"
 
 #include "common/alloc.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The tables and JSON lines of etap stat. */
-#ifndef ETAP_STAT_PRINT_H
-#define ETAP_STAT_PRINT_H
+#ifndef ETAP_EXPLAIN_STATS_H
+#define ETAP_EXPLAIN_STATS_H
 
 #include "analysis/stats.h"
 #include "common/out.h"

@@ -10,10 +10,10 @@
 #include <etap/control.h>
 #include <etap/layout.h>
 
-#include "analysis/health.h"
 #include "common/alloc.h"
 #include "common/diagnose.h"
 #include "common/out.h"
+#include "doctor/health.h"
 
 #define EVENTS_NAMED 12
 

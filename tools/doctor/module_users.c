@@ -10,9 +10,9 @@
 
 #include <etap/ioctl.h>
 
-#include "analysis/module_users.h"
 #include "common/alloc.h"
 #include "common/diagnose.h"
+#include "doctor/module_users.h"
 
 enum {
 	PROBES = 1,

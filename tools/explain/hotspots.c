@@ -6,7 +6,7 @@
 
 #include "common/cli.h"
 #include "common/parse.h"
-#include "prof.h"
+#include "explain/hotspots.h"
 
 #define WIDEST_NAME 56 /* longer names push the columns after them aside */
 
