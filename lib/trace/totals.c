@@ -21,8 +21,9 @@
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-int totals_compare(const struct etap_total *a, const struct etap_total *b)
+static int compare_rows(const void *left, const void *right)
 {
+	const struct etap_total *a = left, *b = right;
 	const int mask = ~TOTAL_BOUNDS;
 
 	if (a->event != b->event)
@@ -33,11 +34,6 @@ int totals_compare(const struct etap_total *a, const struct etap_total *b)
 		return ORDER(a->site, b->site);
 	return a->kind != b->kind ? ORDER(a->kind, b->kind) :
 				    ORDER(a->flags & mask, b->flags & mask);
-}
-
-static int compare_rows(const void *a, const void *b)
-{
-	return totals_compare(a, b);
 }
 
 void total_add(struct etap_total *into, const struct etap_total *from)
@@ -113,7 +109,7 @@ static void merge_cpus(struct totals *totals)
 
 	qsort(totals->rows, totals->count, sizeof(*totals->rows), compare_rows);
 	for (size_t i = 0; i < totals->count; i++)
-		if (kept && !totals_compare(&totals->rows[kept - 1], &totals->rows[i]))
+		if (kept && !compare_rows(&totals->rows[kept - 1], &totals->rows[i]))
 			total_add(&totals->rows[kept - 1], &totals->rows[i]);
 		else
 			totals->rows[kept++] = totals->rows[i];

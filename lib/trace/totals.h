@@ -13,7 +13,7 @@ struct etap_control;
 /* In a row's flags, after a subtraction: min and max are only bounds, and worst is 0. */
 #define TOTAL_BOUNDS 0x80
 
-/* The CPUs' shares are added up, and rows are in the order of totals_compare(). */
+/* The CPUs' shares are added up, and rows are sorted by event, then by what tells objects apart. */
 struct totals {
 	struct etap_total *rows;
 	size_t count;
@@ -35,8 +35,6 @@ void totals_free(struct totals *totals);
 /* See ETAP_IOC_TOTALS_CLEAR. */
 int totals_clear(struct etap_control *control);
 
-/* By event, then what tells one object from another. */
-int totals_compare(const struct etap_total *a, const struct etap_total *b);
 void total_add(struct etap_total *into, const struct etap_total *from);
 /* By nearest rank, to within an eighth; @percent is from 0 to 100. 0 if there are no values. */
 uint64_t total_percentile(const struct etap_total *total, double percent);

@@ -220,3 +220,10 @@ int cli_split_command(int argc, char **argv, char *const **command)
 		*command = argv + words + 1;
 	return words;
 }
+
+int cli_exec(char *const *command)
+{
+	execvp(*command, command);
+	cli_error("cannot run %s: %m", *command);
+	return errno == ENOENT ? 127 : 126;
+}

@@ -47,6 +47,8 @@ int cli_option(int argc, char **argv, const char *shorts, const struct option *l
 
 /* Points @command at the words after "--", if it is there. Returns how many come before. */
 int cli_split_command(int argc, char **argv, char *const **command);
+/* Becomes @command. If it cannot, says why, and returns the status that a shell would. */
+int cli_exec(char *const *command);
 
 /* The value of @option, as parse.h reads it, or a usage error that shows the right form. */
 uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t max);

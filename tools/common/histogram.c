@@ -32,46 +32,36 @@ static uint64_t middle_of(unsigned int bucket)
 }
 
 /* Makes the buckets reach from @min to @max, and counts @count values that add up to @sum. */
-static void widen(struct histogram *histogram, uint64_t min, uint64_t max, uint64_t count,
-		  uint64_t sum)
+/* Keeps buckets from that of the least value to that of the greatest. */
+static void widen(struct histogram *histogram, uint64_t value)
 {
-	if (!histogram->count || min < histogram->min || max > histogram->max) {
-		unsigned int first, size;
+	unsigned int first, size;
+	uint64_t *buckets;
 
-		histogram->min = histogram->count ? MIN(min, histogram->min) : min;
-		histogram->max = MAX(max, histogram->max);
-		first = bucket_of(histogram->min);
-		size = bucket_of(histogram->max) - first + 1;
-		if (size != histogram->size) {
-			uint64_t *buckets = xcalloc(size, sizeof(*buckets));
-
-			if (histogram->buckets)
-				memcpy(buckets + (histogram->first - first), histogram->buckets,
-				       histogram->size * sizeof(*buckets));
-			free(histogram->buckets);
-			histogram->buckets = buckets;
-			histogram->first = first;
-			histogram->size = size;
-		}
-	}
-	histogram->count += count;
-	if (__builtin_add_overflow(histogram->sum, sum, &histogram->sum))
-		histogram->sum = UINT64_MAX;
+	histogram->min = histogram->count ? MIN(value, histogram->min) : value;
+	histogram->max = MAX(value, histogram->max);
+	first = bucket_of(histogram->min);
+	size = bucket_of(histogram->max) - first + 1;
+	if (size == histogram->size)
+		return;
+	buckets = xcalloc(size, sizeof(*buckets));
+	if (histogram->buckets)
+		memcpy(buckets + (histogram->first - first), histogram->buckets,
+		       histogram->size * sizeof(*buckets));
+	free(histogram->buckets);
+	histogram->buckets = buckets;
+	histogram->first = first;
+	histogram->size = size;
 }
 
 void histogram_add(struct histogram *histogram, uint64_t value)
 {
-	widen(histogram, value, value, 1, value);
+	if (!histogram->count || value < histogram->min || value > histogram->max)
+		widen(histogram, value);
+	histogram->count++;
+	if (__builtin_add_overflow(histogram->sum, value, &histogram->sum))
+		histogram->sum = UINT64_MAX;
 	histogram->buckets[bucket_of(value) - histogram->first]++;
-}
-
-void histogram_merge(struct histogram *into, const struct histogram *from)
-{
-	if (!from->count)
-		return;
-	widen(into, from->min, from->max, from->count, from->sum);
-	for (unsigned int i = 0; i < from->size; i++)
-		into->buckets[from->first + i - into->first] += from->buckets[i];
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, double percent)

@@ -16,7 +16,6 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, uint64_t value);
-void histogram_merge(struct histogram *into, const struct histogram *from);
 /* By nearest rank; @percent is from 0 to 100. Returns 0 if the histogram is empty. */
 uint64_t histogram_percentile(const struct histogram *histogram, double percent);
 void histogram_free(struct histogram *histogram);

@@ -100,7 +100,7 @@ static int leaks_main(int argc, char **argv)
 	bool kernel = false;
 	int option, status;
 
-	argc = survey_split(&survey, argc, argv);
+	argc = cli_split_command(argc, argv, &survey.source.command);
 	while ((option = cli_option(argc, argv, "ks:" SURVEY_SHORTS, longs)) != -1) {
 		if (option == 'k')
 			kernel = true;

@@ -97,7 +97,7 @@ static int locks_main(int argc, char **argv)
 	bool preload = true;
 	int option, status;
 
-	argc = survey_split(&survey, argc, argv);
+	argc = cli_split_command(argc, argv, &survey.source.command);
 	while ((option = cli_option(argc, argv, "as" SURVEY_SHORTS, longs)) != -1) {
 		if (option == 'a')
 			view.all = true;

@@ -130,22 +130,9 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	return 0;
 }
 
-static void add_record(struct sample_reader *reader, struct trace *trace,
-		       const struct trace_record *record, const struct prof_selection *selection)
+static bool is_in_time(const struct prof_selection *selection, int64_t wall)
 {
-	struct profile *profile = reader->profile;
-	struct profile_stack stack;
-	int64_t wall;
-
-	if (!sample_read(reader, trace, record, &stack))
-		return;
-	wall = trace_wall_time(trace, record->time);
-	if (wall < selection->since || (selection->until && wall >= selection->until))
-		return;
-	profile_cover(profile, wall, wall);
-	profile->lost += ((const struct sample_payload *)record->data)->lost;
-	if (profile_wants(&selection->filter, profile, &stack))
-		profile_add_stack(profile, &stack, 1);
+	return wall >= selection->since && (!selection->until || wall < selection->until);
 }
 
 static int load_recording(struct profile *profile, const struct prof_selection *selection)
@@ -162,7 +149,9 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 	if (source_open(&source))
 		return source_close(&source);
 	while (source_next(&source, &record) > 0)
-		add_record(&reader, source.trace, record, selection);
+		if (sample_is(record) &&
+		    is_in_time(selection, trace_wall_time(source.trace, record->time)))
+			sample_add(&reader, source.trace, record, &selection->filter);
 	sample_reader_free(&reader);
 	sampled = trace_event_named(source.trace, SAMPLE_EVENT);
 	status = source_close(&source);

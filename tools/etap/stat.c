@@ -309,7 +309,7 @@ static void take_patterns(struct run *run)
 
 	run->patterns = xcalloc(source->nr_patterns + ARRAY_SIZE(default_patterns), sizeof(char *));
 	for (unsigned int i = 0; i < source->nr_patterns; i++) {
-		if (strcasecmp(source->patterns[i], "default") != 0) {
+		if (!source_is_default(source->patterns[i])) {
 			run->patterns[run->given++] = source->patterns[i];
 			continue;
 		}

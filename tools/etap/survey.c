@@ -11,19 +11,6 @@
 
 #define DEFAULT_TOP 10
 
-int survey_split(struct survey *survey, int argc, char **argv)
-{
-	for (int i = 1; i < argc; i++) {
-		if (strcmp(argv[i], "--") != 0)
-			continue;
-		if (i + 1 == argc)
-			cli_usage("a command must follow --");
-		survey->source.command = argv + i + 1;
-		return i;
-	}
-	return argc;
-}
-
 void survey_option(struct survey *survey, int option)
 {
 	if (option == 'n')

@@ -41,8 +41,6 @@ struct survey {
 	bool ran; /* after survey_run(): there is something to report on */
 };
 
-/* Takes "-- COMMAND" off the arguments, and returns how many are left. */
-int survey_split(struct survey *survey, int argc, char **argv);
 void survey_option(struct survey *survey, int option);
 /* Takes the operands, and opens the source. Returns an exit status. */
 int survey_open(struct survey *survey, int argc, char **argv, bool preload);

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <etap/ioctl.h>
 #include <etap/voucher.h>
@@ -25,16 +24,6 @@ static const char help[] =
 	"  etap voucher checkout -- curl -s localhost/checkout\n"
 	"  etap record -- etap voucher report -- psql -f report.sql\n"
 	"  etap voucher --traceparent \"$TRACEPARENT\" migrate -- ./migrate.sh\n";
-
-static int run_command(char **command)
-{
-	int error;
-
-	execvp(command[0], command);
-	error = errno;
-	cli_error("cannot run %s: %s", command[0], strerror(error));
-	return error == ENOENT ? 127 : 126;
-}
 
 static int voucher_main(int argc, char **argv)
 {
@@ -86,7 +75,7 @@ static int voucher_main(int argc, char **argv)
 		return cli_error("the module has no memory to follow this thread");
 	if (verbose)
 		cli_note("voucher %016" PRIX64, voucher);
-	return run_command(argv + optind);
+	return cli_exec(argv + optind);
 }
 
 ETAP_COMMAND(voucher, CLI_CAPTURE, "run a command as one request", help, voucher_main);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/cli.h"
-#include "common/scope.h"
+#include "common/scoped.h"
 #include "common/source.h"
 #include "common/xtable.h"
 #include "explain/print.h"
@@ -43,8 +43,8 @@ static const char help[] =
 struct job {
 	struct source source;
 	struct scope scope;
-	struct map
-		in_scope; /* by thread key: whether --pid covers it, also once its name is gone */
+	/* By thread key: whether --pid covers it, also once its name is gone. */
+	struct map in_scope;
 	struct why_summary summary;
 	struct windows windows;
 	struct spool *spool;
@@ -344,12 +344,6 @@ static int run(struct job *job)
 	struct why *why = why_new(source->trace, &setup);
 	int status;
 
-	job->scope = (struct scope){ source->from, source->to, source->nr_pids, false };
-	for (unsigned int i = 0; i < source->nr_pids; i++)
-		if (trace_mark_pid(source->trace, source->pids[i]))
-			out_of_memory();
-	/* A request that reaches into the time asked for needs its records from outside. */
-	trace_filter_time(source->trace, 0, UINT64_MAX);
 	why_summary_init(&job->summary, lists && !all ? job->slowest ?: DEFAULT_SLOWEST : 0);
 	job->spool = lists && all ? spool_new(SPOOL_MEMORY) : NULL;
 	if (!source->file)
@@ -369,14 +363,15 @@ static int run(struct job *job)
 static int why_main(int argc, char **argv)
 {
 	struct job job = {
-		.source = { .defaults = source_default_patterns, .keep_pids = true, .quiet = true },
+		.source = { .defaults = source_default_patterns, .quiet = true },
 		.windows = { .folder = ".", .limit = DEFAULT_WINDOWS },
 	};
 	int status = parse_options(&job, argc, argv), closed;
 
 	if (!status && !job.source.file && job.windows.limit)
 		status = windows_prepare(&job.windows);
-	status = status ?: source_open(&job.source);
+	/* A request that reaches into the time asked for needs its records from outside. */
+	status = status ?: scoped_open(&job.source, &job.scope, UINT64_MAX);
 	status = status ?: run(&job);
 	closed = source_close(&job.source);
 	return status ?: closed;

@@ -144,7 +144,6 @@ static int label(struct session *session, int count, char **words)
 {
 	char **command = words + 1 + (count > 1 && !strcmp(words[1], "--"));
 	const char *why_not;
-	int error;
 
 	if (count < 2 || !*command)
 		cli_usage("label needs a LABEL and a COMMAND to run");
@@ -157,10 +156,7 @@ static int label(struct session *session, int count, char **words)
 		why_not = "/dev/etap is out of reach";
 	if (*why_not)
 		cli_note("the work of servers will not get this label: %s", why_not);
-	execvp(*command, command);
-	error = errno;
-	cli_error("cannot run %s: %m", *command);
-	return error == ENOENT ? 127 : 126;
+	return cli_exec(command);
 }
 
 static const char *decimal(char text[24], const char *what, const char *typed, uint64_t min,

@@ -51,7 +51,8 @@ static int find_offline(struct probe *probe)
 	return status;
 }
 
-int probes_add(struct probes *probes, const char *spec, bool usdt)
+/* Reads @spec and finds the probe in its file. Returns an exit status. */
+static int probes_add(struct probes *probes, const char *spec, bool usdt)
 {
 	struct probe *probe;
 
@@ -61,16 +62,6 @@ int probes_add(struct probes *probes, const char *spec, bool usdt)
 	probe = &probes->all[probes->count++];
 	probe->usdt = usdt;
 	return probe_parse(probe, spec) ?: find_offline(probe);
-}
-
-void probes_free(struct probes *probes)
-{
-	for (size_t i = 0; i < probes->count; i++) {
-		free(probes->all[i].path);
-		free(probes->all[i].provider);
-		free(probes->all[i].name);
-	}
-	free(probes->all);
 }
 
 static struct probes asked;

@@ -23,10 +23,7 @@ int probes_prepare_uprobe(struct source *source, const char *spec);
 int probes_prepare_usdt(struct source *source, const char *spec);
 int probes_start_all(struct source *source, const char *spec);
 
-/* Reads @spec and finds the probe in its file. Returns an exit status. */
-int probes_add(struct probes *probes, const char *spec, bool usdt);
 /* Attaches them until the trace is closed; @probes must outlive it. Returns an exit status. */
 int probes_start(const struct probes *probes, struct trace *trace);
-void probes_free(struct probes *probes);
 
 #endif

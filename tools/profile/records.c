@@ -166,19 +166,20 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 	return true;
 }
 
-bool sample_add(struct sample_reader *reader, struct trace *trace,
-		const struct trace_record *record)
+void sample_add(struct sample_reader *reader, struct trace *trace,
+		const struct trace_record *record, const struct profile_filter *filter)
 {
+	struct profile *profile = reader->profile;
 	struct profile_stack stack;
 	int64_t wall;
 
 	if (!sample_read(reader, trace, record, &stack))
-		return false;
+		return;
 	wall = trace_wall_time(trace, record->time);
-	profile_add_stack(reader->profile, &stack, 1);
-	profile_cover(reader->profile, wall, wall);
-	reader->profile->lost += ((const struct sample_payload *)record->data)->lost;
-	return true;
+	profile_cover(profile, wall, wall);
+	profile->lost += ((const struct sample_payload *)record->data)->lost;
+	if (!filter || profile_wants(filter, profile, &stack))
+		profile_add_stack(profile, &stack, 1);
 }
 
 void sample_reader_free(struct sample_reader *reader)

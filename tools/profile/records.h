@@ -34,9 +34,9 @@ bool sample_is(const struct trace_record *record);
 /* Gives the stack of a sample; false for any other record. The stack is not added. */
 bool sample_read(struct sample_reader *reader, struct trace *trace,
 		 const struct trace_record *record, struct profile_stack *stack);
-/* Adds the record to the profile if it is a sample, and says whether it was. */
-bool sample_add(struct sample_reader *reader, struct trace *trace,
-		const struct trace_record *record);
+/* Adds the record to the profile if it is a sample. @filter may be NULL. */
+void sample_add(struct sample_reader *reader, struct trace *trace,
+		const struct trace_record *record, const struct profile_filter *filter);
 /* The name of the function that was running; empty for any other record. Needs no reader. */
 struct trace_bytes sample_function(const struct trace_record *record);
 void sample_reader_free(struct sample_reader *reader);

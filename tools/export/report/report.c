@@ -77,7 +77,7 @@ static void add(void *state, const struct trace_record *record)
 		return;
 	report->page.records++;
 	if (record->id >= ETAP_MAX_EVENTS)
-		sample_add(&report->samples, job->trace, record);
+		sample_add(&report->samples, job->trace, record, NULL);
 }
 
 static void write_page(struct report *report)
