@@ -83,6 +83,8 @@ equal([marks[name] for name in ("parse", "copy", "steady")], [True, True, False]
 equal(table("--diff", "a", "b", value="base_samples")["parse"], 5000)
 
 for options, status, words in [(["--by", "colour"], 2, "function"), (["--since", "soon"], 2, "yesterday"),
+                               (["--since", "2026-02-30"], 2, "2026-02-30"), (["--since", "26-01-02"], 2, "26-01-02"),
+                               (["--since", "202602301200"], 2, "202602301200"), (["--since", "3M"], 2, "months"),
                                (["--epoch", "1999"], 1, "--epochs"), (["--list", "prase"], 1, "'parse'"),
                                (["--diff", "a"], 2, "two things"), (["--diff", "a", "c"], 1, "'c'"),
                                (["--db", "missing"], 1, "start etapd")]:

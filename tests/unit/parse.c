@@ -41,6 +41,10 @@ TEST(counts)
 	reads("18446744073709551615", UINT64_MAX);
 	refuses(-ERANGE, "18446744073709551616|0x10000000000000000");
 	refuses(-EINVAL, "|-1|1.5|1,5|0,500|1,2345|12x|1 2|0x|.");
+	/* Where the comma and the point trade places, these are 1234.567 and ten thousand. */
+	refuses(-EINVAL, "1234,567|10.000");
+	reads("10.0", 10);
+	reads("1.000k", 1000);
 }
 
 TEST(sizes)
@@ -53,7 +57,7 @@ TEST(sizes)
 	reads("1.5G", 3 << 29);
 	reads(".5k", 512);
 	refuses(-ERANGE, "16777216T");
-	refuses(-EINVAL, "M|4MM|4M4|1,5M");
+	refuses(-EINVAL, "M|4MM|4M4|1,5M|4.000");
 }
 
 static int with_unit(const char *text, uint64_t *ns)
@@ -73,7 +77,11 @@ TEST(durations)
 	reads("1m 1s ", 61000000000);
 	reads("123456.123456789s", 123456123456789);
 	refuses(-ERANGE, "999999999d");
-	refuses(-EINVAL, "|5|1m30|1s1m|-1s|s|1,5s");
+	refuses(-EINVAL, "|5|1m30|1s1m|-1s|s|1,5s|1234,567s");
+	/* To systemd these are months. */
+	refuses(-EDOM, "3M|1 M 2s");
+	reads("1H30M", 5400000000000);
+	reads("3MIN", 180000000000);
 	ck_assert_int_eq(parse_duration("2.5\r", NS_PER_S, &ns), 0);
 	ck_assert_uint_eq(ns, 2500000000);
 }

@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "common/alloc.h"
 #include "trace/symbols/symbols.h"
 #include "unit.h"
 
@@ -157,6 +158,26 @@ TEST(a_jit_map_that_is_a_link_is_not_read)
 		ck_assert_pstr_eq(frames[0].function, linked ? NULL : "secret");
 		sym_space_free(jit);
 	}
+	expect(NULL);
+}
+
+TEST(a_jit_map_may_have_any_line_ends_and_blanks)
+{
+	static const char *const names[] = { "with spaces(int, char)", "tabbed", "prefixed" };
+	struct sym_mapping code = { .start = 0x1000, .size = 0x3000, .path = "//anon" };
+	struct sym_frame frames[ARRAY_SIZE(names)][SYM_MAX_INLINED];
+	struct sym_space *jit;
+
+	start("printf '1000 100 with spaces(int, char)\\r\\n\\r\\nno map line\\n"
+	      " 2000\\t100\\ttabbed\\n0X3000  0xFF  prefixed\\r\\n' >/tmp/perf-$PPID.map");
+	jit = sym_space_new(cache, getpid());
+	ck_assert(!sym_space_map(jit, &code));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		sym_name(sym_space_find(jit, 0x1010 + 0x1000 * i), SYM_LINES, frames[i]);
+	shell("rm /tmp/perf-$PPID.map");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		ck_assert_pstr_eq(frames[i][0].function, names[i]);
+	sym_space_free(jit);
 	expect(NULL);
 }
 

@@ -277,6 +277,7 @@ TEST(times_are_read_as_people_type_them)
 		ck_assert_msg(source_parse_time(trace, texts[i], &time), "%s", texts[i]);
 		ck_assert_uint_eq(time, 12500 * NS_PER_MS);
 	}
+	ck_assert(source_parse_time(trace, "1,234.5", &time) && time == 1234500 * NS_PER_MS);
 	ck_assert(!source_parse_time(trace, "noon", &time));
 	ck_assert(!source_parse_time(trace, "25:00", &time));
 	trace_close(trace);

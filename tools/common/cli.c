@@ -183,6 +183,9 @@ uint64_t cli_duration(const char *option, const char *text, uint64_t unit)
 	if (error == -EINVAL)
 		cli_usage("%s: '%s' is not a time such as 250us, 100ms, 1.5s or 2min", option,
 			  text);
+	if (error == -EDOM)
+		cli_usage("%s: '%s' could be minutes or months; write min, or count days with d",
+			  option, text);
 	if (error)
 		cli_usage("%s: %s is too long a time", option, text);
 	return ns;

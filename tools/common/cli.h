@@ -55,6 +55,8 @@ uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t 
 uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t max);
 /* In nanoseconds. A bare number counts @unit nanoseconds; with @unit 0 it is refused. */
 uint64_t cli_duration(const char *option, const char *text, uint64_t unit);
+/* Nanoseconds since 1970, for a time ago, a date, a time of today, or an epoch's name. */
+int64_t cli_date(const char *option, const char *text);
 /* The index in @words, which ends with NULL. */
 int cli_keyword(const char *option, const char *text, const char *const words[]);
 

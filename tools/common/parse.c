@@ -81,17 +81,17 @@ static size_t digits_at(const char *text)
 	return strspn(text, "0123456789");
 }
 
-/* A comma must start a group of three, so that a decimal comma is refused rather than misread. */
-static bool separator_at(const char *text, const struct number *number)
+/* Commas must divide groups of three, so that a decimal comma is refused rather than misread. */
+static bool separator_at(const char *text, const char *start, const struct number *number)
 {
 	if (*text == '_')
 		return digits_at(text + 1);
-	return *text == ',' && number->whole && digits_at(text + 1) == 3;
+	return *text == ',' && number->whole && digits_at(start) <= 3 && digits_at(text + 1) == 3;
 }
 
 static int read_number(const char **text, struct number *number)
 {
-	const char *at = *text + (**text == '+');
+	const char *start = *text + (**text == '+'), *at = start;
 
 	*number = (struct number){ .divisor = 1 };
 	if (!digits_at(at + (*at == '.')))
@@ -100,7 +100,7 @@ static int read_number(const char **text, struct number *number)
 		if (__builtin_mul_overflow(number->whole, 10, &number->whole) ||
 		    __builtin_add_overflow(number->whole, *at - '0', &number->whole))
 			return -ERANGE;
-		at += separator_at(at + 1, number);
+		at += separator_at(at + 1, start, number);
 	}
 	if (*at == '.') {
 		for (at++; isdigit((unsigned char)*at); at++) {
@@ -174,7 +174,8 @@ static int parse_scaled(const char *text, const struct unit *units, uint64_t *va
 	if (error)
 		return error;
 	scale = read_unit(&text, units);
-	if (!scale || *text || (scale == 1 && number.fraction))
+	/* In much of the world, 10.000 is ten thousand. */
+	if (!scale || *text || (scale == 1 && (number.fraction || number.divisor == 1000)))
 		return -EINVAL;
 	*value = 0;
 	return add_scaled(&number, scale, value);
@@ -188,6 +189,11 @@ int parse_count(const char *text, uint64_t *count)
 int parse_size(const char *text, uint64_t *bytes)
 {
 	return parse_scaled(text, size_units, bytes);
+}
+
+static bool could_be_months(const char *unit)
+{
+	return *unit == 'M' && !isalpha((unsigned char)unit[1]);
 }
 
 int parse_duration(const char *text, uint64_t unit, uint64_t *ns)
@@ -208,6 +214,8 @@ int parse_duration(const char *text, uint64_t unit, uint64_t *ns)
 				return -EINVAL;
 			return add_scaled(&number, unit, ns);
 		}
+		if (previous == UINT64_MAX && could_be_months(skip_blanks(text)))
+			return -EDOM;
 		scale = read_unit(&text, time_units);
 		if (!scale || scale >= previous)
 			return -EINVAL;

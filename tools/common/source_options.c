@@ -91,7 +91,7 @@ bool source_parse_time(const struct trace *trace, const char *text, uint64_t *ti
 		valid = parse_time_of_day(trace, word, time);
 	} else {
 		/* With a unit it cannot be a time that etapdump printed. */
-		bool relative = word[strspn(word, "0123456789.")];
+		bool relative = word[strspn(word, "0123456789.,_")];
 
 		valid = !parse_duration(word + (*word == '+'), NS_PER_S, time) &&
 			*time <= INT64_MAX;

@@ -122,9 +122,9 @@ static bool take_selection(struct prof_selection *selection, int option)
 				 [TO - DB] = &selection->to };
 
 	if (option == SINCE)
-		selection->since = prof_parse_time("--since", optarg);
+		selection->since = cli_date("--since", optarg);
 	else if (option == UNTIL)
-		selection->until = prof_parse_time("--until", optarg);
+		selection->until = cli_date("--until", optarg);
 	else if (option == 'p')
 		selection->filter.pid = (uint32_t)cli_count("--pid", optarg, 1, INT32_MAX);
 	else if (option >= DB && option <= TO)

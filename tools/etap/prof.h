@@ -20,6 +20,5 @@ char *prof_find_database(const char *given);
 bool prof_has_epoch(const char *database, const char *name);
 int prof_load(struct profile *profile, const struct prof_selection *selection);
 int prof_list_epochs(struct out *out, const char *database, bool json);
-int64_t prof_parse_time(const char *option, const char *text);
 
 #endif

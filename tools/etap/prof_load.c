@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "common/cli.h"
@@ -207,52 +206,4 @@ int prof_list_epochs(struct out *out, const char *database, bool json)
 	}
 	free(epochs);
 	return count <= 0;
-}
-
-static bool parse_date(const char *text, time_t now, time_t *seconds)
-{
-	static const char *const days[] = { "today", "yesterday", NULL };
-	static const char *const forms[] = { "%F %T", "%FT%T", "%F %R", "%FT%R", "%F", "%T", "%R" };
-	int back = parse_keyword(text, days);
-	struct tm midnight, date = { 0 };
-
-	/* An epoch's name is in GMT. */
-	if (strspn(text, "0123456789") == 12 && strptime(text, "%Y%m%d%H%M", &date) == text + 12) {
-		*seconds = timegm(&date);
-		return true;
-	}
-	localtime_r(&now, &midnight);
-	midnight = (struct tm){ .tm_year = midnight.tm_year,
-				.tm_mon = midnight.tm_mon,
-				.tm_mday = midnight.tm_mday - (back > 0),
-				.tm_isdst = -1 };
-	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-		const char *rest;
-
-		date = midnight;
-		rest = back >= 0 ? "" : strptime(text, forms[i], &date);
-		if (rest && (!*rest || !strcasecmp(rest, "Z"))) {
-			*seconds = *rest ? timegm(&date) : mktime(&date);
-			return true;
-		}
-	}
-	return false;
-}
-
-int64_t prof_parse_time(const char *option, const char *text)
-{
-	char *copy = xstrdup(text), *typed = parse_trim(copy), *ago = strcasestr(typed, " ago");
-	time_t now = time(NULL), seconds = 0;
-	uint64_t back;
-
-	if (ago && !ago[4])
-		*ago = 0;
-	if (!parse_duration(typed + (*typed == '-'), 0, &back))
-		seconds = now - (time_t)(back / NS_PER_S);
-	else if (!parse_date(typed, now, &seconds) || seconds > INT64_MAX / (int64_t)NS_PER_S)
-		cli_usage("%s takes a time such as 2h, yesterday, 14:30, '2026-03-01 14:30' or an "
-			  "epoch's name, not '%s'",
-			  option, text);
-	free(copy);
-	return seconds > 0 ? seconds * (int64_t)NS_PER_S : 1;
 }
