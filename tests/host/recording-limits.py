@@ -10,6 +10,7 @@ from etaptest import equal, rows, run
 
 META, EVENTS, NAMES, RECORDS, END = range(1, 6)
 HUGE, FULL_SECTION = 2**32 - 1, 8 << 20
+REFUSAL = "hostile.etap unpacks to far more than a recording of its size"
 COMMANDS = ("dump", "info", "list -i", "stat", "spy", "spy --summary", "why", "locks", "leaks", "prof",
             "export -o out.pftrace", "export -o out.ctf", "export -o out.json", "report -o out.html")
 
@@ -30,9 +31,14 @@ def packed(kind, body, size=None):
     return section(kind, stored, flags=1, size=size or len(body))
 
 
-def event(number, size=168, fields=0):
-    definition = struct.pack("<IHHHH12x16s128s", size, 168, 64, fields, 0, b"user", b"tick")
+def event(number, size=168, fields=0, title="user.tick"):
+    definition = struct.pack("<IHHHH12x16s128s", size, 168, 64, fields, 8 * fields % 65536, *title.encode().split(b"."))
     return struct.pack("<IHH", size, number, 1) + definition
+
+
+def event_of_words(number, title, *fields):
+    return event(number, 168 + 64 * len(fields), len(fields), title) + b"".join(
+        struct.pack("<48sHHB11x", field.encode(), 8 * i, 8, 1) for i, field in enumerate(fields))
 
 
 def name(key, size):
@@ -88,4 +94,24 @@ bombs = {
 for what, bomb in bombs.items():
     for before in b"", sound:
         save(before + bomb)
-        everyone_says(what, "hostile.etap holds far more names and definitions than", (1,))
+        everyone_says(what, REFUSAL, (1,))
+
+
+def counting(number, words, count=1000000):
+    """Records in each of which every word is one more than in the one before."""
+    changes = bytes([0x55 & (1 << 2 * words) - 1]) + b"\2" * words
+    return packed(RECORDS, frame(struct.pack("<IHHH", 1, number, 0, words), b"\xff" + bytes(count - 1), b"\1" * count,
+                                 bytes(count), changes * count, b""))
+
+
+# Each record makes an analysis remember one more lock, call stack or thread. No cap is set, so it must stop by itself.
+for commands, definition, records in (
+        (("locks", "report -o out.html"), event_of_words(2000, "pthread.wait", "lock", "kind", "stack"), counting(2000, 3)),
+        (("leaks",), event_of_words(2000, "heap.malloc", "ptr", "bytes", "stack"), counting(2000, 3)),
+        (("why", "export -o out.pftrace"), event_of_words(16, "task.fork", "child"), counting(16, 1))):
+    save(section(EVENTS, definition) + records)
+    for command in commands:
+        done = run("time", "-f", "%M", "etap", *command.split(), "hostile.etap", status=1)
+        assert REFUSAL in done.stderr, (command, done.stderr)
+        assert int(done.stderr.split()[-1]) < 256 << 10, f"{command} took {done.stderr.split()[-1]} KiB"
+equal(rows("etap", "info", "--json", "hostile.etap")[0]["records"], 1000000, "the records that need no memory")

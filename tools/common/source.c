@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/child.h"
@@ -11,7 +12,14 @@
 #include "common/out.h"
 #include "common/progress.h"
 
-#define PROGRESS_RECORDS 16384
+#define RECORDS_PER_LOOK 4096
+
+/*
+ * Records that differ by constant steps pack to nothing, yet each may give an analysis something
+ * to remember. Real times never repeat so, which keeps real recordings far below this.
+ */
+#define MEMORY_ALLOWANCE (96U << 20)
+#define MEMORY_PER_BYTE 512
 
 static void check(int error)
 {
@@ -22,6 +30,13 @@ static void check(int error)
 static bool follows(const struct source *source)
 {
 	return !source->file && !(source->live & TRACE_LIVE_SNAPSHOT);
+}
+
+static uint64_t peak_memory(void)
+{
+	struct rusage usage;
+
+	return getrusage(RUSAGE_SELF, &usage) ? 0 : usage.ru_maxrss * 1024ULL;
 }
 
 static int open_file(struct source *source)
@@ -35,6 +50,7 @@ static int open_file(struct source *source)
 	}
 	if (!strcmp(source->file, "-") && isatty(STDIN_FILENO))
 		return cli_error("standard input is a terminal, not a recording");
+	source->memory_before = peak_memory();
 	error = trace_open_file(&source->trace, source->file);
 	if (error)
 		return source_explain_file(source->file, error);
@@ -196,10 +212,13 @@ static __attribute__((noinline)) int now_and_then(struct source *source)
 
 	if (source_start(source))
 		return -ECANCELED;
-	source->countdown = PROGRESS_RECORDS;
+	source->countdown = RECORDS_PER_LOOK;
+	if (!source->file)
+		return 0;
 	trace_progress(source->trace, &done, &total);
-	if (source->file)
-		progress_update(done);
+	progress_update(done);
+	if (peak_memory() > source->memory_before + MEMORY_ALLOWANCE + done * MEMORY_PER_BYTE)
+		return note_step(source, -E2BIG, NULL);
 	return 0;
 }
 

@@ -70,7 +70,8 @@ struct source {
 	/* Private. */
 	const char *from_text, *to_text;
 	uint64_t duration;
-	unsigned int countdown; /* records until progress is shown again */
+	uint64_t memory_before; /* the process's peak when the file was opened */
+	unsigned int countdown; /* records until progress and memory are looked at again */
 	struct etap_ioc_ipc_info pairing; /* as it stood at the start */
 	bool started, ended;
 	int status;

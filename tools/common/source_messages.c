@@ -53,8 +53,8 @@ int source_explain_file(const char *path, int error)
 		return cli_error("%s is in a later format than this etap " ETAP_VERSION " reads",
 				 name);
 	if (error == -E2BIG)
-		return cli_error("%s holds far more names and definitions than a recording of its "
-				 "size can; it was not made by `etap record`",
+		return cli_error("%s unpacks to far more than a recording of its size can hold; "
+				 "it was not made by `etap record`",
 				 name);
 	if (error == -ENOENT && !strcmp(path, SOURCE_DEFAULT_FILE))
 		return cli_error("there is no %s here; make it with `etap record`, or name a file",
