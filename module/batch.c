@@ -12,8 +12,8 @@
 #define NR_IDS (U16_MAX + 1)
 #define HEADERS (sizeof(struct etap_raw) + sizeof(struct etap_batch))
 /* Where there is room for so many records of so many words, none needs a look at the end. */
-#define SHORT_RUN 4
-#define SHORT_WORDS 16
+#define SHORT_RUN 8
+#define SHORT_WORDS 4
 /* How far a time may be out of order and still be honest: neither clock is read with a fence. */
 #define SLACK_TICKS 4096
 
@@ -59,20 +59,18 @@ struct tally {
 };
 
 /* Steps over SHORT_RUN records, or as many as are short, accepted and in order. */
-static __always_inline u32 skip_short(const struct etap_raw **at, u64 *time)
+static __always_inline u32 skip_short(const struct etap_raw **at, u64 *time, const u32 *exact)
 {
-	const u32 *const exact = exact_words;
-	const u16 *const least = least_words;
 	u32 count;
 
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 	for (count = 0; count < SHORT_RUN; count++) {
 		const struct etap_raw *raw = *at;
 		unsigned long words = raw->words;
 
 		OPTIMIZER_HIDE_VAR(words); /* or gcc keeps a copy for each width */
 		if (unlikely(exact[raw->event] != (u32)words) &&
-		    (least[raw->event] > words || words > SHORT_WORDS))
+		    (words > SHORT_WORDS || least_words[raw->event] > words))
 			break;
 		if (unlikely(raw->time < *time))
 			break;
@@ -82,30 +80,43 @@ static __always_inline u32 skip_short(const struct etap_raw **at, u64 *time)
 	return count;
 }
 
+static __always_inline bool is_accepted(const struct etap_raw *raw)
+{
+	const u16 shape = READ_ONCE(shapes[raw->event]);
+
+	return (shape & SHAPE_ACCEPTED) && shape_fits(shape, raw->words);
+}
+
 /* False if anything at all is unusual about the records. */
 static bool count_sound(const void *records, struct tally *tally, u64 *floor, u64 now)
 {
+	const u32 *const exact = exact_words;
 	const void *const end = records + tally->taken;
+	const void *const last = end - sizeof(struct etap_raw);
 	const void *const roomy = end - SHORT_RUN * (sizeof(struct etap_raw) + SHORT_WORDS * 8);
 	const struct etap_raw *raw = records;
 	u64 time = *floor;
 	u32 count = 0;
 
 	for (;; count++) {
-		u32 skipped = SHORT_RUN;
-		u16 shape;
+		const struct etap_raw *next;
 
-		while (skipped == SHORT_RUN && (const void *)raw <= roomy) {
-			skipped = skip_short(&raw, &time);
+		while ((const void *)raw <= roomy) {
+			const u32 skipped = skip_short(&raw, &time, exact);
+
 			count += skipped;
+			if (skipped < SHORT_RUN)
+				break;
 		}
-		if ((const void *)(raw + 1) > end || after(raw, raw->words) > end)
+		if ((const void *)raw > last)
 			break;
-		shape = READ_ONCE(shapes[raw->event]);
-		if (!(shape & SHAPE_ACCEPTED) || !shape_fits(shape, raw->words) || raw->time < time)
+		next = after(raw, raw->words);
+		if ((const void *)next > end)
+			break;
+		if ((exact[raw->event] != raw->words && !is_accepted(raw)) || raw->time < time)
 			return false;
 		time = raw->time;
-		raw = after(raw, raw->words);
+		raw = next;
 	}
 	if (!count || (raw != end && !tally->cut) || time > now)
 		return false;

@@ -96,7 +96,7 @@ static __attribute__((noinline)) void emit_by_ioctl(uint16_t event, const struct
 	etap_device_probe(event, payload, plan->words * 8);
 }
 
-static void emit(struct etap_site *site, const struct etap_arg *args)
+void etap_site_emit(struct etap_site *site, const struct etap_arg *args)
 {
 	const uint16_t event = etap_site_event(site);
 	struct etap_claim claim;
@@ -113,18 +113,22 @@ static void emit(struct etap_site *site, const struct etap_arg *args)
 	}
 }
 
-void etap_site_emit(struct etap_site *site, const struct etap_arg *args)
-{
-	emit(site, args);
-}
-
 static __attribute__((noinline)) void emit_numbers(struct etap_site *site, uint64_t a, uint64_t b,
 						   uint64_t c, uint64_t d)
 {
-	const struct etap_arg args[] = { { a, 0 }, { b, 0 }, { c, 0 }, { d, 0 } };
+	const uint16_t event = etap_site_event(site);
+	const uint64_t values[] = { a, b, c, d };
+	struct etap_claim claim;
 
-	if (site->nfields <= 4)
-		emit(site, args);
+	if (!event || site->kind == ETAP_SITE_SPAN || site->nfields > 4)
+		return;
+	if (!etap_claim_slow(&claim, site->bound[SITE_HEADER])) {
+		etap_device_probe(event, values, site->nfields * 8U);
+		return;
+	}
+	for (unsigned int i = 0; i < site->nfields; i++)
+		claim.payload[i] = values[i];
+	etap_publish(&claim);
 }
 
 /*

@@ -48,7 +48,7 @@ static __always_inline void etap_record(u16 event, const void *payload, u32 size
 /* The same without a call in the usual case, for frequent events. size is a multiple of 8. */
 static __always_inline void etap_record_inline(u16 event, const void *payload, u32 size)
 {
-	struct etap_write write;
+	struct etap_write write = {};
 	unsigned long flags;
 	void *room;
 

@@ -80,7 +80,7 @@ static void on_switch(void *unused, bool preempted, struct task_struct *prev,
 		      struct task_struct *next, unsigned int state)
 {
 	struct etap_ev_switch *event;
-	struct etap_write write;
+	struct etap_write write = {};
 
 	event = etap_reserve_quickly(&write, ETAP_EV_SCHED_SWITCH, sizeof(*event));
 	if (unlikely(!event)) {
@@ -94,7 +94,7 @@ static void on_switch(void *unused, bool preempted, struct task_struct *prev,
 static void on_waking(void *unused, struct task_struct *task)
 {
 	struct etap_ev_waking *event;
-	struct etap_write write;
+	struct etap_write write = {};
 
 	if (!etap_wanted_for(ETAP_EV_SCHED_WAKING, task, in_task() ? current : task))
 		return;

@@ -35,7 +35,7 @@ static __always_inline void write_record(u16 event, const struct etap_message *m
 					 const void *prefix, u32 kept)
 {
 	struct etap_ev_message *record;
-	struct etap_write write;
+	struct etap_write write = {};
 	u16 flags = message->note.flags;
 
 	if (!message->note.work.voucher)

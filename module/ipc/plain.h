@@ -20,7 +20,7 @@ static __always_inline bool etap_record_plain(u16 event, struct etap_channel *ch
 					      u64 id, u16 flags, u32 bytes)
 {
 	struct etap_ev_message *record;
-	struct etap_write write;
+	struct etap_write write = {};
 	unsigned long irq_flags;
 
 	if (unlikely(etap_in_background(current)))
