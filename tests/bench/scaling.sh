@@ -1,17 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Cost for a record, and losses, as more CPUs record at once. The clock counts all CPUs' instructions.
+# Cost for a record, and losses, as more CPUs record at once.
 # tags: icount
 # vm: --cpus 8
-each=100000
+lap_records=$((4096 + 4096 * 2 / 16))
 for cpus in 1 2 8; do
-	plain=$(per_cpu_load $cpus $each)
-	etap enable user ipc.send ipc.recv
-	etap clear
-	traced=$(per_cpu_load $cpus $each)
-	records=$(etap info --json | jq .emitted)
-	etap disable '*'
-	etap record -q -o load.etap -e user -e ipc.send -e ipc.recv -- per_cpu_load $cpus $each >/dev/null
-	row "probes and pipe messages on $cpus of 8 CPUs" "instructions a record" $(((traced - plain) / records))
-	row "lost by etap record there, of $records" records "$(etap info --json load.etap | jq .lost)" "" "" "<=0"
+	plain=$(per_cpu_load $cpus)
+	etap record -q -o load.etap -e user -e ipc.send -e ipc.recv -- per_cpu_load $cpus >traced
+	read -r records lost < <(etap info --json load.etap | jq -r '"\(.records) \(.lost)"')
+	row "probes and pipe messages on $cpus of 8 CPUs" "instructions a record" \
+		"$(awk "{ printf \"%.1f\", (\$1 - $plain) / $lap_records }" traced)"
+	row "lost by etap record there, of $((records + lost))" records "$lost" "" "" "<=0"
 done

@@ -8,33 +8,48 @@
 
 busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
 
-# cost LOAD [RECORDER]...: instructions of the whole machine, from the recorder's start to its end.
+# cost LOAD: instructions of the whole machine, until a recorder has caught up with the load.
 cost() {
 	local before
 	before=$(busy)
-	"${@:2}" bash -c "$1" >/dev/null 2>log || fail "$(cat log)"
+	$1 >/dev/null 2>log || fail "$(cat log)"
+	sleep 1.5
 	echo $(($(busy) - before))
 }
 
-# A run at a tenth of the count is taken off, which leaves out what starting and stopping cost.
-steady() {
-	echo $(($(cost "$1 $2" "${@:3}") - $(cost "$1 $(($2 / 10))" "${@:3}")))
+# recorded LOAD RECORDER...: the same under a recorder, whose start and end are left out.
+recorded() {
+	rm -f started stop
+	mkfifo stop
+	"${@:2}" sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
+	wait_for test -e started
+	sleep 1.5
+	cost "$1"
+	echo >stop
+	wait $! || fail "$(cat recorder.log)"
 }
 
+# The order in which threads run differs from round to round, and with it the cost.
 compare() {
-	local plain ours theirs
-	cost "$2 $(($3 / 10))" >/dev/null
-	plain=$(steady "$2" "$3")
-	ours=$(steady "$2" "$3" etap record -q -o load.etap --)
-	theirs=$(steady "$2" "$3" perf sched record -q -B -N -o load.perf --)
+	local plain=0 ours=0 theirs=0
+	cost "$2" >/dev/null
+	for _ in 1 2 3; do
+		((plain += $(cost "$2")))
+		((ours += $(recorded "$2" etap record -q -o load.etap --)))
+		((theirs += $(recorded "$2" perf sched record -q -B -N -o load.perf --)))
+	done
 	ours=$(awk "BEGIN { printf \"%.1f\", ($ours / $plain - 1) * 100 }")
 	theirs=$(awk "BEGIN { printf \"%.1f\", ($theirs / $plain - 1) * 100 }")
-	row "added to $1 by the default etap record" "% instructions" "$ours" "perf sched record" "$theirs" ">=3x"
-	[ -z "${4:-}" ] || row "the same, against untraced" "% instructions" "$ours" "" "" "$4"
+	row "$1, untraced" "million instructions" $((plain / 3000000))
+	row "added to it by the default etap record" "% instructions" "$ours" "perf sched record" "$theirs" ">=3x"
+	[ -z "${3:-}" ] || row "the same, against untraced" "% instructions" "$ours" "" "" "$3"
+	row "on disk" "bytes a record" "$(etap info --json load.etap |
+		jq "$(stat -c %s load.etap) * 100 / .records | round / 100")" "" "" "<=5"
 }
 
+export WAIT=3600
 start_redis
-compare redis-benchmark "redis-benchmark -q -t get,set -c 8 -n" 5000
+compare "20,000 requests of redis-benchmark" "redis-benchmark -q -t get,set -c 8 -n 10000"
 start_postgres
 "$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
-compare pgbench "$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t" 100 "<=3"
+compare "800 transactions of pgbench" "$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t 200" "<=3"
