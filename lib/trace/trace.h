@@ -40,6 +40,8 @@ int trace_open_live(struct trace **trace, unsigned int flags);
 int trace_enable(struct trace *trace, const char *pattern);
 /* Ends a live trace: trace_next() gives all up to now, then TRACE_END. Safe in a signal handler. */
 void trace_stop(struct trace *trace);
+/* Live: fetches the names that the kernel has given since the latest round, as totals may use. */
+int trace_update_names(struct trace *trace);
 /* NULL for a file, or without the module. */
 struct etap_control *trace_control(const struct trace *trace);
 void trace_close(struct trace *trace);

@@ -208,7 +208,8 @@ static void add_totals(struct run *run)
 	int error = totals_read(trace_control(run->source.trace), &now);
 
 	if (!error)
-		error = totals_since(&now, &run->before, &new);
+		error = trace_update_names(run->source.trace) ?:
+				totals_since(&now, &run->before, &new);
 	if (error)
 		cli_die("cannot read the kernel's totals: %s", strerror(-error));
 	if (run->before.rows && now.generation != run->before.generation)

@@ -148,6 +148,11 @@ struct etap_control *trace_control(const struct trace *trace)
 	return trace->live ? trace->live->control : NULL;
 }
 
+int trace_update_names(struct trace *trace)
+{
+	return trace_control(trace) ? live_read_names(trace) : 0;
+}
+
 int trace_add_feed(struct trace *trace, const struct trace_feed *feed)
 {
 	struct live_source *live = trace->live;

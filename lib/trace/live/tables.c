@@ -52,6 +52,9 @@ static bool add_name(struct trace *trace, const struct etap_name_entry *entry)
 	};
 	uint64_t until = 0;
 
+	/* These keys never mean anything else. */
+	if (name.kind == ETAP_NAME_IRQ || name.kind == ETAP_NAME_POOL)
+		name.from = 0;
 	if (name.from > now)
 		return false;
 	if (entry->until)

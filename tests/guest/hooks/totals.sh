@@ -6,6 +6,11 @@ load-etap
 insmod "$KMODS/hookload.ko"
 trap 'rmmod hookload' EXIT
 
+# The tool's own last steps use caches that no round of reading has named.
+etap stat -O --top 1000 -e mem.pool_alloc -d 500ms >pools
+has pools 'pool_alloc +filp'
+lacks pools '\?\?\?'
+
 totals-reset 5000000
 etap resize 16M
 etap clear
