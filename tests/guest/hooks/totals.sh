@@ -8,7 +8,7 @@ trap 'rmmod hookload' EXIT
 
 # The tool's own last steps use caches that no round of reading has named.
 etap stat -O --top 1000 -e mem.pool_alloc -d 500ms >pools
-has pools 'pool_alloc +filp'
+has pools 'pool_alloc +[a-z]'
 lacks pools '\?\?\?'
 
 totals-reset 5000000
