@@ -7,6 +7,7 @@
 . "$ROOT/tests/lib/servers.sh"
 
 busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
+percent() { awk "BEGIN { printf \"%.1f\", ($1 / $2 - 1) * 100 }"; }
 
 # cost LOAD: instructions of the whole machine, until a recorder has caught up with the load.
 cost() {
@@ -31,18 +32,21 @@ recorded() {
 
 # The order in which threads run differs from round to round, and with it the cost.
 compare() {
-	local plain=0 ours=0 theirs=0
+	local plain=0 ours=0 alike=0 theirs=0
 	cost "$2" >/dev/null
 	for _ in 1 2 3; do
 		((plain += $(cost "$2")))
 		((ours += $(recorded "$2" etap record -q -o load.etap --)))
+		((alike += $(recorded "$2" etap record -q -e sched.switch,sched.waking,task -o alike.etap --)))
 		((theirs += $(recorded "$2" perf sched record -q -B -N -o load.perf --)))
 	done
-	ours=$(awk "BEGIN { printf \"%.1f\", ($ours / $plain - 1) * 100 }")
-	theirs=$(awk "BEGIN { printf \"%.1f\", ($theirs / $plain - 1) * 100 }")
+	ours=$(percent "$ours" "$plain")
+	alike=$(percent "$alike" "$plain")
+	theirs=$(percent "$theirs" "$plain")
 	row "$1, untraced" "million instructions" $((plain / 3000000))
 	row "added to it by the default etap record" "% instructions" "$ours" "perf sched record" "$theirs" ">=3x"
 	[ -z "${3:-}" ] || row "the same, against untraced" "% instructions" "$ours" "" "" "$3"
+	row "added by the scheduler's events alone" "% instructions" "$alike" "perf sched record" "$theirs"
 	row "on disk" "bytes a record" "$(etap info --json load.etap |
 		jq "$(stat -c %s load.etap) * 100 / .records | round / 100")" "" "" "<=5"
 }

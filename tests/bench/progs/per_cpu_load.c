@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * On each of the first N CPUs, one thread records events, and passes a byte through a pipe of its
- * own after every 16. Prints the nanoseconds of the median lap: an emulator that counts
- * instructions runs one CPU at a time, and adds the others' turns to a few laps.
+ * per_cpu_load CPUS PAUSE_MS: on each of the first CPUS, one thread records events, and passes a
+ * byte through a pipe of its own after every 16. It pauses after each lap. Prints the nanoseconds
+ * of the median lap: an emulator that counts instructions runs one CPU at a time, and adds the
+ * others' turns to a few laps.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -17,6 +18,7 @@
 #define LAP_EVENTS 4096
 
 static uint64_t laps[MAX_CPUS * LAPS];
+static useconds_t pause_us;
 static __thread int ends[2];
 
 static void lap(uint64_t count)
@@ -39,8 +41,11 @@ static void *work(void *cpu)
 	CPU_SET((uintptr_t)cpu, &set);
 	if (sched_setaffinity(0, sizeof(set), &set) || pipe(ends))
 		abort();
-	for (int i = 0; i < LAPS; i++)
+	for (int i = 0; i < LAPS; i++) {
 		laps[(uintptr_t)cpu * LAPS + i] = probe_loop_time(&loop, LAP_EVENTS);
+		if (pause_us)
+			usleep(pause_us);
+	}
 	return NULL;
 }
 
@@ -53,11 +58,12 @@ static int by_value(const void *a, const void *b)
 
 int main(int argc, char **argv)
 {
-	const uint64_t cpus = argc == 2 ? strtoull(argv[1], NULL, 10) : 0;
+	const uint64_t cpus = argc == 3 ? strtoull(argv[1], NULL, 10) : 0;
 	pthread_t threads[MAX_CPUS];
 
 	if (!cpus || cpus > MAX_CPUS)
 		return 2;
+	pause_us = strtoul(argv[2], NULL, 10) * 1000;
 	for (uintptr_t cpu = 0; cpu < cpus; cpu++)
 		pthread_create(&threads[cpu], NULL, work, (void *)cpu);
 	for (uintptr_t cpu = 0; cpu < cpus; cpu++)
