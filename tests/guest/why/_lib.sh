@@ -47,6 +47,17 @@ has_ended() {
 	! read -r stat 2>/dev/null <"/proc/$1/stat" || [[ $stat == *') Z '* ]]
 }
 
+# beside_pgbench SQL COMMAND...: while four clients send SQL to the running PostgreSQL
+beside_pgbench() {
+	local pgbench
+	echo "$1" >noise.sql
+	"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres postgres 2>noise.log &
+	pgbench=$!
+	await grep -q progress noise.log
+	"${@:2}"
+	kill $pgbench
+}
+
 # truth NAME VALUE: for the test's other half
 truth() {
 	echo "$1 $2" >>"$OUT/truth"

@@ -19,6 +19,12 @@ equal(voucher["name"], "checkout")
 assert any(step["pid"] == known["upstream"] and step["cause"] == "timer" and step["ns"] > 0.5e9
            for step in voucher["path"]), voucher
 
+assert why("noisy", "--client", "pgbench")
+slowest = why("noisy", "--client", "curl")[:3]
+equal(sorted(request["name"] for request in slowest), ["tcp :9001", "tcp :9002", "tcp :9003"])
+for request in slowest:
+    blames(request, known["upstream"], "timer")
+
 # The options, as people type them.
 path = OUT / "nginx.etap"
 equal(why("nginx", "--client", "/usr/bin/CURL", "--server", "nginx"), fetches)

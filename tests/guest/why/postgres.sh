@@ -48,16 +48,16 @@ idling() {
 	finish "$1"
 }
 
+noisy() {
+	sleeping noisy_sleeping 1.5
+	idling noisy_idling 1.5
+}
+
 all() {
 	sleeping sleeping "$HOLD"
 	# Past a second, the victim's deadlock check wakes it in mid-wait.
 	idling idling 1.5
-	"$PG_BIN/pgbench" -n -c 4 -T 600 -P 1 -f noise.sql -h 127.0.0.1 -U postgres postgres 2>noise.log &
-	await grep -q progress noise.log
-	sleeping noisy_sleeping 1.5
-	idling noisy_idling 1.5
-	kill $!
+	beside_pgbench 'SELECT v FROM acct WHERE id = 50;' noisy
 }
 
-echo 'SELECT v FROM acct WHERE id = 50;' >noise.sql
 capture postgres all

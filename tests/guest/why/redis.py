@@ -4,21 +4,24 @@ from etaptest import equal
 
 known = truth()
 requests = sorted(why("redis"), key=lambda request: request["time"])
+noisy = sorted(why("noisy", "--server", known["redis"]), key=lambda request: request["time"])
 
 
-def saying(words):
-    return [request for request in requests if words in request["payload"]]
+def saying(words, among=requests):
+    return [request for request in among if words in request["payload"]]
 
 
-for turn, (command, doing) in enumerate((("DEBUG", "timer"), ("EVAL", "cpu"))):
-    [hog] = saying(command)
-    blames(hog, known["redis"], doing)
-    for key, client in ("k1", 12), ("k2", 14), ("k3", 16):
-        victim = saying(key)[turn]
-        equal(victim["client"]["pid"], known[f"client{client}"])
-        blames(victim, known["redis"], "queued", known["client10"])
-        equal((victim["culprit"]["doing"], victim["culprit"]["request"]), (doing, hog["request"]))
-assert any(step["function"] for step in steps(hog["path"])), hog
+for among in requests, noisy:
+    for turn, (command, doing) in enumerate((("DEBUG", "timer"), ("EVAL", "cpu"))):
+        [hog] = saying(command, among)
+        blames(hog, known["redis"], doing)
+        for key, client in ("k1", 12), ("k2", 14), ("k3", 16):
+            victim = saying(key, among)[turn]
+            equal(victim["client"]["pid"], known[f"client{client}"])
+            blames(victim, known["redis"], "queued", known["client10"])
+            equal((victim["culprit"]["doing"], victim["culprit"]["request"]), (doing, hog["request"]))
+    assert any(step["function"] for step in steps(hog["path"])), hog
+assert why("noisy", "--client", "pgbench")
 
 # BLPOP waits for the other client's push. What is published later is no part of SUBSCRIBE's reply.
 [blocking] = saying("BLPOP")

@@ -3,6 +3,7 @@
 # Three GETs lie unread while Redis sleeps or loops for another client; and BLPOP, pub/sub, pipelines.
 # shellcheck disable=SC2034,SC2154
 # tags: nodebug noarm64
+# timeout: 200
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 
@@ -54,13 +55,23 @@ others() {
 	redis-benchmark -q -c 1 -n 8 -P 4 -t get >/dev/null
 }
 
-all() {
-	hog 'DEBUG SLEEP 1'
+# hogs SECONDS
+hogs() {
+	hog "DEBUG SLEEP $1"
 	hog "EVAL \"redis.log(redis.LOG_WARNING, 'hog is here') \
 local function t() local x = redis.call('TIME') return x[1] * 1e6 + x[2] end \
-local e = t() + 1e6 while t() < e do for i = 1, 20000 do end end return 'OK'\" 0"
+local e = t() + $1e6 while t() < e do for i = 1, 20000 do end end return 'OK'\" 0"
+}
+
+all() {
+	hogs 1
 	others
 }
 
 RECORD_OPTIONS=(--payload 32 --sample 49)
+start_postgres
+# With its fair share alone, the Lua loop might spend longer runnable than running.
+renice -n -10 -p "$redis_pid" >/dev/null
+beside_pgbench 'SELECT 1;' capture noisy hogs 2
+renice -n 0 -p "$redis_pid" >/dev/null
 capture redis all
