@@ -10,6 +10,8 @@ trap 'rmmod hookload' EXIT
 etap stat -O --top 1000 -e mem.pool_alloc -d 500ms >pools
 has pools 'pool_alloc +[a-z]'
 lacks pools '\?\?\?'
+etap stat -O --top 1000 -e mem.pool_alloc -- sh -c 'echo flood 1 >/proc/hookload' >pools
+has pools 'pool_alloc +hookload_pool'
 
 totals-reset 5000000
 etap resize 16M
