@@ -37,6 +37,8 @@ echo 0 >/sys/devices/system/cpu/cpu1/online
 echo 1 >/sys/devices/system/cpu/cpu1/online
 wait_for samples_on_cpu1
 
+# Each start adds an epoch, and a hundred of them do not fit on the small disk.
+mount -o remount,size=64M db
 RANDOM=${ETAP_TEST_SEED:-1}
 for round in $(seq "$(scale 1 100)"); do
 	[ "$round" = 1 ] || start_daemon --db db --no-stacks
