@@ -3,44 +3,94 @@
  * Works around a race in QEMU 7.2's emulator, for every guest. The kernel patches its own text by
  * way of a breakpoint. A virtual CPU that translates the instruction just as the breakpoint is
  * taken out can keep that translation, and then traps on a breakpoint that is not there.
+ *
+ * The guard sits in the trap's gate, ahead of the kernel. A die notifier would come too late:
+ * on 6.1 the kprobes handler takes such a trap first, and retries it for ever.
  */
-#include <linux/kdebug.h>
 #include <linux/module.h>
-#include <linux/notifier.h>
-#include <linux/ptrace.h>
 
 #ifdef CONFIG_X86_64
-static int on_trap(struct notifier_block *block, unsigned long kind, void *data)
-{
-	struct pt_regs *regs = ((struct die_args *)data)->regs;
-	unsigned long cr0;
-	u8 *byte;
+#include <linux/objtool.h>
+#include <asm/desc.h>
+#include <asm/nospec-branch.h>
+#include <asm/trapnr.h>
 
-	if (kind != DIE_INT3 || user_mode(regs))
-		return NOTIFY_DONE;
-	byte = (u8 *)regs->ip - 1;
-	if (READ_ONCE(*byte) == 0xcc)
-		return NOTIFY_DONE;
-	/* A write that changes nothing makes the emulator drop its translation. Then try again. */
-	cr0 = native_read_cr0();
-	asm volatile("mov %1, %%cr0; lock orb $0, %0; mov %2, %%cr0"
-		     : "+m"(*byte)
-		     : "r"(cr0 & ~X86_CR0_WP), "r"(cr0)
-		     : "memory");
-	regs->ip--;
-	pr_info("tcg_guard: dropped a stale translation at %pS\n", byte);
-	return NOTIFY_STOP;
-}
-#else
-#define on_trap NULL
-#endif
+static unsigned long kernels_gate __used;
+static unsigned long retries;
+module_param(retries, ulong, 0444);
+MODULE_PARM_DESC(retries, "Traps whose breakpoint had gone");
 
-static struct notifier_block notifier = { .notifier_call = on_trap, .priority = INT_MIN };
+void tcg_guard_gate(void);
+STACK_FRAME_NON_STANDARD(tcg_guard_gate);
+
+/*
+ * The stack holds the trap's IP, then CS. Where the breakpoint has gone, a write that changes
+ * nothing, made with CR0.WP off, makes the emulator drop its translation. Then it tries again.
+ */
+asm(".pushsection .text\n"
+    ".type tcg_guard_gate, @function\n"
+    "tcg_guard_gate:\n" ASM_ENDBR "testb $3, 8(%rsp)\n"
+    "jnz 2f\n"
+    "push %rax\n"
+    "mov 8(%rsp), %rax\n"
+    "cmpb $0xcc, -1(%rax)\n"
+    "je 1f\n"
+    "push %rcx\n"
+    "mov %cr0, %rcx\n"
+    "push %rcx\n"
+    "btr $16, %rcx\n"
+    "mov %rcx, %cr0\n"
+    "lock orb $0, -1(%rax)\n"
+    "pop %rcx\n"
+    "mov %rcx, %cr0\n"
+    "pop %rcx\n"
+    "pop %rax\n"
+    "lock incq retries(%rip)\n"
+    "decq (%rsp)\n"
+    "iretq\n"
+    "1: pop %rax\n"
+    "2:\n" ANNOTATE_RETPOLINE_SAFE "jmp *kernels_gate(%rip)\n"
+    "int3\n"
+    ".size tcg_guard_gate, . - tcg_guard_gate\n"
+    ".popsection");
 
 static int __init guard_init(void)
 {
-	return IS_ENABLED(CONFIG_X86_64) ? register_die_notifier(&notifier) : 0;
+	const unsigned long ours = (unsigned long)tcg_guard_gate;
+	unsigned long flags, cr0;
+	struct desc_ptr table;
+	gate_desc *gate;
+	union {
+		gate_desc fields;
+		u64 low;
+	} wanted;
+
+	/* With page table isolation a trap from user space could not reach a module's text. */
+	if (!hypervisor_cpuid_base("TCGTCGTCGTCG", 0) || boot_cpu_has(X86_FEATURE_PTI))
+		return 0;
+	store_idt(&table);
+	gate = (gate_desc *)table.address + X86_TRAP_BP;
+	kernels_gate = gate_offset(gate);
+	wanted.fields = *gate;
+	wanted.fields.offset_low = (u16)ours;
+	wanted.fields.offset_middle = (u16)(ours >> 16);
+
+	/* The kernel and its modules share an address's high half, so one store changes the gate. */
+	local_irq_save(flags);
+	cr0 = native_read_cr0();
+	asm volatile("mov %2, %%cr0; mov %1, %0; mov %3, %%cr0"
+		     : "=m"(*(u64 *)gate)
+		     : "r"(wanted.low), "r"(cr0 & ~X86_CR0_WP), "r"(cr0)
+		     : "memory");
+	local_irq_restore(flags);
+	return 0;
 }
+#else
+static int __init guard_init(void)
+{
+	return 0;
+}
+#endif
 
 /* It has no exit, so it stays loaded when a test's own modules are removed. */
 module_init(guard_init);
