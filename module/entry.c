@@ -88,40 +88,52 @@ static void drop_probes(void)
 		kfree(probes[--nr_probes]);
 }
 
-/* A disabled kprobe is the way for a module to learn a function's address. Gives 0 if it has none. */
-static unsigned long look_up(const char *name)
+/*
+ * A disabled kprobe is the way for a module to learn a function's address. That is 0 if the kernel
+ * lacks the function. Want of memory is an error, or a hook would be left out without a word.
+ */
+static int look_up(const char *name, unsigned long *address)
 {
 	struct kprobe *probe = kzalloc(sizeof(*probe), GFP_KERNEL);
+	int error;
 
+	*address = 0;
 	if (!probe)
-		return 0;
+		return -ENOMEM;
 	probe->symbol_name = name;
 	probe->flags = KPROBE_FLAG_DISABLED;
-	if (register_kprobe(probe)) {
+	error = register_kprobe(probe);
+	if (error) {
 		kfree(probe);
-		return 0;
+		return error == -ENOMEM ? error : 0;
 	}
 	if (nr_probes == ARRAY_SIZE(probes))
 		drop_probes();
 	probes[nr_probes++] = probe;
-	return (unsigned long)probe->addr;
+	*address = (unsigned long)probe->addr;
+	return 0;
 }
 
-static unsigned long address_of(const char *name)
+static int address_of(const char *name, unsigned long *address)
 {
 	struct symbol *symbol;
-	unsigned long address;
+	int error;
 
-	list_for_each_entry(symbol, &symbols, link)
-		if (!strcmp(symbol->name, name))
-			return symbol->address;
-	address = look_up(name);
+	list_for_each_entry(symbol, &symbols, link) {
+		if (!strcmp(symbol->name, name)) {
+			*address = symbol->address;
+			return 0;
+		}
+	}
+	error = look_up(name, address);
+	if (error)
+		return error;
 	symbol = kmalloc(sizeof(*symbol), GFP_KERNEL);
 	if (symbol) {
-		*symbol = (struct symbol){ .name = name, .address = address };
+		*symbol = (struct symbol){ .name = name, .address = *address };
 		list_add(&symbol->link, &symbols);
 	}
-	return address;
+	return 0;
 }
 
 void etap_entries_forget(void)
@@ -223,9 +235,9 @@ void etap_entry_expect(const struct etap_hook *hook)
 	size_t i;
 
 	for (i = 0; hook->functions[i]; i++) {
-		const unsigned long address = address_of(hook->functions[i]);
+		unsigned long address;
 
-		if (address && !hook->hot)
+		if (!address_of(hook->functions[i], &address) && address && !hook->hot)
 			filter_want(address);
 	}
 }
@@ -265,12 +277,12 @@ static void retire(struct etap_hook *hook)
 
 static int add_function(struct etap_hook *hook, const char *name)
 {
-	const unsigned long address = address_of(name);
 	struct etap_entry *entry = hook->state;
-	int error;
+	unsigned long address;
+	int error = address_of(name, &address);
 
-	if (!address)
-		return 0;
+	if (error || !address)
+		return error;
 	if (hook->hot)
 		error = ftrace_set_filter_ip(&entry->own, address, 0, 0);
 	else
