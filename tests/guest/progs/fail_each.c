@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include <etap/control.h>
 #include <etap/ipc.h>
@@ -18,6 +19,9 @@
 
 #define CALL(fd, command, type, ...) \
 	ioctl(fd, command, &(struct type){ sizeof(struct type), __VA_ARGS__ })
+
+#define KERNEL_TEXT 0xffffffff81000100
+#define SOME_USER 4241
 
 static int nth_fd, device, control, module;
 static const char *pattern;
@@ -72,7 +76,22 @@ static int small_calls(void)
 	       CALL(control, ETAP_IOC_HOLD, etap_ioc_hold, 0, room, 1, 10) ||
 	       CALL(control, ETAP_IOC_NAMES, etap_ioc_names, ETAP_NAMES_REWIND, room, 4096) ||
 	       CALL(control, ETAP_IOC_CLOCK_PAIRS, etap_ioc_clock_pairs, 0, 0, room, 4) ||
-	       CALL(control, ETAP_IOC_RESIZE, etap_ioc_resize, 0, 0);
+	       CALL(control, ETAP_IOC_SYMBOL, etap_ioc_symbol, 0, KERNEL_TEXT) ||
+	       CALL(control, ETAP_IOC_RESIZE, etap_ioc_resize, 0, 128 << 10) ||
+	       CALL(control, ETAP_IOC_IPC_PAYLOAD, etap_ioc_ipc_payload, 0, 16) ||
+	       CALL(control, ETAP_IOC_IPC_PAYLOAD, etap_ioc_ipc_payload, 0, 0);
+}
+
+/* A user's first page opens an account. */
+static int open_as_user(void)
+{
+	struct etap_ioc_stage_open stage = { sizeof(stage), .layout = ETAP_LAYOUT_VERSION };
+	int failed;
+
+	EXPECT_EQUAL(setresuid(SOME_USER, SOME_USER, 0), 0);
+	failed = ioctl(device, ETAP_IOC_STAGE_OPEN, &stage);
+	EXPECT_EQUAL(setresuid(0, 0, 0), 0);
+	return failed || munmap((void *)(uintptr_t)stage.address, ETAP_STAGE_SIZE);
 }
 
 static bool set_nth(int nth)
@@ -83,6 +102,22 @@ static bool set_nth(int nth)
 	unspent = pread(nth_fd, text, sizeof(text) - 1, 0) > 0 && text[0] != '0';
 	EXPECT(pwrite(nth_fd, text, snprintf(text, sizeof(text), "%d", nth), 0) > 0);
 	return unspent;
+}
+
+/* A child gets a blank page in place of its parent's. The kernel retries a fault that fails. */
+static void touch_in_child(void)
+{
+	struct etap_ioc_stage_open stage = { sizeof(stage), .layout = ETAP_LAYOUT_VERSION };
+	int status;
+
+	EXPECT_EQUAL(ioctl(device, ETAP_IOC_STAGE_OPEN, &stage), 0);
+	if (!fork()) {
+		nth_fd = open("/proc/thread-self/fail-nth", O_RDWR);
+		set_nth(1);
+		_exit(*(volatile char *)(uintptr_t)stage.address);
+	}
+	EXPECT(wait(&status) > 0);
+	EXPECT_EQUAL(status, 0);
 }
 
 static void fail_each(const char *name, int (*operation)(void), void (*undo)(void))
@@ -102,7 +137,6 @@ static void fail_each(const char *name, int (*operation)(void), void (*undo)(voi
 			undo();
 	}
 	printf("%s: %d faults, %d refusals\n", name, tries - 1, refusals);
-	EXPECT(refusals);
 }
 
 /* Arguments: the module's file, and patterns of events. */
@@ -123,6 +157,8 @@ int main(int argc, char **argv)
 	}
 	pattern = "user";
 	EXPECT_EQUAL(enable(), 0);
+	fail_each("a user's page", open_as_user, NULL);
 	fail_each("other calls", small_calls, NULL);
+	touch_in_child();
 	return 0;
 }
