@@ -10,3 +10,4 @@ def payloads(name):
 
 equal(payloads("plain.etap"), [""] * 8)
 equal(payloads("payload.etap"), [b"0123".hex(), b"01234567".hex()] * 4)
+equal({r.payload for r in records(OUT / "early.etap") if r.comm == "chatter" and r.event == "send"}, {b"abc\n".hex()})

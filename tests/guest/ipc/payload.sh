@@ -15,3 +15,10 @@ has why-not 'payload'
 lacks during 'ipc\.send'
 as-user -u watcher etapdump >after
 lacks after 'ipc\.send'
+
+# A capture that starts in mid-traffic has payloads from its first message on.
+(
+	printf chatter >/proc/self/comm
+	while :; do echo abc; done
+) | cat >/dev/null &
+etap record -o "$OUT/early.etap" -e ipc.send --payload 8 -- sleep 0.3
