@@ -290,7 +290,7 @@ static void show_standing(struct run *run)
 	report(run, 0);
 	if (!run->before.count)
 		cli_note(
-			"the kernel keeps no totals; start some with 'etap enable --mode cumulative PATTERN'");
+			"no totals yet: an event has some once it happens after 'etap enable --mode cumulative PATTERN'");
 }
 
 static uint64_t kernel_width(const struct trace *trace)

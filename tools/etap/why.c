@@ -256,6 +256,8 @@ static void explain_nothing(const struct job *job, const struct why_counts *coun
 	else if (counts->requests)
 		cli_note(
 			"no request matches; without options, `etap why` lists the kinds that there are");
+	else if (!counts->messages && !job->source.file)
+		cli_note("no requests: no message was sent in that time");
 	else if (!counts->messages)
 		cli_note(
 			"no requests: no messages were recorded; `etap record` without -e has all that is needed");
