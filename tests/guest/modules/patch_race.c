@@ -11,6 +11,8 @@
 #include <linux/ptrace.h>
 #include <linux/workqueue.h>
 
+#include "force_store.h"
+
 #define BREAKPOINT 0xcc
 #define NOP 0x90
 
@@ -50,15 +52,7 @@ static int on_trap(struct notifier_block *block, unsigned long kind, void *data)
 
 static void poke(u8 byte)
 {
-	unsigned long flags, cr0;
-
-	local_irq_save(flags);
-	cr0 = native_read_cr0();
-	asm volatile("mov %2, %%cr0; movb %1, %0; mov %3, %%cr0"
-		     : "=m"(*site)
-		     : "q"(byte), "r"(cr0 & ~X86_CR0_WP), "r"(cr0)
-		     : "memory");
-	local_irq_restore(flags);
+	FORCE_STORE(*site, byte);
 }
 
 static bool gets_through(void)

@@ -15,6 +15,8 @@
 #include <asm/nospec-branch.h>
 #include <asm/trapnr.h>
 
+#include "force_store.h"
+
 static unsigned long kernels_gate __used;
 static unsigned long retries;
 module_param(retries, ulong, 0444);
@@ -57,7 +59,6 @@ asm(".pushsection .text\n"
 static int __init guard_init(void)
 {
 	const unsigned long ours = (unsigned long)tcg_guard_gate;
-	unsigned long flags, cr0;
 	struct desc_ptr table;
 	gate_desc *gate;
 	union {
@@ -76,13 +77,7 @@ static int __init guard_init(void)
 	wanted.fields.offset_middle = (u16)(ours >> 16);
 
 	/* The kernel and its modules share an address's high half, so one store changes the gate. */
-	local_irq_save(flags);
-	cr0 = native_read_cr0();
-	asm volatile("mov %2, %%cr0; mov %1, %0; mov %3, %%cr0"
-		     : "=m"(*(u64 *)gate)
-		     : "r"(wanted.low), "r"(cr0 & ~X86_CR0_WP), "r"(cr0)
-		     : "memory");
-	local_irq_restore(flags);
+	FORCE_STORE(*(u64 *)gate, wanted.low);
 	return 0;
 }
 #else
