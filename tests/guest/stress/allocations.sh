@@ -27,6 +27,7 @@ dmesg | sed -n 's/.*fail_alloc: \(.*\) \[etap\]/\1/p' >"$OUT/failed"
 
 echo "User copies, and what the kernel allocates for the module:"
 within 6
+set -o pipefail
 fail_each etap.ko sched task lock ipc.send | tee turns
 lacks turns ' 0 refusals'
 has turns '^other calls'
