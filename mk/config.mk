@@ -18,7 +18,7 @@ CFLAGS ?= -O2 -g
 WERROR ?= $(if $(wildcard .git),$(if $(filter 12,$(shell $(CC) -dumpversion)),-Werror))
 WERROR := $(WERROR)
 
-INCLUDES := -Iuapi -Ilib/etap/include -Ilib -Itools -I$(BUILD)/gen
+INCLUDES := -Iuapi -Ilib/etap/include -Ilib -Itools -iquote . -I$(BUILD)/gen
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DETAP_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wformat-security
 ETAP_CFLAGS = -std=gnu11 $(INCLUDES) $(DEFINES) $(WARNINGS) $(WERROR) -pthread

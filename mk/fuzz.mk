@@ -8,13 +8,13 @@ FUZZ_CFLAGS := -O1 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefine
 
 # What runs etap's commands on scripts and recordings, for the fuzzers and for a unit test.
 FUZZ_COMMANDS := $(addprefix tests/fuzz/,commands.c invariants.c output.c render.c script.c words.c) \
-	$(filter-out tools/etap/main.c,$(call find,tools/etap,*.c))
+	$(filter-out tools/cmd/etap/main.c,$(call find,tools/cmd/etap,*.c))
 
 # Only the product's branches guide the search.
 $(BUILD)/obj/std/tests/fuzz/%.o: FILE_CFLAGS += -Itests -O2 -fno-sanitize=all,fuzzer-no-link
 
 $(BUILD)/fuzz-recording $(BUILD)/fuzz-script: $(call objects,$(FUZZ_COMMANDS))
-$(BUILD)/fuzz-socket: $(call objects,$(filter-out tools/etapd/main.c,$(call find,tools/etapd,*.c)))
+$(BUILD)/fuzz-socket: $(call objects,$(filter-out tools/cmd/etapd/main.c,$(call find,tools/cmd/etapd,*.c)))
 $(BUILD)/fuzz-socket: LDFLAGS += -Wl,--wrap=trace_open_live
 $(BUILD)/fuzz-%: $(call objects,tests/fuzz/targets/%.c) $(call archives)
 	$(call step,LD)

@@ -42,7 +42,7 @@ install: user $$(INSTALL_EXTRA)
 deb:
 	@mk/setup build deb
 	$(Q)rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/etap-$(VERSION)
-	$(Q)tar -c Kbuild LICENSE Makefile $(wildcard *.md) debian docs lib mk module system tools uapi \
+	$(Q)tar -c Kbuild LICENSE Makefile $(wildcard *.md) bpf debian docs lib mk module system tools uapi \
 		| tar -x -C $(BUILD)/deb/etap-$(VERSION)
 	$(Q)cd $(BUILD)/deb/etap-$(VERSION) && env -u MAKEFLAGS -u MAKELEVEL \
 		dpkg-buildpackage --no-sign --jobs-try=$(or $(JOBS),auto)

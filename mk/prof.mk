@@ -5,7 +5,7 @@ CTL_WRAPPERS := $(addprefix $(BUILD)/bin/,etapflush etapepoch etapquit)
 USER_EXTRA += $(CTL_WRAPPERS)
 INSTALL_EXTRA += install-ctl-wrappers
 
-$(CTL_WRAPPERS): $(BUILD)/bin/%: tools/etapctl/%
+$(CTL_WRAPPERS): $(BUILD)/bin/%: tools/cmd/etapctl/%
 	$(call step,CP)
 	$(Q)install -m755 $< $@
 

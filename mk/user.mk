@@ -8,8 +8,8 @@
 LIBETAP_SRC := $(call find,lib/etap,*.c)
 PRELOAD_SRC := $(call find,lib/preload,*.c)
 TRACE_SRC := $(call find,lib/trace,*.c)
-TOOLS_SRC := $(filter-out tools/etap/% tools/etapd/% tools/etapctl/% %.bpf.c,$(call find,tools,*.c))
-PROGRAMS := $(foreach p,etap etapd etapctl,$(if $(call find,tools/$p,*.c),$p))
+TOOLS_SRC := $(filter-out tools/cmd/%,$(call find,tools,*.c))
+PROGRAMS := $(notdir $(wildcard tools/cmd/*))
 
 # Objects come in flavours: as shipped, with sanitizers for the unit tests, and 32-bit.
 FLAVOUR_std :=
@@ -75,7 +75,7 @@ $(BUILD)/lib/libetap-preload.so: $(call listed,preload,$(call objects,$(PRELOAD_
 	$(Q)$(LINK) $(SHARED) $(filter %.o,$^) $(PRELOAD_LIBS)
 
 # A program's own objects are linked whole: subcommands register through a linker section.
-$(foreach p,$(PROGRAMS),$(eval $(BUILD)/bin/$p: $(call listed,$p,$(call objects,$(call find,tools/$p,*.c)))))
+$(foreach p,$(PROGRAMS),$(eval $(BUILD)/bin/$p: $(call listed,$p,$(call objects,$(call find,tools/cmd/$p,*.c)))))
 $(addprefix $(BUILD)/bin/,$(PROGRAMS)): $(call archives)
 	$(call step,LD)
 	$(Q)$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(TOOL_LIBS) $(LDLIBS)

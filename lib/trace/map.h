@@ -96,7 +96,7 @@ struct map_slot *map_next(const struct map *map, const struct map_slot *slot);
  * New ones are zero. Returns false, with the array unchanged, if memory ran out.
  */
 bool array_reserve(void *pointer, size_t *capacity, size_t count, size_t size);
-/* For libraries; tools have GROW in common/alloc.h. @capacity is a size_t. */
+/* For libraries; tools have GROW in util/alloc.h. @capacity is a size_t. */
 #define ARRAY_RESERVE(array, capacity, count) \
 	((size_t)(count) <= (capacity) ||     \
 	 array_reserve(&(array), &(capacity), (count), sizeof(*(array))))

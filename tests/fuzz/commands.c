@@ -10,8 +10,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "common/cli.h"
-#include "common/out.h"
+#include "util/cli.h"
+#include "util/out.h"
 #include "must.h"
 #include "output.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "commands.h"
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "script.h"
 
 static struct script script;

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/why/why.h"
-#include "common/cli.h"
+#include "util/cli.h"
 #include "must.h"
 #include "trace/writer.h"
 

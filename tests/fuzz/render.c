@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <zlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "must.h"
 #include "script.h"
 #include "trace/file/format.h"

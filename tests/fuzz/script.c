@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 
 static const struct script_word *find_word(const char *text, size_t size)
 {

@@ -14,7 +14,7 @@
 #ifndef TESTS_FUZZ_SCRIPT_H
 #define TESTS_FUZZ_SCRIPT_H
 
-#include "common/out.h"
+#include "util/out.h"
 
 #define SCRIPT_NUMBERS 14
 #define SCRIPT_LINES 512

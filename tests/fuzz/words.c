@@ -3,7 +3,7 @@
 #include <etap/hooks.h>
 #include <etap/ipc.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "profile/records.h"
 #include "script.h"
 

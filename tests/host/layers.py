@@ -4,30 +4,32 @@ import re
 
 from etaptest import ROOT
 
-# A folder may include from its own layer and from those below.
+# A folder may include from itself and from the layers below, but not from its neighbours.
 LAYERS = (
-    "tools/etap tools/etapd tools/etapctl",
-    "tools/record tools/probes",
-    "tools/export tools/dump tools/spy tools/explain tools/bpf",
-    "tools/analysis tools/doctor",
+    "tools/cmd",
+    "tools/export",
+    "tools/capture tools/print",
+    "tools/analysis",
     "tools/profile",
-    "tools/common",
+    "tools/util",
     "lib/trace lib/preload",
-    "lib/etap",
+    "lib/etap bpf",
 )
 depth = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}
 
 
 def folder_of(path):
-    return "/".join(path.relative_to(ROOT).parts[:2])
+    parts = path.relative_to(ROOT).parts
+    return "/".join(parts[:min(2, len(parts) - 1)])
 
 
 crossings = 0
-for source in (*ROOT.glob("tools/**/*.[ch]"), *ROOT.glob("lib/**/*.[ch]")):
+for source in (*ROOT.glob("tools/**/*.[ch]"), *ROOT.glob("lib/**/*.[ch]"), *ROOT.glob("bpf/*.[ch]")):
     assert folder_of(source) in depth, f"give {folder_of(source)} a layer"
     for name in re.findall(r'(?m)^#include "(.*)"', source.read_text()):
-        places = ((base / name).resolve() for base in (source.parent, ROOT / "lib", ROOT / "tools"))
+        places = ((base / name).resolve() for base in (source.parent, ROOT / "lib", ROOT / "tools", ROOT))
         header = next((place for place in places if place.exists()), source)
-        assert depth[folder_of(header)] >= depth[folder_of(source)], f"{source} includes {name}, from a layer above"
-        crossings += folder_of(header) != folder_of(source)
+        if folder_of(header) != folder_of(source):
+            assert depth[folder_of(header)] > depth[folder_of(source)], f"{source} includes {name}, which is not below it"
+            crossings += 1
 assert crossings > 100

@@ -2,7 +2,7 @@
 /* Percentiles, against a sorted array. */
 #include <stdlib.h>
 
-#include "common/histogram.h"
+#include "util/histogram.h"
 #include "unit.h"
 
 static int ascending(const void *a, const void *b)

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "fuzz/commands.h"
 #include "fuzz/output.h"
 #include "fuzz/script.h"

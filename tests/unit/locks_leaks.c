@@ -5,8 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analysis/leaks.h"
-#include "analysis/locks.h"
+#include "analysis/leaks/leaks.h"
+#include "analysis/locks/locks.h"
 #include "trace/writer.h"
 #include "unit.h"
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 #include <wchar.h>
 
-#include "common/proto.h"
+#include "util/proto.h"
 #include "unit.h"
 
 static struct out out;

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/outfile.h"
+#include "util/outfile.h"
 #include "unit.h"
 
 static size_t temporaries(void)

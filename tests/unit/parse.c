@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <inttypes.h>
 
-#include "common/cli.h"
-#include "common/out.h"
-#include "common/parse.h"
+#include "util/cli.h"
+#include "util/out.h"
+#include "util/parse.h"
 #include "unit.h"
 
 static int (*parse)(const char *text, uint64_t *value);

@@ -7,7 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "trace/symbols/symbols.h"
 #include "unit.h"
 

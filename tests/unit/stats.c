@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The sums of etap stat, over a recording whose content is known. */
-#include "analysis/stats.h"
+#include "analysis/stat/stats.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

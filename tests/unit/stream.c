@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/parse.h"
-#include "common/source.h"
-#include "dump/print.h"
+#include "util/parse.h"
+#include "capture/source/source.h"
+#include "print/dump/print.h"
 #include "trace/internal.h"
 #include "trace/writer.h"
 #include "unit.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Printing by BTF types, against what the compiler lays out. */
-#include "bpf/typed.h"
+#include "print/hooks/typed.h"
 
 #include <stdlib.h>
 

@@ -4,10 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/alloc.h"
-#include "explain/print.h"
-#include "explain/spool.h"
-#include "explain/words.h"
+#include "util/alloc.h"
+#include "print/why/print.h"
+#include "print/why/spool.h"
+#include "print/why/words.h"
 #include "story.h"
 #include "unit.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 
 struct stack {
 	uint64_t serial;

@@ -3,8 +3,8 @@
  * Pairs the begins and ends of apps' spans, per thread. A span that lost its begin or its end is
  * reported as incomplete, and changes neither the depth nor the length of any other.
  */
-#ifndef ETAP_SPANS_H
-#define ETAP_SPANS_H
+#ifndef ETAP_ANALYSIS_SPANS_H
+#define ETAP_ANALYSIS_SPANS_H
 
 #include "trace/map.h"
 #include "trace/record.h"

@@ -3,9 +3,9 @@
 #ifndef ETAP_EXPORT_H
 #define ETAP_EXPORT_H
 
-#include "common/outfile.h"
-#include "common/scope.h"
-#include "common/source.h"
+#include "util/outfile.h"
+#include "analysis/scope.h"
+#include "capture/source/source.h"
 
 struct export_job {
 	struct trace *trace;

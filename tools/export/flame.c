@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "analysis/calltree.h"
+#include "analysis/prof/calltree.h"
 
 /* A call is left out if it has less than one sample in this many. Its caller keeps its width. */
 #define FINEST 100000

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* Writes a profile as a flame graph, as folded stacks, or for pprof. */
-#ifndef ETAP_FLAME_H
-#define ETAP_FLAME_H
+#ifndef ETAP_EXPORT_FLAME_H
+#define ETAP_EXPORT_FLAME_H
 
-#include "common/out.h"
+#include "util/out.h"
 #include "profile/profile.h"
 
 /* HTML for a page's body, with its own style and script, all under the class "flame". */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Writes a profile as folded stacks: "process;caller;callee COUNT". */
-#include "analysis/calltree.h"
+#include "analysis/prof/calltree.h"
 #include "export/flame.h"
 
 void folded_write(struct out *out, const struct profile *profile)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "analysis/why/why.h"
-#include "common/cli.h"
-#include "explain/words.h"
+#include "util/cli.h"
+#include "print/why/words.h"
 #include "export/export.h"
 
 /* The collector's file receiver takes lines of up to 1 MiB. */

@@ -3,8 +3,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "common/alloc.h"
-#include "common/proto.h"
+#include "util/alloc.h"
+#include "util/proto.h"
 #include "export/flame.h"
 
 enum {

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "analysis/why/why.h"
-#include "common/cli.h"
-#include "common/parse.h"
-#include "common/scoped.h"
+#include "util/cli.h"
+#include "util/parse.h"
+#include "capture/source/scoped.h"
 #include "export/export.h"
 
 #define MAX_SLOWEST 10000

@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 
 #define SYSTEM_SOCKET CONTROL_SYSTEM_FOLDER "/etapd.sock"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "profile/slice.h"
 
 #define APPLICATION_ID 0x45544150 /* "ETAP" */

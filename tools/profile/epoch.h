@@ -5,7 +5,7 @@
 
 #include <sqlite3.h>
 
-#include "common/out.h"
+#include "util/out.h"
 #include "profile/database.h"
 
 struct epoch {

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "common/alloc.h"
-#include "common/parse.h"
+#include "util/alloc.h"
+#include "util/parse.h"
 #include "profile/epoch.h"
 
 #define SECOND ((int64_t)NS_PER_S)

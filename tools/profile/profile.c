@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 
 #define UNKNOWN "[unknown]"
 

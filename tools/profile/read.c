@@ -2,7 +2,7 @@
 /* Reads the slices of an epoch into a profile, which may already hold other epochs. */
 #include <stdlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "profile/epoch.h"
 #include "profile/slice.h"
 

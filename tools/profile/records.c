@@ -2,8 +2,8 @@
 /* Turns named stacks into the records and names of a trace, and back. */
 #include "profile/records.h"
 
-#include "common/alloc.h"
-#include "common/out.h"
+#include "util/alloc.h"
+#include "util/out.h"
 
 #define MAX_TEXT 8192
 

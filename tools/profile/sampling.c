@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "common/cli.h"
+#include "util/cli.h"
 
 struct sampler *sampling_start(const struct sampler_options *options, struct sym_cache *cache)
 {

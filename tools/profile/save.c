@@ -2,7 +2,7 @@
 /* Adds up samples by place, and later names the places and stores the lot as one slice. */
 #include <stdlib.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "profile/epoch.h"
 #include "profile/slice.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <zstd.h>
 
-#include "common/alloc.h"
-#include "common/proto.h"
+#include "util/alloc.h"
+#include "util/proto.h"
 
 #define HEAD_WORDS 3 /* process, label and flags */
 #define MAX_SLICE_BYTES (1 << 30)

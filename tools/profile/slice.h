@@ -3,7 +3,7 @@
 #ifndef ETAP_PROFILE_SLICE_H
 #define ETAP_PROFILE_SLICE_H
 
-#include "common/out.h"
+#include "util/out.h"
 #include "profile/profile.h"
 
 #define SLICE_ENCODING 1

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Fuzzes what a recording says: changes a script line by line, and runs a command on the result. */
 #include "fuzz/script.h"
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "fuzz/commands.h"
 #include "fuzz/target.h"
 

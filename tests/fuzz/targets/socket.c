@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "etapd/daemon.h"
+#include "cmd/etapd/daemon.h"
 #include "fuzz/must.h"
 #include "fuzz/target.h"
 #include "trace/sampler/internal.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What messages.c tells exchanges.c: connections, and the messages on them. */
-#ifndef ETAP_WHY_EXCHANGE_H
-#define ETAP_WHY_EXCHANGE_H
+#ifndef ETAP_ANALYSIS_WHY_EXCHANGE_H
+#define ETAP_ANALYSIS_WHY_EXCHANGE_H
 
 #include "analysis/why/model.h"
 

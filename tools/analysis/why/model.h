@@ -3,15 +3,15 @@
  * What the analysis remembers: a timeline for each thread and CPU, and the jobs that threads work
  * for. Things name each other by ids, so any of them may be forgotten without harm.
  */
-#ifndef ETAP_WHY_MODEL_H
-#define ETAP_WHY_MODEL_H
+#ifndef ETAP_ANALYSIS_WHY_MODEL_H
+#define ETAP_ANALYSIS_WHY_MODEL_H
 
 #include <etap/hooks.h>
 #include <etap/ipc.h>
 
 #include "analysis/spans.h"
 #include "analysis/why/why.h"
-#include "common/xtable.h"
+#include "util/xtable.h"
 #include "trace/clock.h"
 
 /* How long a request may be silent, and still go on. */

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "common/xtable.h"
+#include "util/xtable.h"
 
 #define MAX_GROUPS 2000
 #define MIN_FOR_USUAL 5

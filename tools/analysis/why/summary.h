@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* What all requests add up to, in bounded memory: the slowest, percentiles, and who hurt whom. */
-#ifndef ETAP_WHY_SUMMARY_H
-#define ETAP_WHY_SUMMARY_H
+#ifndef ETAP_ANALYSIS_WHY_SUMMARY_H
+#define ETAP_ANALYSIS_WHY_SUMMARY_H
 
 #include "analysis/why/why.h"
-#include "common/histogram.h"
+#include "util/histogram.h"
 
 /* Requests of one kind, from clients of one name to one service. */
 struct why_group {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Adds the stretches that a walk finds up to a request's steps. */
-#ifndef ETAP_WHY_TREE_H
-#define ETAP_WHY_TREE_H
+#ifndef ETAP_ANALYSIS_WHY_TREE_H
+#define ETAP_ANALYSIS_WHY_TREE_H
 
 #include "analysis/why/model.h"
 

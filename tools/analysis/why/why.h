@@ -11,8 +11,8 @@
  *
  * Feed it every record: filter the requests, not the stream.
  */
-#ifndef ETAP_WHY_H
-#define ETAP_WHY_H
+#ifndef ETAP_ANALYSIS_WHY_H
+#define ETAP_ANALYSIS_WHY_H
 
 #include "trace/trace.h"
 

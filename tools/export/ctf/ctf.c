@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/alloc.h"
-#include "common/parse.h"
+#include "util/alloc.h"
+#include "util/parse.h"
 
 static const char types[] =
 	"\n"

@@ -2,7 +2,7 @@
 /* The events that take LTTng's names and fields, which viewers know. ETAP's own fields follow. */
 #include <etap/hooks.h>
 
-#include "common/alloc.h"
+#include "util/alloc.h"
 #include "export/ctf/ctf.h"
 
 /* LTTng counts priorities from the lowest real-time one. */

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "common/cli.h"
+#include "util/cli.h"
 #include "export/ctf/ctf.h"
 
 #define MAGIC 0xc1fc1fc1

@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "export/perfetto/perfetto.h"
-#include "spy/print.h"
+#include "print/spy/print.h"
 
 /* An arrow's id is its send's number and then, in this many bits, which receive it goes to. */
 #define ARROW_BITS 16

@@ -6,10 +6,10 @@
 #ifndef ETAP_EXPORT_PERFETTO_H
 #define ETAP_EXPORT_PERFETTO_H
 
-#include "analysis/messages.h"
+#include "analysis/messages/messages.h"
 #include "analysis/spans.h"
-#include "common/proto.h"
-#include "common/xtable.h"
+#include "util/proto.h"
+#include "util/xtable.h"
 #include "export/export.h"
 #include "export/ids.h"
 #include "export/perfetto/schema.h"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "explain/words.h"
+#include "print/why/words.h"
 #include "export/perfetto/perfetto.h"
 
 #define DEFAULT_SLOWEST 500

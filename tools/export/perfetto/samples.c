@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Profile samples, with their stacks, frames and images interned as the profile numbers them. */
-#include "common/parse.h"
+#include "util/parse.h"
 #include "export/perfetto/perfetto.h"
 
 /* Stacks are forgotten when they take this much; one that comes again gets a new number. */

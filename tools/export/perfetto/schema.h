@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* The field numbers and constants of Perfetto's trace format that the export uses. */
-#ifndef ETAP_PERFETTO_SCHEMA_H
-#define ETAP_PERFETTO_SCHEMA_H
+#ifndef ETAP_EXPORT_PERFETTO_SCHEMA_H
+#define ETAP_EXPORT_PERFETTO_SCHEMA_H
 
 /* clang-format off */
 enum { TRACE_PACKET = 1 };

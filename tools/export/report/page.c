@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "common/parse.h"
+#include "util/parse.h"
 
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /* The sections of `etap report`'s page. It loads nothing, and only the flame graph has a script. */
-#ifndef ETAP_REPORT_PAGE_H
-#define ETAP_REPORT_PAGE_H
+#ifndef ETAP_EXPORT_REPORT_PAGE_H
+#define ETAP_EXPORT_REPORT_PAGE_H
 
-#include "analysis/locks.h"
-#include "analysis/talk.h"
+#include "analysis/locks/locks.h"
+#include "analysis/messages/traffic.h"
 #include "analysis/why/summary.h"
 #include "export/export.h"
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "explain/frames.h"
+#include "print/stacks/frames.h"
 #include "export/report/page.h"
-#include "spy/print.h"
+#include "print/spy/print.h"
 
 #define MAX_PAIRS 20
 

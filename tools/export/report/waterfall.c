@@ -2,8 +2,8 @@
 /* The section on requests: their kinds, and the slowest as waterfalls with their verdicts. */
 #include <sys/param.h>
 
-#include "common/alloc.h"
-#include "explain/words.h"
+#include "util/alloc.h"
+#include "print/why/words.h"
 #include "export/report/page.h"
 
 #define MAX_GROUPS 8

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: MIT
+/* Says why a source could not be opened, and what was missing from one that was read. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include <etap/control.h>
+#include <etap/pattern.h>
+
+#include "util/cli.h"
+#include "capture/doctor/diagnose.h"
+#include "util/out.h"
+#include "util/parse.h"
+#include "capture/source/source.h"
+
+static bool holds_payloads(void)
+{
+	struct etap_control *control;
+	bool holds;
+
+	if (etap_control_open(&control))
+		return false;
+	holds = pairing_info(control).payload;
+	etap_control_close(control);
+	return holds;
+}
+
+int source_explain_module(int error)
+{
+	struct diagnosis diagnosis;
+
+	if (error == -EPROTO)
+		return cli_error(
+			"the loaded module is of another version than this etap " ETAP_VERSION
+			"; load it again: rmmod etap && modprobe etap");
+	if (error == -ENOMEM)
+		out_of_memory();
+	if (error == -EPERM && holds_payloads())
+		return cli_error("the buffers now hold payloads, which only root may read");
+	diagnose_module(&diagnosis, ETAP_CONTROL_DEVICE, error);
+	return cli_error("%s; %s", diagnosis.cause, diagnosis.remedy);
+}
+
+int source_explain_file(const char *path, int error)
+{
+	const char *name = strcmp(path, "-") ? path : "standard input";
+
+	if (error == -ENOEXEC)
+		return cli_error("%s is not an ETAP recording; `etap record` makes one", name);
+	if (error == -ENODATA)
+		return cli_error("%s is empty, or cut within its first bytes", name);
+	if (error == -EPROTONOSUPPORT)
+		return cli_error("%s is in a later format than this etap " ETAP_VERSION " reads",
+				 name);
+	if (error == -E2BIG)
+		return cli_error("%s unpacks to far more than a recording of its size can hold; "
+				 "it was not made by `etap record`",
+				 name);
+	if (error == -ENOENT && !strcmp(path, SOURCE_DEFAULT_FILE))
+		return cli_error("there is no %s here; make it with `etap record`, or name a file",
+				 name);
+	errno = -error;
+	return cli_error("%s: %m", name);
+}
+
+/* Finds the event or subsystem that a pattern was meant to name. */
+struct guess {
+	struct cli_suggestion suggestion;
+	char *best;
+	bool certain;
+};
+
+static void offer(struct guess *guess, const struct etap_event_def *def)
+{
+	char *full = xasprintf("%s.%s", def->subsystem, def->name);
+	char *joined = xasprintf("%s_%s", def->subsystem, def->name);
+	const char *typed = guess->suggestion.typed, *dot = strchr(typed, '.');
+
+	if (!guess->certain) {
+		/* As in switch, sched_switch and sched.sched_switch. */
+		guess->certain =
+			!strcasecmp(typed, def->name) || !strcasecmp(dot ? dot + 1 : typed, joined);
+		cli_suggest(&guess->suggestion, def->subsystem);
+		cli_suggest(&guess->suggestion, full);
+		if (guess->certain)
+			guess->suggestion.best = full;
+		if (guess->suggestion.best != guess->best) {
+			free(guess->best);
+			guess->best = xstrdup(guess->suggestion.best);
+			guess->suggestion.best = guess->best;
+		}
+	}
+	free(full);
+	free(joined);
+}
+
+int source_explain_pattern(struct etap_control *control, const char *pattern, int error)
+{
+	struct guess guess = { .suggestion.typed = pattern };
+
+	if (error == -EOPNOTSUPP)
+		return cli_error(
+			"this kernel cannot provide '%s'; `etap doctor` says what it lacks",
+			pattern);
+	if (error != -ENOENT) {
+		errno = -error;
+		return cli_error("'%s': %m", pattern);
+	}
+	for (unsigned int i = 0; control && i < etap_control_event_count(control); i++)
+		offer(&guess, etap_control_definition(control, etap_control_event(control, i)));
+	if (guess.best)
+		cli_error("no event matches '%s'; did you mean '%s'?", pattern, guess.best);
+	else
+		cli_error("no event matches '%s'; `etap list` shows them all", pattern);
+	free(guess.best);
+	return 1;
+}
+
+static void warn_if_unmatched(const struct trace *trace, const char *pattern)
+{
+	struct guess guess = { .suggestion.typed = pattern };
+	unsigned int count = trace_event_count(trace);
+
+	if (source_is_default(pattern))
+		return;
+	for (unsigned int i = 0; i < count; i++) {
+		if (etap_pattern_matches(pattern, trace_event_at(trace, i)->def))
+			return;
+	}
+	for (unsigned int i = 0; i < count; i++)
+		offer(&guess, trace_event_at(trace, i)->def);
+	if (guess.best)
+		cli_warn("no event matched '%s'; did you mean '%s'?", pattern, guess.best);
+	else
+		cli_warn("no event matched '%s'", pattern);
+	free(guess.best);
+}
+
+static void warn_of_filters(const struct source *source)
+{
+	const struct trace_meta *meta = trace_meta(source->trace);
+
+	for (unsigned int i = 0; i < source->nr_patterns; i++)
+		warn_if_unmatched(source->trace, source->patterns[i]);
+	if (trace_counts(source->trace)->read)
+		return;
+	if (source->to < meta->start || source->from > meta->end)
+		cli_warn("the records run from %.6f to %.6f, outside the time asked for; "
+			 "+2s counts from their start",
+			 meta->start / 1e9, meta->end / 1e9);
+	else if (source->nr_pids && !source->keep_pids && !trace_filter_finds(source->trace, false))
+		cli_warn("no record is of process %" PRIu32, source->pids[0]);
+}
+
+static void warn_of_file(const struct source *source)
+{
+	const struct trace_counts *counts = trace_counts(source->trace);
+	const struct trace_meta *meta = trace_meta(source->trace);
+	const char *name = strcmp(source->file, "-") ? source->file : "standard input";
+
+	if (counts->damaged)
+		cli_warn(
+			"%s is damaged: %s bytes in %s place%s were skipped, the first at byte %" PRIu64,
+			name, COUNT(counts->damaged_bytes), COUNT(counts->damaged),
+			counts->damaged == 1 ? "" : "s", counts->damaged_at);
+	if (counts->cut)
+		cli_warn("%s is cut short: it is whole up to byte %" PRIu64
+			 ", %s into the recording",
+			 name, counts->cut_at, DURATION(meta->end - meta->start));
+}
+
+void source_warn(const struct source *source)
+{
+	const struct trace_counts *counts = trace_counts(source->trace);
+
+	if (counts->lost && source->file)
+		cli_warn("%s records were lost while this was recorded; "
+			 "fewer events or larger buffers lose less",
+			 COUNT(counts->lost));
+	else if (counts->lost && (source->live & TRACE_LIVE_OLDEST))
+		cli_warn("%s records were lost: the buffers keep only the newest; "
+			 "`etap resize` makes them larger",
+			 COUNT(counts->lost));
+	else if (counts->lost)
+		cli_warn("%s records were lost, as they came faster than they were read; "
+			 "record fewer events, or with a larger --buffer-size",
+			 COUNT(counts->lost));
+	if (counts->corrupt)
+		cli_warn(
+			"%s batches of probes were thrown away: a program overwrote its staging page",
+			COUNT(counts->corrupt));
+	if (counts->malformed)
+		cli_warn("%s records were skipped: they do not fit any event's definition",
+			 COUNT(counts->malformed));
+	if (counts->lost_names)
+		cli_warn("%s names were lost, so some threads or channels show as ???",
+			 COUNT(counts->lost_names));
+	if (source->file)
+		warn_of_file(source);
+	if (source->ended)
+		warn_of_filters(source);
+}

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/* Runs one analysis over a command, the live machine or a recording. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/outfile.h"
+#include "capture/child/program.h"
+#include "capture/source/survey.h"
+#include "trace/writer.h"
+
+#define DEFAULT_TOP 10
+
+void survey_option(struct survey *survey, int option)
+{
+	if (option == 'n')
+		survey->top = cli_count("--top", optarg, 1, UINT32_MAX);
+	else if (option == 'o' && strcmp(optarg, "-") == 0)
+		cli_usage("the report goes to standard output, so --output needs a file");
+	else if (option == 'o')
+		survey->output = optarg;
+	else if (option == SURVEY_JSON)
+		survey->json = true;
+	else if (source_option(&survey->source, option == 'd' ? SOURCE_DURATION : option, optarg))
+		_exit(EXIT_USAGE);
+}
+
+static bool is_program(const char *name)
+{
+	char *path = find_program(name);
+	struct trace *trace = NULL;
+	struct stat status;
+	const bool found = path && !access(path, X_OK) && !stat(path, &status) &&
+			   S_ISREG(status.st_mode) && trace_open_file(&trace, name);
+
+	if (trace)
+		trace_close(trace);
+	free(path);
+	return found;
+}
+
+static void take_operands(struct survey *survey, int argc, char **argv)
+{
+	if (optind == argc)
+		return;
+	if (survey->source.command)
+		cli_usage("give a recording or a command, not both");
+	if (is_program(argv[optind]))
+		cli_usage("to run %s, put -- before it", argv[optind]);
+	if (optind + 1 < argc)
+		cli_usage("give one recording; to run a command, put -- before it");
+	if (survey->output)
+		cli_usage("--output is for live records; %s is a recording already", argv[optind]);
+	survey->source.file = argv[optind];
+}
+
+/* `etap record` is about the whole machine even when it ran a command. */
+static uint32_t command_of(const struct trace_meta *meta)
+{
+	const char *rest = strchrnul(meta->command, ' ');
+
+	return meta->live || strncmp(rest, " record", 7) != 0 ? meta->command_pid : 0;
+}
+
+int survey_open(struct survey *survey, int argc, char **argv, bool preload)
+{
+	struct source *source = &survey->source;
+	struct subjects *subjects = &survey->subjects;
+	int status;
+
+	take_operands(survey, argc, argv);
+	survey->top = survey->top ?: survey->json ? SIZE_MAX : DEFAULT_TOP;
+	source->keep_pids = source->quiet = true;
+	source->live = TRACE_LIVE_HOLD;
+	if (preload && source->command && !(survey->preload = preload_prepare(source)))
+		return 1;
+	status = source_open(source);
+	if (status)
+		return status;
+	survey->command_pid = command_of(trace_meta(source->trace));
+	*subjects = (struct subjects){ .trace = source->trace,
+				       .pids = source->pids,
+				       .nr_pids = source->nr_pids,
+				       .except = source->file ? 0 : getpid(),
+				       .preloaded = survey->preload ? source->child : 0 };
+	if (!subjects->nr_pids && survey->command_pid) {
+		subjects->pids = &survey->command_pid;
+		subjects->nr_pids = 1;
+	}
+	if (!source->file && !source->command && !source->duration)
+		cli_note("watching; press Ctrl-C for the report");
+	return survey->preload ? preload_pace(survey->preload, source->trace) : 0;
+}
+
+int survey_run(struct survey *survey,
+	       void (*feed)(void *analysis, const struct trace_record *record), void *analysis)
+{
+	struct trace_writer *writer = NULL;
+	const struct trace_record *record;
+	struct outfile file;
+	int step, error;
+
+	if (survey->output && outfile_open(&file, survey->output))
+		return 1;
+	if (survey->output &&
+	    (error = trace_writer_open(&writer, file.out.fd, survey->source.trace))) {
+		outfile_discard(&file);
+		return cli_error("cannot write %s: %s", survey->output, strerror(-error));
+	}
+	while ((step = source_next(&survey->source, &record)) > 0) {
+		if (step != TRACE_RECORD)
+			continue;
+		feed(analysis, record);
+		if (writer)
+			trace_writer_record(writer, record);
+	}
+	survey->ran = survey->source.started && survey->source.status < 126;
+	if (!writer)
+		return 0;
+	error = trace_writer_close(writer);
+	if (!error && survey->ran)
+		return outfile_commit(&file);
+	outfile_discard(&file);
+	return error ? cli_error("cannot write %s: %s", survey->output, strerror(-error)) : 0;
+}
+
+bool survey_is_whole(const struct survey *survey)
+{
+	const struct trace_counts *counts = trace_counts(survey->source.trace);
+
+	return !counts->lost && !counts->corrupt && !counts->damaged && !counts->cut;
+}
+
+int survey_close(struct survey *survey, int status)
+{
+	const int own = source_close(&survey->source);
+
+	subjects_free(&survey->subjects);
+	preload_free(survey->preload);
+	return status ?: own;
+}

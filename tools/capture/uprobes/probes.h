@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* Puts an unmodified program's calls and USDT probes into a live trace. Prints its own errors. */
+#ifndef ETAP_CAPTURE_UPROBES_PROBES_H
+#define ETAP_CAPTURE_UPROBES_PROBES_H
+
+#include "trace/trace.h"
+
+#define PROBES_HELP                                                                     \
+	"      --uprobe BINARY:FUNCTION[(TYPE NAME, ...)][->TYPE]\n"                    \
+	"                      also record a function's calls, arguments and returns\n" \
+	"      --usdt BINARY:PROVIDER:NAME[(TYPE NAME, ...)]\n"                         \
+	"                      also record a static probe. TYPE: str, int, long, ptr, u8 ...\n"
+
+/* Zeroed, it has none. */
+struct probes {
+	struct probe *all;
+	size_t count, capacity;
+};
+
+/* The rows of --uprobe and --usdt in record_extras. */
+struct source;
+int probes_prepare_uprobe(struct source *source, const char *spec);
+int probes_prepare_usdt(struct source *source, const char *spec);
+int probes_start_all(struct source *source, const char *spec);
+
+/* Attaches them until the trace is closed; @probes must outlive it. Returns an exit status. */
+int probes_start(const struct probes *probes, struct trace *trace);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* Saves what the flight recorder holds around a request, as a recording. */
+#ifndef ETAP_CAPTURE_WINDOW_H
+#define ETAP_CAPTURE_WINDOW_H
+
+#include "analysis/why/why.h"
+
+/* Set the first two, and zero the rest. */
+struct windows {
+	const char *folder;
+	uint64_t limit; /* of files */
+	uint64_t count;
+	char *path; /* of the latest, which covers from and to */
+	uint64_t from, to;
+};
+
+/* Makes the folder if it is missing. Returns the exit status, after a message. */
+int windows_prepare(const struct windows *windows);
+/*
+ * Returns the file that holds @request, which may be that of the one before, or NULL after a
+ * warning or past the limit. It is valid until the next call.
+ */
+const char *windows_save(struct windows *windows, const struct why_request *request);
+void windows_free(struct windows *windows);
+
+#endif

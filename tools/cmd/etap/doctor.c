@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+/* etap doctor: what works on this machine, what does not, and the remedy. */
+#include "util/cli.h"
+#include "util/out.h"
+#include "capture/doctor/health.h"
+
+static const char help[] =
+	"Usage: etap doctor [--attach] [--json]\n"
+	"Say what works on this machine with your rights, what does not, and the remedy.\n"
+	"Name the processes that keep the module from unloading.\n"
+	"\n"
+	"      --attach   turn each kernel event on for a moment, to see whether it works\n"
+	"      --json     one object per check\n"
+	"\n"
+	"The exit status is 1 if probing or tracing does not work.\n"
+	"\n"
+	"Examples:\n"
+	"  etap doctor\n"
+	"  etap doctor --json | jq '.processes[].pid'   who holds the module\n";
+
+static const char *const states[] = {
+	[HEALTH_OK] = "ok",
+	[HEALTH_LIMITED] = "limited",
+	[HEALTH_FAILED] = "failed",
+};
+
+#define INDENT "                   "
+
+struct printer {
+	struct out out;
+	bool json, failed;
+};
+
+static void print_text(struct out *out, const struct health_finding *finding)
+{
+	out_printf(out, "%-9s %-8s ", finding->check, states[finding->state]);
+	out_text(out, finding->detail);
+	for (size_t i = 0; finding->users && i < finding->users->count; i++) {
+		const struct module_user *user = &finding->users->users[i];
+
+		out_printf(out, "\n" INDENT "%7d ", user->pid);
+		out_text_pad(out, user->comm, -16);
+		out_str(out, user->watches ? " traces" : " probes");
+	}
+	if (finding->remedy) {
+		out_str(out, "\n" INDENT "-> ");
+		out_text(out, finding->remedy);
+	}
+	out_char(out, '\n');
+}
+
+static void print_json(struct out *out, const struct health_finding *finding)
+{
+	out_printf(out, "{\"check\":\"%s\",\"state\":\"%s\",\"detail\":", finding->check,
+		   states[finding->state]);
+	out_json(out, finding->detail);
+	out_str(out, ",\"remedy\":");
+	out_json(out, finding->remedy);
+	out_str(out, ",\"processes\":[");
+	for (size_t i = 0; finding->users && i < finding->users->count; i++) {
+		const struct module_user *user = &finding->users->users[i];
+
+		out_printf(out, "%s{\"pid\":%d,\"comm\":", i ? "," : "", user->pid);
+		out_json(out, user->comm);
+		out_printf(out, ",\"use\":\"%s\"}", user->watches ? "traces" : "probes");
+	}
+	out_str(out, "]}\n");
+}
+
+static void print(const struct health_finding *finding, void *context)
+{
+	struct printer *printer = context;
+
+	printer->failed |= finding->state == HEALTH_FAILED;
+	(printer->json ? print_json : print_text)(&printer->out, finding);
+	out_flush(&printer->out);
+}
+
+static int doctor_main(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "attach", no_argument, NULL, 'a' },
+		{ "json", no_argument, NULL, 'j' },
+		{ 0 },
+	};
+	struct printer printer = { 0 };
+	struct health health = { .report = print, .context = &printer };
+	int option;
+
+	while ((option = cli_option(argc, argv, "", options)) != -1) {
+		health.attach |= option == 'a';
+		printer.json |= option == 'j';
+	}
+	if (optind < argc)
+		cli_usage("doctor takes no operand, and got '%s'", argv[optind]);
+	out_stdout(&printer.out);
+	health_check_module(&health);
+	health_check_system(&health);
+	return out_close(&printer.out) || printer.failed;
+}
+
+ETAP_COMMAND(doctor, CLI_CONTROL, "say what works on this machine, and the remedies", help,
+	     doctor_main);

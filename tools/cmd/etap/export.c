@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+/* etap export: a recording in other tools' formats. */
+#include "export/export.h"
+#include "util/cli.h"
+
+static const char help[] =
+	"Usage: etap export [--format FORMAT] [-o OUT] [OPTION]... [FILE]\n"
+	"Convert a recording (default: " SOURCE_DEFAULT_FILE ") for another tool.\n"
+	"\n"
+	"  -f, --format perfetto|ctf|otlp\n"
+	"                      perfetto: a file for the Perfetto UI and trace processor\n"
+	"                      ctf: a folder for babeltrace2 and Trace Compass\n"
+	"                      otlp: requests as OpenTelemetry spans, in OTLP/JSON\n"
+	"                      (default: by OUT's suffix, .pftrace, .ctf or .json)\n"
+	"  -o, --output OUT    where to write; - is standard output (default: named after FILE)\n"
+	"      --slowest N     perfetto: requests that get a track of their own (default: 500)\n" SOURCE_HELP_TIME
+		SOURCE_HELP_PID "\n"
+	"Examples:\n"
+	"  etap export --format perfetto -o slow.pftrace slow.etap\n"
+	"  etap export -o cut.pftrace --from +2s --to +2.5s --pid 812 slow.etap\n"
+	"  etap export --format ctf -o slow.ctf slow.etap && babeltrace2 slow.ctf\n";
+
+static const struct export_format *const formats[] = {
+	&export_perfetto,
+	&export_ctf,
+	&export_otlp,
+};
+
+static const struct export_format *format_named(const char *text)
+{
+	const char *names[ARRAY_SIZE(formats) + 1] = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		names[i] = formats[i]->name;
+	return formats[cli_keyword("--format", text, names)];
+}
+
+static const struct export_format *format_by_suffix(const char *output)
+{
+	const char *suffix = output ? strrchr(output, '.') : NULL;
+	size_t size = suffix ? strcspn(suffix, "/") : 0;
+
+	for (size_t i = 0; suffix && i < ARRAY_SIZE(formats); i++)
+		for (const char *at = formats[i]->suffixes; at; at = strchr(at + 1, '.'))
+			if (!strncasecmp(at, suffix, size) && (!at[size] || at[size] == '.'))
+				return formats[i];
+	if (suffix && !strcasecmp(suffix, ".html"))
+		cli_usage("'etap report' makes HTML pages");
+	cli_usage("choose a format: --format perfetto, ctf or otlp");
+}
+
+static int export_main(int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "format", required_argument, NULL, 'f' },
+		EXPORT_OPTIONS,
+		{ 0 },
+	};
+	const struct export_format *format = NULL;
+	struct export_job job = { 0 };
+	struct source source = { 0 };
+	int option;
+
+	while ((option = cli_option(argc, argv, "f:o:p:", longs)) != -1) {
+		if (option == 'f')
+			format = format_named(optarg);
+		else
+			export_option(&job, &source, option);
+	}
+	export_operands(&source, argc - optind, argv + optind);
+	return export_run(format ?: format_by_suffix(job.output), &job, &source);
+}
+
+ETAP_COMMAND(export, CLI_SHARE, "convert a recording for Perfetto, CTF or OpenTelemetry", help,
+	     export_main);

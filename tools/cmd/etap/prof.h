@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Where `etap prof` gets its samples. */
+#ifndef ETAP_CMD_ETAP_PROF_H
+#define ETAP_CMD_ETAP_PROF_H
+
+#include "util/out.h"
+#include "profile/profile.h"
+
+/* Which samples to read: those of a recording, or else of a database. */
+struct prof_selection {
+	const char *file, *database, *epoch;
+	const char *from, *to; /* of a recording */
+	int64_t since, until; /* nanoseconds since 1970, or 0 */
+	struct profile_filter filter;
+};
+
+/* Those that return int give the exit status, after a message if that is not 0. */
+/* Has the daemon that writes @given, or the default database, save. Returns it; to be freed. */
+char *prof_find_database(const char *given);
+bool prof_has_epoch(const char *database, const char *name);
+int prof_load(struct profile *profile, const struct prof_selection *selection);
+int prof_list_epochs(struct out *out, const char *database, bool json);
+
+#endif

@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: MIT
+/* Finds and reads the samples that `etap prof` was asked for. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/cli.h"
+#include "util/outfile.h"
+#include "util/parse.h"
+#include "capture/source/source.h"
+#include "prof.h"
+#include "profile/control.h"
+#include "profile/database.h"
+#include "profile/records.h"
+
+#define STATUS_SECONDS 3
+#define FLUSH_SECONDS 60
+
+static int ask(const char *command, unsigned int seconds, struct control_message *reply)
+{
+	char *path;
+	int fd = control_find(&path);
+	int error = fd < 0 ? fd :
+			     control_ask(fd, (const char *[]){ command, NULL }, -1, seconds, reply);
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return error;
+}
+
+static bool is_same_folder(const char *a, const char *b)
+{
+	char *first = realpath(a, NULL), *second = realpath(b, NULL);
+	bool same = first && second && !strcmp(first, second);
+
+	free(first);
+	free(second);
+	return same;
+}
+
+char *prof_find_database(const char *given)
+{
+	static struct control_message reply;
+	int error = ask("status", STATUS_SECONDS, &reply);
+	const char *running = error ? "" : control_value(&reply, "database");
+	char *database = given	  ? xstrdup(given) :
+			 *running ? xstrdup(running) :
+				    control_own_database();
+
+	if (!given && !*running && (!database || access(database, F_OK))) {
+		free(database);
+		database = xstrdup(CONTROL_SYSTEM_DATABASE);
+	}
+	if (is_same_folder(database, running) && !access(database, R_OK)) {
+		error = ask("flush", FLUSH_SECONDS, &reply);
+		if (!error && strcmp(reply.words[0], "ok") != 0)
+			cli_warn("the latest samples are missing: %s", reply.words[1]);
+	}
+	if (error == -ETIMEDOUT || error == -ETIME)
+		cli_warn("etapd does not answer, so its latest samples may be missing");
+	return database;
+}
+
+static int list(const char *database, struct epoch_entry **epochs)
+{
+	int count = database_list(database, epochs);
+
+	if (count == -EACCES)
+		cli_error("%s: permission denied; run as root or join the group etap", database);
+	else if (count == -ENOTDIR)
+		cli_error("%s is not a folder; for a recording, leave out --db", database);
+	else if (count == -ENOENT || !count)
+		cli_error("there are no profiles in %s; start etapd, or name a database with --db",
+			  database);
+	else if (count < 0)
+		cli_error("%s: %s", database, strerror(-count));
+	return count;
+}
+
+static int find_epoch(const struct epoch_entry *epochs, int count, const char *name)
+{
+	static const char *const words[] = { "latest", "previous", NULL };
+	int back = parse_keyword(name, words);
+
+	for (int i = 0; i < count; i++)
+		if (!strcmp(epochs[i].name, name))
+			return i;
+	return back >= 0 && back < count ? count - 1 - back : -1;
+}
+
+bool prof_has_epoch(const char *database, const char *name)
+{
+	struct epoch_entry *epochs;
+	int count = database_list(database, &epochs);
+	bool found = find_epoch(epochs, count, name) >= 0;
+
+	free(epochs);
+	return found;
+}
+
+static int load_database(struct profile *profile, const struct prof_selection *selection)
+{
+	struct database_query query = { selection->since, selection->until, &selection->filter };
+	struct epoch_entry *epochs;
+	int count = list(selection->database, &epochs), first = 0, failures = 0;
+
+	if (count <= 0)
+		return 1;
+	if (selection->epoch) {
+		first = find_epoch(epochs, count, selection->epoch);
+		count = first + 1;
+	}
+	for (int i = first; i >= 0 && i < count; i++) {
+		struct database_error error;
+
+		if (!database_read(selection->database, epochs[i].name, &query, profile, &error))
+			continue;
+		cli_warn("%s; what cannot be read is left out", error.text);
+		failures++;
+	}
+	free(epochs);
+	if (first < 0)
+		return cli_error("there is no epoch '%s' in %s; `etap prof --epochs` lists them",
+				 selection->epoch, selection->database);
+	if (failures && !profile->samples)
+		return cli_error("no samples could be read from %s", selection->database);
+	return 0;
+}
+
+static bool is_in_time(const struct prof_selection *selection, int64_t wall)
+{
+	return wall >= selection->since && (!selection->until || wall < selection->until);
+}
+
+static int load_recording(struct profile *profile, const struct prof_selection *selection)
+{
+	struct source source = { .file = selection->file, .quiet = true };
+	struct sample_reader reader = { .profile = profile };
+	const struct trace_record *record;
+	bool sampled;
+	int status;
+
+	if ((selection->from && source_option(&source, SOURCE_FROM, selection->from)) ||
+	    (selection->to && source_option(&source, SOURCE_TO, selection->to)))
+		return EXIT_USAGE;
+	if (source_open(&source))
+		return source_close(&source);
+	while (source_next(&source, &record) > 0)
+		if (sample_is(record) &&
+		    is_in_time(selection, trace_wall_time(source.trace, record->time)))
+			sample_add(&reader, source.trace, record, &selection->filter);
+	sample_reader_free(&reader);
+	sampled = trace_event_named(source.trace, SAMPLE_EVENT);
+	status = source_close(&source);
+	if (!status && !sampled)
+		return cli_error("%s holds no samples; make one with `etap record --sample 99`",
+				 selection->file);
+	return status;
+}
+
+int prof_load(struct profile *profile, const struct prof_selection *selection)
+{
+	return selection->file ? load_recording(profile, selection) :
+				 load_database(profile, selection);
+}
+
+static void print_epoch(struct out *out, const struct epoch_entry *epoch,
+			const struct profile *profile, const char *damage, bool json)
+{
+	if (json) {
+		out_printf(out,
+			   "{\"epoch\":\"%s\",\"start\":%" PRId64 ",\"end\":%" PRId64
+			   ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"bytes\":%" PRIu64
+			   ",\"error\":",
+			   epoch->name, profile->start, profile->end, profile->samples,
+			   profile->lost, epoch->bytes);
+		out_json(out, damage);
+		out_str(out, "}\n");
+		return;
+	}
+	out_printf(out, "%-16s %10s %12s %8s %10s%s", epoch->name,
+		   DURATION((uint64_t)(profile->end - profile->start)), COUNT(profile->samples),
+		   COUNT(profile->lost), BYTESIZE(epoch->bytes), damage ? "  " : "");
+	out_text(out, damage ? damage : "");
+	out_char(out, '\n');
+}
+
+int prof_list_epochs(struct out *out, const char *database, bool json)
+{
+	struct epoch_entry *epochs;
+	int count = list(database, &epochs);
+
+	if (count > 0 && !json)
+		out_printf(out, "%-16s %10s %12s %8s %10s\n", "epoch", "length", "samples", "lost",
+			   "size");
+	for (int i = 0; i < count; i++) {
+		struct profile profile = { 0 };
+		struct database_error error;
+		bool failed = database_read(database, epochs[i].name, &(struct database_query){ 0 },
+					    &profile, &error);
+
+		print_epoch(out, &epochs[i], &profile, failed ? error.text : NULL, json);
+		profile_free(&profile);
+	}
+	free(epochs);
+	return count <= 0;
+}

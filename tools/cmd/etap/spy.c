@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: MIT
+/* etap spy: messages, vouchers and importance, live or from recordings. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/cli.h"
+#include "util/outfile.h"
+#include "util/parse.h"
+#include "capture/source/scoped.h"
+#include "capture/echo/echo.h"
+#include "print/spy/print.h"
+
+static const char help[] =
+	"Usage: etap spy [OPTION]... [FILE]...\n"
+	"       etap spy [OPTION]... -- COMMAND...\n"
+	"Show messages between processes, and the vouchers and importance that they carry.\n"
+	"Without a FILE, watch this machine until Ctrl-C, or while COMMAND runs.\n"
+	"\n"
+	"      --mach-msg all|user|voucher|none\n"
+	"                      which messages: all, those between user processes, or those to do\n"
+	"                      with a voucher or importance (the default; for --summary, user)\n"
+	"      --lifecycle all|user|none\n"
+	"                      whose forks, execs and exits (default: user)\n"
+	"      --summary[=table|dot]\n"
+	"                      add up who talks to whom, as a table or a Graphviz graph\n"
+	"      --by-name       in the summary, add up processes of the same name\n"
+	"      --json          one JSON object a line\n"
+	"  -o, --output FILE   write to FILE\n"
+	"      --raw-timestamps\n"
+	"                      give CLOCK_MONOTONIC itself, not the time since the start\n"
+	"      --mach-absolute-time\n"
+	"                      give times in the clock's own units: whole nanoseconds\n"
+	"      --event-index   give each record's number in the stream\n"
+	"  -v, --verbose       add channels, sizes, payloads and more flags\n"
+	"      --look-ahead TIME\n"
+	"                      how long a send waits to learn its receiver (default: 1s)\n"
+	"      --duration TIME watch for this long\n" SOURCE_HELP_TIME SOURCE_HELP_PID
+	"      --version       print the version\n"
+	"\n"
+	"Examples:\n"
+	"  etap spy | grep BOOST                   watch priority inheritance\n"
+	"  etap spy --mach-msg user trace.etap     all messages in a recording\n"
+	"  etap spy -- etap voucher probe -- curl -s localhost\n"
+	"  etap spy --summary=dot trace.etap | dot -Tsvg >talk.svg\n";
+
+/* Live, how long all messages may be hidden before the user is told why. */
+#define HINT_AFTER (3 * NS_PER_S)
+
+enum view {
+	VIEW_TABLE,
+	VIEW_DOT,
+	VIEW_LINES
+};
+
+/* An option for source_option(), kept to be given again for each file. */
+struct source_argument {
+	enum source_option option;
+	const char *text;
+};
+
+struct job {
+	struct spy_options options;
+	struct spy_printer printer;
+	struct outfile file;
+	struct talk talk;
+	enum view view;
+	const char *output;
+	char **command;
+	struct source_argument *arguments;
+	size_t nr_arguments;
+	bool json, opened, hinted, several;
+};
+
+enum {
+	OPT_MACH_MSG = 256,
+	OPT_LIFECYCLE,
+	OPT_SUMMARY,
+	OPT_BY_NAME,
+	OPT_JSON,
+	OPT_RAW,
+	OPT_ABSOLUTE,
+	OPT_INDEX,
+	OPT_LOOK_AHEAD,
+};
+
+static const struct option longs[] = {
+	{ "mach-msg", required_argument, NULL, OPT_MACH_MSG },
+	{ "lifecycle", required_argument, NULL, OPT_LIFECYCLE },
+	{ "summary", optional_argument, NULL, OPT_SUMMARY },
+	{ "by-name", no_argument, NULL, OPT_BY_NAME },
+	{ "json", no_argument, NULL, OPT_JSON },
+	{ "output", required_argument, NULL, 'o' },
+	{ "ouput", required_argument, NULL, 'o' }, /* as msa(1)'s synopsis spells it */
+	{ "raw-timestamps", no_argument, NULL, OPT_RAW },
+	{ "mach-absolute-time", no_argument, NULL, OPT_ABSOLUTE },
+	{ "event-index", no_argument, NULL, OPT_INDEX },
+	{ "verbose", no_argument, NULL, 'v' },
+	{ "look-ahead", required_argument, NULL, OPT_LOOK_AHEAD },
+	{ "duration", required_argument, NULL, SOURCE_DURATION },
+	{ "from", required_argument, NULL, SOURCE_FROM },
+	{ "to", required_argument, NULL, SOURCE_TO },
+	{ "pid", required_argument, NULL, SOURCE_PID },
+	{ 0 },
+};
+
+static void parse_options(struct job *job, int argc, char **argv)
+{
+	static const char *const levels[] = { "all", "user", "voucher", "none", NULL };
+	static const char *const lifecycles[] = { "all", "user", "none", NULL };
+	static const char *const views[] = { "table", "dot", "graphviz", NULL };
+	int option, level = -1, index;
+
+	while ((option = cli_option(argc, argv, "o:p:v", longs)) != -1) {
+		switch (option) {
+		case OPT_MACH_MSG:
+			level = cli_keyword("--mach-msg", optarg, levels);
+			break;
+		case OPT_LIFECYCLE:
+			index = cli_keyword("--lifecycle", optarg, lifecycles);
+			job->options.lifecycle = index == 2 ? SPY_NONE : index;
+			break;
+		case OPT_SUMMARY:
+			/* "--summary dot" means the same, unless a recording has that name. */
+			if (!optarg && optind < argc && parse_keyword(argv[optind], views) >= 0 &&
+			    access(argv[optind], F_OK))
+				optarg = argv[optind++];
+			index = optarg ? cli_keyword("--summary", optarg, views) : 0;
+			job->view = index ? VIEW_DOT : VIEW_TABLE;
+			break;
+		case OPT_BY_NAME:
+			job->talk.by_name = true;
+			break;
+		case OPT_JSON:
+			job->json = true;
+			break;
+		case 'o':
+			job->output = optarg;
+			break;
+		case OPT_RAW:
+			job->printer.raw_timestamps = true;
+			break;
+		case OPT_ABSOLUTE:
+			job->printer.absolute_units = true;
+			break;
+		case OPT_INDEX:
+			job->printer.event_index = true;
+			break;
+		case 'v':
+			job->printer.verbose = true;
+			break;
+		case OPT_LOOK_AHEAD:
+			job->options.look_ahead = cli_duration("--look-ahead", optarg, 0);
+			if (job->options.look_ahead > TRACE_NAME_MEMORY / 2)
+				cli_usage("--look-ahead can be at most %s",
+					  DURATION(TRACE_NAME_MEMORY / 2));
+			break;
+		default:
+			job->arguments[job->nr_arguments++] =
+				(struct source_argument){ option, optarg };
+		}
+	}
+	if (level < 0)
+		level = job->view == VIEW_LINES ? SPY_VOUCHER : SPY_USER;
+	job->talk.level = job->options.messages = level;
+	if (job->json && job->view == VIEW_DOT)
+		cli_usage("choose either --json or --summary=dot");
+	if (job->talk.by_name && job->view == VIEW_LINES)
+		cli_usage("--by-name needs --summary");
+}
+
+/* Live lines are written in place, to be read as they come. */
+static int open_output(struct job *job, bool live)
+{
+	int fd;
+
+	if (!live || job->view != VIEW_LINES || !job->output || !strcmp(job->output, "-"))
+		return outfile_open(&job->file, job->output);
+	fd = open(job->output, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
+	if (fd < 0)
+		return cli_error("cannot write %s: %m", job->output);
+	out_open(&job->file.out, fd, job->output);
+	job->file.owns_fd = true;
+	return 0;
+}
+
+static void hint(struct job *job, const struct spy_counts *counts)
+{
+	if (job->hinted || counts->shown || !counts->plain)
+		return;
+	job->hinted = true;
+	out_flush(&job->file.out);
+	cli_note("no message had a voucher or importance, so %s sends and receives were hidden; "
+		 "--mach-msg user shows them",
+		 COUNT(counts->plain));
+}
+
+static void print_lines(struct job *job, struct source *source, struct echo *echo)
+{
+	struct spy *spy = spy_new(source->trace, &job->options);
+	const struct trace_record *record;
+	struct out *out = &job->file.out;
+	bool timed = !source->file;
+	struct spy_counts counts;
+	int step;
+
+	job->printer.trace = source->trace;
+	job->printer.origin = trace_meta(source->trace)->start;
+	if (!job->json && job->several && source->file) {
+		out_str(out, out_offset(out) ? "\n==> " : "==> ");
+		out_text(out, source->file);
+		out_str(out, " <==\n");
+	}
+	if (!job->json)
+		spy_print_header(&job->printer);
+	if (!source->file)
+		out_flush(out);
+	while (!out->error && (step = source_next(source, &record)) > 0) {
+		if (!timed)
+			job->printer.origin = record->time;
+		timed = true;
+		if (step == TRACE_IDLE) {
+			spy_idle(spy, record->time);
+			out_flush(out);
+			if (record->time > job->printer.origin + HINT_AFTER)
+				hint(job, spy_counts(spy));
+		} else if (source->file || !echo_is(echo, record)) {
+			spy_feed(spy, record);
+		}
+	}
+	counts = spy_finish(spy);
+	out_flush(out);
+	hint(job, &counts);
+	if (counts.forgotten)
+		cli_warn("over %s sends were unread at once; receives of the oldest show ???",
+			 COUNT(MESSAGES_MAX_PENDING));
+}
+
+static void add_up(struct job *job, struct source *source, struct echo *echo)
+{
+	const struct trace_record *record;
+	int step;
+
+	if (!source->file && !source->command)
+		cli_note("counting messages; %s",
+			 source->duration ? "the summary comes at the end" : "Ctrl-C ends");
+	talk_begin(&job->talk, source->trace, job->options.scope);
+	while ((step = source_next(source, &record)) > 0)
+		if (step == TRACE_RECORD && (source->file || !echo_is(echo, record)))
+			talk_feed(&job->talk, record);
+	talk_end(&job->talk);
+}
+
+static void check_recorded(const struct source *source)
+{
+	const struct trace_event *send = trace_event(source->trace, ETAP_EV_IPC_SEND);
+
+	if (source->file && (!send || !send->on))
+		cli_warn("%s was recorded without messages; record with -e ipc, or with no -e",
+			 source->file);
+}
+
+/* @file is NULL for live. */
+static int read_source(struct job *job, const char *file)
+{
+	static const char *const events[] = { "ipc", "task", NULL };
+	struct source source = { .file = file,
+				 .defaults = events,
+				 .command = job->command,
+				 .quiet = !job->printer.verbose };
+	struct echo echo = { .self = getpid() };
+	struct scope scope;
+	int status = 0;
+
+	for (size_t i = 0; i < job->nr_arguments && !status; i++)
+		status = source_option(&source, job->arguments[i].option, job->arguments[i].text);
+	if (status)
+		exit(status);
+	if (scoped_open(&source, &scope, job->options.look_ahead))
+		return source_close(&source);
+	if (!job->opened && open_output(job, !file)) {
+		source_close(&source);
+		exit(EXIT_FAILURE);
+	}
+	job->opened = true;
+	job->options.scope = &scope;
+	echo.trace = source.trace;
+	if (job->view == VIEW_LINES)
+		print_lines(job, &source, &echo);
+	else
+		add_up(job, &source, &echo);
+	job->options.scope = NULL;
+	echo_free(&echo);
+	check_recorded(&source);
+	scoped_explain(&source, &scope);
+	return source_close(&source);
+}
+
+static void print_summary(struct job *job)
+{
+	talk_sort(&job->talk);
+	if (job->json)
+		talk_print_json(&job->file.out, &job->talk);
+	else if (job->view == VIEW_DOT)
+		talk_print_dot(&job->file.out, &job->talk);
+	else
+		talk_print_table(&job->file.out, &job->talk);
+	if (!job->talk.count)
+		cli_note("no message passed the filters");
+	talk_free(&job->talk);
+}
+
+static int spy_main(int argc, char **argv)
+{
+	struct job job = {
+		.options = { .lifecycle = SPY_USER, .look_ahead = NS_PER_S },
+		.view = VIEW_LINES,
+		.arguments = xcalloc(argc, sizeof(*job.arguments)),
+	};
+	int status = 0;
+
+	for (int i = 1; i < argc; i++) {
+		if (!strcmp(argv[i], "--")) {
+			job.command = argv[i + 1] ? argv + i + 1 : NULL;
+			argc = i;
+		}
+	}
+	parse_options(&job, argc, argv);
+	job.printer.out = &job.file.out;
+	job.options.line = job.json ? spy_print_json : spy_print_line;
+	job.options.context = &job.printer;
+	job.several = argc - optind > 1;
+	for (int i = optind; i < argc; i++)
+		if (outfile_same(job.output, argv[i]))
+			cli_usage("%s is both a recording to read and the output", argv[i]);
+	if (optind == argc)
+		status = read_source(&job, NULL);
+	for (int i = optind; i < argc; i++)
+		status = read_source(&job, argv[i]) ?: status;
+	free(job.arguments);
+	if (!job.opened)
+		return status;
+	if (job.view != VIEW_LINES)
+		print_summary(&job);
+	return outfile_commit(&job.file) ?: status;
+}
+
+ETAP_COMMAND(spy, CLI_EXPLAIN, "show who talks to whom, with vouchers and importance", help,
+	     spy_main);

@@ -1,0 +1,361 @@
+// SPDX-License-Identifier: MIT
+/* etap stat: counts, rates and percentiles per event and per span. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <etap/control.h>
+#include <etap/pattern.h>
+
+#include "util/cli.h"
+#include "util/parse.h"
+#include "capture/source/source.h"
+#include "print/stat/stats.h"
+
+static const char help[] =
+	"Usage: etap stat [OPTION]... [FILE]\n"
+	"       etap stat [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	"Counts events and spans, and gives rates and percentiles of their times or sizes.\n"
+	"Without FILE it watches the whole machine until Ctrl-C, or until COMMAND ends. The\n"
+	"kernel then keeps the totals of its own events, so that a flood loses nothing.\n"
+	"\n" SOURCE_HELP_EVENT SOURCE_HELP_PID
+	"      --only-command  only COMMAND and its children\n"
+	"  -d, --duration TIME stop after TIME, as in 10s\n"
+	"  -I, --interval TIME print a table for each TIME, not one for the whole\n"
+	"  -O, --objects       a row for each lock, interrupt, timer, disk, cache or call site\n"
+	"      --top N         with --objects, the N largest of each event (default 10)\n"
+	"      --histogram     also show ten buckets of equal width\n"
+	"      --width N       that width, where records are counted (default: the kernel's)\n"
+	"      --totals        show the kernel's totals as they stand, and turn nothing on\n" SOURCE_HELP_TIME
+	"      --json          one JSON object for each row\n"
+	"\n"
+	"Examples:\n"
+	"  etap stat -d 5s                         what the machine does\n"
+	"  etap stat -e syscall -- make            the system calls during a build\n"
+	"  etap stat -O -e mem.pool_alloc -I 1s    the busiest slab caches, each second\n"
+	"  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n";
+
+static const char *const default_patterns[] = {
+	"user",	     "sched",	    "task",	    "syscall",	      "irq.*exit", "timer.done",
+	"mem.fault", "lock.waited", "futex.waited", "block.complete", NULL,
+};
+
+enum {
+	OPTION_ONLY_COMMAND = 256,
+	OPTION_TOP,
+	OPTION_HISTOGRAM,
+	OPTION_WIDTH,
+	OPTION_TOTALS,
+	OPTION_JSON
+};
+
+static const struct option options[] = {
+	{ "event", required_argument, NULL, SOURCE_EVENT },
+	{ "pid", required_argument, NULL, SOURCE_PID },
+	{ "only-command", no_argument, NULL, OPTION_ONLY_COMMAND },
+	{ "duration", required_argument, NULL, 'd' },
+	{ "interval", required_argument, NULL, 'I' },
+	{ "objects", no_argument, NULL, 'O' },
+	{ "top", required_argument, NULL, OPTION_TOP },
+	{ "histogram", no_argument, NULL, OPTION_HISTOGRAM },
+	{ "width", required_argument, NULL, OPTION_WIDTH },
+	{ "totals", no_argument, NULL, OPTION_TOTALS },
+	{ "from", required_argument, NULL, SOURCE_FROM },
+	{ "to", required_argument, NULL, SOURCE_TO },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ 0 },
+};
+
+struct run {
+	struct source source;
+	struct stats stats;
+	struct stat_view view;
+	struct out out;
+	uint64_t interval;
+	bool json;
+	bool standing; /* --totals */
+	bool in_kernel; /* the kernel counts the events that it can */
+	const char **patterns; /* what the kernel is to count; ends with NULL */
+	size_t given; /* those before the defaults, which are ours to free */
+	struct totals before;
+	uint64_t lost_before;
+};
+
+static void parse(struct run *run, int argc, char **argv)
+{
+	struct source *source = &run->source;
+	const int words = cli_split_command(argc, argv, &source->command);
+	bool windowed = false;
+	int option;
+
+	while ((option = cli_option(words, argv, "e:p:d:I:O", options)) != -1) {
+		if (option == 'I')
+			run->interval = cli_duration("--interval", optarg, NS_PER_S);
+		else if (option == 'O')
+			run->stats.by_object = true;
+		else if (option == OPTION_ONLY_COMMAND)
+			source->command_only = true;
+		else if (option == OPTION_TOP)
+			run->view.top = cli_count("--top", optarg, 1, STATS_MAX_ROWS);
+		else if (option == OPTION_HISTOGRAM)
+			run->view.histogram = true;
+		else if (option == OPTION_WIDTH)
+			run->stats.width = cli_duration("--width", optarg, 1);
+		else if (option == OPTION_TOTALS)
+			run->standing = true;
+		else if (option == OPTION_JSON)
+			run->json = true;
+		else if (source_option(source, option == 'd' ? SOURCE_DURATION : option, optarg))
+			exit(EXIT_USAGE);
+		windowed |= option == SOURCE_FROM || option == SOURCE_TO;
+		if (option == 'I' && run->interval < NS_PER_MS)
+			cli_usage("--interval must be at least 1ms");
+		if (option == OPTION_WIDTH &&
+		    (!run->stats.width || run->stats.width > UINT64_MAX / 16))
+			cli_usage("--width must be above 0 and below 36 years");
+	}
+	if (words - optind > 1 || (optind < words && source->command))
+		cli_usage("give one recording, or a command after --");
+	source->file = optind < words ? argv[optind] : NULL;
+	if (source->command_only && !source->command)
+		cli_usage("--only-command needs a command after --");
+	/* Totals know neither processes nor times, and have the kernel's width. */
+	run->in_kernel = !source->file && !source->nr_pids && !source->command_only &&
+			 !run->stats.width && !windowed;
+	if (run->standing && (!run->in_kernel || source->command || run->interval))
+		cli_usage("--totals goes with no file, command, --pid, --width or times");
+}
+
+static int wish_totals(struct etap_control *control, const char *pattern)
+{
+	struct etap_wish wish = {
+		.size = sizeof(wish),
+		.flags = ETAP_TRACE_EVENT_ON | ETAP_TRACE_EVENT_OWNED,
+		.mode = ETAP_CUMULATIVE,
+		.type = ETAP_CONTENTION | ETAP_DURATION,
+		.count = 1,
+		.patterns = &pattern,
+	};
+
+	return etap_control_wish(control, &wish);
+}
+
+/* Has the kernel total what it can of a pattern, and record the rest. */
+static int turn_on(struct trace *trace, const char *pattern)
+{
+	struct etap_control *control = trace_control(trace);
+	const unsigned int count = etap_control_event_count(control);
+	char name[ETAP_PATTERN_SIZE];
+	bool totalled = false;
+	int error;
+
+	for (unsigned int row = 0; row < count && !totalled; row++) {
+		const struct etap_event_entry *entry = etap_control_event(control, row);
+
+		totalled = etap_has_totals(entry->id) &&
+			   etap_pattern_matches(pattern, etap_control_definition(control, entry));
+	}
+	if (!totalled)
+		return trace_enable(trace, pattern);
+	error = wish_totals(control, pattern);
+	for (unsigned int row = 0; row < count && !error; row++) {
+		const struct etap_event_entry *entry = etap_control_event(control, row);
+		const struct etap_event_def *def = etap_control_definition(control, entry);
+
+		if (etap_has_totals(entry->id) || !etap_pattern_matches(pattern, def))
+			continue;
+		/* The whole subsystem, if that is meant: apps may define more events yet. */
+		snprintf(name, sizeof(name), "%s.%s", def->subsystem,
+			 etap_glob(pattern, def->subsystem) ? "*" : def->name);
+		error = trace_enable(trace, name);
+		if (error == -EOPNOTSUPP)
+			error = 0;
+	}
+	return error;
+}
+
+static int start_totals(struct run *run)
+{
+	struct etap_control *control = trace_control(run->source.trace);
+	int error;
+
+	for (size_t i = 0; run->patterns[i]; i++) {
+		error = turn_on(run->source.trace, run->patterns[i]);
+		if (error && (i < run->given || (error != -EOPNOTSUPP && error != -ENOENT)))
+			return source_explain_pattern(control, run->patterns[i], error);
+	}
+	/* Alone, it starts all events from nothing at one moment; else it subtracts what was there. */
+	if (!totals_clear(control))
+		return 0;
+	error = totals_read(control, &run->before);
+	return error ? cli_error("cannot read the kernel's totals: %s", strerror(-error)) : 0;
+}
+
+static bool is_asked_for(const struct run *run, unsigned int id)
+{
+	const struct trace_event *event = trace_event(run->source.trace, id);
+	const char *const *pattern = run->patterns;
+
+	while (event && *pattern && !etap_pattern_matches(*pattern, event->def))
+		pattern++;
+	return event && *pattern;
+}
+
+static void add_totals(struct run *run)
+{
+	struct totals now, new;
+	int error = totals_read(trace_control(run->source.trace), &now);
+
+	if (!error)
+		error = trace_update_names(run->source.trace) ?:
+				totals_since(&now, &run->before, &new);
+	if (error)
+		cli_die("cannot read the kernel's totals: %s", strerror(-error));
+	if (run->before.rows && now.generation != run->before.generation)
+		cli_warn("somebody reset the kernel's totals; they cover only the time since");
+	for (size_t i = 0; i < new.count; i++)
+		if (is_asked_for(run, new.rows[i].event))
+			stats_add_total(&run->stats, &new.rows[i], now.time);
+	run->view.from = new.since;
+	run->view.to = new.time;
+	run->view.lost += new.lost;
+	if (run->stats.by_object && run->stats.in_others)
+		cli_warn("the kernel's table of %s rows is full: %s hits are counted as (others); "
+			 "load the module with a larger totals_rows",
+			 COUNT(now.capacity), COUNT(run->stats.in_others));
+	if (new.lost)
+		cli_warn("%s hits are in no total: the kernel had no room to follow them",
+			 COUNT(new.lost));
+	totals_free(&new);
+	totals_free(&run->before);
+	run->before = now;
+}
+
+static void report(struct run *run, uint64_t until)
+{
+	const uint64_t lost = trace_counts(run->source.trace)->lost;
+
+	run->view.to = until > run->view.from ? until : run->view.from;
+	run->view.lost = lost - run->lost_before;
+	run->lost_before = lost;
+	if (run->in_kernel)
+		add_totals(run);
+	else if (run->stats.in_others)
+		cli_warn("more than %s objects: %s hits are counted as (others); narrow it with -e",
+			 COUNT(STATS_MAX_ROWS), COUNT(run->stats.in_others));
+	stats_sort(&run->stats);
+	if (run->json)
+		stat_print_json(&run->out, &run->stats, &run->view);
+	else
+		stat_print_table(&run->out, &run->stats, &run->view);
+	stats_restart(&run->stats);
+	run->view.from = until;
+}
+
+static void follow(struct run *run)
+{
+	const struct trace_meta *meta = trace_meta(run->source.trace);
+	const struct trace_record *record;
+	uint64_t mark = run->source.from > meta->start ? run->source.from : meta->start;
+	int step;
+
+	run->view.from = mark;
+	while ((step = source_next(&run->source, &record)) > 0 && !run->out.error) {
+		if (run->interval && record->time > mark && record->time - mark >= run->interval) {
+			report(run, mark + run->interval);
+			out_str(&run->out, run->json ? "" : "\n");
+			out_flush(&run->out);
+			/* Intervals in which nothing happened have no table. */
+			mark += (record->time - mark) / run->interval * run->interval;
+			run->view.from = mark;
+		}
+		if (step == TRACE_RECORD && !(run->in_kernel && etap_has_totals(record->id)))
+			stats_feed(&run->stats, record);
+	}
+	mark = run->source.to < meta->end ? run->source.to : meta->end;
+	stats_finish(&run->stats, mark);
+	if (step >= 0)
+		report(run, mark);
+}
+
+/* Lets the trace learn the names of interrupts, caches and processes. */
+static void show_standing(struct run *run)
+{
+	const struct trace_record *record;
+
+	trace_stop(run->source.trace);
+	while (source_next(&run->source, &record) > 0)
+		;
+	report(run, 0);
+	if (!run->before.count)
+		cli_note(
+			"no totals yet: an event has some once it happens after 'etap enable --mode cumulative PATTERN'");
+}
+
+static uint64_t kernel_width(const struct trace *trace)
+{
+	struct etap_ioc_info info = { .size = sizeof(info) };
+
+	if (!trace_control(trace) || etap_control_info(trace_control(trace), &info))
+		return ETAP_DEFAULT_WIDTH;
+	return info.cb_width ?: ETAP_DEFAULT_WIDTH;
+}
+
+/* The source would turn them on as records. */
+static void take_patterns(struct run *run)
+{
+	struct source *source = &run->source;
+	bool defaults = !source->nr_patterns;
+
+	run->patterns = xcalloc(source->nr_patterns + ARRAY_SIZE(default_patterns), sizeof(char *));
+	for (unsigned int i = 0; i < source->nr_patterns; i++) {
+		if (!source_is_default(source->patterns[i])) {
+			run->patterns[run->given++] = source->patterns[i];
+			continue;
+		}
+		defaults = true;
+		free(source->patterns[i]);
+	}
+	source->nr_patterns = 0;
+	if (defaults && run->standing)
+		run->patterns[run->given] = "*";
+	else if (defaults)
+		memcpy(run->patterns + run->given, default_patterns, sizeof(default_patterns));
+}
+
+static int stat_main(int argc, char **argv)
+{
+	static const char *const none[] = { NULL };
+	struct run run = { .source = { .quiet = true, .live = TRACE_LIVE_NO_SELF },
+			   .view.top = 10 };
+	int status, command_status;
+
+	parse(&run, argc, argv);
+	if (run.in_kernel)
+		take_patterns(&run);
+	run.source.defaults = run.in_kernel ? none : default_patterns;
+	status = source_open(&run.source);
+	if (!status && run.in_kernel && !run.standing)
+		status = start_totals(&run);
+	if (!status) {
+		run.stats.trace = run.source.trace;
+		run.stats.width = run.stats.width ?: kernel_width(run.source.trace);
+		out_stdout(&run.out);
+		if (run.standing)
+			show_standing(&run);
+		else
+			follow(&run);
+		status = out_close(&run.out);
+	}
+	stats_free(&run.stats);
+	totals_free(&run.before);
+	while (run.given)
+		free((char *)run.patterns[--run.given]);
+	free(run.patterns);
+	command_status = source_close(&run.source);
+	return status ?: command_status;
+}
+
+ETAP_COMMAND(stat, CLI_EXPLAIN, "counts, rates and percentiles of events and spans", help,
+	     stat_main);

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: MIT
+/* etap why: where the time of slow requests went, from a recording or as they happen. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/cli.h"
+#include "capture/source/scoped.h"
+#include "capture/source/source.h"
+#include "util/xtable.h"
+#include "print/why/print.h"
+#include "print/why/spool.h"
+#include "capture/window/window.h"
+
+#define DEFAULT_SLOWEST 10
+#define DEFAULT_WINDOWS 20
+#define MAX_SLOWEST_TEXT 10000
+#define SPOOL_MEMORY (48UL << 20)
+
+static const char help[] =
+	"Usage: etap why [OPTION]... [FILE]\n"
+	"       etap why --over TIME [OPTION]... [-- COMMAND]\n"
+	"Finds the requests in a recording (" SOURCE_DEFAULT_FILE
+	" by default), and says where the\n"
+	"time of the slowest went. With --over and no FILE, does so live.\n"
+	"\n"
+	"  -c, --client COMM   only requests from programs of this name, or with this pid\n"
+	"      --server COMM   only requests to them\n"
+	"      --span NAME     take the app's spans of this name as the requests\n"
+	"  -r, --request N     show every step of request N\n"
+	"  -n, --slowest N     list N requests (10; with --json, all)\n"
+	"      --over TIME     only requests slower than TIME, as in 100ms\n"
+	"      --json          a line of JSON per request, slowest first\n" SOURCE_HELP_TIME
+		SOURCE_HELP_PID "Live:\n"
+	"  -o, --save DIR      save the window around each slow request here (.)\n"
+	"      --keep N        save at most N windows (20); 0 saves none\n"
+	"      --duration TIME stop after TIME\n"
+	"\n"
+	"Examples:\n"
+	"  etap record -- curl -s localhost/slow; etap why\n"
+	"  etap why --client psql --slowest 1 --json db.etap\n"
+	"  etap why --over 100ms --server redis-server\n";
+
+struct job {
+	struct source source;
+	struct scope scope;
+	/* By thread key: whether --pid covers it, also once its name is gone. */
+	struct map in_scope;
+	struct why_summary summary;
+	struct windows windows;
+	struct spool *spool;
+	struct why_request *chosen; /* by --request */
+	struct out out;
+	const char *client, *server, *span;
+	uint64_t request, slowest, over;
+	uint64_t shown; /* live */
+	bool json;
+};
+
+enum {
+	OPTION_SERVER = 0x2000,
+	OPTION_SPAN,
+	OPTION_OVER,
+	OPTION_JSON,
+	OPTION_KEEP
+};
+
+static const struct option options[] = {
+	{ "client", required_argument, NULL, 'c' },
+	{ "server", required_argument, NULL, OPTION_SERVER },
+	{ "span", required_argument, NULL, OPTION_SPAN },
+	{ "request", required_argument, NULL, 'r' },
+	{ "slowest", required_argument, NULL, 'n' },
+	{ "over", required_argument, NULL, OPTION_OVER },
+	{ "json", no_argument, NULL, OPTION_JSON },
+	{ "from", required_argument, NULL, SOURCE_FROM },
+	{ "to", required_argument, NULL, SOURCE_TO },
+	{ "pid", required_argument, NULL, SOURCE_PID },
+	{ "save", required_argument, NULL, 'o' },
+	{ "keep", required_argument, NULL, OPTION_KEEP },
+	{ "duration", required_argument, NULL, SOURCE_DURATION },
+	{ 0 },
+};
+
+static int parse_options(struct job *job, int argc, char **argv)
+{
+	const char *live_only = NULL;
+	int option, status = 0, dashes = argc;
+
+	for (int i = 1; i < dashes; i++)
+		dashes = strcmp(argv[i], "--") ? dashes : i;
+	while (!status && (option = cli_option(dashes, argv, "c:r:n:p:o:", options)) != -1) {
+		if (option == 'c')
+			job->client = optarg;
+		else if (option == OPTION_SERVER)
+			job->server = optarg;
+		else if (option == OPTION_SPAN)
+			job->span = optarg;
+		else if (option == 'r')
+			job->request = cli_count("--request", optarg, 1, UINT64_MAX);
+		else if (option == 'n')
+			job->slowest = cli_count("--slowest", optarg, 1, UINT64_MAX);
+		else if (option == OPTION_OVER)
+			job->over = cli_duration("--over", optarg, 0) ?: 1;
+		else if (option == OPTION_JSON)
+			job->json = true;
+		else if (option == 'o')
+			job->windows.folder = optarg;
+		else if (option == OPTION_KEEP)
+			job->windows.limit = cli_count("--keep", optarg, 0, UINT32_MAX);
+		else
+			status = source_option(&job->source, option, optarg);
+		if (option == 'o' || option == OPTION_KEEP || option == SOURCE_DURATION)
+			live_only = "--save, --keep and --duration are";
+	}
+	if (status)
+		return status;
+	if (dashes + 1 < argc && job->over) {
+		job->source.command = argv + dashes + 1;
+		live_only = "a COMMAND is";
+	} else if (dashes + 1 < argc) {
+		if (dashes + 2 < argc || access(argv[dashes + 1], F_OK) || optind < dashes)
+			cli_usage(
+				"to explain a command, run `etap record -- COMMAND` first, or add --over");
+		job->source.file = argv[dashes + 1];
+	}
+	if (optind + 1 < dashes)
+		cli_usage("one recording at a time, not also '%s'", argv[optind + 1]);
+	if (optind < dashes)
+		job->source.file = argv[optind];
+	if (!job->source.file && !job->over)
+		job->source.file = SOURCE_DEFAULT_FILE;
+	if (job->source.file && live_only)
+		cli_usage("%s for live use: give --over, and no FILE", live_only);
+	if (!job->source.file && (job->request || job->slowest))
+		cli_usage("--request and --slowest are for a recording; name its FILE");
+	if (!job->json && job->slowest > MAX_SLOWEST_TEXT)
+		cli_usage("--slowest takes at most %d, unless with --json", MAX_SLOWEST_TEXT);
+	return 0;
+}
+
+/* The kernel keeps 15 bytes of a name, and none of the program's folder. */
+static bool is_called(const struct why_who *who, const char *wanted)
+{
+	const char *slash = wanted ? strrchr(wanted, '/') : NULL;
+	char *end;
+
+	if (!wanted)
+		return true;
+	if (!who->key)
+		return false;
+	if (!strncasecmp(who->comm, wanted, 15) ||
+	    (slash && !strncasecmp(who->comm, slash + 1, 15)))
+		return true;
+	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
+}
+
+static bool matches(const struct job *job, const struct why_request *request)
+{
+	if (job->source.nr_pids && !map_value(&job->in_scope, request->client.key) &&
+	    !map_value(&job->in_scope, request->server.key))
+		return false;
+	return request->start <= job->scope.to &&
+	       request->start + request->latency >= job->scope.from &&
+	       (!job->span || request->kind == WHY_SPAN) &&
+	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
+}
+
+static bool wanted(void *context, const struct why_request *request)
+{
+	struct job *job = context;
+	bool printed = request->latency >= job->over && (job->spool || !job->source.file);
+
+	return matches(job, request) && (printed || request->number == job->request ||
+					 why_summary_wants(&job->summary, request));
+}
+
+static void show(struct job *job, const struct why_request *request, const char *saved)
+{
+	uint64_t usual = why_group_usual(why_summary_group(&job->summary, request));
+
+	if (job->json) {
+		print_json_start(&job->out, request);
+		print_json_end(&job->out, usual, saved);
+	} else {
+		print_request(&job->out, request, usual, job->request);
+	}
+}
+
+static void show_live(struct job *job, const struct why_request *request)
+{
+	const char *saved = windows_save(&job->windows, request);
+
+	if (job->shown++ && !job->json)
+		out_char(&job->out, '\n');
+	show(job, request, saved);
+	if (!job->json) {
+		out_printf(&job->out, "%s records lost, %u links guessed.", COUNT(request->lost),
+			   request->guesses);
+		out_str(&job->out, saved ? " Saved in " : "");
+		out_text(&job->out, saved ?: "");
+		out_char(&job->out, '\n');
+	}
+	if (!out_flush(&job->out))
+		trace_stop(job->source.trace);
+}
+
+static void done(void *context, const struct why_request *request)
+{
+	struct job *job = context;
+
+	why_summary_add(&job->summary, request);
+	if (request->latency < job->over)
+		return;
+	if (job->request) {
+		if (request->number == job->request)
+			job->chosen = why_request_copy(request);
+	} else if (!job->source.file) {
+		show_live(job, request);
+	} else if (job->spool) {
+		spool_add(job->spool, request, why_summary_group(&job->summary, request));
+	}
+}
+
+static void analyse(struct job *job, struct why *why)
+{
+	const struct trace_record *record;
+	int step;
+
+	while ((step = source_next(&job->source, &record)) > 0) {
+		if (step == TRACE_IDLE) {
+			why_idle(why, record->time);
+			continue;
+		}
+		if (job->source.nr_pids && record->task->key)
+			xmap_insert(&job->in_scope, record->task->key)->value =
+				scope_has_task(&job->scope, record->task);
+		why_feed(why, record);
+	}
+	why_finish(why);
+	why_summary_finish(&job->summary);
+}
+
+static void explain_nothing(const struct job *job, const struct why_counts *counts)
+{
+	if (job->span && !counts->spans)
+		cli_note(
+			"the recording has no spans; an app makes them with ETAP_BEGIN and ETAP_END");
+	else if (job->summary.latency.count)
+		cli_note("none of %s requests took %s; the slowest took %s",
+			 COUNT(job->summary.latency.count), DURATION(job->over),
+			 DURATION(job->summary.latency.max));
+	else if (job->span)
+		cli_note(
+			"no whole span '%s' matches; `etap stat FILE` lists the spans that there are",
+			job->span);
+	else if (counts->requests)
+		cli_note(
+			"no request matches; without options, `etap why` lists the kinds that there are");
+	else if (!counts->messages && !job->source.file)
+		cli_note("no requests: no message was sent in that time");
+	else if (!counts->messages)
+		cli_note(
+			"no requests: no messages were recorded; `etap record` without -e has all that is needed");
+	else
+		cli_note(
+			"no requests: none of %s messages got a reply on its socket; for other work, use `etap voucher` or --span",
+			COUNT(counts->messages));
+}
+
+/* A word that a shell would leave as it is needs no quotes. */
+static void print_argument(struct out *out, const char *lead, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
+	bool quoted = word[strspn(word, plain)];
+
+	out_str(out, lead);
+	out_str(out, quoted ? "'" : "");
+	for (size_t size; *word; word += size + !!word[size]) {
+		size = strcspn(word, "'");
+		out_text_n(out, word, size);
+		out_str(out, word[size] ? "'\\''" : "");
+	}
+	out_str(out, quoted ? "'" : "");
+}
+
+static void print_closing(struct job *job, const struct why_request *request, uint64_t lost)
+{
+	uint64_t next = request->culprit.request;
+
+	out_printf(&job->out, "%s record%s lost, %u link%s guessed.", COUNT(lost),
+		   lost == 1 ? "" : "s", request->guesses, request->guesses == 1 ? "" : "s");
+	if (next && !job->span) {
+		out_printf(&job->out, " Next: etap why --request %llu", (unsigned long long)next);
+		if (strcmp(job->source.file, SOURCE_DEFAULT_FILE) != 0)
+			print_argument(&job->out, " ", job->source.file);
+	}
+	out_char(&job->out, '\n');
+}
+
+static int report(struct job *job, const struct why_counts *counts)
+{
+	struct why_summary *summary = &job->summary;
+	size_t kept = summary->nr_slowest;
+
+	if (counts->requests && !counts->switches)
+		cli_warn(
+			"the recording has no sched.switch, so most time is unknown; record without -e");
+	if (job->spool)
+		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX);
+	if (job->request && !job->chosen)
+		return cli_error(
+			"no request %llu matches, or it got no reply in the recording; `etap why` lists requests",
+			(unsigned long long)job->request);
+	if (!summary->latency.count || summary->latency.max < job->over) {
+		explain_nothing(job, counts);
+	} else if (!job->source.file) {
+		if (!job->json)
+			print_summary(&job->out, summary);
+	} else if (job->json) {
+		for (size_t i = 0; i < kept && summary->slowest[i]->latency >= job->over; i++)
+			show(job, summary->slowest[i], NULL);
+		if (job->chosen)
+			show(job, job->chosen, NULL);
+	} else {
+		show(job, job->chosen ?: summary->slowest[0], NULL);
+		print_closing(job, job->chosen ?: summary->slowest[0], counts->lost);
+		if (!job->chosen && summary->latency.count > 1 && job->slowest != 1) {
+			print_slowest(&job->out, summary, job->over);
+			print_summary(&job->out, summary);
+		}
+	}
+	return 0;
+}
+
+static int run(struct job *job)
+{
+	struct source *source = &job->source;
+	struct why_options setup = { .done = done,
+				     .wanted = wanted,
+				     .context = job,
+				     .span = job->span,
+				     .hurry_over = source->file ? 0 : job->over };
+	bool all = job->json && (!job->slowest || job->slowest > MAX_SLOWEST_TEXT);
+	bool lists = source->file && !job->request;
+	struct why *why = why_new(source->trace, &setup);
+	int status;
+
+	why_summary_init(&job->summary, lists && !all ? job->slowest ?: DEFAULT_SLOWEST : 0);
+	job->spool = lists && all ? spool_new(SPOOL_MEMORY) : NULL;
+	if (!source->file)
+		cli_note("watching for requests over %s; Ctrl-C ends", DURATION(job->over));
+	out_stdout(&job->out);
+	analyse(job, why);
+	status = report(job, why_counts(why));
+	status |= out_close(&job->out);
+	free(job->chosen);
+	why_summary_free(&job->summary);
+	windows_free(&job->windows);
+	map_free(&job->in_scope);
+	why_free(why);
+	return status;
+}
+
+static int why_main(int argc, char **argv)
+{
+	struct job job = {
+		.source = { .defaults = source_default_patterns, .quiet = true },
+		.windows = { .folder = ".", .limit = DEFAULT_WINDOWS },
+	};
+	int status = parse_options(&job, argc, argv), closed;
+
+	if (!status && !job.source.file && job.windows.limit)
+		status = windows_prepare(&job.windows);
+	/* A request that reaches into the time asked for needs its records from outside. */
+	status = status ?: scoped_open(&job.source, &job.scope, UINT64_MAX);
+	status = status ?: run(&job);
+	closed = source_close(&job.source);
+	return status ?: closed;
+}
+
+ETAP_COMMAND(why, CLI_EXPLAIN, "say where a slow request's time went", help, why_main);

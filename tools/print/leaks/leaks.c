@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: MIT
+/* Prints a report of memory that was never freed. */
+#include <stdlib.h>
+
+#include "print/stacks/frames.h"
+#include "print/leaks/leaks.h"
+
+#define PEAK_ROWS 3
+#define PROCESS_ROWS 8
+
+static struct amount amount_of(const struct leak_row *row, enum leak_order order)
+{
+	return order == BY_LEAKED ? row->leaked : order == BY_PEAK ? row->at_peak : row->allocated;
+}
+
+static int most_first(const void *one, const void *other, void *context)
+{
+	const enum leak_order order = *(const enum leak_order *)context;
+	const struct leak_row *a = one, *b = other;
+	const struct amount x = amount_of(a, order), y = amount_of(b, order);
+
+	if (order != BY_ALLOCATIONS && x.bytes != y.bytes)
+		return x.bytes < y.bytes ? 1 : -1;
+	if (x.blocks != y.blocks)
+		return x.blocks < y.blocks ? 1 : -1;
+	return (a->path > b->path) - (a->path < b->path);
+}
+
+static void sort(struct leak_report *report, enum leak_order order)
+{
+	if (report->nr_rows)
+		qsort_r(report->rows, report->nr_rows, sizeof(*report->rows), most_first, &order);
+}
+
+static void print_amount(struct out *out, struct amount amount)
+{
+	out_printf(out, "%s byte%s", COUNT(amount.bytes), amount.bytes == 1 ? "" : "s");
+	if (amount.bytes >= 1 << 20)
+		out_printf(out, " (%s)", BYTESIZE(amount.bytes));
+	out_printf(out, " in %s block%s", COUNT(amount.blocks), amount.blocks == 1 ? "" : "s");
+}
+
+static void print_row(struct out *out, const struct leak_report *report, const struct leak_row *row,
+		      enum leak_order order, size_t depth)
+{
+	static struct frames frames;
+
+	out_str(out, "\n  ");
+	print_amount(out, amount_of(row, order));
+	if (order != BY_ALLOCATIONS)
+		out_printf(out, ", of %s allocated", COUNT(row->allocated.blocks));
+	if (row->pool) {
+		out_str(out, " from the cache ");
+		out_text(out, row->pool);
+	}
+	out_str(out, " by ");
+	out_text(out, row->comm);
+	out_char(out, '\n');
+	stacks_name(report->stacks, row->path, &frames);
+	out_frames(out, &frames, "      ", depth);
+}
+
+static void print_rows(struct out *out, struct leak_report *report, enum leak_order order,
+		       size_t top, size_t depth)
+{
+	static const char *const titles[] = { "Never freed", "In use at the peak", "Allocated" };
+	struct amount rest = { 0, 0 };
+	size_t i;
+
+	sort(report, order);
+	for (i = 0; i < report->nr_rows; i++) {
+		const struct amount amount = amount_of(&report->rows[i], order);
+
+		if (!amount.blocks)
+			break;
+		if (!i)
+			out_printf(out, "\n%s, by call stack:\n", titles[order]);
+		if (i < top) {
+			print_row(out, report, &report->rows[i], order, depth);
+		} else {
+			rest.bytes += amount.bytes;
+			rest.blocks += amount.blocks;
+		}
+	}
+	if (rest.blocks) {
+		out_str(out, "\n  ");
+		print_amount(out, rest);
+		out_printf(out, " from %s more stack%s\n", COUNT(i - top), i - top == 1 ? "" : "s");
+	}
+}
+
+static void print_processes(struct out *out, const struct leak_report *report)
+{
+	static const char *const endings[] = {
+		[LEAK_EXITED] = "",
+		[LEAK_UNCLEANED] = "; no clean exit(), so libc's own memory is included",
+		[LEAK_KILLED] = "; killed by a signal, so this is all that it was using",
+		[LEAK_RUNNING] = "; still running, so it may yet free this",
+	};
+
+	if (report->nr_processes > 1 || (report->nr_processes && report->processes->ending))
+		out_str(out, "\nNever freed, by process:\n");
+	else
+		return;
+	for (size_t i = 0; i < report->nr_processes && i < PROCESS_ROWS; i++) {
+		const struct leak_process *process = &report->processes[i];
+
+		out_str(out, "  ");
+		out_text(out, process->comm);
+		out_printf(out, " (%u): ", process->pid);
+		print_amount(out, process->leaked);
+		out_printf(out, "%s\n", endings[process->ending]);
+	}
+	if (report->nr_processes > PROCESS_ROWS)
+		out_printf(out, "  and %s more\n", COUNT(report->nr_processes - PROCESS_ROWS));
+}
+
+void print_leaks(struct out *out, struct leak_report *report, const struct leak_view *view)
+{
+	out_str(out, "Never freed: ");
+	print_amount(out, report->leaked);
+	out_str(out, "\nPeak:        ");
+	print_amount(out, report->peak);
+	if (report->peak_time > view->start)
+		out_printf(out, ", after %s", DURATION(report->peak_time - view->start));
+	out_str(out, "\nAllocated:   ");
+	print_amount(out, report->allocated);
+	out_char(out, '\n');
+	if (!view->exact)
+		out_printf(
+			out,
+			"NOT EXACT:   records are missing (%s counted), so a block may be absent or wrongly listed\n",
+			COUNT(view->lost));
+	print_processes(out, report);
+	print_rows(out, report, view->order, view->top, view->depth);
+	/* A peak that is little more than the leaks would list them again. */
+	if (view->order == BY_LEAKED && report->peak.bytes > report->leaked.bytes / 4 * 5 + 4)
+		print_rows(out, report, BY_PEAK, view->top < PEAK_ROWS ? view->top : PEAK_ROWS,
+			   view->depth);
+}
+
+static void print_amount_json(struct out *out, const char *name, struct amount amount)
+{
+	out_printf(out, "\"%s_bytes\":%ju,\"%s_blocks\":%ju,", name, (uintmax_t)amount.bytes, name,
+		   (uintmax_t)amount.blocks);
+}
+
+void print_leaks_json(struct out *out, struct leak_report *report, const struct leak_view *view)
+{
+	static struct frames frames;
+
+	sort(report, view->order);
+	for (size_t i = 0; i < report->nr_rows && i < view->top; i++) {
+		const struct leak_row *row = &report->rows[i];
+
+		out_char(out, '{');
+		print_amount_json(out, "leaked", row->leaked);
+		print_amount_json(out, "peak", row->at_peak);
+		print_amount_json(out, "allocated", row->allocated);
+		print_amount_json(out, "total_leaked", report->leaked);
+		print_amount_json(out, "total_peak", report->peak);
+		print_amount_json(out, "total_allocated", report->allocated);
+		out_str(out, "\"comm\":");
+		out_json(out, row->comm);
+		out_str(out, ",\"pool\":");
+		out_json(out, row->pool);
+		out_json_member(out, "unseen_frees", report->unseen_frees);
+		out_json_member(out, "lost", view->lost);
+		out_printf(out, ",\"exact\":%s,", view->exact ? "true" : "false");
+		stacks_name(report->stacks, row->path, &frames);
+		out_frames_json(out, &frames);
+		out_str(out, "}\n");
+	}
+}

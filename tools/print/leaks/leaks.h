@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Prints a report of memory that was never freed. */
+#ifndef ETAP_PRINT_LEAKS_H
+#define ETAP_PRINT_LEAKS_H
+
+#include "analysis/leaks/leaks.h"
+#include "util/out.h"
+
+enum leak_order {
+	BY_LEAKED,
+	BY_PEAK,
+	BY_ALLOCATIONS
+};
+
+struct leak_view {
+	enum leak_order order;
+	size_t top, depth;
+	uint64_t start; /* of the stream */
+	uint64_t lost;
+	bool exact;
+};
+
+/* Both sort the report's rows. */
+void print_leaks(struct out *out, struct leak_report *report, const struct leak_view *view);
+void print_leaks_json(struct out *out, struct leak_report *report, const struct leak_view *view);
+
+#endif

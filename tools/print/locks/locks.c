@@ -1,0 +1,212 @@
+// SPDX-License-Identifier: MIT
+/* Prints a ranking of locks. */
+#include <inttypes.h>
+
+#include "print/stacks/frames.h"
+#include "print/locks/locks.h"
+
+#define DETAILED_ROWS 5
+#define SHARES 3
+#define JSON_SHARES 100
+
+static struct frames frames;
+
+static void print_name(struct out *out, const struct lock_row *row)
+{
+	if (row->name)
+		out_text(out, row->name);
+	else
+		out_printf(out, "0x%" PRIx64, row->address);
+	if (row->comm) {
+		out_str(out, " in ");
+		out_text(out, row->comm);
+		out_printf(out, " (%u)", row->pid);
+	}
+}
+
+static void print_line(struct out *out, const struct lock_row *row, size_t rank)
+{
+	out_u64_pad(out, rank, 3);
+	out_duration(out, row->waited, 10);
+	out_str_pad(out, COUNT(row->waits), 10);
+	out_duration(out, row->longest_wait, 10);
+	out_str_pad(out, row->holds ? DURATION(row->held) : "-", 10);
+	out_printf(out, "  %-18s ", row->kind);
+	print_name(out, row);
+	out_str(out, row->unfinished && !row->idle ? "  STILL WAITING\n" : "\n");
+}
+
+static void print_thread(struct out *out, const struct lock_share *share)
+{
+	out_text(out, share->thread.comm);
+	out_printf(out, " (%u)", share->thread.tid);
+	if (share->threads > 1)
+		out_printf(out, " and %u more", share->threads - 1);
+}
+
+static void print_share(struct out *out, const struct lock_report *report,
+			const struct lock_share *share, bool holder, const struct lock_view *view)
+{
+	stacks_name(report->stacks, share->path, &frames);
+	out_duration(out, share->ns, 13);
+	out_str(out, "  ");
+	if (frames.count || !holder) {
+		out_frame(out, frames_caller(&frames));
+		out_str(out, ": ");
+	}
+	print_thread(out, share);
+	if (share->longest)
+		out_printf(out, ", %s %s%s, longest %s", COUNT(share->count),
+			   holder ? "hold" : "wait", share->count == 1 ? "" : "s",
+			   DURATION(share->longest));
+	out_char(out, '\n');
+	if (view->stacks && frames.count > 1)
+		out_frames(out, &frames, "                 ", SIZE_MAX);
+}
+
+static void print_shares(struct out *out, const struct lock_report *report,
+			 const struct lock_row *row, bool holders, const struct lock_view *view)
+{
+	const struct lock_share *shares = holders ? row->holders : row->sites;
+	const size_t count = holders ? row->nr_holders : row->nr_sites;
+	uint64_t rest = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i < SHARES)
+			print_share(out, report, &shares[i], holders, view);
+		else
+			rest += shares[i].ns;
+	}
+	if (count > SHARES) {
+		out_duration(out, rest, 13);
+		out_printf(out, "  %zu more\n", count - SHARES);
+	}
+}
+
+static void print_detail(struct out *out, const struct lock_report *report,
+			 const struct lock_row *row, size_t rank, const struct lock_view *view)
+{
+	out_printf(out, "\n%zu. %s ", rank, row->kind);
+	print_name(out, row);
+	out_printf(out, "\n   Waits: %s, median %s, 99%% within %s", COUNT(row->waits),
+		   DURATION(row->median_wait), DURATION(row->p99_wait));
+	if (row->failed)
+		out_printf(out, "; %s gave up", COUNT(row->failed));
+	if (row->unfinished)
+		out_printf(out, "; %s never ended", COUNT(row->unfinished));
+	if (row->holds)
+		out_printf(out, "\n   Holds: %s, mean %s, longest %s", COUNT(row->holds),
+			   DURATION(row->held / row->holds), DURATION(row->longest_hold));
+	out_str(out, "\n   Waited at:\n");
+	print_shares(out, report, row, false, view);
+	if (row->nr_holders)
+		out_str(out, row->holders_at_start ? "   Held, as those waits began, by:\n" :
+						     "   Held meanwhile by:\n");
+	print_shares(out, report, row, true, view);
+}
+
+static bool is_shown(const struct lock_row *row, const struct lock_view *view)
+{
+	return view->all || !row->idle;
+}
+
+void print_locks(struct out *out, const struct lock_report *report, const struct lock_view *view)
+{
+	const struct lock_row *const end = report->rows + report->nr_rows;
+	const size_t detailed =
+		view->stacks || view->top < DETAILED_ROWS ? view->top : DETAILED_ROWS;
+	uint64_t rest = 0;
+	size_t rank = 0, idle = 0;
+
+	for (const struct lock_row *row = report->rows; row < end; row++) {
+		if (!is_shown(row, view)) {
+			idle++;
+			continue;
+		}
+		if (!rank++)
+			out_str(out,
+				"  #    WAITED     WAITS   LONGEST      HELD  KIND               LOCK\n");
+		if (rank <= view->top)
+			print_line(out, row, rank);
+		else
+			rest += row->waited;
+	}
+	if (!rank)
+		out_str(out, "No thread waited for a lock.\n");
+	if (rank > view->top) {
+		out_duration(out, rest, 13);
+		out_printf(out, " for %s more\n", COUNT(rank - view->top));
+	}
+	if (idle)
+		out_printf(
+			out,
+			"Left out as idle: %s (conditions, and futexes that look like them); --all shows them.\n",
+			COUNT(idle));
+	if (view->lost)
+		out_printf(out, "Records lost: %s. The figures are lower bounds.\n",
+			   COUNT(view->lost));
+	rank = 0;
+	for (const struct lock_row *row = report->rows; row < end && rank < detailed; row++) {
+		if (is_shown(row, view))
+			print_detail(out, report, row, ++rank, view);
+	}
+}
+
+static void print_shares_json(struct out *out, const struct lock_report *report, const char *key,
+			      const struct lock_share *shares, size_t count)
+{
+	out_printf(out, ",\"%s\":[", key);
+	for (size_t i = 0; i < count && i < JSON_SHARES; i++) {
+		stacks_name(report->stacks, shares[i].path, &frames);
+		out_str(out, i ? ",{\"comm\":" : "{\"comm\":");
+		out_json(out, shares[i].thread.comm);
+		out_json_member(out, "pid", shares[i].thread.pid);
+		out_json_member(out, "tid", shares[i].thread.tid);
+		out_json_member(out, "threads", shares[i].threads);
+		out_json_member(out, "count", shares[i].count);
+		out_json_member(out, "waited_ns", shares[i].ns);
+		out_json_member(out, "longest_ns", shares[i].longest);
+		out_str(out, ",\"caller\":");
+		out_frame_json(out, frames_caller(&frames));
+		out_char(out, ',');
+		out_frames_json(out, &frames);
+		out_char(out, '}');
+	}
+	out_char(out, ']');
+}
+
+void print_locks_json(struct out *out, const struct lock_report *report,
+		      const struct lock_view *view)
+{
+	size_t rank = 0;
+
+	for (size_t i = 0; i < report->nr_rows && rank < view->top; i++) {
+		const struct lock_row *row = &report->rows[i];
+
+		if (!is_shown(row, view))
+			continue;
+		out_printf(out,
+			   "{\"rank\":%zu,\"kind\":\"%s\",\"address\":\"0x%" PRIx64 "\",\"name\":",
+			   ++rank, row->kind, row->address);
+		out_json(out, row->name);
+		out_str(out, ",\"comm\":");
+		out_json(out, row->comm);
+		out_json_member(out, "pid", row->pid);
+		out_json_member(out, "waits", row->waits);
+		out_json_member(out, "waited_ns", row->waited);
+		out_json_member(out, "longest_wait_ns", row->longest_wait);
+		out_json_member(out, "p50_wait_ns", row->median_wait);
+		out_json_member(out, "p99_wait_ns", row->p99_wait);
+		out_json_member(out, "failed", row->failed);
+		out_json_member(out, "unfinished", row->unfinished);
+		out_json_member(out, "holds", row->holds);
+		out_json_member(out, "held_ns", row->held);
+		out_json_member(out, "longest_hold_ns", row->longest_hold);
+		out_json_member(out, "lost", view->lost);
+		out_printf(out, ",\"idle\":%s,\"holders_at_start\":%s",
+			   row->idle ? "true" : "false", row->holders_at_start ? "true" : "false");
+		print_shares_json(out, report, "sites", row->sites, row->nr_sites);
+		print_shares_json(out, report, "holders", row->holders, row->nr_holders);
+		out_str(out, "}\n");
+	}
+}

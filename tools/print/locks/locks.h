@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* Prints a ranking of locks. */
+#ifndef ETAP_PRINT_LOCKS_H
+#define ETAP_PRINT_LOCKS_H
+
+#include "analysis/locks/locks.h"
+#include "util/out.h"
+
+struct lock_view {
+	size_t top;
+	bool all; /* idle waits too */
+	bool stacks; /* whole call stacks, not just the caller */
+	uint64_t lost;
+};
+
+void print_locks(struct out *out, const struct lock_report *report, const struct lock_view *view);
+void print_locks_json(struct out *out, const struct lock_report *report,
+		      const struct lock_view *view);
+
+#endif

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/* Prints the tables of `etap prof`, as text or as JSON. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "util/cli.h"
+#include "util/parse.h"
+#include "print/prof/hotspots.h"
+
+#define WIDEST_NAME 56 /* longer names push the columns after them aside */
+
+static double percent(double part, double whole)
+{
+	return whole > 0 ? 100 * part / whole : 0;
+}
+
+static void print_time(struct out *out, const char *before, int64_t ns)
+{
+	time_t seconds = ns / (int64_t)NS_PER_S;
+	struct tm date;
+	char text[64];
+
+	if (localtime_r(&seconds, &date) && strftime(text, sizeof(text), "%F %T", &date))
+		out_printf(out, "%s%s", before, text);
+}
+
+void prof_describe(struct out *out, const struct profile *profile, const struct hot_table *table)
+{
+	double samples = (double)table->samples;
+
+	out_printf(out, "%s sample%s, %s of CPU", COUNT(table->samples),
+		   table->samples == 1 ? "" : "s",
+		   DURATION(table->time < 1e19 ? (uint64_t)table->time : UINT64_MAX));
+	if (profile->start) {
+		print_time(out, ", ", profile->start);
+		print_time(out, " to ", profile->end);
+	}
+	out_printf(out, "; %s lost, %.1f%% unresolved", COUNT(table->lost),
+		   percent((double)table->unnamed, samples));
+	if (table->leaf_only < table->samples)
+		out_printf(out, ", %.1f%% of stacks cut short",
+			   percent((double)table->cut, samples));
+	if (table->guessed_stacks)
+		out_printf(out, ", %.1f%% guessed from frame pointers",
+			   percent((double)table->guessed_stacks, samples));
+	if (table->leaf_only)
+		out_printf(out, ", %.1f%% taken without stacks",
+			   percent((double)table->leaf_only, samples));
+}
+
+static void json_number(struct out *out, const char *key, uint64_t value)
+{
+	out_printf(out, ",\"%s\":%" PRIu64, key, value);
+}
+
+static void json_names(struct out *out, const struct hot_row *row)
+{
+	const char *const texts[][2] = { { "symbol", row->symbol },
+					 { "image", row->image },
+					 { "process", row->process },
+					 { "label", row->label },
+					 { "file", row->file } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		out_printf(out, "%c\"%s\":", i ? ',' : '{', texts[i][0]);
+		out_json(out, texts[i][1]);
+	}
+	out_printf(out, row->line ? ",\"line\":%u" : ",\"line\":null", row->line);
+	out_printf(out, row->pid ? ",\"pid\":%u" : ",\"pid\":null", row->pid);
+	out_printf(out, ",\"inlined\":%s", row->inlined ? "true" : "false");
+}
+
+static void json_row(struct out *out, const struct hot_table *table, const struct hot_row *row,
+		     double so_far)
+{
+	json_names(out, row);
+	json_number(out, "samples", row->samples);
+	out_printf(out, ",\"percent\":%.4f,\"cumulative_percent\":%.4f,\"cpu_ns\":%.0f",
+		   percent(row->time, table->time), percent(so_far, table->time), row->time);
+	json_number(out, "total_samples", row->total);
+	out_printf(out, ",\"total_percent\":%.4f", percent(row->total_time, table->time));
+	json_number(out, "served", row->served);
+	json_number(out, "guessed", row->guessed);
+	json_number(out, "all_samples", table->samples);
+	json_number(out, "unresolved", table->unnamed);
+	json_number(out, "cut_short", table->cut);
+	json_number(out, "lost", table->lost);
+	out_str(out, "}\n");
+}
+
+/* The first of a row's two columns of names, into @name, an out_memory(). */
+static void name_row(struct out *name, const struct hot_row *row, enum hot_view view)
+{
+	out_reset(name);
+	if (view == HOT_LINE && row->file) {
+		out_text(name, basename(row->file));
+		out_printf(name, ":%u", row->line);
+	} else if (view == HOT_LINE) {
+		out_str(name, "[no line]");
+	} else if (view == HOT_LABEL) {
+		out_text(name, row->label ? row->label : "[no label]");
+	} else if (view == HOT_PROCESS || view == HOT_PID) {
+		out_text(name, row->process ? row->process : "");
+	} else {
+		out_text(name, row->symbol ? row->symbol : row->image ? row->image : "");
+		out_str(name, row->inlined ? " (inlined)" : "");
+	}
+}
+
+static const char *const headings[][2] = {
+	[HOT_FUNCTION] = { "function", "image" },
+	[HOT_IMAGE] = { "image", "" },
+	[HOT_PROCESS] = { "process", "" },
+	[HOT_PID] = { "process", "pid" },
+	[HOT_LABEL] = { "label", "" },
+	[HOT_LINE] = { "line", "function" },
+	[HOT_CALLERS] = { "caller", "image" },
+	[HOT_CALLEES] = { "callee", "image" },
+};
+
+struct names {
+	struct out name;
+	enum hot_view view;
+	size_t width;
+};
+
+static void measure(struct names *names, const struct hot_row *row)
+{
+	size_t width;
+
+	name_row(&names->name, row, names->view);
+	width = text_width(out_string(&names->name));
+	if (width > names->width && width <= WIDEST_NAME)
+		names->width = width;
+}
+
+static void start_names(struct names *names, enum hot_view view)
+{
+	*names = (struct names){ .view = view, .width = strlen(headings[view][0]) };
+	out_memory(&names->name);
+}
+
+static void print_heading(struct out *out, const struct names *names)
+{
+	const char *const *heading = headings[names->view];
+
+	out_printf(out, "  %-*s%s\n", *heading[1] ? (int)names->width + 2 : 0, heading[0],
+		   heading[1]);
+}
+
+static void print_names(struct out *out, struct names *names, const struct hot_row *row)
+{
+	enum hot_view view = names->view;
+	const char *second = view == HOT_LINE ? row->symbol : row->image;
+	size_t width;
+
+	name_row(&names->name, row, view);
+	width = text_width(out_string(&names->name));
+	out_printf(out, "  %s", out_string(&names->name));
+	if (*headings[view][1] && (second || view == HOT_PID)) {
+		out_repeat(out, ' ', 2 + (width < names->width ? names->width - width : 0));
+		if (second)
+			out_text(out, view == HOT_LINE ? second : basename(second));
+		else
+			out_printf(out, row->pid ? "%u" : "-", row->pid);
+	}
+	if (view == HOT_LINE && row->image) {
+		out_str(out, " in ");
+		out_text(out, basename(row->image));
+	}
+	out_char(out, '\n');
+}
+
+static void print_rest(struct out *out, size_t shown, size_t count)
+{
+	if (shown < count)
+		out_printf(out, "... and %s more; --top 0 shows all\n", COUNT(count - shown));
+}
+
+void prof_print_table(struct out *out, const struct hot_table *table,
+		      const struct prof_style *style)
+{
+	enum hot_view view = style->table.view;
+	bool has_total = view == HOT_FUNCTION || view == HOT_IMAGE || view == HOT_LINE;
+	size_t count = table->count, shown;
+	struct names names;
+	double so_far = 0;
+
+	while (!style->json && !style->table.by_total && count && !table->rows[count - 1].samples)
+		count--;
+	shown = count < style->top ? count : style->top;
+	for (size_t i = 0; style->json && i < shown; i++)
+		json_row(out, table, &table->rows[i], so_far += table->rows[i].time);
+	if (style->json)
+		return;
+	start_names(&names, view);
+	for (size_t i = 0; i < shown; i++)
+		measure(&names, &table->rows[i]);
+	out_printf(out, "%10s %7s %7s%s", "samples", "%", "cum%",
+		   has_total	     ? "  total%" :
+		   view == HOT_LABEL ? "    served   guessed" :
+				       "");
+	print_heading(out, &names);
+	for (const struct hot_row *row = table->rows; row < table->rows + shown; row++) {
+		so_far += row->time;
+		out_printf(out, "%10" PRIu64 " %6.2f%% %6.2f%%", row->samples,
+			   percent(row->time, table->time), percent(so_far, table->time));
+		if (has_total)
+			out_printf(out, " %6.2f%%", percent(row->total_time, table->time));
+		if (view == HOT_LABEL)
+			out_printf(out, " %9" PRIu64 " %9" PRIu64, row->served, row->guessed);
+		print_names(out, &names, row);
+	}
+	print_rest(out, shown, count);
+	out_close(&names.name);
+}
+
+static void json_change(struct out *out, const struct hot_table tables[2],
+			const struct hot_change *change)
+{
+	json_names(out, change->row);
+	json_number(out, "samples", change->samples[1]);
+	json_number(out, "base_samples", change->samples[0]);
+	out_printf(out,
+		   ",\"percent\":%.4f,\"base_percent\":%.4f,\"change\":%.4f,\"significant\":%s",
+		   100 * change->share[1], 100 * change->share[0],
+		   100 * (change->share[1] - change->share[0]),
+		   change->significant ? "true" : "false");
+	json_number(out, "lost", tables[1].lost);
+	json_number(out, "base_lost", tables[0].lost);
+	out_str(out, "}\n");
+}
+
+void prof_print_changes(struct out *out, const struct hot_table tables[2],
+			const struct prof_style *style)
+{
+	struct hot_change *changes;
+	size_t count = hot_compare(tables, style->table.by_total, &changes);
+	size_t shown = count < style->top ? count : style->top;
+	struct names names;
+
+	start_names(&names, style->table.view);
+	for (size_t i = 0; i < shown; i++)
+		measure(&names, changes[i].row);
+	if (!style->json) {
+		out_printf(out, "%10s %7s %10s %7s %8s  ", "A", "%", "B", "%", "change");
+		print_heading(out, &names);
+	}
+	for (const struct hot_change *change = changes; change < changes + shown; change++) {
+		if (style->json) {
+			json_change(out, tables, change);
+			continue;
+		}
+		out_printf(out, "%10" PRIu64 " %6.2f%% %10" PRIu64 " %6.2f%% %+8.2f %c",
+			   change->samples[0], 100 * change->share[0], change->samples[1],
+			   100 * change->share[1], 100 * (change->share[1] - change->share[0]),
+			   change->significant ? '*' : ' ');
+		print_names(out, &names, change->row);
+	}
+	if (!style->json) {
+		print_rest(out, shown, count);
+		out_str(out, "* beyond sampling noise\n");
+	}
+	out_close(&names.name);
+	free(changes);
+}

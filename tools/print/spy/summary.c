@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/* Prints who talks to whom: as a table, as a Graphviz graph, or as JSON. */
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "util/xtable.h"
+#include "print/spy/print.h"
+
+static const struct {
+	const char *key;
+	double percent;
+} percentiles[] = { { "p50", 50 }, { "p90", 90 }, { "p99", 99 }, { "max", 100 } };
+
+void talk_print_table(struct out *out, const struct talk *talk)
+{
+	int from = 4, to = 2;
+
+	for (size_t i = 0; i < talk->count; i++) {
+		from = MAX(from, (int)text_width(TALK_SIDE(&talk->pairs[i].key, from)));
+		to = MAX(to, (int)text_width(TALK_SIDE(&talk->pairs[i].key, to)));
+	}
+	out_printf(out, "%-*s    %-*s  %-14s %11s %10s %9s %12s %9s %9s %9s\n", from, "From", to,
+		   "To", "Channel", "Messages", "Bytes", "Unpaired", "Delivery p50", "p90", "p99",
+		   "max");
+	for (size_t n = 0; n < talk->count; n++) {
+		const struct talk_pair *pair = &talk->pairs[n];
+
+		out_text_pad(out, TALK_SIDE(&pair->key, from), -from);
+		out_str(out, " -> ");
+		out_text_pad(out, TALK_SIDE(&pair->key, to), -to);
+		out_printf(out, "  %-14s %11s %10s %9s   ", channel_type_name(pair->key.type),
+			   COUNT(pair->messages), BYTESIZE(pair->bytes), COUNT(pair->unpaired));
+		for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
+			uint64_t ns = histogram_percentile(&pair->delivery, percentiles[i].percent);
+
+			out_printf(out, " %9s", pair->delivery.count ? DURATION(ns) : "-");
+		}
+		out_char(out, '\n');
+	}
+	if (talk->lost)
+		out_printf(out, "%s records were lost: the counts are lower bounds\n",
+			   COUNT(talk->lost));
+}
+
+/* A guessed end is the same node as a sure one; it is the edge that is dashed. */
+static uint32_t dot_node(struct out *out, struct intern *nodes, const struct talk_key *key,
+			 struct party side)
+{
+	char text[PARTY_TEXT_SIZE];
+	uint32_t known = nodes->count, id;
+
+	side.guessed = false;
+	talk_side(text, key, &side);
+	id = xintern(nodes, text, strlen(text));
+	if (id > known) {
+		out_printf(out, "\tn%u [label=\"", id);
+		out_dot(out, text);
+		out_str(out, side.kind == PARTY_PROCESS ? "\"];\n" : "\", shape=ellipse];\n");
+	}
+	return id;
+}
+
+void talk_print_dot(struct out *out, const struct talk *talk)
+{
+	struct intern nodes = { 0 };
+
+	out_str(out, "digraph messages {\n"
+		     "\trankdir=LR;\n"
+		     "\tnode [shape=box, style=rounded, fontname=\"sans-serif\"];\n"
+		     "\tedge [fontname=\"sans-serif\", fontsize=10];\n");
+	if (talk->lost)
+		out_printf(out, "\tlabel=\"%s records were lost: the counts are lower bounds\";\n",
+			   COUNT(talk->lost));
+	for (size_t n = 0; n < talk->count; n++) {
+		const struct talk_pair *pair = &talk->pairs[n];
+		uint32_t from = dot_node(out, &nodes, &pair->key, pair->key.from);
+		uint32_t to = dot_node(out, &nodes, &pair->key, pair->key.to);
+
+		out_printf(out, "\tn%u -> n%u [penwidth=%.1f, style=%s, label=\"%s: %s, %s", from,
+			   to, 1 + log10(MAX(pair->messages, 1)) / 2,
+			   pair->key.to.guessed ? "dashed" : "solid",
+			   channel_type_name(pair->key.type), COUNT(pair->messages),
+			   BYTESIZE(pair->bytes));
+		if (pair->delivery.count)
+			out_printf(out, "\\np50 %s, p99 %s",
+				   DURATION(histogram_percentile(&pair->delivery, 50)),
+				   DURATION(histogram_percentile(&pair->delivery, 99)));
+		out_str(out, "\"];\n");
+	}
+	out_str(out, "}\n");
+	intern_free(&nodes);
+}
+
+void talk_print_json(struct out *out, const struct talk *talk)
+{
+	for (size_t n = 0; n < talk->count; n++) {
+		const struct talk_pair *pair = &talk->pairs[n];
+
+		out_str(out, "{\"from\":");
+		party_json(out, &pair->key.from);
+		out_str(out, ",\"to\":");
+		party_json(out, &pair->key.to);
+		out_printf(out,
+			   ",\"channel\":\"%s\",\"messages\":%" PRIu64 ",\"bytes\":%" PRIu64
+			   ",\"unpaired\":%" PRIu64,
+			   channel_type_name(pair->key.type), pair->messages, pair->bytes,
+			   pair->unpaired);
+		for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
+			out_printf(out, ",\"%s_ns\":", percentiles[i].key);
+			if (pair->delivery.count)
+				out_u64(out, histogram_percentile(&pair->delivery,
+								  percentiles[i].percent));
+			else
+				out_str(out, "null");
+		}
+		out_printf(out, ",\"lost\":%" PRIu64 "}\n", talk->lost);
+	}
+}

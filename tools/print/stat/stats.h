@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+/* The tables and JSON lines of etap stat. */
+#ifndef ETAP_PRINT_STAT_STATS_H
+#define ETAP_PRINT_STAT_STATS_H
+
+#include "analysis/stat/stats.h"
+#include "util/out.h"
+
+struct stat_view {
+	uint64_t from, to; /* the time that the rows cover */
+	uint64_t lost;
+	size_t top; /* the most objects of one event in a table */
+	bool histogram;
+};
+
+/* Both take sorted rows. */
+void stat_print_table(struct out *out, const struct stats *stats, const struct stat_view *view);
+void stat_print_json(struct out *out, const struct stats *stats, const struct stat_view *view);
+
+#endif

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Puts requests into words. Text from traced programs comes out as out_text() shows it; for HTML or
+ * JSON, write to memory and escape the result.
+ */
+#ifndef ETAP_PRINT_WHY_WORDS_H
+#define ETAP_PRINT_WHY_WORDS_H
+
+#include "analysis/why/why.h"
+#include "util/out.h"
+
+/* "postgres (202)" */
+void words_who(struct out *out, const struct why_who *who);
+/* "psql (201) -> postgres (202), tcp :5432" */
+void words_title(struct out *out, const struct why_request *request);
+/* "96% waiting for postgres (203), which slept on a timer for psql (199)" */
+void words_verdict(struct out *out, const struct why_request *request);
+/* "postgres (203), timer, for psql (199)" */
+void words_culprit(struct out *out, const struct why_culprit *culprit);
+/* A step's thread, or "socket". */
+void words_where(struct out *out, const struct why_step *step);
+/* "runnable, behind gzip (310)" */
+void words_what(struct out *out, const struct why_step *step);
+
+#endif
