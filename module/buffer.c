@@ -20,7 +20,7 @@ static u32 nr_blocks = (4 << 20) / ETAP_BLOCK_SIZE;
 static u64 generation = 1;
 static u64 changes;
 static int hotplug_state;
-/* Buffers that may hold payloads are for root alone. A wish takes effect with the next ones. */
+/* Buffers that may hold payloads are for root alone. A subscription takes effect with the next ones. */
 static bool secret, secret_wanted;
 
 #define for_each_ring(cpu, its_ring)                                   \

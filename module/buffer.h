@@ -15,7 +15,7 @@ struct etap_writer {
 	struct etap_ring *ring;
 	struct etap_block *block;
 	bool closed; /* the open block takes no more, as records after it were dropped */
-	u64 held_from; /* this block and later ones may not be overwritten; any CPU sets it */
+	u64 pinned_from; /* this block and later ones may not be overwritten; any CPU sets it */
 	void *scratch; /* ETAP_STAGE_SIZE bytes, to count a batch that is dropped */
 };
 

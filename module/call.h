@@ -8,7 +8,7 @@
 #include <linux/mutex.h>
 
 /*
- * Guards wishes, hooks and thread tracking. Nobody touches user memory under it, and nobody takes
+ * Guards subscriptions, hooks and thread tracking. Nobody touches user memory under it, and nobody takes
  * it under mmap_lock.
  */
 extern struct mutex etap_lock;

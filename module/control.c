@@ -35,7 +35,7 @@ static long info_ioctl(struct file *file, void *arg)
 		.clock = READ_ONCE(etap_clock),
 		.refused_definitions = etap_definitions_refused(),
 		.threads = etap_threads_count(),
-		.holders = etap_holds_review(),
+		.holders = etap_pins_review(),
 		.cb_width = etap_totals_width(),
 		.hooks = etap_hooks_attached(),
 		.version = ETAP_RELEASE,
@@ -52,7 +52,7 @@ static long trace_event_ioctl(struct file *file, void *arg)
 {
 	struct etap_client *client = file->private_data;
 
-	return etap_wish(&client->wishes, arg);
+	return etap_subscribe(&client->subscriptions, arg);
 }
 
 static long flush_ioctl(struct file *file, void *arg)
@@ -66,11 +66,11 @@ static long flush_ioctl(struct file *file, void *arg)
 	return 0;
 }
 
-static long hold_ioctl(struct file *file, void *arg)
+static long pin_ioctl(struct file *file, void *arg)
 {
 	struct etap_client *client = file->private_data;
 
-	return etap_hold(&client->holder, arg);
+	return etap_pin_set(&client->pin, arg);
 }
 
 static long names_ioctl(struct file *file, void *arg)
@@ -105,12 +105,12 @@ static long totals_clear_ioctl(struct file *file, void *arg)
 {
 	const struct etap_client *client = file->private_data;
 
-	return etap_wishes_clear_totals(&client->wishes);
+	return etap_subscriptions_clear_totals(&client->subscriptions);
 }
 
 static const struct etap_call calls[] = {
 	{ ETAP_IOC_FLUSH, sizeof(struct etap_ioc_flush), 0, true, flush_ioctl },
-	{ ETAP_IOC_HOLD, sizeof(struct etap_ioc_hold), 0, false, hold_ioctl },
+	{ ETAP_IOC_HOLD, sizeof(struct etap_ioc_hold), 0, false, pin_ioctl },
 	{ ETAP_IOC_NAMES, sizeof(struct etap_ioc_names), ETAP_NAMES_REWIND, true, names_ioctl },
 	{ ETAP_IOC_CLOCK_PAIRS, sizeof(struct etap_ioc_clock_pairs), 0, true,
 	  etap_clock_pairs_ioctl },
@@ -173,9 +173,9 @@ static int control_release(struct inode *inode, struct file *file)
 {
 	struct etap_client *client = file->private_data;
 
-	etap_hold_end(&client->holder);
+	etap_pin_end(&client->pin);
 	etap_name_cursor_end(&client->names);
-	etap_wishes_end(&client->wishes);
+	etap_subscriptions_end(&client->subscriptions);
 	etap_payload_release(file);
 	kfree(client);
 	return 0;

@@ -3,13 +3,13 @@
 #ifndef ETAP_CONTROL_H
 #define ETAP_CONTROL_H
 
-#include "hold.h"
+#include "pin.h"
 #include "name.h"
-#include "wish.h"
+#include "subscription.h"
 
 struct etap_client {
-	struct etap_wishes wishes;
-	struct etap_holder holder;
+	struct etap_subscriptions subscriptions;
+	struct etap_pin pin;
 	struct etap_name_cursor names;
 	int fills_seen; /* etap_fills at its last flush */
 };

@@ -13,7 +13,7 @@
 #include "call.h"
 #include "quota.h"
 #include "table.h"
-#include "wish.h"
+#include "subscription.h"
 
 #define NR_BUCKETS 8192
 #define MAX_DEF_SIZE \
@@ -157,7 +157,7 @@ static int find_or_add(const struct etap_event_def *def)
 	}
 	chained[row] = *bucket;
 	*bucket = row;
-	etap_wishes_meet(row);
+	etap_subscriptions_meet(row);
 	return row;
 }
 

@@ -15,7 +15,7 @@
 #include "quota.h"
 #include "table.h"
 #include "thread.h"
-#include "wish.h"
+#include "subscription.h"
 
 /* A part whose init fails has undone it. Either function may be missing. */
 static const struct {
@@ -35,7 +35,7 @@ static const struct {
 	{ etap_ipc_init, NULL },
 	{ etap_kernel_events_init, etap_kernel_events_exit },
 	/* Parts with events go above, so that all of them are off by the time they stop. */
-	{ NULL, etap_wishes_exit },
+	{ NULL, etap_subscriptions_exit },
 	{ etap_control_init, etap_control_exit },
 	{ etap_device_init, etap_device_exit },
 };

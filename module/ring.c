@@ -10,7 +10,7 @@
 static struct etap_block full_block __read_mostly = { .state = ETAP_BLOCK_SIZE };
 
 DEFINE_PER_CPU(struct etap_block *, etap_fast_block) = &full_block;
-DEFINE_PER_CPU(struct etap_writer, etap_writers) = { .held_from = U64_MAX };
+DEFINE_PER_CPU(struct etap_writer, etap_writers) = { .pinned_from = U64_MAX };
 
 atomic_t etap_fills;
 DECLARE_WAIT_QUEUE_HEAD(etap_fill_wait);
@@ -59,7 +59,7 @@ static bool next_block(struct etap_writer *writer, u32 clock)
 	const u64 seq = ring->head + 1;
 
 	if (seq >= ring->first + ring->nr_blocks &&
-	    seq - ring->nr_blocks >= READ_ONCE(writer->held_from)) {
+	    seq - ring->nr_blocks >= READ_ONCE(writer->pinned_from)) {
 		writer->closed = true;
 		return false;
 	}

@@ -7,7 +7,7 @@
 #include "buffer.h"
 #include "call.h"
 #include "clock.h"
-#include "hold.h"
+#include "pin.h"
 #include "name.h"
 #include "stage.h"
 #include "status.h"
@@ -17,19 +17,19 @@
 /* Covers a writer whose mark, that it has begun, is still in its CPU's store buffer. */
 #define MARGIN_NS (20 * NSEC_PER_USEC)
 /* A thread can claim to be inside a probe for as long as it likes. */
-#define MAX_HOLD_BACK_NS (2 * NSEC_PER_SEC)
+#define MAX_DELAY_NS (2 * NSEC_PER_SEC)
 /* Names stay this long after the buffers have passed them, for readers that hold copies. */
 #define NAME_GRACE_NS (10 * NSEC_PER_SEC)
 
 void etap_flush(struct etap_ioc_flush *result)
 {
 	const u64 start = ktime_get_ns();
-	const u64 hold_back = min_t(u64, etap_stages_flush(), MAX_HOLD_BACK_NS);
+	const u64 delay = min_t(u64, etap_stages_flush(), MAX_DELAY_NS);
 
 	etap_buffers_await_writers();
 	etap_clock_sample(&result->now);
 	result->settled = start - MARGIN_NS;
-	result->watermark = result->settled - min(hold_back + hold_back / 256, result->settled);
+	result->watermark = result->settled - min(delay + delay / 256, result->settled);
 	result->ring_changes = etap_buffers_changes();
 }
 
@@ -44,7 +44,7 @@ static void tick(struct work_struct *work)
 
 	etap_stages_flush();
 	etap_clock_sample(&now);
-	etap_holds_review();
+	etap_pins_review();
 	etap_names_expire(oldest - min_t(u64, oldest, NAME_GRACE_NS));
 
 	/* Attaching hooks can take a while, and the work above should not wait for it. */
@@ -64,7 +64,7 @@ void etap_tick_start(void)
 	struct etap_clock_pair now;
 
 	etap_clock_sample(&now);
-	etap_holds_review();
+	etap_pins_review();
 	queue_delayed_work(system_unbound_wq, &tick_work, PERIOD);
 }
 

@@ -35,7 +35,7 @@ static __always_inline bool etap_totalled(u16 event)
 					&(struct etap_hit){ .value = its_value, __VA_ARGS__ }); \
 	} while (0)
 
-/* Makes the buffer if need be; call it before a cumulative wish is granted. May sleep. */
+/* Makes the buffer if need be; call it before a subscription to totals begins. May sleep. */
 int etap_totals_prepare(void);
 /* Zeroes the totals. A width of 0 keeps the width. Under etap_lock. */
 void etap_totals_reset(u32 width);

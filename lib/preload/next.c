@@ -8,14 +8,14 @@
 
 #define SPARE_SIZE (64 << 10)
 
-__thread struct thread self;
+__thread struct preload_thread self;
 
 static _Alignas(16) char spare[SPARE_SIZE];
 static size_t spare_used;
 
 void *next_symbol(const char *name, const char *version)
 {
-	const struct thread before = self;
+	const struct preload_thread before = self;
 	const int error = errno;
 	void *symbol;
 

@@ -23,7 +23,7 @@
 		ETAP_SITE_INIT(ETAP_SITE_EVENT, subsystem, event, variable##_fields, \
 			       sizeof(variable##_fields) / sizeof(variable##_fields[0]))
 
-struct thread {
+struct preload_thread {
 	bool busy; /* in this library's own work: hooks only pass calls on */
 	bool allocating; /* in the allocator, whose calls of itself are not recorded */
 	bool resolving; /* in dlsym(), which may allocate */
@@ -33,7 +33,7 @@ struct thread {
 };
 
 /* Any other model of thread-local storage may allocate on first use. */
-extern __thread struct thread self __attribute__((tls_model("initial-exec")));
+extern __thread struct preload_thread self __attribute__((tls_model("initial-exec")));
 
 /* ---- next.c ---- */
 

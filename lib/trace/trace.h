@@ -25,7 +25,7 @@ int trace_open_fd(struct trace **trace, int fd);
 
 #define TRACE_LIVE_OLDEST 0x1 /* start with what the buffers hold, not from now */
 #define TRACE_LIVE_SNAPSHOT 0x2 /* end at the moment of opening; use with TRACE_LIVE_OLDEST */
-#define TRACE_LIVE_HOLD 0x4 /* have new records dropped rather than unread ones overwritten */
+#define TRACE_LIVE_PIN 0x4 /* have new records dropped rather than unread ones overwritten */
 #define TRACE_LIVE_ALL 0x8 /* also deliver events that others turned on */
 #define TRACE_LIVE_BATCH 0x10 /* nobody is watching: wake less often, deliver a second behind */
 #define TRACE_LIVE_NO_MODULE 0x20 /* read feeds only */

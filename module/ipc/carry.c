@@ -12,11 +12,11 @@
 #define LARGE_SEND 4096
 #define MAX_OWED 1024
 
-static struct etap_talk *talk_of(const struct etap_message *message)
+static struct etap_replies *replies_of(const struct etap_message *message)
 {
 	struct etap_channel *channel = message->channel;
 
-	return channel && channel->two_way ? &channel->talks[message->end] : NULL;
+	return channel && channel->two_way ? &channel->replies[message->end] : NULL;
 }
 
 static u16 role_of(const struct etap_message *message)
@@ -24,15 +24,15 @@ static u16 role_of(const struct etap_message *message)
 	return message->channel->about.ends[message->end].flags;
 }
 
-static void owe(struct etap_talk *talk, u32 requests)
+static void owe(struct etap_replies *replies, u32 requests)
 {
-	talk->owed = min_t(u32, talk->owed + requests, MAX_OWED);
+	replies->owed = min_t(u32, replies->owed + requests, MAX_OWED);
 }
 
-static void drop_oldest(struct etap_talk *talk)
+static void drop_oldest(struct etap_replies *replies)
 {
-	talk->oldest = (talk->oldest + 1) % ETAP_TALK_DEPTH;
-	talk->waiting--;
+	replies->oldest = (replies->oldest + 1) % ETAP_MAX_UNANSWERED;
+	replies->waiting--;
 }
 
 static void take_borrowed(const struct etap_actor *actor, struct etap_note *note)
@@ -42,50 +42,51 @@ static void take_borrowed(const struct etap_actor *actor, struct etap_note *note
 		note->flags |= ETAP_IPC_GUESS;
 }
 
-static void take_request(struct etap_talk *talk, struct etap_note *note)
+static void take_request(struct etap_replies *replies, struct etap_note *note)
 {
-	struct etap_request *request = &talk->unanswered[talk->oldest];
-	const bool several = talk->waiting > 1;
+	struct etap_request *request = &replies->unanswered[replies->oldest];
+	const bool several = replies->waiting > 1;
 
 	note->work = request->work;
 	note->flags |= ETAP_IPC_REPLY;
-	if (request->guess || several || talk->crowded ||
-	    (talk->owed && !etap_work_same(&request->work, &talk->answered)))
+	if (request->guess || several || replies->crowded ||
+	    (replies->owed && !etap_work_same(&request->work, &replies->answered)))
 		note->flags |= ETAP_IPC_GUESS;
-	talk->crowded = several;
-	talk->answered = request->work;
-	talk->replying = true;
-	if (talk->owed)
-		talk->owed--;
+	replies->crowded = several;
+	replies->answered = request->work;
+	replies->replying = true;
+	if (replies->owed)
+		replies->owed--;
 	/* Messages in a row may be one request in pieces, or many that each get a reply. */
 	if (--request->count && several)
 		return;
-	owe(talk, request->count);
-	drop_oldest(talk);
+	owe(replies, request->count);
+	drop_oldest(replies);
 }
 
 /* With every request answered, a send is the rest of the last reply, or something new. */
-static void take_after_reply(const struct etap_actor *actor, struct etap_talk *talk,
+static void take_after_reply(const struct etap_actor *actor, struct etap_replies *replies,
 			     struct etap_note *note)
 {
 	note->flags |= ETAP_IPC_GUESS;
-	if (talk->owed || talk->large || actor->borrowed.voucher == talk->answered.voucher) {
-		note->work = talk->answered;
+	if (replies->owed || replies->large ||
+	    actor->borrowed.voucher == replies->answered.voucher) {
+		note->work = replies->answered;
 		note->flags |= ETAP_IPC_REPLY;
 	} else {
 		note->work = actor->borrowed;
 	}
-	if (talk->owed)
-		talk->owed--;
+	if (replies->owed)
+		replies->owed--;
 }
 
-static void take_unasked(const struct etap_message *message, const struct etap_talk *talk,
+static void take_unasked(const struct etap_message *message, const struct etap_replies *replies,
 			 struct etap_note *note)
 {
 	const struct etap_actor *actor = message->actor;
 	struct etap_tag connected;
 
-	if (talk && !talk->has_sent && message->socket &&
+	if (replies && !replies->has_sent && message->socket &&
 	    etap_tag_get(message->socket, ETAP_TAG_CONNECT, &connected, true)) {
 		if (!etap_work_none(&connected.note.work)) {
 			note->work = connected.note.work;
@@ -107,7 +108,7 @@ static void take_unasked(const struct etap_message *message, const struct etap_t
 	}
 	take_borrowed(actor, note);
 	/* It may answer a request from before the capture, or one for which there was no room. */
-	if (talk ? role_of(message) & ETAP_END_ACCEPTED : !(note->flags & ETAP_IPC_ONEWAY))
+	if (replies ? role_of(message) & ETAP_END_ACCEPTED : !(note->flags & ETAP_IPC_ONEWAY))
 		note->flags |= ETAP_IPC_GUESS;
 }
 
@@ -134,26 +135,26 @@ static bool may_be_deferred(void)
 
 void etap_carry_send(struct etap_message *message)
 {
-	struct etap_talk *talk = talk_of(message);
+	struct etap_replies *replies = replies_of(message);
 	struct etap_actor *actor = message->actor;
 	struct etap_note *note = &message->note;
 
-	if (talk && talk->waiting)
-		take_request(talk, note);
-	else if (talk && talk->replying)
-		take_after_reply(actor, talk, note);
+	if (replies && replies->waiting)
+		take_request(replies, note);
+	else if (replies && replies->replying)
+		take_after_reply(actor, replies, note);
 	else
-		take_unasked(message, talk, note);
+		take_unasked(message, replies, note);
 	take_held(actor, note);
 	if (unlikely(may_be_deferred()) && (actor->held.voucher || !(note->flags & ETAP_IPC_REPLY)))
 		note->flags |= ETAP_IPC_GUESS;
 	actor->arrivals = 0;
-	if (!talk)
+	if (!replies)
 		return;
-	talk->has_sent = true;
+	replies->has_sent = true;
 	if (!(note->flags & ETAP_IPC_REPLY) &&
 	    !((note->flags & ETAP_IPC_GUESS) && (role_of(message) & ETAP_END_ACCEPTED)))
-		talk->asked = note->work;
+		replies->asked = note->work;
 }
 
 void etap_carry_signal(struct etap_message *message)
@@ -181,28 +182,28 @@ void etap_carry_connect(const void *socket)
 void etap_carry_sent(const struct etap_message *message)
 {
 	const struct etap_note *note = &message->note;
-	struct etap_talk *talk = &message->channel->talks[message->end];
+	struct etap_replies *replies = &message->channel->replies[message->end];
 	struct etap_actor *actor = message->actor;
 
-	talk->large = message->bytes >= LARGE_SEND;
+	replies->large = message->bytes >= LARGE_SEND;
 	if (note->flags & ETAP_IPC_PART)
 		return;
-	if (unlikely(talk->important))
-		etap_importance_settle(talk, 1);
+	if (unlikely(replies->important))
+		etap_importance_settle(replies, 1);
 	if (!(note->flags & ETAP_IPC_REPLY))
 		return;
-	if (talk->answered.voucher == actor->borrowed.voucher)
+	if (replies->answered.voucher == actor->borrowed.voucher)
 		actor->replied = true;
-	if (actor->borrowed.label && talk->answered.label == actor->borrowed.label) {
+	if (actor->borrowed.label && replies->answered.label == actor->borrowed.label) {
 		actor->borrowed.label = 0;
 		etap_actor_announce(actor, current, 0);
 	}
 }
 
-static bool is_request(const struct etap_talk *talk, u16 role, const struct etap_note *note)
+static bool is_request(const struct etap_replies *replies, u16 role, const struct etap_note *note)
 {
 	const bool accepted = role & ETAP_END_ACCEPTED;
-	const bool has_asked = !etap_work_none(&talk->asked);
+	const bool has_asked = !etap_work_none(&replies->asked);
 
 	if (note->flags & ETAP_IPC_ONEWAY)
 		return false;
@@ -213,25 +214,26 @@ static bool is_request(const struct etap_talk *talk, u16 role, const struct etap
 	/* A wrong guess in a reply must not turn the client into the server. */
 	if ((note->flags & ETAP_IPC_GUESS) && (role & ETAP_END_CONNECTED))
 		return false;
-	return !etap_work_same(&note->work, &talk->asked);
+	return !etap_work_same(&note->work, &replies->asked);
 }
 
-static void queue_request(struct etap_talk *talk, const struct etap_work *work, bool guess)
+static void queue_request(struct etap_replies *replies, const struct etap_work *work, bool guess)
 {
-	struct etap_request *request =
-		&talk->unanswered[(talk->oldest + talk->waiting + ETAP_TALK_DEPTH - 1) %
-				  ETAP_TALK_DEPTH];
+	struct etap_request *request = &replies->unanswered[(replies->oldest + replies->waiting +
+							     ETAP_MAX_UNANSWERED - 1) %
+							    ETAP_MAX_UNANSWERED];
 
-	if (talk->waiting && etap_work_same(&request->work, work)) {
+	if (replies->waiting && etap_work_same(&request->work, work)) {
 		request->count = min(request->count + 1, MAX_OWED);
 		request->guess |= guess;
 		return;
 	}
-	if (talk->waiting == ETAP_TALK_DEPTH) {
-		owe(talk, talk->unanswered[talk->oldest].count);
-		drop_oldest(talk);
+	if (replies->waiting == ETAP_MAX_UNANSWERED) {
+		owe(replies, replies->unanswered[replies->oldest].count);
+		drop_oldest(replies);
 	}
-	request = &talk->unanswered[(talk->oldest + talk->waiting++) % ETAP_TALK_DEPTH];
+	request =
+		&replies->unanswered[(replies->oldest + replies->waiting++) % ETAP_MAX_UNANSWERED];
 	*request = (struct etap_request){ .work = *work, .count = 1, .guess = guess };
 }
 
@@ -240,16 +242,16 @@ void etap_carry_receive(const struct etap_message *message)
 	const struct etap_note *note = &message->note;
 	const bool guess = note->flags & ETAP_IPC_GUESS;
 	const bool part = note->flags & ETAP_IPC_PART;
-	struct etap_talk *talk = talk_of(message);
+	struct etap_replies *replies = replies_of(message);
 	struct etap_actor *actor = message->actor;
 	struct etap_work work = note->work;
 
 	if (unlikely(actor->refusing))
 		work.voucher = 0;
-	if (talk && !part) {
-		talk->replying = false;
-		if (is_request(talk, role_of(message), note))
-			queue_request(talk, &work, guess);
+	if (replies && !part) {
+		replies->replying = false;
+		if (is_request(replies, role_of(message), note))
+			queue_request(replies, &work, guess);
 	}
 	/* More of the message that the thread already works for is no new arrival. */
 	if (actor->arrivals < 2 &&

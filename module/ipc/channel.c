@@ -110,8 +110,8 @@ void etap_channel_remove(struct etap_channel *channel)
 	if (!listed)
 		return;
 	flags = etap_channel_lock(channel);
-	etap_importance_settle(&channel->talks[0], U32_MAX);
-	etap_importance_settle(&channel->talks[1], U32_MAX);
+	etap_importance_settle(&channel->replies[0], U32_MAX);
+	etap_importance_settle(&channel->replies[1], U32_MAX);
 	etap_channel_unlock(channel, flags);
 	call_rcu(&channel->rcu, destroy);
 }
@@ -122,7 +122,7 @@ void etap_channel_close(struct etap_channel *channel, unsigned int end, bool oth
 	const bool last = other_is_gone || (channel->closed & BIT(!end));
 
 	channel->closed |= BIT(end);
-	etap_importance_settle(&channel->talks[end], U32_MAX);
+	etap_importance_settle(&channel->replies[end], U32_MAX);
 	etap_channel_unlock(channel, flags);
 	if (last)
 		etap_channel_remove(channel);

@@ -11,7 +11,7 @@
 
 #include "stream.h"
 
-#define ETAP_TALK_DEPTH 4
+#define ETAP_MAX_UNANSWERED 4
 
 /* Messages in a row for the same work. */
 struct etap_request {
@@ -21,8 +21,8 @@ struct etap_request {
 };
 
 /* The conversation as one end of a two-way channel has seen it. */
-struct etap_talk {
-	struct etap_request unanswered[ETAP_TALK_DEPTH];
+struct etap_replies {
+	struct etap_request unanswered[ETAP_MAX_UNANSWERED];
 	struct etap_work asked; /* what this end last sent out unasked */
 	struct etap_work answered;
 	u32 important; /* messages that count for the process below until they are answered */
@@ -62,7 +62,7 @@ struct etap_channel {
 	u32 positions[2]; /* how far each end has read */
 	u32 inodes[2]; /* unix: tells a socket from an earlier one at its address */
 	struct etap_stream streams[2]; /* by the end that sends */
-	struct etap_talk talks[2];
+	struct etap_replies replies[2];
 	struct etap_channel_name about;
 	struct etap_name *name;
 	struct rcu_head rcu;

@@ -25,14 +25,14 @@ static void adjust(const struct task_struct *leader, long change)
 		etap_emit(ETAP_EV_IPC_IMPORTANCE, &record, sizeof(record));
 }
 
-void etap_importance_settle(struct etap_talk *talk, u32 count)
+void etap_importance_settle(struct etap_replies *replies, u32 count)
 {
-	count = min(count, talk->important);
+	count = min(count, replies->important);
 	if (!count)
 		return;
-	talk->important -= count;
+	replies->important -= count;
 	rcu_read_lock();
-	adjust(pid_task(find_pid_ns((int)talk->important_process, &init_pid_ns), PIDTYPE_PID),
+	adjust(pid_task(find_pid_ns((int)replies->important_process, &init_pid_ns), PIDTYPE_PID),
 	       -(long)count);
 	rcu_read_unlock();
 }
@@ -62,13 +62,13 @@ void etap_importance_receive(struct etap_message *message)
 	if (message->note.flags & ETAP_IPC_PART)
 		return;
 	if (expects_answer(message)) {
-		struct etap_talk *talk = &message->channel->talks[message->end];
+		struct etap_replies *replies = &message->channel->replies[message->end];
 
 		/* A new round begins: the last reply was for all that came before it. */
-		if (talk->replying || talk->important_process != (u32)current->tgid)
-			etap_importance_settle(talk, U32_MAX);
-		talk->important_process = current->tgid;
-		talk->important++;
+		if (replies->replying || replies->important_process != (u32)current->tgid)
+			etap_importance_settle(replies, U32_MAX);
+		replies->important_process = current->tgid;
+		replies->important++;
 	} else {
 		message->actor->passing++;
 	}

@@ -22,7 +22,7 @@ static inline bool etap_in_background(const struct task_struct *task)
 /* For a message whose sender outranks the receiving thread. */
 void etap_importance_receive(struct etap_message *message);
 /* Takes up to count of an end's important messages as answered. Under the channel's lock. */
-void etap_importance_settle(struct etap_talk *talk, u32 count);
+void etap_importance_settle(struct etap_replies *replies, u32 count);
 /* Ends the current thread's important messages that expect no answer. */
 void etap_importance_pass(struct etap_actor *actor);
 

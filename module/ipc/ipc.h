@@ -13,7 +13,7 @@ long etap_label_ioctl(struct file *file, void *arg);
 long etap_ipc_info_ioctl(struct file *file, void *arg);
 long etap_payload_ioctl(struct file *file, void *arg);
 
-/* Ends a closing descriptor's wish for payloads. */
+/* Ends a closing descriptor's subscription to payloads. */
 void etap_payload_release(const struct file *file);
 
 int etap_ipc_init(void);

@@ -7,7 +7,7 @@
 #include "ipc.h"
 #include "message.h"
 
-struct payload_wish {
+struct payload_subscription {
 	struct list_head link;
 	const struct file *file;
 	u32 bytes;
@@ -15,67 +15,67 @@ struct payload_wish {
 
 u32 etap_payload_bytes __read_mostly;
 
-static DEFINE_MUTEX(wishes_lock);
-static LIST_HEAD(wishes);
+static DEFINE_MUTEX(subscriptions_lock);
+static LIST_HEAD(subscriptions);
 
-static struct payload_wish *wish_of(const struct file *file)
+static struct payload_subscription *subscription_of(const struct file *file)
 {
-	struct payload_wish *wish;
+	struct payload_subscription *subscription;
 
-	list_for_each_entry(wish, &wishes, link)
-		if (wish->file == file)
-			return wish;
+	list_for_each_entry(subscription, &subscriptions, link)
+		if (subscription->file == file)
+			return subscription;
 	return NULL;
 }
 
 static void apply(void)
 {
-	const struct payload_wish *wish;
+	const struct payload_subscription *subscription;
 	u32 bytes = 0;
 
-	list_for_each_entry(wish, &wishes, link)
-		bytes = max(bytes, wish->bytes);
+	list_for_each_entry(subscription, &subscriptions, link)
+		bytes = max(bytes, subscription->bytes);
 	WRITE_ONCE(etap_payload_bytes, bytes);
 }
 
 void etap_payload_release(const struct file *file)
 {
-	struct payload_wish *wish;
+	struct payload_subscription *subscription;
 
-	mutex_lock(&wishes_lock);
-	wish = wish_of(file);
-	if (wish) {
-		list_del(&wish->link);
-		kfree(wish);
+	mutex_lock(&subscriptions_lock);
+	subscription = subscription_of(file);
+	if (subscription) {
+		list_del(&subscription->link);
+		kfree(subscription);
 		apply();
 		/*
 		 * A CPU changes buffers in an interrupt, and reads the size and writes its record
 		 * with interrupts off. If there is no memory for new ones, the old stay closed.
 		 */
-		if (list_empty(&wishes))
+		if (list_empty(&subscriptions))
 			etap_buffers_set_secret(false);
 	}
-	mutex_unlock(&wishes_lock);
+	mutex_unlock(&subscriptions_lock);
 }
 
-static int add_wish(const struct file *file, u32 bytes)
+static int add_subscription(const struct file *file, u32 bytes)
 {
-	struct payload_wish *wish = wish_of(file);
+	struct payload_subscription *subscription = subscription_of(file);
 	int error;
 
-	if (!wish) {
-		wish = kzalloc(sizeof(*wish), GFP_KERNEL);
-		if (!wish)
+	if (!subscription) {
+		subscription = kzalloc(sizeof(*subscription), GFP_KERNEL);
+		if (!subscription)
 			return -ENOMEM;
-		error = list_empty(&wishes) ? etap_buffers_set_secret(true) : 0;
+		error = list_empty(&subscriptions) ? etap_buffers_set_secret(true) : 0;
 		if (error) {
-			kfree(wish);
+			kfree(subscription);
 			return error;
 		}
-		wish->file = file;
-		list_add(&wish->link, &wishes);
+		subscription->file = file;
+		list_add(&subscription->link, &subscriptions);
 	}
-	wish->bytes = bytes;
+	subscription->bytes = bytes;
 	apply();
 	return 0;
 }
@@ -93,8 +93,8 @@ long etap_payload_ioctl(struct file *file, void *arg)
 	}
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
-	mutex_lock(&wishes_lock);
-	error = add_wish(file, call->bytes);
-	mutex_unlock(&wishes_lock);
+	mutex_lock(&subscriptions_lock);
+	error = add_subscription(file, call->bytes);
+	mutex_unlock(&subscriptions_lock);
 	return error;
 }

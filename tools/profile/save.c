@@ -22,7 +22,7 @@ void batch_add(struct batch *batch, struct profile_stack *stack, const struct sy
 		*intern_value(&batch->places, id) =
 			profile_intern(&batch->images, &places[i].image, sizeof(void *));
 		if (batch->images.count > images && places[i].image)
-			sym_image_hold(places[i].image);
+			sym_image_get(places[i].image);
 	}
 	profile_add_stack(&batch->profile, stack, 1);
 }
@@ -35,7 +35,7 @@ size_t batch_bytes(const struct batch *batch)
 void batch_free(struct batch *batch)
 {
 	for (uint32_t id = 1; id <= batch->images.count; id++)
-		sym_image_release(*(struct sym_image *const *)intern_key(&batch->images, id));
+		sym_image_put(*(struct sym_image *const *)intern_key(&batch->images, id));
 	intern_free(&batch->images);
 	intern_free(&batch->places);
 	profile_free(&batch->profile);

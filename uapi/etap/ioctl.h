@@ -120,7 +120,8 @@ struct etap_ioc_trace_thread {
  */
 #define ETAP_IOC_TRACE_EVENT ETAP_IOC(0x42)
 #define ETAP_TRACE_EVENT_ON 0x1
-#define ETAP_TRACE_EVENT_OWNED 0x2 /* the wish belongs to this descriptor, and ends with it */
+#define ETAP_TRACE_EVENT_OWNED \
+	0x2 /* the subscription belongs to this descriptor, and ends with it */
 #define ETAP_TRACE_EVENT_ALL_THREADS 0x4 /* not only flagged ones; turning off covers both */
 #define ETAP_MAX_PATTERNS 1024
 struct etap_ioc_trace_event {

@@ -92,7 +92,7 @@ struct etap_totals {
 
 /*
  * Zeroes the totals, for a tool that is about to keep its own. EBUSY: they are somebody else's,
- * since another descriptor is keeping totals, or a lasting wish has asked for some since the last
+ * since another descriptor is keeping totals, or a lasting subscription has asked for some since the last
  * ETAP_RESET. The tool then subtracts a first snapshot. The argument is a struct etap_ioc_header.
  */
 #define ETAP_IOC_TOTALS_CLEAR ETAP_IOC(0x60)

@@ -41,7 +41,7 @@ struct live_source {
 	struct live_cpu *cpus;
 	unsigned int nr_cpus;
 
-	struct pattern_list wishes;
+	struct pattern_list subscriptions;
 	unsigned int rows; /* of the event table that were read */
 	char *names; /* entries that are later than the latest clock pair, then room for more */
 	size_t names_used, names_size;

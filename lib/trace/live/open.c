@@ -10,7 +10,7 @@
 #include "trace/live/live.h"
 
 /* A reader that was stopped keeps others from recording for this long. */
-#define HOLD_MS 10000
+#define PIN_MS 10000
 
 static void close_live(struct trace *trace)
 {
@@ -24,7 +24,7 @@ static void close_live(struct trace *trace)
 	etap_reader_close(live->reader);
 	if (live->control)
 		etap_control_close(live->control);
-	pattern_list_free(&live->wishes);
+	pattern_list_free(&live->subscriptions);
 	free(live->cpus);
 	free(live->names);
 	free(live);
@@ -37,7 +37,7 @@ static int open_kernel(struct trace *trace)
 	struct etap_reader_options options = {
 		.size = sizeof(options),
 		.flags = live->flags & TRACE_LIVE_OLDEST ? ETAP_READER_OLDEST : 0,
-		.hold_ms = live->flags & TRACE_LIVE_HOLD ? HOLD_MS : 0,
+		.hold_ms = live->flags & TRACE_LIVE_PIN ? PIN_MS : 0,
 	};
 	int error = etap_control_open(&live->control);
 
@@ -120,7 +120,7 @@ int trace_enable(struct trace *trace, const char *pattern)
 	if (!live || !live->control)
 		return -EOPNOTSUPP;
 	error = etap_control_wish(live->control, &wish);
-	error = error ?: pattern_list_add(&live->wishes, pattern);
+	error = error ?: pattern_list_add(&live->subscriptions, pattern);
 	for (unsigned int i = 0; i < live->rows; i++) {
 		const struct etap_event_entry *row = etap_control_event(live->control, i);
 		struct event_entry *entry = trace->by_id[row->id];

@@ -28,7 +28,7 @@ int live_read_events(struct trace *trace)
 			continue;
 		entry->event.unavailable = row->flags & ETAP_EVENT_UNAVAILABLE;
 		entry->event.on =
-			pattern_list_matches(&live->wishes, def) ||
+			pattern_list_matches(&live->subscriptions, def) ||
 			((live->flags & TRACE_LIVE_ALL) && (row->status & ETAP_MONITORED));
 		trace_classify(trace, entry);
 	}

@@ -32,7 +32,7 @@ void sym_cache_trim(struct sym_cache *cache)
 
 		if (image)
 			sym_cfi_unload(image);
-		sym_image_release(image);
+		sym_image_put(image);
 	}
 	intern_free(&cache->images);
 	intern_free(&cache->by_inode);
@@ -123,24 +123,24 @@ struct sym_image *sym_image_new(struct sym_cache *cache, const char *path, const
 	if (!image)
 		return NULL;
 	image->cache = cache;
-	image->holders = 1;
+	image->references = 1;
 	image->path = strdup(path);
 	image->key = strdup(key);
 	if (image->path && image->key)
 		return image;
-	sym_image_release(image);
+	sym_image_put(image);
 	return NULL;
 }
 
-struct sym_image *sym_image_hold(struct sym_image *image)
+struct sym_image *sym_image_get(struct sym_image *image)
 {
-	image->holders++;
+	image->references++;
 	return image;
 }
 
-void sym_image_release(struct sym_image *image)
+void sym_image_put(struct sym_image *image)
 {
-	if (!image || --image->holders)
+	if (!image || --image->references)
 		return;
 	sym_image_unload(image);
 	sym_cfi_unload(image);
@@ -197,7 +197,7 @@ static struct sym_image *load(struct sym_cache *cache, int fd, const char *path,
 	image->status = *status;
 	if (read_segments(image))
 		return image;
-	sym_image_release(image);
+	sym_image_put(image);
 	return NULL;
 }
 

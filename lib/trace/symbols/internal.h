@@ -18,8 +18,8 @@
 
 /* What lies in a range. The pieces of a split range, and forked spaces, share it. */
 struct sym_content {
-	unsigned int holders;
-	struct sym_image *held; /* a registered image */
+	unsigned int references;
+	struct sym_image *registered; /* a registered image */
 	struct sym_image *image; /* the cache's, and valid only in this generation of it */
 	uint64_t generation;
 	pid_t failed_for; /* the process through which the file was not found */
@@ -81,7 +81,7 @@ struct sym_elf {
 
 struct sym_image {
 	struct sym_cache *cache;
-	unsigned int holders;
+	unsigned int references;
 	char *path, *key;
 	char build_id[2 * SYM_BUILD_ID_MAX + 1];
 	bool kernel;
@@ -112,7 +112,7 @@ struct sym_image {
 
 struct sym_cache {
 	uint64_t generation;
-	struct intern images; /* identity -> image, held */
+	struct intern images; /* identity -> image, with a reference */
 	struct intern by_inode; /* a mapping's device and inode -> one of @images */
 	struct intern rules;
 	struct intern debug_dirs;
@@ -121,7 +121,7 @@ struct sym_cache {
 	struct sym_download *download;
 };
 
-/* An image without a file, held once. */
+/* An image without a file, with one reference. */
 struct sym_image *sym_image_new(struct sym_cache *cache, const char *path, const char *key);
 /* The cache's image without a file that is called @path. */
 struct sym_image *sym_image_named(struct sym_cache *cache, const char *path);

@@ -255,7 +255,7 @@ static void drop_modules(struct sym_kernel *kernel, bool all)
 	for (struct module **link = &kernel->modules, *module; (module = *link);) {
 		if (all || module->rounds_gone) {
 			*link = module->next;
-			sym_image_release(module->image);
+			sym_image_put(module->image);
 			free(module);
 		} else {
 			link = &module->next;
@@ -269,7 +269,7 @@ void sym_kernel_free(struct sym_kernel *kernel)
 		return;
 	drop_modules(kernel, true);
 	sym_ranges_free(&kernel->generated);
-	sym_image_release(kernel->core);
+	sym_image_put(kernel->core);
 	free(kernel);
 }
 

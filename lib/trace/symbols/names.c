@@ -166,7 +166,7 @@ void sym_image_unload(struct sym_image *image)
 	intern_free(&image->names);
 	image->symbols_tried = false;
 	/* libelf keeps each section that it has read until the file is ended. */
-	if (image->holders) {
+	if (image->references) {
 		Elf *fresh = elf_begin(image->file.fd, ELF_C_READ, NULL);
 
 		if (fresh) {

@@ -8,9 +8,9 @@
 
 static void release(struct sym_content *content)
 {
-	if (--content->holders)
+	if (--content->references)
 		return;
-	sym_image_release(content->held);
+	sym_image_put(content->registered);
 	free(content);
 }
 
@@ -73,7 +73,7 @@ struct sym_content *sym_ranges_put(struct sym_ranges *ranges, uint64_t start, ui
 		pieces[count++].start = end;
 	}
 	for (size_t i = 0; i < count; i++)
-		pieces[i].content->holders++;
+		pieces[i].content->references++;
 	for (size_t i = first; i < last; i++)
 		release(ranges->at[i].content);
 	memmove(ranges->at + first + count, ranges->at + last,
@@ -96,7 +96,7 @@ int sym_ranges_copy(struct sym_ranges *to, const struct sym_ranges *from)
 		return -ENOMEM;
 	for (to->count = 0; to->count < from->count; to->count++) {
 		to->at[to->count] = from->at[to->count];
-		to->at[to->count].content->holders++;
+		to->at[to->count].content->references++;
 	}
 	return 0;
 }

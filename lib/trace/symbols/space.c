@@ -101,7 +101,7 @@ int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, u
 	content = sym_ranges_put(&space->registered, start, size, offset, "");
 	if (!content)
 		return start + size <= start ? -EINVAL : -ENOMEM;
-	content->held = sym_image_hold(image);
+	content->registered = sym_image_get(image);
 	return 0;
 }
 
@@ -241,7 +241,7 @@ struct sym_place sym_space_find(struct sym_space *space, uint64_t address)
 	const char *name;
 
 	if (range)
-		return (struct sym_place){ range->content->held,
+		return (struct sym_place){ range->content->registered,
 					   address - range->start + range->offset };
 	range = sym_ranges_find(&space->mappings, address);
 	if (!range)

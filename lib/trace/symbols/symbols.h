@@ -28,7 +28,7 @@ struct sym_place {
 
 struct sym_cache *sym_cache_new(void);
 void sym_cache_free(struct sym_cache *cache);
-/* Lets go of every image. Places found earlier stay valid only if their image is held. */
+/* Lets go of every image. Places found earlier stay valid only with a reference to their image. */
 void sym_cache_trim(struct sym_cache *cache);
 size_t sym_cache_images(const struct sym_cache *cache);
 /* Looks for separate debug files here too, as in /usr/lib/debug. */
@@ -42,8 +42,8 @@ int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int
 
 /* The ELF file behind @fd, which stays the caller's. NULL if it is none. */
 struct sym_image *sym_image_open(struct sym_cache *cache, int fd, const char *path);
-struct sym_image *sym_image_hold(struct sym_image *image);
-void sym_image_release(struct sym_image *image);
+struct sym_image *sym_image_get(struct sym_image *image);
+void sym_image_put(struct sym_image *image);
 /* A file's path, or "[kernel]", "[MODULE]", "[bpf]", "[vdso]", "[jit]". */
 const char *sym_image_path(const struct sym_image *image);
 /* In hex; "" if the image has none. */

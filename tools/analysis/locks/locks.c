@@ -24,7 +24,7 @@ struct wait {
 	uint32_t handle, era;
 };
 
-struct thread {
+struct lock_user {
 	struct lock_thread name;
 	uint32_t number, process;
 	struct wait waits[WAIT_LEVELS];
@@ -54,9 +54,9 @@ static uint32_t number_of(struct locks *locks, const struct trace_task *task)
 	return xintern(&locks->names, &name, sizeof(name));
 }
 
-static struct thread *thread_of(struct locks *locks, const struct trace_task *task)
+static struct lock_user *thread_of(struct locks *locks, const struct trace_task *task)
 {
-	struct thread *thread = xmap_ensure(&locks->threads, task->key, sizeof(*thread));
+	struct lock_user *thread = xmap_ensure(&locks->threads, task->key, sizeof(*thread));
 
 	if (!thread->number || thread->name.tid != task->tid ||
 	    memcmp(thread->name.comm, task->comm, sizeof(task->comm)) != 0) {
@@ -68,7 +68,7 @@ static struct thread *thread_of(struct locks *locks, const struct trace_task *ta
 	return thread;
 }
 
-static struct map *locks_of(struct locks *locks, const struct thread *thread)
+static struct map *locks_of(struct locks *locks, const struct lock_user *thread)
 {
 	return xmap_ensure(&locks->processes, thread->process, sizeof(struct map));
 }
@@ -142,7 +142,7 @@ static struct tally *tally_of(struct map *map, uint32_t handle, uint32_t thread)
 	return xmap_ensure(map, (uint64_t)handle << 32 | thread, sizeof(struct tally));
 }
 
-static void count_wait(struct contention *on, const struct thread *thread, uint32_t handle,
+static void count_wait(struct contention *on, const struct lock_user *thread, uint32_t handle,
 		       uint64_t ns, bool failed)
 {
 	histogram_add(&on->waits, ns);
@@ -190,8 +190,9 @@ static void release(struct locks *locks, struct lock *lock, struct hold *hold, u
 	hold->thread = 0;
 }
 
-static void on_lock(struct locks *locks, struct thread *thread, const struct trace_record *record,
-		    uint64_t address, bool shared, uint32_t handle)
+static void on_lock(struct locks *locks, struct lock_user *thread,
+		    const struct trace_record *record, uint64_t address, bool shared,
+		    uint32_t handle)
 {
 	struct lock *lock = lock_in(locks, locks_of(locks, thread), address);
 	struct hold hold = { address,	     record->time,	0, handle,
@@ -213,7 +214,8 @@ static void on_lock(struct locks *locks, struct thread *thread, const struct tra
 	}
 }
 
-static void on_unlock(struct locks *locks, struct thread *thread, uint64_t address, uint64_t time)
+static void on_unlock(struct locks *locks, struct lock_user *thread, uint64_t address,
+		      uint64_t time)
 {
 	struct lock *lock = map_get(locks_of(locks, thread), address);
 
@@ -237,7 +239,7 @@ static void feed_pthread(struct locks *locks, const struct preloaded *layout,
 			 const struct trace_record *record)
 {
 	const uint64_t address = preloaded_number(layout, record, 0);
-	struct thread *thread = thread_of(locks, record->task);
+	struct lock_user *thread = thread_of(locks, record->task);
 	struct stacks *stacks = locks->report.stacks;
 	struct contention *on;
 	uint64_t second = 0;
@@ -286,7 +288,7 @@ static bool looks_idle(const struct etap_ev_futex *futex)
 	       (!futex->value || (futex->bitset && futex->value != 2));
 }
 
-static struct wait find_futex(struct locks *locks, struct thread *thread,
+static struct wait find_futex(struct locks *locks, struct lock_user *thread,
 			      const struct trace_record *record)
 {
 	const struct etap_ev_futex *futex = record->data;
@@ -313,7 +315,7 @@ static struct wait find_futex(struct locks *locks, struct thread *thread,
 static void feed_futex(struct locks *locks, const struct trace_record *record)
 {
 	const struct etap_ev_futex *futex = record->data;
-	struct thread *thread = thread_of(locks, record->task);
+	struct lock_user *thread = thread_of(locks, record->task);
 	struct wait wait = find_futex(locks, thread, record);
 
 	if (record->id == ETAP_EV_FUTEX_WAIT) {
@@ -330,7 +332,7 @@ static void feed_futex(struct locks *locks, const struct trace_record *record)
 static void feed_kernel_wait(struct locks *locks, const struct trace_record *record)
 {
 	const struct etap_ev_lock *event = record->data;
-	struct thread *thread = thread_of(locks, record->task);
+	struct lock_user *thread = thread_of(locks, record->task);
 	struct wait *open = &thread->waits[WAIT_KERNEL], wait = { NULL, 0, 0, 0 };
 	struct contention *on = contend(locks, record, &locks->kernel, event->lock,
 					KIND(kernel_kinds, event->kind));
@@ -372,7 +374,7 @@ static void feed_kernel_hold(struct locks *locks, const struct trace_record *rec
 		    cost < most ? cost : most, event->ns);
 }
 
-static void end_thread(struct locks *locks, struct thread *thread, uint64_t time)
+static void end_thread(struct locks *locks, struct lock_user *thread, uint64_t time)
 {
 	const struct map *own = map_get(&locks->processes, thread->process);
 
@@ -410,7 +412,7 @@ static void end_locks(struct locks *locks, struct map *map, uint64_t time)
 
 static void feed_end(struct locks *locks, const struct trace_record *record)
 {
-	struct thread *thread = map_take(&locks->threads, record->task->key);
+	struct lock_user *thread = map_take(&locks->threads, record->task->key);
 	struct map *own;
 
 	if (thread)

@@ -15,47 +15,47 @@ static void generalize(struct party *party, bool by_name)
 		party->pid = 0;
 }
 
-static struct talk_pair *find_pair(struct talk *talk, struct talk_key *key)
+static struct traffic_pair *find_pair(struct traffic *traffic, struct traffic_key *key)
 {
 	uint32_t id;
 
 	generalize(&key->from, key->by_name);
 	generalize(&key->to, key->by_name);
-	id = intern_find(&talk->index, key, sizeof(*key));
+	id = intern_find(&traffic->index, key, sizeof(*key));
 	if (id)
-		return &talk->pairs[id - 1];
-	if (talk->count >= TALK_MAX_PAIRS && !key->by_name && !key->rest) {
+		return &traffic->pairs[id - 1];
+	if (traffic->count >= TRAFFIC_MAX_PAIRS && !key->by_name && !key->rest) {
 		key->by_name = true;
-		return find_pair(talk, key);
+		return find_pair(traffic, key);
 	}
-	if (talk->count >= 2 * TALK_MAX_PAIRS && !key->rest)
-		return find_pair(talk, &(struct talk_key){ .rest = true });
-	talk->count = xintern(&talk->index, key, sizeof(*key));
-	GROW(talk->pairs, talk->capacity, talk->count);
-	talk->pairs[talk->count - 1].key = *key;
-	return &talk->pairs[talk->count - 1];
+	if (traffic->count >= 2 * TRAFFIC_MAX_PAIRS && !key->rest)
+		return find_pair(traffic, &(struct traffic_key){ .rest = true });
+	traffic->count = xintern(&traffic->index, key, sizeof(*key));
+	GROW(traffic->pairs, traffic->capacity, traffic->count);
+	traffic->pairs[traffic->count - 1].key = *key;
+	return &traffic->pairs[traffic->count - 1];
 }
 
 /* NULL if the message is not asked for. */
-static struct talk_pair *pair_of(struct talk *talk, const struct party *from,
-				 const struct party *to, uint8_t type, uint64_t time,
-				 bool interesting)
+static struct traffic_pair *pair_of(struct traffic *traffic, const struct party *from,
+				    const struct party *to, uint8_t type, uint64_t time,
+				    bool interesting)
 {
-	struct talk_key key = { *from, *to, type, talk->by_name, false };
+	struct traffic_key key = { *from, *to, type, traffic->by_name, false };
 
-	if (talk->scope->some_tasks && !from->marked && !to->marked)
+	if (traffic->scope->some_tasks && !from->marked && !to->marked)
 		return NULL;
-	talk->scope->matched = true;
-	if (!scope_has_time(talk->scope, time) ||
-	    !spy_level_shows(talk->level, from, to, interesting))
+	traffic->scope->matched = true;
+	if (!scope_has_time(traffic->scope, time) ||
+	    !spy_level_shows(traffic->level, from, to, interesting))
 		return NULL;
-	return find_pair(talk, &key);
+	return find_pair(traffic, &key);
 }
 
 /* What was read is counted with its receive; this counts what never was. */
 static void on_done(void *context, const struct message *message)
 {
-	struct talk_pair *pair;
+	struct traffic_pair *pair;
 	bool first = !(message->flags & ETAP_IPC_PART);
 
 	if (message->receives || message->unsent || message->unread < message->bytes)
@@ -69,14 +69,14 @@ static void on_done(void *context, const struct message *message)
 	}
 }
 
-static void on_recv(struct talk *talk, const struct trace_record *record)
+static void on_recv(struct traffic *traffic, const struct trace_record *record)
 {
 	const struct etap_ev_message *recv = record->data;
-	struct talk_pair *pair;
+	struct traffic_pair *pair;
 	struct receipt receipt;
 
-	messages_receive(&talk->messages, record, &receipt);
-	pair = pair_of(talk, &receipt.sender, &receipt.receiver, receipt.type,
+	messages_receive(&traffic->messages, record, &receipt);
+	pair = pair_of(traffic, &receipt.sender, &receipt.receiver, receipt.type,
 		       receipt.message ? receipt.message->time : record->time,
 		       recv->voucher || recv->flags & ETAP_IPC_IMPORTANCE ||
 			       (receipt.message && receipt.message->flags & ETAP_IPC_IMPORTANCE));
@@ -91,35 +91,35 @@ static void on_recv(struct talk *talk, const struct trace_record *record)
 		histogram_add(&pair->delivery, receipt.delivery);
 }
 
-void talk_begin(struct talk *talk, struct trace *trace, struct scope *scope)
+void traffic_begin(struct traffic *traffic, struct trace *trace, struct scope *scope)
 {
-	talk->scope = scope;
-	messages_start(&talk->messages, trace, on_done, talk);
+	traffic->scope = scope;
+	messages_start(&traffic->messages, trace, on_done, traffic);
 }
 
-void talk_feed(struct talk *talk, const struct trace_record *record)
+void traffic_feed(struct traffic *traffic, const struct trace_record *record)
 {
 	if (record->id == ETAP_EV_IPC_SEND) {
-		messages_send(&talk->messages, record);
+		messages_send(&traffic->messages, record);
 	} else if (record->id == ETAP_EV_IPC_RECV) {
-		on_recv(talk, record);
+		on_recv(traffic, record);
 	} else if (record->id == ETAP_EV_IPC_UNSENT) {
-		messages_unsend(&talk->messages, record);
+		messages_unsend(&traffic->messages, record);
 	} else if (record->id == ETAP_EV_LOST) {
-		messages_lose(&talk->messages, record);
-		if (scope_has(talk->scope, record))
-			talk->lost += ((const struct etap_ev_lost *)record->data)->count;
+		messages_lose(&traffic->messages, record);
+		if (scope_has(traffic->scope, record))
+			traffic->lost += ((const struct etap_ev_lost *)record->data)->count;
 	}
 }
 
-void talk_end(struct talk *talk)
+void traffic_end(struct traffic *traffic)
 {
-	messages_finish(&talk->messages);
+	messages_finish(&traffic->messages);
 }
 
 static int busiest_first(const void *left, const void *right)
 {
-	const struct talk_pair *a = left, *b = right;
+	const struct traffic_pair *a = left, *b = right;
 
 	if (a->messages != b->messages)
 		return a->messages > b->messages ? -1 : 1;
@@ -129,17 +129,17 @@ static int busiest_first(const void *left, const void *right)
 	return memcmp(&a->key, &b->key, sizeof(a->key));
 }
 
-void talk_sort(struct talk *talk)
+void traffic_sort(struct traffic *traffic)
 {
-	intern_free(&talk->index);
-	if (talk->count)
-		qsort(talk->pairs, talk->count, sizeof(*talk->pairs), busiest_first);
+	intern_free(&traffic->index);
+	if (traffic->count)
+		qsort(traffic->pairs, traffic->count, sizeof(*traffic->pairs), busiest_first);
 }
 
-void talk_free(struct talk *talk)
+void traffic_free(struct traffic *traffic)
 {
-	for (size_t i = 0; i < talk->count; i++)
-		histogram_free(&talk->pairs[i].delivery);
-	free(talk->pairs);
-	intern_free(&talk->index);
+	for (size_t i = 0; i < traffic->count; i++)
+		histogram_free(&traffic->pairs[i].delivery);
+	free(traffic->pairs);
+	intern_free(&traffic->index);
 }

@@ -35,11 +35,12 @@ struct connection {
 	bool pushed; /* the server's last message was not asked for */
 };
 
-void why_request_read(struct why *why, struct thread *thread, struct connection *connection,
+void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part);
 /* Returns the exchange that the message answers, or NULL. */
-struct job *why_reply_sent(struct why *why, struct thread *thread, struct connection *connection);
-void why_reply_read(struct why *why, struct thread *thread, struct connection *connection,
+struct job *why_reply_sent(struct why *why, struct why_thread *thread,
+			   struct connection *connection);
+void why_reply_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		    const struct message *message);
 
 #endif

@@ -39,14 +39,14 @@ static struct job *start(struct why *why, struct connection *connection,
 	return job;
 }
 
-static void serves(struct thread *thread, const struct connection *connection)
+static void serves(struct why_thread *thread, const struct connection *connection)
 {
 	thread->shared |= thread->served && thread->served != connection->key;
 	thread->served = connection->key;
 }
 
 /* When bytes from another machine came in: at the wake-up if they caused one, or else now. */
-static uint64_t arrival(const struct why *why, const struct thread *thread,
+static uint64_t arrival(const struct why *why, const struct why_thread *thread,
 			const struct connection *connection)
 {
 	const struct segment *sleep = why_last_sleep(thread);
@@ -69,7 +69,7 @@ static bool continues(const struct why *why, const struct connection *connection
 	return part || message->time < connection->last_read + PAUSE;
 }
 
-void why_request_read(struct why *why, struct thread *thread, struct connection *connection,
+void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part)
 {
 	struct job *job = why_job(why, connection->job);
@@ -108,7 +108,7 @@ void why_request_read(struct why *why, struct thread *thread, struct connection 
  * A reply shows what its thread had been working for, where no read did: in a pool's worker, after
  * a timer, or after a nested reply whose parent was guessed wrongly.
  */
-static void relabel(struct why *why, struct thread *thread, struct job *job)
+static void relabel(struct why *why, struct why_thread *thread, struct job *job)
 {
 	struct segment *first = thread->segments, *segment = last_segment(thread);
 	uint32_t wrong = 0;
@@ -143,7 +143,7 @@ static void relabel(struct why *why, struct thread *thread, struct job *job)
 }
 
 /* Whether a message from the server is more of the reply that it has begun. */
-static bool extends(struct why *why, const struct thread *thread,
+static bool extends(struct why *why, const struct why_thread *thread,
 		    const struct connection *connection, struct job *job)
 {
 	const struct segment *sleep = why_last_sleep(thread);
@@ -179,7 +179,8 @@ static struct job *unasked(struct why *why, struct connection *connection)
 	return job;
 }
 
-struct job *why_reply_sent(struct why *why, struct thread *thread, struct connection *connection)
+struct job *why_reply_sent(struct why *why, struct why_thread *thread,
+			   struct connection *connection)
 {
 	struct job *job = why_job(why, connection->job);
 
@@ -201,7 +202,8 @@ struct job *why_reply_sent(struct why *why, struct thread *thread, struct connec
 	return job;
 }
 
-static struct job *far_reply(struct why *why, struct thread *thread, struct connection *connection)
+static struct job *far_reply(struct why *why, struct why_thread *thread,
+			     struct connection *connection)
 {
 	struct job *job = why_job(why, connection->job);
 
@@ -223,7 +225,7 @@ static struct job *far_reply(struct why *why, struct thread *thread, struct conn
 }
 
 /* A client that has slept since before the capture, and is woken by this, was waiting for it. */
-static void confirm(const struct why *why, const struct thread *thread, struct job *job)
+static void confirm(const struct why *why, const struct why_thread *thread, struct job *job)
 {
 	const struct segment *sleep = why_last_sleep(thread);
 
@@ -232,7 +234,7 @@ static void confirm(const struct why *why, const struct thread *thread, struct j
 		job->doubtful = false;
 }
 
-void why_reply_read(struct why *why, struct thread *thread, struct connection *connection,
+void why_reply_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		    const struct message *message)
 {
 	struct job *job =

@@ -5,7 +5,7 @@
 #include "analysis/why/model.h"
 
 /* Lets go of the thread's voucher and takes @job, if that is not NULL. */
-void why_hold(struct why *why, struct thread *thread, struct job *job)
+void why_hold(struct why *why, struct why_thread *thread, struct job *job)
 {
 	struct job *old = why_job(why, thread->held);
 	struct segment *segment;
@@ -46,7 +46,7 @@ static struct job *open_voucher(struct why *why, uint64_t voucher)
 	return job && !job->closed ? job : NULL;
 }
 
-static struct job *start_voucher(struct why *why, const struct thread *thread,
+static struct job *start_voucher(struct why *why, const struct why_thread *thread,
 				 const struct etap_ev_adopt *adopt)
 {
 	const struct trace_name *name =
@@ -71,7 +71,7 @@ static struct job *start_voucher(struct why *why, const struct thread *thread,
 	return job;
 }
 
-void why_feed_adopt(struct why *why, struct thread *thread, const struct etap_ev_adopt *adopt)
+void why_feed_adopt(struct why *why, struct why_thread *thread, const struct etap_ev_adopt *adopt)
 {
 	struct job *job = NULL;
 
@@ -83,7 +83,7 @@ void why_feed_adopt(struct why *why, struct thread *thread, const struct etap_ev
 }
 
 /* A worker is done with a message when it goes back to wait for the next one. */
-static void give_back(struct why *why, struct thread *thread, const struct segment *wait)
+static void give_back(struct why *why, struct why_thread *thread, const struct segment *wait)
 {
 	struct job *job = why_job(why, thread->borrowed);
 
@@ -94,7 +94,7 @@ static void give_back(struct why *why, struct thread *thread, const struct segme
 }
 
 /* A voucher lives on in the thread that takes it from a pipe or a queue. */
-void why_borrow(struct why *why, struct thread *thread, const struct etap_ev_message *message,
+void why_borrow(struct why *why, struct why_thread *thread, const struct etap_ev_message *message,
 		uint32_t sender, uint64_t sent)
 {
 	struct segment *segment;
@@ -127,7 +127,7 @@ void why_borrow(struct why *why, struct thread *thread, const struct etap_ev_mes
 /* Gives a voucher its end, as it is about to be reported. */
 void why_voucher_settle(struct why *why, struct job *job)
 {
-	struct thread *thread = why_thread(why, job->borrower);
+	struct why_thread *thread = why_thread(why, job->borrower);
 
 	if (thread && thread->borrowed == job->id && last_segment(thread)->state == WHY_ASLEEP &&
 	    !(last_segment(thread)->flags & SEGMENT_DEAF))
@@ -152,7 +152,7 @@ static bool is_wanted(const struct why *why, const struct trace_event *event)
 	return name && (!strcasecmp(name, event->short_name) || !strcasecmp(name, event->name));
 }
 
-void why_feed_span(struct why *why, struct thread *thread, const struct trace_record *record)
+void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct span *span = spans_feed(&why->spans, record), *open;
 	struct job *job = why_job(why, thread->span_job);

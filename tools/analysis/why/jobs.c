@@ -42,7 +42,7 @@ bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b)
 	return a && b && (a == b || descends(why, a, b) || descends(why, b, a));
 }
 
-void why_job_ends(struct why *why, struct job *job, const struct thread *thread, uint64_t time)
+void why_job_ends(struct why *why, struct job *job, const struct why_thread *thread, uint64_t time)
 {
 	job->active = why->now;
 	if (time < job->end)
@@ -54,7 +54,7 @@ void why_job_ends(struct why *why, struct job *job, const struct thread *thread,
 
 void why_job_answered(struct why *why, struct job *job)
 {
-	struct thread *reader = job->counted ? why_thread(why, job->reader) : NULL;
+	struct why_thread *reader = job->counted ? why_thread(why, job->reader) : NULL;
 
 	if (reader)
 		reader->open_jobs--;

@@ -150,10 +150,11 @@ static void copy_text(struct message *message, const struct trace_record *record
 }
 
 /* A signal's record follows the wake-up that it caused. */
-static void signal_sent(struct why *why, struct thread *thread, const struct etap_ev_message *data)
+static void signal_sent(struct why *why, struct why_thread *thread,
+			const struct etap_ev_message *data)
 {
-	const struct thread *target = map_get(&why->threads_by_key, data->target);
-	const struct thread *woken = why_thread(why, thread->woke);
+	const struct why_thread *target = map_get(&why->threads_by_key, data->target);
+	const struct why_thread *woken = why_thread(why, thread->woke);
 	struct segment *sleep = woken ? why_last_sleep(woken) : NULL;
 	const char *abbreviation = sigabbrev_np(data->signal);
 	char text[16];
@@ -176,7 +177,7 @@ static void signal_sent(struct why *why, struct thread *thread, const struct eta
 }
 
 /* The end that accepted is the client if it speaks first, for a request that it has just begun. */
-static bool hands_out_work(const struct why *why, const struct thread *thread,
+static bool hands_out_work(const struct why *why, const struct why_thread *thread,
 			   const struct connection *connection)
 {
 	const struct job *held = why_job(why, thread->held);
@@ -185,7 +186,7 @@ static bool hands_out_work(const struct why *why, const struct thread *thread,
 	       held->client == thread->id && why->now - held->start < 10 * NS_PER_MS;
 }
 
-void why_feed_send(struct why *why, struct thread *thread, const struct trace_record *record)
+void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_message *data = record->data;
 	struct message message = { .time = why->now, .sender = thread->id, .unread = data->bytes };
@@ -236,7 +237,7 @@ void why_feed_send(struct why *why, struct thread *thread, const struct trace_re
 }
 
 /* The first message that a thread reads after a sleep shows what ended it. */
-static void explain_sleep(struct thread *thread, const struct connection *connection,
+static void explain_sleep(struct why_thread *thread, const struct connection *connection,
 			  const struct message *message)
 {
 	struct segment *sleep = why_last_sleep(thread);
@@ -265,7 +266,7 @@ static void explain_sleep(struct thread *thread, const struct connection *connec
 }
 
 /* A new process that connects and then waits long for the first word is a worker. */
-static bool waited_for_work(const struct why *why, const struct thread *thread,
+static bool waited_for_work(const struct why *why, const struct why_thread *thread,
 			    const struct connection *connection, const struct message *message)
 {
 	const struct segment *sleep = why_last_sleep(thread);
@@ -276,7 +277,7 @@ static bool waited_for_work(const struct why *why, const struct thread *thread,
 	       sleep->start + NS_PER_S / 2 < message->time;
 }
 
-void why_feed_receive(struct why *why, struct thread *thread, const struct trace_record *record)
+void why_feed_receive(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_message *data = record->data;
 	struct message *kept = map_get(&why->messages, data->id);

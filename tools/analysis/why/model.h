@@ -76,7 +76,7 @@ struct nesting {
 	bool stolen; /* its time is not the thread's own */
 };
 
-struct thread {
+struct why_thread {
 	uint32_t id;
 	uint64_t serial, born;
 	struct why_who who;
@@ -115,8 +115,8 @@ struct thread {
 };
 
 struct cpu {
-	struct thread idle;
-	struct thread *current; /* only a hint */
+	struct why_thread idle;
+	struct why_thread *current; /* only a hint */
 	struct moments runs;
 };
 
@@ -192,41 +192,42 @@ uint32_t why_text_id(struct why *why, const char *text, size_t size);
 const char *why_text(const struct why *why, uint32_t id);
 
 /* threads.c */
-static inline struct thread *why_thread(const struct why *why, uint32_t id)
+static inline struct why_thread *why_thread(const struct why *why, uint32_t id)
 {
 	return map_get(&why->threads, id);
 }
 
-static inline struct segment *last_segment(const struct thread *thread)
+static inline struct segment *last_segment(const struct why_thread *thread)
 {
 	return &thread->segments[thread->count - 1];
 }
 
-static inline uint64_t segment_end(const struct thread *thread, const struct segment *segment)
+static inline uint64_t segment_end(const struct why_thread *thread, const struct segment *segment)
 {
 	return segment == last_segment(thread) ? UINT64_MAX : segment[1].start;
 }
 
 struct cpu *why_cpu(struct why *why, uint32_t number);
-struct thread *why_thread_by_key(struct why *why, uint32_t key);
-struct thread *why_thread_of(struct why *why, const struct trace_record *record);
-void why_thread_catch_up(struct why *why, struct thread *thread);
+struct why_thread *why_thread_by_key(struct why *why, uint32_t key);
+struct why_thread *why_thread_of(struct why *why, const struct trace_record *record);
+void why_thread_catch_up(struct why *why, struct why_thread *thread);
 struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time);
 /* Starts a segment now. The pointer, like any other into the timeline, lasts until the next one. */
-struct segment *why_enter(struct why *why, struct thread *thread, enum why_state state);
+struct segment *why_enter(struct why *why, struct why_thread *thread, enum why_state state);
 /* The same, to change the job or to leave a mark while the thread runs on. */
-struct segment *why_mark(struct why *why, struct thread *thread, uint32_t job, unsigned int mark);
+struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t job,
+			 unsigned int mark);
 /* The sleep that the thread has just come out of, or NULL. */
-struct segment *why_last_sleep(const struct thread *thread);
+struct segment *why_last_sleep(const struct why_thread *thread);
 /* The last one that starts before @time, or else the first. */
-struct segment *why_segment_before(struct thread *thread, uint64_t time);
+struct segment *why_segment_before(struct why_thread *thread, uint64_t time);
 void why_moment_add(struct why *why, struct moments *moments, uint32_t id);
 /* How many are before @time. */
 size_t why_moments_before(const struct moments *moments, uint64_t time);
 void why_thread_free(void *thread);
 
 /* sched.c */
-void why_feed_kernel(struct why *why, struct thread *thread, const struct trace_record *record);
+void why_feed_kernel(struct why *why, struct why_thread *thread, const struct trace_record *record);
 
 /* jobs.c */
 static inline struct job *why_job(const struct why *why, uint32_t id)
@@ -237,23 +238,24 @@ static inline struct job *why_job(const struct why *why, uint32_t id)
 struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start);
 /* Whether one is the other, or was made for it. */
 bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b);
-void why_job_ends(struct why *why, struct job *job, const struct thread *thread, uint64_t time);
+void why_job_ends(struct why *why, struct job *job, const struct why_thread *thread, uint64_t time);
 void why_job_answered(struct why *why, struct job *job);
 /* Reports it, if it has an end. */
 void why_job_close(struct why *why, struct job *job);
 void why_job_free(void *job);
 
 /* holds.c */
-void why_feed_adopt(struct why *why, struct thread *thread, const struct etap_ev_adopt *adopt);
-void why_feed_span(struct why *why, struct thread *thread, const struct trace_record *record);
-void why_hold(struct why *why, struct thread *thread, struct job *job);
-void why_borrow(struct why *why, struct thread *thread, const struct etap_ev_message *message,
+void why_feed_adopt(struct why *why, struct why_thread *thread, const struct etap_ev_adopt *adopt);
+void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record);
+void why_hold(struct why *why, struct why_thread *thread, struct job *job);
+void why_borrow(struct why *why, struct why_thread *thread, const struct etap_ev_message *message,
 		uint32_t sender, uint64_t sent);
 void why_voucher_settle(struct why *why, struct job *job);
 
 /* messages.c */
-void why_feed_send(struct why *why, struct thread *thread, const struct trace_record *record);
-void why_feed_receive(struct why *why, struct thread *thread, const struct trace_record *record);
+void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record);
+void why_feed_receive(struct why *why, struct why_thread *thread,
+		      const struct trace_record *record);
 /* Forgets stale messages and connections. Returns when the oldest unread request was sent. */
 uint64_t why_messages_sweep(struct why *why);
 

@@ -17,7 +17,7 @@ static bool is_asleep(const struct segment *segment)
 }
 
 /* A thread's first record shows what it has been doing since the capture, or a gap, began. */
-static void seen_running(struct why *why, struct thread *thread, uint32_t number)
+static void seen_running(struct why *why, struct why_thread *thread, uint32_t number)
 {
 	const struct moments *runs = &why->cpus[number]->runs;
 	struct segment *last = last_segment(thread);
@@ -46,7 +46,7 @@ static void end_sleep(struct segment *sleep, const struct wake *wake)
 	}
 }
 
-static void leave(struct why *why, struct thread *thread, const struct etap_ev_switch *data)
+static void leave(struct why *why, struct why_thread *thread, const struct etap_ev_switch *data)
 {
 	bool listening = data->wait == ETAP_WAIT_POLL;
 	struct segment *segment;
@@ -77,7 +77,7 @@ static void leave(struct why *why, struct thread *thread, const struct etap_ev_s
 	}
 }
 
-static void arrive(struct why *why, struct thread *thread, uint32_t cpu)
+static void arrive(struct why *why, struct why_thread *thread, uint32_t cpu)
 {
 	struct segment *last = last_segment(thread);
 
@@ -98,10 +98,10 @@ static void arrive(struct why *why, struct thread *thread, uint32_t cpu)
 	why_enter(why, thread, WHY_RUNNING)->cpu = cpu;
 }
 
-static void switched(struct why *why, struct thread *thread, const struct trace_record *record)
+static void switched(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_switch *data = record->data;
-	struct thread *next = data->next ? why_thread_by_key(why, data->next) : NULL;
+	struct why_thread *next = data->next ? why_thread_by_key(why, data->next) : NULL;
 	struct cpu *cpu = why_cpu(why, record->cpu);
 
 	if (!cpu->runs.count) {
@@ -116,7 +116,7 @@ static void switched(struct why *why, struct thread *thread, const struct trace_
 	cpu->current = next;
 }
 
-static struct wake cause_of_wake(struct thread *thread, enum etap_context by)
+static struct wake cause_of_wake(struct why_thread *thread, enum etap_context by)
 {
 	const struct nesting *open = thread->depth ? &thread->nesting[thread->depth - 1] : NULL;
 
@@ -128,10 +128,10 @@ static struct wake cause_of_wake(struct thread *thread, enum etap_context by)
 			      .flags = by == ETAP_BY_SOFTIRQ ? SEGMENT_BY_NETWORK : 0 };
 }
 
-static void waking(struct why *why, struct thread *thread, const struct etap_ev_waking *data)
+static void waking(struct why *why, struct why_thread *thread, const struct etap_ev_waking *data)
 {
 	struct wake wake = cause_of_wake(thread, data->by);
-	struct thread *target;
+	struct why_thread *target;
 	struct segment *last;
 
 	if (!data->target)
@@ -152,9 +152,9 @@ static void waking(struct why *why, struct thread *thread, const struct etap_ev_
 	}
 }
 
-static void forked(struct why *why, struct thread *thread, const struct etap_ev_fork *data)
+static void forked(struct why *why, struct why_thread *thread, const struct etap_ev_fork *data)
 {
-	struct thread *child = map_get(&why->threads_by_key, data->child);
+	struct why_thread *child = map_get(&why->threads_by_key, data->child);
 
 	if (!data->child || child == thread)
 		return;
@@ -175,9 +175,9 @@ static void forked(struct why *why, struct thread *thread, const struct etap_ev_
 }
 
 /* A thread that execs takes over its leader's key. */
-static void executed(struct why *why, struct thread *thread, const struct etap_ev_exec *data)
+static void executed(struct why *why, struct why_thread *thread, const struct etap_ev_exec *data)
 {
-	struct thread *old = map_get(&why->threads_by_key, data->old);
+	struct why_thread *old = map_get(&why->threads_by_key, data->old);
 
 	if (!old || old == thread || thread->idle)
 		return;
@@ -191,14 +191,14 @@ static void executed(struct why *why, struct thread *thread, const struct etap_e
 	map_remove(&why->threads_by_key, data->old);
 }
 
-static void open_nesting(struct thread *thread, struct nesting nesting)
+static void open_nesting(struct why_thread *thread, struct nesting nesting)
 {
 	if (thread->depth == MAX_NESTING)
 		thread->depth = 0;
 	thread->nesting[thread->depth++] = nesting;
 }
 
-static const struct nesting *close_nesting(struct thread *thread, uint16_t opened_by)
+static const struct nesting *close_nesting(struct why_thread *thread, uint16_t opened_by)
 {
 	for (unsigned int depth = thread->depth; depth--;) {
 		if (thread->nesting[depth].opened_by == opened_by) {
@@ -210,7 +210,7 @@ static const struct nesting *close_nesting(struct thread *thread, uint16_t opene
 }
 
 /* Says that the last @ns of a running thread went to something other than its own code. */
-static void carve(struct why *why, struct thread *thread, enum why_state state, uint32_t detail,
+static void carve(struct why *why, struct why_thread *thread, enum why_state state, uint32_t detail,
 		  uint64_t ns)
 {
 	struct segment *segment;
@@ -231,7 +231,7 @@ static uint32_t irq_name(struct why *why, uint32_t key)
 	return name ? why_text_id(why, name->data, strnlen(name->data, WHY_TEXT_SIZE)) : 0;
 }
 
-static void soft_entered(struct why *why, struct thread *thread, uint32_t vector)
+static void soft_entered(struct why *why, struct why_thread *thread, uint32_t vector)
 {
 	struct nesting nesting = { .opened_by = ETAP_EV_IRQ_SOFT_ENTER,
 				   .wake.state = WHY_ON_DEVICE };
@@ -249,7 +249,8 @@ static void soft_entered(struct why *why, struct thread *thread, uint32_t vector
 	open_nesting(thread, nesting);
 }
 
-static void interrupt_ended(struct why *why, struct thread *thread, uint16_t opened_by, uint64_t ns)
+static void interrupt_ended(struct why *why, struct why_thread *thread, uint16_t opened_by,
+			    uint64_t ns)
 {
 	const struct nesting *nesting = close_nesting(thread, opened_by);
 
@@ -266,11 +267,11 @@ static void interrupt_ended(struct why *why, struct thread *thread, uint16_t ope
 	thread->stolen = 0;
 }
 
-static void block_io(struct why *why, struct thread *thread, const struct trace_record *record)
+static void block_io(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_block *data = record->data;
 	uint32_t disk = why_text_id(why, data->disk, strnlen(data->disk, sizeof(data->disk)));
-	struct thread *owner = map_get(&why->threads_by_key, data->owner);
+	struct why_thread *owner = map_get(&why->threads_by_key, data->owner);
 
 	if (owner)
 		owner->disk = disk;
@@ -279,7 +280,7 @@ static void block_io(struct why *why, struct thread *thread, const struct trace_
 			(struct wake){ .state = WHY_ON_DISK, .detail = disk };
 }
 
-static void faulted(struct why *why, struct thread *thread, uint64_t ns)
+static void faulted(struct why *why, struct why_thread *thread, uint64_t ns)
 {
 	uint64_t start = why->now - earlier(ns, why->now);
 
@@ -303,7 +304,8 @@ static bool is_lock(const struct etap_ev_futex *futex)
 	       ((futex->value & FUTEX_WAITERS) && !futex->bitset);
 }
 
-static void feed_waits(struct why *why, struct thread *thread, const struct trace_record *record)
+static void feed_waits(struct why *why, struct why_thread *thread,
+		       const struct trace_record *record)
 {
 	const struct etap_ev_lock *lock = record->data;
 
@@ -335,7 +337,7 @@ static void feed_waits(struct why *why, struct thread *thread, const struct trac
 	}
 }
 
-void why_feed_kernel(struct why *why, struct thread *thread, const struct trace_record *record)
+void why_feed_kernel(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_irq_exit *irq = record->data;
 	const struct etap_ev_softirq_exit *soft = record->data;

@@ -47,7 +47,7 @@ static bool has_ended(const struct why *why, const struct job *job)
 
 static bool is_quiet(const struct why *why, const struct job *job)
 {
-	const struct thread *thread;
+	const struct why_thread *thread;
 
 	if (has_ended(why, job))
 		return why->now - job->active >= QUIET;
@@ -97,7 +97,7 @@ static void trim_moments(struct trim *trim, struct moments *moments)
 static bool trim_thread(struct map_slot *slot, void *context)
 {
 	struct trim *trim = context;
-	struct thread *thread = slot->pointer;
+	struct why_thread *thread = slot->pointer;
 	size_t drop = why_segment_before(thread, trim->horizon) - thread->segments;
 
 	if (thread->dead && (thread->touched < trim->horizon || trim->most <= 16)) {

@@ -17,7 +17,7 @@ struct cpu *why_cpu(struct why *why, uint32_t number)
 	return why->cpus[number];
 }
 
-static struct segment *append(struct why *why, struct thread *thread, enum why_state state,
+static struct segment *append(struct why *why, struct why_thread *thread, enum why_state state,
 			      uint64_t start)
 {
 	struct segment next = { .start = start, .job = thread->job, .span = thread->span };
@@ -33,12 +33,13 @@ static struct segment *append(struct why *why, struct thread *thread, enum why_s
 	return &thread->segments[thread->count++];
 }
 
-struct segment *why_enter(struct why *why, struct thread *thread, enum why_state state)
+struct segment *why_enter(struct why *why, struct why_thread *thread, enum why_state state)
 {
 	return append(why, thread, state, why->now);
 }
 
-struct segment *why_mark(struct why *why, struct thread *thread, uint32_t job, unsigned int mark)
+struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t job,
+			 unsigned int mark)
 {
 	const struct segment *last = last_segment(thread);
 	struct segment *segment;
@@ -54,7 +55,7 @@ struct segment *why_mark(struct why *why, struct thread *thread, uint32_t job, u
  * Any thread may have run in a gap, on the CPU that lost records. So each timeline gets the gaps,
  * and is WHY_UNSEEN after them until the thread's next record shows what it was doing.
  */
-void why_thread_catch_up(struct why *why, struct thread *thread)
+void why_thread_catch_up(struct why *why, struct why_thread *thread)
 {
 	const struct gap *gap;
 	struct segment *last;
@@ -76,7 +77,7 @@ void why_thread_catch_up(struct why *why, struct thread *thread)
 		append(why, thread, WHY_UNSEEN, why->blind_until);
 }
 
-static void name(struct why *why, struct thread *thread, const struct trace_task *task)
+static void name(struct why *why, struct why_thread *thread, const struct trace_task *task)
 {
 	if (thread->who.comm[0]) {
 		memcpy(thread->old_comm, thread->who.comm, sizeof(thread->old_comm));
@@ -90,9 +91,9 @@ static void name(struct why *why, struct thread *thread, const struct trace_task
 	thread->kernel = task->flags & ETAP_THREAD_KERNEL;
 }
 
-static struct thread *create(struct why *why, uint32_t key, const struct trace_task *task)
+static struct why_thread *create(struct why *why, uint32_t key, const struct trace_task *task)
 {
-	struct thread *thread = xcalloc(1, sizeof(*thread));
+	struct why_thread *thread = xcalloc(1, sizeof(*thread));
 
 	do
 		thread->id = ++why->last_thread;
@@ -108,7 +109,7 @@ static struct thread *create(struct why *why, uint32_t key, const struct trace_t
 	return thread;
 }
 
-static struct thread *touch(struct why *why, struct thread *thread)
+static struct why_thread *touch(struct why *why, struct why_thread *thread)
 {
 	if (why->blind_until)
 		why_thread_catch_up(why, thread);
@@ -116,18 +117,18 @@ static struct thread *touch(struct why *why, struct thread *thread)
 	return thread;
 }
 
-struct thread *why_thread_by_key(struct why *why, uint32_t key)
+struct why_thread *why_thread_by_key(struct why *why, uint32_t key)
 {
-	struct thread *thread = map_get(&why->threads_by_key, key);
+	struct why_thread *thread = map_get(&why->threads_by_key, key);
 
 	return touch(why, thread ?: create(why, key, trace_task(why->trace, key, why->now)));
 }
 
-struct thread *why_thread_of(struct why *why, const struct trace_record *record)
+struct why_thread *why_thread_of(struct why *why, const struct trace_record *record)
 {
 	const struct trace_task *task = record->task;
 	struct cpu *cpu = why_cpu(why, record->cpu);
-	struct thread *thread = cpu->current;
+	struct why_thread *thread = cpu->current;
 
 	if (!task->key)
 		return &cpu->idle;
@@ -147,7 +148,7 @@ struct thread *why_thread_of(struct why *why, const struct trace_record *record)
 
 struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
 {
-	const struct thread *thread = id ? why_thread(why, id) : NULL;
+	const struct why_thread *thread = id ? why_thread(why, id) : NULL;
 	struct why_who who = { 0 };
 
 	if (thread) {
@@ -158,7 +159,7 @@ struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
 	return who;
 }
 
-struct segment *why_last_sleep(const struct thread *thread)
+struct segment *why_last_sleep(const struct why_thread *thread)
 {
 	for (size_t i = 1; i <= thread->count && i <= SLEEP_REACH; i++) {
 		struct segment *segment = &thread->segments[thread->count - i];
@@ -171,7 +172,7 @@ struct segment *why_last_sleep(const struct thread *thread)
 	return NULL;
 }
 
-struct segment *why_segment_before(struct thread *thread, uint64_t time)
+struct segment *why_segment_before(struct why_thread *thread, uint64_t time)
 {
 	size_t low = earlier(thread->asked, thread->count - 1), high = low + 1;
 
@@ -225,7 +226,7 @@ size_t why_moments_before(const struct moments *moments, uint64_t time)
 
 void why_thread_free(void *pointer)
 {
-	struct thread *thread = pointer;
+	struct why_thread *thread = pointer;
 
 	free(thread->segments);
 	free(thread->samples.at);

@@ -39,7 +39,7 @@ enum mode {
 	FOLLOWED, /* the path is waiting for it */
 };
 
-static void visit(const struct scope *scope, struct thread *thread, uint64_t from, uint64_t to,
+static void visit(const struct scope *scope, struct why_thread *thread, uint64_t from, uint64_t to,
 		  enum mode mode, uint32_t sender);
 static void exchange(const struct scope *outer, const struct job *job, uint32_t replier,
 		     uint64_t from, uint64_t to);
@@ -93,9 +93,9 @@ static void add_around_gaps(const struct scope *scope, struct step_key key, uint
 	add(scope, key, NULL, from, to);
 }
 
-static struct thread *thread_of(const struct scope *scope, uint32_t id)
+static struct why_thread *thread_of(const struct scope *scope, uint32_t id)
 {
-	struct thread *thread = id ? why_thread(scope->walk->why, id) : NULL;
+	struct why_thread *thread = id ? why_thread(scope->walk->why, id) : NULL;
 
 	if (thread && scope->walk->why->blind_until)
 		why_thread_catch_up(scope->walk->why, thread);
@@ -112,7 +112,7 @@ static bool is_own(const struct scope *scope, const struct segment *segment)
 static void behind(const struct scope *scope, struct step_key key, const struct job *job,
 		   uint64_t from, uint64_t to)
 {
-	struct thread *ahead = thread_of(scope, key.other);
+	struct why_thread *ahead = thread_of(scope, key.other);
 	struct step_key stolen = { .thread = key.thread,
 				   .span = key.span,
 				   .state = WHY_INTERRUPTED };
@@ -152,7 +152,7 @@ static void runnable(const struct scope *scope, struct step_key key, const struc
 	add(scope, key, job, from, to);
 }
 
-static void add_samples(const struct scope *step, const struct thread *thread)
+static void add_samples(const struct scope *step, const struct why_thread *thread)
 {
 	const struct moments *samples = &thread->samples;
 
@@ -182,7 +182,7 @@ static void follow(const struct scope *step, const struct segment *wait)
 }
 
 /* Accounts for time as what @segment says. @job is the other request that it was for, or NULL. */
-static void add_segment(const struct scope *scope, struct thread *thread,
+static void add_segment(const struct scope *scope, struct why_thread *thread,
 			const struct segment *segment, const struct job *job, uint64_t from,
 			uint64_t to)
 {
@@ -223,7 +223,7 @@ static bool is_wake_up_for(const struct segment *segment, uint32_t sender)
 }
 
 /* Whether the thread, running for no request, had been woken to read. */
-static bool is_on_its_way(const struct thread *thread, const struct segment *segment,
+static bool is_on_its_way(const struct why_thread *thread, const struct segment *segment,
 			  uint64_t since)
 {
 	for (unsigned int i = 0; i < 16 && segment > thread->segments; i++, segment--) {
@@ -236,8 +236,9 @@ static bool is_on_its_way(const struct thread *thread, const struct segment *seg
 }
 
 /* @since and @sender are those of the unread message. */
-static void piece(const struct scope *scope, struct thread *thread, const struct segment *segment,
-		  uint64_t from, uint64_t to, enum mode mode, uint32_t sender, uint64_t since)
+static void piece(const struct scope *scope, struct why_thread *thread,
+		  const struct segment *segment, uint64_t from, uint64_t to, enum mode mode,
+		  uint32_t sender, uint64_t since)
 {
 	bool foreign = segment->job && !is_own(scope, segment), busy;
 	const struct job *job = foreign ? why_job(scope->walk->why, segment->job) : NULL;
@@ -265,8 +266,8 @@ static void piece(const struct scope *scope, struct thread *thread, const struct
 		add_segment(&below, thread, segment, job, from, to);
 }
 
-static void estimate(const struct scope *scope, struct thread *thread, uint64_t from, uint64_t to,
-		     enum mode mode, uint32_t sender)
+static void estimate(const struct scope *scope, struct why_thread *thread, uint64_t from,
+		     uint64_t to, enum mode mode, uint32_t sender)
 {
 	uint64_t moments = 1 + (to - from) / (scope->walk->latency / MOMENTS + 1), since = from;
 
@@ -284,7 +285,7 @@ static void estimate(const struct scope *scope, struct thread *thread, uint64_t 
 	}
 }
 
-static void visit(const struct scope *scope, struct thread *thread, uint64_t from, uint64_t to,
+static void visit(const struct scope *scope, struct why_thread *thread, uint64_t from, uint64_t to,
 		  enum mode mode, uint32_t sender)
 {
 	struct walk *walk = scope->walk;
@@ -326,7 +327,7 @@ struct meanwhile {
  * An event loop sets a request aside, and sleeps and works for others until what it waits for has
  * happened. Returns the segment with which that began, given the last sleep in it.
  */
-static const struct segment *set_aside_since(const struct scope *scope, struct thread *thread,
+static const struct segment *set_aside_since(const struct scope *scope, struct why_thread *thread,
 					     const struct segment *last, uint64_t from,
 					     struct meanwhile *meanwhile)
 {
@@ -367,7 +368,7 @@ static const struct segment *set_aside_since(const struct scope *scope, struct t
 }
 
 /* Accounts for the time up to the end of @last, a sleep in poll(), and returns how far back. */
-static uint64_t set_aside(const struct scope *scope, struct thread *thread,
+static uint64_t set_aside(const struct scope *scope, struct why_thread *thread,
 			  const struct segment *last, uint64_t from, uint64_t to)
 {
 	struct meanwhile meanwhile = { 0 };
@@ -395,7 +396,7 @@ static uint64_t set_aside(const struct scope *scope, struct thread *thread,
 }
 
 struct position {
-	struct thread *thread;
+	struct why_thread *thread;
 	uint64_t time;
 };
 
@@ -422,8 +423,8 @@ static void pass_mark(const struct scope *scope, const struct segment *segment, 
 }
 
 /* Accounts for the work on the scope's job, which @thread had in hand at @to. */
-static void serve(const struct scope *scope, struct thread *thread, uint32_t first, uint64_t from,
-		  uint64_t to)
+static void serve(const struct scope *scope, struct why_thread *thread, uint32_t first,
+		  uint64_t from, uint64_t to)
 {
 	struct position at = { thread, to };
 

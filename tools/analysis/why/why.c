@@ -71,7 +71,8 @@ static void start(struct why *why, uint64_t time)
 	why->begin = why->now = why->swept = time;
 }
 
-static void feed_sample(struct why *why, struct thread *thread, const struct trace_record *record)
+static void feed_sample(struct why *why, struct why_thread *thread,
+			const struct trace_record *record)
 {
 	struct trace_bytes function = sample_function(record);
 	struct moments *samples = &thread->samples;
@@ -88,7 +89,8 @@ static void feed_sample(struct why *why, struct thread *thread, const struct tra
 	samples->at[samples->count - 1].time = time;
 }
 
-static void feed_thread(struct why *why, struct thread *thread, const struct trace_record *record)
+static void feed_thread(struct why *why, struct why_thread *thread,
+			const struct trace_record *record)
 {
 	switch (record->id) {
 	case ETAP_EV_IPC_RECV:
@@ -115,7 +117,7 @@ static void feed_thread(struct why *why, struct thread *thread, const struct tra
 void why_feed(struct why *why, const struct trace_record *record)
 {
 	const struct etap_ev_lost *lost = record->data;
-	struct thread *thread;
+	struct why_thread *thread;
 
 	if (!why->started) {
 		/* Until then, some events were not yet on, or some CPUs' were overwritten. */

@@ -8,7 +8,7 @@
 #include "util/cli.h"
 #include "capture/source/pairing.h"
 
-/* Holds the wish from before any event is on until the capture's own descriptor takes it over. */
+/* Keeps the subscription from before any event is on until the capture's own descriptor takes it over. */
 static struct etap_control *early;
 
 static uint32_t bytes_of(const char *value)

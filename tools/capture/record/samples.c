@@ -40,7 +40,7 @@ static uint32_t chain_of(struct feed *feed, struct trace *trace, struct sym_plac
 	if (*chain)
 		return (uint32_t)*chain;
 	if (place.image)
-		sym_image_hold(place.image);
+		sym_image_get(place.image);
 	count = profile_add_place(&feed->names, place, SYM_LINES, frames);
 	*chain = profile_intern(&feed->chains, frames, count * sizeof(*frames));
 	while (known++ < feed->names.frames.count) {
@@ -121,7 +121,7 @@ static int push(struct feed *feed, struct trace *trace, const struct sample *sam
 static void forget_places(struct feed *feed)
 {
 	for (uint32_t id = 1; id <= feed->places.count; id++)
-		sym_image_release(((const struct sym_place *)intern_key(&feed->places, id))->image);
+		sym_image_put(((const struct sym_place *)intern_key(&feed->places, id))->image);
 	intern_free(&feed->places);
 }
 

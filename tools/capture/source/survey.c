@@ -71,7 +71,7 @@ int survey_open(struct survey *survey, int argc, char **argv, bool preload)
 	take_operands(survey, argc, argv);
 	survey->top = survey->top ?: survey->json ? SIZE_MAX : DEFAULT_TOP;
 	source->keep_pids = source->quiet = true;
-	source->live = TRACE_LIVE_HOLD;
+	source->live = TRACE_LIVE_PIN;
 	if (preload && source->command && !(survey->preload = preload_prepare(source)))
 		return 1;
 	status = source_open(source);

@@ -115,7 +115,7 @@ static int dump_main(int argc, char **argv)
 		else if (option == 'n')
 			source.live &= ~(TRACE_LIVE_SNAPSHOT | TRACE_LIVE_OLDEST);
 		else if (option == OPTION_HOLD)
-			source.live |= TRACE_LIVE_HOLD;
+			source.live |= TRACE_LIVE_PIN;
 		else if (option == OPTION_JSON)
 			flags |= PRINT_JSON;
 		else if (option == OPTION_WALL)
@@ -129,7 +129,7 @@ static int dump_main(int argc, char **argv)
 	if (argc - optind > 1)
 		cli_usage("give one recording, not %d", argc - optind);
 	source.file = optind < argc ? argv[optind] : NULL;
-	if (source.file && (follow || (source.live & TRACE_LIVE_HOLD)))
+	if (source.file && (follow || (source.live & TRACE_LIVE_PIN)))
 		cli_usage(
 			"--follow, --new and --hold are for the kernel's buffers, not for a file");
 	if (source.duration && !follow)

@@ -109,7 +109,7 @@ static int take_option(struct recorder *recorder, int option)
 						 ETAP_MAX_BUFFER_SIZE);
 		return 0;
 	case OPTION_OVERWRITE:
-		source->live &= ~TRACE_LIVE_HOLD;
+		source->live &= ~TRACE_LIVE_PIN;
 		return 0;
 	case OPTION_READY:
 		recorder->ready = optarg;
@@ -318,7 +318,7 @@ static void print_summary(const struct recorder *recorder, uint64_t bytes)
 static int record_main(int argc, char **argv)
 {
 	struct recorder recorder = {
-		.source = { .live = TRACE_LIVE_HOLD | TRACE_LIVE_BATCH,
+		.source = { .live = TRACE_LIVE_PIN | TRACE_LIVE_BATCH,
 			    .defaults = source_default_patterns,
 			    .quiet = true },
 		.target.fd = -1,

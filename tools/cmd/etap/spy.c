@@ -42,7 +42,7 @@ static const char help[] =
 	"  etap spy | grep BOOST                   watch priority inheritance\n"
 	"  etap spy --mach-msg user trace.etap     all messages in a recording\n"
 	"  etap spy -- etap voucher probe -- curl -s localhost\n"
-	"  etap spy --summary=dot trace.etap | dot -Tsvg >talk.svg\n";
+	"  etap spy --summary=dot trace.etap | dot -Tsvg >traffic.svg\n";
 
 /* Live, how long all messages may be hidden before the user is told why. */
 #define HINT_AFTER (3 * NS_PER_S)
@@ -63,7 +63,7 @@ struct job {
 	struct spy_options options;
 	struct spy_printer printer;
 	struct outfile file;
-	struct talk talk;
+	struct traffic traffic;
 	enum view view;
 	const char *output;
 	char **command;
@@ -129,7 +129,7 @@ static void parse_options(struct job *job, int argc, char **argv)
 			job->view = index ? VIEW_DOT : VIEW_TABLE;
 			break;
 		case OPT_BY_NAME:
-			job->talk.by_name = true;
+			job->traffic.by_name = true;
 			break;
 		case OPT_JSON:
 			job->json = true;
@@ -162,10 +162,10 @@ static void parse_options(struct job *job, int argc, char **argv)
 	}
 	if (level < 0)
 		level = job->view == VIEW_LINES ? SPY_VOUCHER : SPY_USER;
-	job->talk.level = job->options.messages = level;
+	job->traffic.level = job->options.messages = level;
 	if (job->json && job->view == VIEW_DOT)
 		cli_usage("choose either --json or --summary=dot");
-	if (job->talk.by_name && job->view == VIEW_LINES)
+	if (job->traffic.by_name && job->view == VIEW_LINES)
 		cli_usage("--by-name needs --summary");
 }
 
@@ -244,11 +244,11 @@ static void add_up(struct job *job, struct source *source, struct echo *echo)
 	if (!source->file && !source->command)
 		cli_note("counting messages; %s",
 			 source->duration ? "the summary comes at the end" : "Ctrl-C ends");
-	talk_begin(&job->talk, source->trace, job->options.scope);
+	traffic_begin(&job->traffic, source->trace, job->options.scope);
 	while ((step = source_next(source, &record)) > 0)
 		if (step == TRACE_RECORD && (source->file || !echo_is(echo, record)))
-			talk_feed(&job->talk, record);
-	talk_end(&job->talk);
+			traffic_feed(&job->traffic, record);
+	traffic_end(&job->traffic);
 }
 
 static void check_recorded(const struct source *source)
@@ -298,16 +298,16 @@ static int read_source(struct job *job, const char *file)
 
 static void print_summary(struct job *job)
 {
-	talk_sort(&job->talk);
+	traffic_sort(&job->traffic);
 	if (job->json)
-		talk_print_json(&job->file.out, &job->talk);
+		traffic_print_json(&job->file.out, &job->traffic);
 	else if (job->view == VIEW_DOT)
-		talk_print_dot(&job->file.out, &job->talk);
+		traffic_print_dot(&job->file.out, &job->traffic);
 	else
-		talk_print_table(&job->file.out, &job->talk);
-	if (!job->talk.count)
+		traffic_print_table(&job->file.out, &job->traffic);
+	if (!job->traffic.count)
 		cli_note("no message passed the filters");
-	talk_free(&job->talk);
+	traffic_free(&job->traffic);
 }
 
 static int spy_main(int argc, char **argv)

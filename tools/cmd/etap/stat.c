@@ -127,7 +127,7 @@ static void parse(struct run *run, int argc, char **argv)
 		cli_usage("--totals goes with no file, command, --pid, --width or times");
 }
 
-static int wish_totals(struct etap_control *control, const char *pattern)
+static int subscribe_to_totals(struct etap_control *control, const char *pattern)
 {
 	struct etap_wish wish = {
 		.size = sizeof(wish),
@@ -158,7 +158,7 @@ static int turn_on(struct trace *trace, const char *pattern)
 	}
 	if (!totalled)
 		return trace_enable(trace, pattern);
-	error = wish_totals(control, pattern);
+	error = subscribe_to_totals(control, pattern);
 	for (unsigned int row = 0; row < count && !error; row++) {
 		const struct etap_event_entry *entry = etap_control_event(control, row);
 		const struct etap_event_def *def = etap_control_definition(control, entry);

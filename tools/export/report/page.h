@@ -21,7 +21,7 @@ struct page {
 void page_begin(const struct page *page);
 void page_end(const struct page *page);
 void page_requests(const struct page *page, struct why_summary *summary);
-void page_talk(const struct page *page, const struct talk *talk);
+void page_traffic(const struct page *page, const struct traffic *traffic);
 void page_locks(const struct page *page, const struct lock_report *report);
 
 /* @nothing, if not NULL, says why the section is empty. It is the page's own HTML. */

@@ -15,7 +15,7 @@ struct report {
 	struct page page;
 	struct why *why;
 	struct why_summary requests;
-	struct talk talk;
+	struct traffic traffic;
 	struct subjects subjects;
 	struct locks *locks;
 	struct profile profile;
@@ -42,8 +42,8 @@ static void *start(struct export_job *job)
 	report->page = (struct page){ .out = job->out, .job = job };
 	report->why = why_new(job->trace, &options);
 	why_summary_init(&report->requests, job->slowest ?: DEFAULT_SLOWEST);
-	report->talk = (struct talk){ .level = SPY_USER, .by_name = true };
-	talk_begin(&report->talk, job->trace, &job->scope);
+	report->traffic = (struct traffic){ .level = SPY_USER, .by_name = true };
+	traffic_begin(&report->traffic, job->trace, &job->scope);
 	report->subjects = (struct subjects){ .trace = job->trace,
 					      .pids = job->source->pids,
 					      .nr_pids = job->source->nr_pids };
@@ -69,7 +69,7 @@ static void add(void *state, const struct trace_record *record)
 	struct export_job *job = report->page.job;
 
 	why_feed(report->why, record);
-	talk_feed(&report->talk, record);
+	traffic_feed(&report->traffic, record);
 	if (record->time < job->scope.from ? !is_about_a_wait(record) :
 					     record->time <= job->scope.to)
 		locks_feed(report->locks, record);
@@ -87,10 +87,10 @@ static void write_page(struct report *report)
 
 	page->start = MAX(meta->start, page->job->scope.from);
 	page->end = MAX(page->start, MIN(meta->end, page->job->scope.to));
-	page->lost = report->talk.lost;
+	page->lost = report->traffic.lost;
 	page_begin(page);
 	page_requests(page, &report->requests);
-	page_talk(page, &report->talk);
+	page_traffic(page, &report->traffic);
 	page_locks(page, locks_finish(report->locks, PAGE_LOCKS));
 	page_section(page->out, "profile", "CPU profile",
 		     report->profile.samples ?
@@ -108,12 +108,12 @@ static void finish(void *state)
 
 	why_finish(report->why);
 	why_summary_finish(&report->requests);
-	talk_end(&report->talk);
-	talk_sort(&report->talk);
+	traffic_end(&report->traffic);
+	traffic_sort(&report->traffic);
 	write_page(report);
 	why_summary_free(&report->requests);
 	why_free(report->why);
-	talk_free(&report->talk);
+	traffic_free(&report->traffic);
 	locks_free(report->locks);
 	subjects_free(&report->subjects);
 	sample_reader_free(&report->samples);

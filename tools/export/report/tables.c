@@ -9,12 +9,12 @@
 
 #define MAX_PAIRS 20
 
-static void side_cell(struct out *out, const struct talk_key *key, const struct party *side)
+static void side_cell(struct out *out, const struct traffic_key *key, const struct party *side)
 {
 	char text[PARTY_TEXT_SIZE];
 
 	out_str(out, "<td>");
-	out_html(out, side->kind == PARTY_PROCESS ? side->comm : talk_side(text, key, side));
+	out_html(out, side->kind == PARTY_PROCESS ? side->comm : traffic_side(text, key, side));
 	out_str(out, side->guessed ? " <span class=\"soft\">(a guess)</span></td>" : "</td>");
 }
 
@@ -24,28 +24,29 @@ static void delivery_cell(struct out *out, const struct histogram *delivery, dou
 			 delivery->count ? DURATION(histogram_percentile(delivery, percent)) : "-");
 }
 
-void page_talk(const struct page *page, const struct talk *talk)
+void page_traffic(const struct page *page, const struct traffic *traffic)
 {
-	size_t shown = MIN(talk->count, MAX_PAIRS);
+	size_t shown = MIN(traffic->count, MAX_PAIRS);
 	struct out *out = page->out;
 
 	page_section(out, "talk", "Who talks to whom", shown ? NULL : "No message was recorded.");
 	if (!shown)
 		return;
 	page_table(out, "From|To|Channel|>Messages|>Bytes|>Unpaired|>Median delivery|>p99");
-	for (const struct talk_pair *pair = talk->pairs; pair < talk->pairs + shown; pair++) {
+	for (const struct traffic_pair *pair = traffic->pairs; pair < traffic->pairs + shown;
+	     pair++) {
 		out_str(out, "<tr class=\"pair\">");
 		side_cell(out, &pair->key, &pair->key.from);
 		side_cell(out, &pair->key, &pair->key.to);
 		page_text_cell(out, channel_type_name(pair->key.type));
-		page_bar_cell(out, COUNT(pair->messages), pair->messages, talk->pairs->messages);
+		page_bar_cell(out, COUNT(pair->messages), pair->messages, traffic->pairs->messages);
 		page_number_cell(out, BYTESIZE(pair->bytes));
 		page_number_cell(out, COUNT(pair->unpaired));
 		delivery_cell(out, &pair->delivery, 50);
 		delivery_cell(out, &pair->delivery, 99);
 		out_str(out, "</tr>\n");
 	}
-	page_table_end(out, talk->count - shown);
+	page_table_end(out, traffic->count - shown);
 }
 
 /* The call site and thread of the greatest share. */

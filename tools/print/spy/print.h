@@ -18,9 +18,9 @@ void spy_print_header(const struct spy_printer *printer);
 void spy_print_line(void *printer, const struct spy_line *line);
 void spy_print_json(void *printer, const struct spy_line *line);
 
-void talk_print_table(struct out *out, const struct talk *talk);
-void talk_print_dot(struct out *out, const struct talk *talk);
-void talk_print_json(struct out *out, const struct talk *talk);
+void traffic_print_table(struct out *out, const struct traffic *traffic);
+void traffic_print_dot(struct out *out, const struct traffic *traffic);
+void traffic_print_json(struct out *out, const struct traffic *traffic);
 
 /* ---- Words that the printers, the exports and the report share ---- */
 
@@ -29,9 +29,9 @@ void talk_print_json(struct out *out, const struct talk *talk);
 const char *party_text(char text[PARTY_TEXT_SIZE], const struct party *party);
 #define PARTY(party) party_text((char[PARTY_TEXT_SIZE]){ 0 }, party)
 /* The same for one side of a pair. */
-const char *talk_side(char text[PARTY_TEXT_SIZE], const struct talk_key *key,
-		      const struct party *side);
-#define TALK_SIDE(key, side) talk_side((char[PARTY_TEXT_SIZE]){ 0 }, key, &(key)->side)
+const char *traffic_side(char text[PARTY_TEXT_SIZE], const struct traffic_key *key,
+			 const struct party *side);
+#define TRAFFIC_SIDE(key, side) traffic_side((char[PARTY_TEXT_SIZE]){ 0 }, key, &(key)->side)
 /* {"kind": ..., "comm": ..., "pid": ..., "address": ..., "guessed": ...} */
 void party_json(struct out *out, const struct party *party);
 

@@ -12,23 +12,23 @@ static const struct {
 	double percent;
 } percentiles[] = { { "p50", 50 }, { "p90", 90 }, { "p99", 99 }, { "max", 100 } };
 
-void talk_print_table(struct out *out, const struct talk *talk)
+void traffic_print_table(struct out *out, const struct traffic *traffic)
 {
 	int from = 4, to = 2;
 
-	for (size_t i = 0; i < talk->count; i++) {
-		from = MAX(from, (int)text_width(TALK_SIDE(&talk->pairs[i].key, from)));
-		to = MAX(to, (int)text_width(TALK_SIDE(&talk->pairs[i].key, to)));
+	for (size_t i = 0; i < traffic->count; i++) {
+		from = MAX(from, (int)text_width(TRAFFIC_SIDE(&traffic->pairs[i].key, from)));
+		to = MAX(to, (int)text_width(TRAFFIC_SIDE(&traffic->pairs[i].key, to)));
 	}
 	out_printf(out, "%-*s    %-*s  %-14s %11s %10s %9s %12s %9s %9s %9s\n", from, "From", to,
 		   "To", "Channel", "Messages", "Bytes", "Unpaired", "Delivery p50", "p90", "p99",
 		   "max");
-	for (size_t n = 0; n < talk->count; n++) {
-		const struct talk_pair *pair = &talk->pairs[n];
+	for (size_t n = 0; n < traffic->count; n++) {
+		const struct traffic_pair *pair = &traffic->pairs[n];
 
-		out_text_pad(out, TALK_SIDE(&pair->key, from), -from);
+		out_text_pad(out, TRAFFIC_SIDE(&pair->key, from), -from);
 		out_str(out, " -> ");
-		out_text_pad(out, TALK_SIDE(&pair->key, to), -to);
+		out_text_pad(out, TRAFFIC_SIDE(&pair->key, to), -to);
 		out_printf(out, "  %-14s %11s %10s %9s   ", channel_type_name(pair->key.type),
 			   COUNT(pair->messages), BYTESIZE(pair->bytes), COUNT(pair->unpaired));
 		for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
@@ -38,20 +38,20 @@ void talk_print_table(struct out *out, const struct talk *talk)
 		}
 		out_char(out, '\n');
 	}
-	if (talk->lost)
+	if (traffic->lost)
 		out_printf(out, "%s records were lost: the counts are lower bounds\n",
-			   COUNT(talk->lost));
+			   COUNT(traffic->lost));
 }
 
 /* A guessed end is the same node as a sure one; it is the edge that is dashed. */
-static uint32_t dot_node(struct out *out, struct intern *nodes, const struct talk_key *key,
+static uint32_t dot_node(struct out *out, struct intern *nodes, const struct traffic_key *key,
 			 struct party side)
 {
 	char text[PARTY_TEXT_SIZE];
 	uint32_t known = nodes->count, id;
 
 	side.guessed = false;
-	talk_side(text, key, &side);
+	traffic_side(text, key, &side);
 	id = xintern(nodes, text, strlen(text));
 	if (id > known) {
 		out_printf(out, "\tn%u [label=\"", id);
@@ -61,7 +61,7 @@ static uint32_t dot_node(struct out *out, struct intern *nodes, const struct tal
 	return id;
 }
 
-void talk_print_dot(struct out *out, const struct talk *talk)
+void traffic_print_dot(struct out *out, const struct traffic *traffic)
 {
 	struct intern nodes = { 0 };
 
@@ -69,11 +69,11 @@ void talk_print_dot(struct out *out, const struct talk *talk)
 		     "\trankdir=LR;\n"
 		     "\tnode [shape=box, style=rounded, fontname=\"sans-serif\"];\n"
 		     "\tedge [fontname=\"sans-serif\", fontsize=10];\n");
-	if (talk->lost)
+	if (traffic->lost)
 		out_printf(out, "\tlabel=\"%s records were lost: the counts are lower bounds\";\n",
-			   COUNT(talk->lost));
-	for (size_t n = 0; n < talk->count; n++) {
-		const struct talk_pair *pair = &talk->pairs[n];
+			   COUNT(traffic->lost));
+	for (size_t n = 0; n < traffic->count; n++) {
+		const struct traffic_pair *pair = &traffic->pairs[n];
 		uint32_t from = dot_node(out, &nodes, &pair->key, pair->key.from);
 		uint32_t to = dot_node(out, &nodes, &pair->key, pair->key.to);
 
@@ -92,10 +92,10 @@ void talk_print_dot(struct out *out, const struct talk *talk)
 	intern_free(&nodes);
 }
 
-void talk_print_json(struct out *out, const struct talk *talk)
+void traffic_print_json(struct out *out, const struct traffic *traffic)
 {
-	for (size_t n = 0; n < talk->count; n++) {
-		const struct talk_pair *pair = &talk->pairs[n];
+	for (size_t n = 0; n < traffic->count; n++) {
+		const struct traffic_pair *pair = &traffic->pairs[n];
 
 		out_str(out, "{\"from\":");
 		party_json(out, &pair->key.from);
@@ -114,6 +114,6 @@ void talk_print_json(struct out *out, const struct talk *talk)
 			else
 				out_str(out, "null");
 		}
-		out_printf(out, ",\"lost\":%" PRIu64 "}\n", talk->lost);
+		out_printf(out, ",\"lost\":%" PRIu64 "}\n", traffic->lost);
 	}
 }

@@ -42,8 +42,8 @@ const char *party_text(char text[PARTY_TEXT_SIZE], const struct party *party)
 	return out_string(&out);
 }
 
-const char *talk_side(char text[PARTY_TEXT_SIZE], const struct talk_key *key,
-		      const struct party *side)
+const char *traffic_side(char text[PARTY_TEXT_SIZE], const struct traffic_key *key,
+			 const struct party *side)
 {
 	if (key->rest)
 		snprintf(text, PARTY_TEXT_SIZE, "(all others)");

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Matches patterns against the event table, and keeps each owner's wishes apart. */
-#include "wish.h"
+/* Matches patterns against the event table, and keeps each owner's subscriptions apart. */
+#include "subscription.h"
 
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -28,8 +28,8 @@ struct rule {
 };
 
 static LIST_HEAD(owners);
-static struct etap_wishes lasting;
-static bool totals_kept; /* a lasting wish has asked for totals since the last reset */
+static struct etap_subscriptions lasting;
+static bool totals_kept; /* a lasting subscription has asked for totals since the last reset */
 
 static u8 with_all_threads(u8 bits)
 {
@@ -45,11 +45,11 @@ static u8 changed(u8 status, struct change change, unsigned int row)
 	return (status & ~change.clear) | change.set;
 }
 
-/* What cannot be attached is struck from every wish, so that it is not tried at each change. */
+/* What cannot be attached is struck from every subscription, so that it is not tried at each change. */
 static int update_row(unsigned int row)
 {
 	struct etap_event_entry *entry = etap_table_entry(row);
-	struct etap_wishes *owner;
+	struct etap_subscriptions *owner;
 	u8 wanted = 0;
 	int error;
 
@@ -78,9 +78,9 @@ static int update_all(void)
 	return error;
 }
 
-void etap_wishes_meet(unsigned int row)
+void etap_subscriptions_meet(unsigned int row)
 {
-	struct etap_wishes *owner;
+	struct etap_subscriptions *owner;
 	const struct rule *rule;
 
 	list_for_each_entry(owner, &owners, link)
@@ -124,7 +124,7 @@ static void free_rules(struct list_head *rules)
 }
 
 /* Takes the rule over. Older ones that it overrides go, so that turning on and off leaves none. */
-static void add_rule(struct etap_wishes *owner, struct rule *added)
+static void add_rule(struct etap_subscriptions *owner, struct rule *added)
 {
 	const u8 covered = added->change.set | added->change.clear;
 	struct rule *rule, *next;
@@ -223,7 +223,7 @@ struct scratch {
 	u8 before[ETAP_MAX_EVENTS];
 };
 
-static int apply(struct etap_wishes *owner, struct list_head *rules, struct change change,
+static int apply(struct etap_subscriptions *owner, struct list_head *rules, struct change change,
 		 struct etap_ioc_trace_event *call, struct scratch *scratch)
 {
 	const unsigned int rows = etap_table_rows();
@@ -256,7 +256,7 @@ static int apply(struct etap_wishes *owner, struct list_head *rules, struct chan
 	return 0;
 }
 
-static int enrol(struct etap_wishes *owner)
+static int enrol(struct etap_subscriptions *owner)
 {
 	if (owner->status)
 		return 0;
@@ -268,17 +268,17 @@ static int enrol(struct etap_wishes *owner)
 	return 0;
 }
 
-void etap_wishes_end(struct etap_wishes *wishes)
+void etap_subscriptions_end(struct etap_subscriptions *subscriptions)
 {
-	/* A descriptor that never wished is closed without waiting for those that do. */
-	if (wishes != &lasting && !wishes->status)
+	/* A descriptor that never subscribed is closed without waiting for those that do. */
+	if (subscriptions != &lasting && !subscriptions->status)
 		return;
 	mutex_lock(&etap_lock);
-	if (wishes->status) {
-		list_del(&wishes->link);
-		free_rules(&wishes->rules);
-		kvfree(wishes->status);
-		*wishes = (struct etap_wishes){};
+	if (subscriptions->status) {
+		list_del(&subscriptions->link);
+		free_rules(&subscriptions->rules);
+		kvfree(subscriptions->status);
+		*subscriptions = (struct etap_subscriptions){};
 		update_all();
 	}
 	mutex_unlock(&etap_lock);
@@ -306,7 +306,7 @@ static long reset(const struct etap_ioc_trace_event *call)
 {
 	if (call->flags & ETAP_TRACE_EVENT_OWNED || call->count > INT_MAX)
 		return -EINVAL;
-	etap_wishes_end(&lasting);
+	etap_subscriptions_end(&lasting);
 	mutex_lock(&etap_lock);
 	etap_totals_reset(call->count);
 	totals_kept = false;
@@ -314,7 +314,7 @@ static long reset(const struct etap_ioc_trace_event *call)
 	return 0;
 }
 
-static bool wants_totals(const struct etap_wishes *owner)
+static bool wants_totals(const struct etap_subscriptions *owner)
 {
 	unsigned int row;
 
@@ -325,9 +325,9 @@ static bool wants_totals(const struct etap_wishes *owner)
 	return false;
 }
 
-long etap_wishes_clear_totals(const struct etap_wishes *owned)
+long etap_subscriptions_clear_totals(const struct etap_subscriptions *owned)
 {
-	const struct etap_wishes *owner;
+	const struct etap_subscriptions *owner;
 	bool busy;
 
 	mutex_lock(&etap_lock);
@@ -340,9 +340,9 @@ long etap_wishes_clear_totals(const struct etap_wishes *owned)
 	return busy ? -EBUSY : 0;
 }
 
-long etap_wish(struct etap_wishes *owned, struct etap_ioc_trace_event *call)
+long etap_subscribe(struct etap_subscriptions *owned, struct etap_ioc_trace_event *call)
 {
-	struct etap_wishes *owner = call->flags & ETAP_TRACE_EVENT_OWNED ? owned : &lasting;
+	struct etap_subscriptions *owner = call->flags & ETAP_TRACE_EVENT_OWNED ? owned : &lasting;
 	struct scratch *scratch = NULL;
 	struct change change = {};
 	LIST_HEAD(rules);
@@ -369,7 +369,7 @@ long etap_wish(struct etap_wishes *owned, struct etap_ioc_trace_event *call)
 	return error;
 }
 
-void etap_wishes_exit(void)
+void etap_subscriptions_exit(void)
 {
-	etap_wishes_end(&lasting);
+	etap_subscriptions_end(&lasting);
 }
