@@ -548,22 +548,40 @@ TEST(any_records_give_steps_that_add_up_and_print_as_text)
 	out_close(&out);
 }
 
+static void spool_requests(struct out *out, size_t memory, uint64_t count)
+{
+	spool = spool_new(memory);
+	begin();
+	for (uint64_t n = 0; n < count; n++) {
+		story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+		story.now += n * 7919 % 500 * 1000;
+		story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	}
+	explain();
+	out_memory(out);
+	spool_finish(spool, out, UINT64_MAX);
+}
+
+/* With no memory each request is a run, so the last run meets every size of the table of runs. */
+TEST(the_spool_merges_any_number_of_runs)
+{
+	for (uint64_t count = 1; count < 70; count++) {
+		struct out outs[2];
+
+		spool_requests(&outs[0], SIZE_MAX, count);
+		spool_requests(&outs[1], 0, count);
+		ck_assert(!strcmp(out_string(&outs[0]), out_string(&outs[1])));
+		out_close(&outs[0]);
+		out_close(&outs[1]);
+	}
+}
+
 TEST(the_spool_sorts_alike_in_memory_and_on_disk)
 {
 	struct out outs[2];
 
-	for (int i = 0; i < 2; i++) {
-		spool = spool_new(i ? 100000 : SIZE_MAX);
-		begin();
-		for (uint64_t n = 0; n < 900; n++) {
-			story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
-			story.now += n * 7919 % 500 * 1000;
-			story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
-		}
-		explain();
-		out_memory(&outs[i]);
-		spool_finish(spool, &outs[i], UINT64_MAX);
-	}
+	spool_requests(&outs[0], SIZE_MAX, 900);
+	spool_requests(&outs[1], 100000, 900);
 	ck_assert(!strcmp(out_string(&outs[0]), out_string(&outs[1])));
 	out_reset(&outs[1]);
 	for (size_t i = 0; i < summary.nr_slowest; i++) {

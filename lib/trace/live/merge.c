@@ -7,8 +7,6 @@
 
 #define RUN_BYTES (sizeof(struct run) + sizeof(struct heap_item))
 
-static const struct heap_item never = { UINT64_MAX, UINT64_MAX, NULL };
-
 struct chunk *merge_get_chunk(struct merge *merge, size_t size)
 {
 	struct chunk **link = &merge->free_chunks, *chunk;
@@ -39,36 +37,14 @@ void merge_put_chunk(struct merge *merge, struct chunk *chunk)
 	merge->free_chunks = chunk;
 }
 
-static inline bool before(const struct heap_item *a, const struct heap_item *b)
-{
-	return a->time < b->time || (a->time == b->time && a->order < b->order);
-}
-
-void merge_sift(struct merge *merge, size_t at)
-{
-	struct heap_item *heap = merge->heap, item = heap[at];
-
-	for (size_t child = at * 2; child <= merge->count; child = at * 2) {
-		child += before(&heap[child + 1], &heap[child]);
-		if (!before(&heap[child], &item))
-			break;
-		heap[at] = heap[child];
-		at = child;
-	}
-	heap[at] = item;
-}
-
 void merge_drop_top(struct merge *merge)
 {
-	struct run *run = merge->heap[1].run;
+	struct run *run = heap_pop(&merge->runs).value;
 
 	merge_put_chunk(merge, run->chunk);
 	run->next_free = merge->free_runs;
 	merge->free_runs = run;
 	merge->bytes -= RUN_BYTES;
-	merge->heap[1] = merge->heap[merge->count];
-	merge->heap[merge->count--] = never;
-	merge_sift(merge, 1);
 }
 
 static uint64_t run_time(const struct merge *merge, struct run *run)
@@ -79,18 +55,7 @@ static uint64_t run_time(const struct merge *merge, struct run *run)
 static int add_run(struct merge *merge, const struct run *model)
 {
 	struct run *run = merge->free_runs;
-	struct heap_item item;
-	size_t at;
 
-	if (merge->count + 4 > merge->capacity) {
-		size_t capacity = merge->capacity * 2 + 64;
-		void *heap = reallocarray(merge->heap, capacity, sizeof(item));
-
-		if (!heap)
-			return -ENOMEM;
-		merge->heap = heap;
-		merge->capacity = capacity;
-	}
 	if (run)
 		merge->free_runs = run->next_free;
 	else
@@ -98,14 +63,13 @@ static int add_run(struct merge *merge, const struct run *model)
 	if (!run)
 		return -ENOMEM;
 	*run = *model;
+	if (!heap_push(&merge->runs,
+		       (struct heap_item){ run_time(merge, run), merge->order++, run })) {
+		free(run);
+		return -ENOMEM;
+	}
 	run->chunk->users++;
 	merge->bytes += RUN_BYTES;
-	item = (struct heap_item){ run_time(merge, run), merge->order++, run };
-	for (at = ++merge->count; at > 1 && before(&item, &merge->heap[at / 2]); at /= 2)
-		merge->heap[at] = merge->heap[at / 2];
-	merge->heap[at] = item;
-	merge->heap[merge->count + 1] = never;
-	merge->heap[merge->count + 2] = never;
 	return 0;
 }
 
@@ -195,15 +159,14 @@ int merge_push(struct merge *merge, uint64_t time, uint32_t cpu, uint32_t key, u
 
 void merge_retime(struct merge *merge)
 {
-	for (size_t at = merge->count; at; at--) {
-		merge->heap[at].time = run_time(merge, merge->heap[at].run);
-		merge_sift(merge, at);
-	}
+	for (size_t at = 1; at <= merge->runs.count; at++)
+		merge->runs.items[at].key = run_time(merge, merge->runs.items[at].value);
+	heap_rebuild(&merge->runs);
 }
 
 void merge_free(struct merge *merge)
 {
-	while (merge->count)
+	while (merge->runs.count)
 		merge_drop_top(merge);
 	if (merge->open_chunk)
 		merge_put_chunk(merge, merge->open_chunk);
@@ -219,5 +182,5 @@ void merge_free(struct merge *merge)
 		merge->free_runs = run->next_free;
 		free(run);
 	}
-	free(merge->heap);
+	heap_free(&merge->runs);
 }

@@ -7,6 +7,7 @@
 #define ETAP_TRACE_MERGE_H
 
 #include "etap/loan.h"
+#include "trace/heap.h"
 #include "trace/record.h"
 
 #define CHUNK_SIZE ETAP_BLOCK_SIZE
@@ -28,16 +29,9 @@ struct run {
 	struct run *next_free;
 };
 
-struct heap_item {
-	uint64_t time; /* of the run's next record */
-	uint64_t order; /* breaks ties, so that records with one stamp stay as they were written */
-	struct run *run;
-};
-
 struct merge {
-	struct heap_item *heap; /* from index 1, and followed by two that are later than all */
-	size_t count, capacity;
-	uint64_t order;
+	struct heap runs; /* by the time of each one's next record */
+	uint64_t order; /* breaks ties, so that records with one stamp stay as they were written */
 	size_t bytes; /* in use by chunks and runs */
 	const struct etap_timeline *timeline;
 	struct chunk *free_chunks;
@@ -63,7 +57,6 @@ int merge_push(struct merge *merge, uint64_t time, uint32_t cpu, uint32_t key, u
 int merge_end_pushes(struct merge *merge);
 /* Converts the waiting records' stamps again, after new clock pairs came. */
 void merge_retime(struct merge *merge);
-void merge_sift(struct merge *merge, size_t at);
 void merge_drop_top(struct merge *merge);
 void merge_free(struct merge *merge);
 
@@ -75,10 +68,9 @@ static inline const struct etap_raw *raw_after(const struct etap_raw *raw)
 /* Moves past the oldest record. Returns false if that ended its run. */
 static inline bool merge_advance(struct merge *merge)
 {
-	struct heap_item *heap = merge->heap;
-	struct run *run = heap[1].run;
+	struct heap_item *top = heap_top(&merge->runs);
+	struct run *run = top->value;
 	const struct etap_raw *raw = raw_after(run->raw);
-	uint64_t time;
 
 	if (__builtin_expect(raw >= run->end, 0)) {
 		merge_drop_top(merge);
@@ -88,10 +80,8 @@ static inline bool merge_advance(struct merge *merge)
 	while (__builtin_expect(raw->event == ETAP_RAW_BATCH, 0))
 		raw = raw_after(raw);
 	run->raw = raw;
-	time = etap_timeline_time(merge->timeline, &run->segment, run->clock, raw->time);
-	heap[1].time = time;
-	if (time >= heap[2].time || time >= heap[3].time)
-		merge_sift(merge, 1);
+	top->key = etap_timeline_time(merge->timeline, &run->segment, run->clock, raw->time);
+	heap_top_changed(&merge->runs);
 	return true;
 }
 

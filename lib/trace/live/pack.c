@@ -20,10 +20,10 @@ static inline __attribute__((always_inline)) bool
 pack_run(struct trace *trace, struct encoder *encoder, uint64_t until, bool staged)
 {
 	struct merge *merge = &trace->live->merge;
-	struct run *run = merge->heap[1].run;
+	struct run *run = heap_top(&merge->runs)->value;
 	const struct etap_raw *raw = run->raw, *const end = run->end;
 	const uint32_t owner = run->owner, before = encoder->count;
-	uint64_t time = merge->heap[1].time, latest = trace->latest;
+	uint64_t time = heap_top(&merge->runs)->key, latest = trace->latest;
 	bool more;
 
 	while ((more = time >= latest && is_usual(trace, raw, end))) {
@@ -39,24 +39,25 @@ pack_run(struct trace *trace, struct encoder *encoder, uint64_t until, bool stag
 	trace->counts.read += encoder->count - before;
 	trace->latest = latest;
 	run->raw = raw;
-	merge->heap[1].time = time;
-	merge_sift(merge, 1);
+	heap_top(&merge->runs)->key = time;
+	heap_top_changed(&merge->runs);
 	return more;
 }
 
 bool live_pack(struct trace *trace, struct encoder *encoder)
 {
 	const struct live_source *live = trace->live;
-	const struct heap_item *heap = live->merge.heap;
-	bool more = live->merge.count;
+	const struct heap *runs = &live->merge.runs;
+	bool more = runs->count;
 
-	while (more && heap[1].time <= live->horizon) {
-		uint64_t until = heap[2].time < heap[3].time ? heap[2].time : heap[3].time;
+	while (more && heap_top(runs)->key <= live->horizon) {
+		const struct run *run = heap_top(runs)->value;
+		uint64_t until = heap_second_key(runs);
 
 		if (live->horizon < until)
 			until = live->horizon;
-		more = heap[1].run->staged ? pack_run(trace, encoder, until, true) :
-					     pack_run(trace, encoder, until, false);
+		more = run->staged ? pack_run(trace, encoder, until, true) :
+				     pack_run(trace, encoder, until, false);
 	}
 	return encoder->count >= encoder->limit;
 }

@@ -138,7 +138,7 @@ static int fill_window(struct trace *trace)
 
 	while (!error && (cpu = oldest_loan(live))) {
 		/* The window is full: deliver the oldest records to make room. */
-		if (live->merge.bytes >= window(live) && live->merge.count)
+		if (live->merge.bytes >= window(live) && live->merge.runs.count)
 			break;
 		error = copy_loan(trace, cpu);
 	}
@@ -265,19 +265,20 @@ int live_next(struct trace *trace)
 		uint32_t cpu, key;
 		bool deliver;
 
-		if (TRACE_UNLIKELY(!merge->count || merge->heap[1].time > live->horizon)) {
+		if (TRACE_UNLIKELY(!merge->runs.count ||
+				   heap_top(&merge->runs)->key > live->horizon)) {
 			int step = change_phase(trace);
 
 			if (step != TRACE_RECORD)
 				return step;
 			continue;
 		}
-		run = merge->heap[1].run;
+		run = heap_top(&merge->runs)->value;
 		raw = run->raw;
 		cpu = run->staged ? raw->who % TRACE_MAX_CPUS : run->owner;
 		key = run->staged ? run->owner : raw->who;
-		deliver = trace_accept(trace, merge->heap[1].time, cpu, key, raw->event, raw + 1,
-				       raw->words * 8);
+		deliver = trace_accept(trace, heap_top(&merge->runs)->key, cpu, key, raw->event,
+				       raw + 1, raw->words * 8);
 		if (!merge_advance(merge) && live->phase == LIVE_COPYING &&
 		    merge->bytes + REFILL <= window(live))
 			live->horizon = 0;

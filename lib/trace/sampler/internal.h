@@ -8,13 +8,13 @@
 #include "trace/clock.h"
 #include "trace/map.h"
 #include "trace/sampler/sampler.h"
+#include "trace/heap.h"
 
 struct sampler_ring {
 	int fd; /* -1 while its CPU is offline */
 	struct perf_event_mmap_page *page;
 	const char *data;
 	uint64_t size, head, tail;
-	uint64_t next_time; /* of the record at @tail, if that is before @head */
 	uint64_t enabled, throttled_at;
 };
 
@@ -47,7 +47,7 @@ struct sampler {
 
 	struct sampler_ring *rings;
 	unsigned int cpus;
-	unsigned int *heap, heap_count; /* the rings with records, earliest first */
+	struct heap unread; /* the rings with records, by the time of the next */
 	uint64_t round_time, read_to, chores_at;
 	int64_t wall_offset;
 

@@ -22,7 +22,7 @@ static void learn_process(struct sampler *sampler, pid_t unused, pid_t pid)
 
 static int start(struct sampler *sampler)
 {
-	int error = sampler->rings && sampler->heap ? 0 : -ENOMEM;
+	int error = sampler->rings ? 0 : -ENOMEM;
 
 	for (unsigned int cpu = 0; sampler->rings && cpu < sampler->cpus; cpu++)
 		sampler->rings[cpu].fd = -1;
@@ -67,7 +67,6 @@ int sampler_open(struct sampler **result, const struct sampler_options *options,
 	sampler->losses = 1;
 	sampler->cpus = (unsigned int)sysconf(_SC_NPROCESSORS_CONF);
 	sampler->rings = calloc(sampler->cpus, sizeof(*sampler->rings));
-	sampler->heap = calloc(sampler->cpus, sizeof(*sampler->heap));
 	sampler->poll = epoll_create1(EPOLL_CLOEXEC);
 	error = start(sampler);
 	if (error)
@@ -88,7 +87,7 @@ void sampler_close(struct sampler *sampler)
 	sym_kernel_free(sampler->kernel);
 	close(sampler->poll);
 	free(sampler->rings);
-	free(sampler->heap);
+	heap_free(&sampler->unread);
 	free(sampler);
 }
 
@@ -108,22 +107,6 @@ uint64_t sampler_take_lost(struct sampler *sampler)
 
 	sampler->lost = 0;
 	return lost;
-}
-
-static void sift_down(struct sampler *sampler, unsigned int at)
-{
-	const struct sampler_ring *rings = sampler->rings;
-	unsigned int *heap = sampler->heap, moving = heap[at];
-
-	for (unsigned int child; (child = 2 * at + 1) < sampler->heap_count; at = child) {
-		if (child + 1 < sampler->heap_count &&
-		    rings[heap[child + 1]].next_time < rings[heap[child]].next_time)
-			child++;
-		if (rings[heap[child]].next_time >= rings[moving].next_time)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
 }
 
 static void do_chores(struct sampler *sampler)
@@ -154,20 +137,19 @@ uint64_t sampler_round(struct sampler *sampler)
 	do_chores(sampler);
 	if (sampler->kernel)
 		sym_kernel_refresh(sampler->kernel);
-	sampler->heap_count = 0;
+	while (sampler->unread.count)
+		heap_pop(&sampler->unread);
 	for (unsigned int cpu = 0; cpu < sampler->cpus; cpu++) {
 		struct sampler_ring *ring = &sampler->rings[cpu];
 
 		/* Pairs with the barrier before the kernel's store in perf_output_put_handle(). */
 		if (ring->fd >= 0)
 			ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-		if (ring->head == ring->tail)
-			continue;
-		ring->next_time = sampler_record_time(ring);
-		sampler->heap[sampler->heap_count++] = cpu;
+		/* Without memory for its place in the heap, a ring waits for the next round. */
+		if (ring->head != ring->tail)
+			heap_push(&sampler->unread,
+				  (struct heap_item){ sampler_record_time(ring), cpu, ring });
 	}
-	for (unsigned int at = sampler->heap_count / 2; at--;)
-		sift_down(sampler, at);
 	return sampler->round_time;
 }
 
@@ -188,22 +170,24 @@ const struct sample *sampler_next(struct sampler *sampler, uint64_t until)
 {
 	if (until > sampler->round_time)
 		until = sampler->round_time;
-	while (sampler->heap_count && sampler->rings[sampler->heap[0]].next_time <= until) {
-		unsigned int cpu = sampler->heap[0];
-		struct sampler_ring *ring = &sampler->rings[cpu];
+	while (sampler->unread.count && heap_top(&sampler->unread)->key <= until) {
+		struct heap_item *top = heap_top(&sampler->unread);
+		struct sampler_ring *ring = top->value;
+		const unsigned int cpu = ring - sampler->rings;
 		const struct perf_event_header *record = record_at_tail(sampler, ring);
 		bool is_sample;
 
-		sampler->read_to = ring->next_time;
+		sampler->read_to = top->key;
 		is_sample = sampler_decode(sampler, cpu, record);
 		ring->tail += record->size;
 		/* Pairs with the kernel's load of the tail in __perf_output_begin(). */
 		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
-		if (ring->tail == ring->head)
-			sampler->heap[0] = sampler->heap[--sampler->heap_count];
-		else
-			ring->next_time = sampler_record_time(ring);
-		sift_down(sampler, 0);
+		if (ring->tail == ring->head) {
+			heap_pop(&sampler->unread);
+		} else {
+			top->key = sampler_record_time(ring);
+			heap_top_changed(&sampler->unread);
+		}
 		if (is_sample)
 			return &sampler->sample;
 	}

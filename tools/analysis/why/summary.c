@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "trace/heap.h"
 #include "util/xtable.h"
 
 #define MAX_GROUPS 2000
@@ -31,71 +32,45 @@ struct outline {
 	uint64_t by_cause[WHY_CAUSES];
 };
 
-struct entry {
-	uint64_t latency, number;
-	void *item;
-};
-
-/* The quickest of the slowest is on top. */
-struct heap {
-	struct entry *entries;
-	size_t count, capacity, limit;
+/* The slowest so far, keyed by latency, so that the quickest of them is on top. */
+struct slowest {
+	struct heap heap;
+	size_t limit;
 };
 
 struct why_summary_state {
 	struct intern keys;
-	struct heap whole, outlines;
+	struct slowest whole, outlines;
 	size_t groups_capacity;
 };
 
-static bool is_quicker(const struct entry *a, const struct entry *b)
+/* Of two with one latency, the later request counts as the quicker. */
+static struct heap_item rank_of(const struct why_request *request)
 {
-	return a->latency < b->latency || (a->latency == b->latency && a->number > b->number);
+	return (struct heap_item){ request->latency, ~request->number, NULL };
 }
 
-static int slowest_first(const void *a, const void *b)
+static bool slowest_wants(const struct slowest *slowest, const struct heap_item *entry)
 {
-	return is_quicker(a, b) - is_quicker(b, a);
+	const struct heap *heap = &slowest->heap;
+
+	return heap->count < slowest->limit ||
+	       (heap->count && heap_precedes(heap_top(heap), entry));
 }
 
-static bool heap_wants(const struct heap *heap, const struct entry *entry)
+static void slowest_add(struct slowest *slowest, struct heap_item entry)
 {
-	return heap->count < heap->limit || (heap->count && is_quicker(heap->entries, entry));
+	if (slowest->heap.count == slowest->limit)
+		free(heap_pop(&slowest->heap).value);
+	if (!heap_push(&slowest->heap, entry))
+		out_of_memory();
 }
 
-static void heap_add(struct heap *heap, struct entry entry)
+static void slowest_free(struct slowest *slowest)
 {
-	size_t at = 0, child;
-
-	if (heap->count < heap->limit) {
-		GROW(heap->entries, heap->capacity, heap->count + 1);
-		for (at = heap->count++; at && is_quicker(&entry, &heap->entries[(at - 1) / 2]);
-		     at = (at - 1) / 2)
-			heap->entries[at] = heap->entries[(at - 1) / 2];
-	} else {
-		free(heap->entries[0].item);
-		for (; (child = 2 * at + 1) < heap->count; at = child) {
-			child += child + 1 < heap->count &&
-				 is_quicker(&heap->entries[child + 1], &heap->entries[child]);
-			if (!is_quicker(&heap->entries[child], &entry))
-				break;
-			heap->entries[at] = heap->entries[child];
-		}
-	}
-	heap->entries[at] = entry;
-}
-
-static void heap_sort(struct heap *heap)
-{
-	if (heap->count)
-		qsort(heap->entries, heap->count, sizeof(*heap->entries), slowest_first);
-}
-
-static void heap_free(struct heap *heap)
-{
-	for (size_t i = 0; i < heap->count; i++)
-		free(heap->entries[i].item);
-	free(heap->entries);
+	for (size_t i = 1; i <= slowest->heap.count; i++)
+		free(slowest->heap.items[i].value);
+	heap_free(&slowest->heap);
 }
 
 void why_summary_init(struct why_summary *summary, size_t keep)
@@ -168,13 +143,13 @@ static void count(struct why_summary *summary, struct group *group, uint64_t lat
 bool why_summary_wants(void *context, const struct why_request *request)
 {
 	struct why_summary *summary = context;
-	struct entry entry = { request->latency, request->number, NULL };
+	struct heap_item entry = rank_of(request);
 	struct group *group = group_of(summary, request);
 	uint64_t seen = band_in(group, request->latency)->count;
 
 	if (seen < SAMPLE_RATE || seen % SAMPLE_RATE == 0 ||
-	    heap_wants(&summary->state->outlines, &entry) ||
-	    heap_wants(&summary->state->whole, &entry))
+	    slowest_wants(&summary->state->outlines, &entry) ||
+	    slowest_wants(&summary->state->whole, &entry))
 		return true;
 	count(summary, group, request->latency);
 	return false;
@@ -184,7 +159,7 @@ void why_summary_add(void *context, const struct why_request *request)
 {
 	struct why_summary *summary = context;
 	struct why_summary_state *state = summary->state;
-	struct entry entry = { request->latency, request->number, NULL };
+	struct heap_item entry = rank_of(request);
 	struct group *group = group_of(summary, request);
 	struct band *band = band_in(group, request->latency);
 
@@ -192,18 +167,18 @@ void why_summary_add(void *context, const struct why_request *request)
 	band->explained++;
 	for (int cause = 0; cause < WHY_CAUSES; cause++)
 		band->by_cause[cause] += request->by_cause[cause];
-	if (heap_wants(&state->outlines, &entry)) {
+	if (slowest_wants(&state->outlines, &entry)) {
 		struct outline *outline = xmalloc(sizeof(*outline));
 
 		outline->group = group;
 		outline->culprit = request->culprit;
 		memcpy(outline->by_cause, request->by_cause, sizeof(outline->by_cause));
-		entry.item = outline;
-		heap_add(&state->outlines, entry);
+		entry.value = outline;
+		slowest_add(&state->outlines, entry);
 	}
-	if (heap_wants(&state->whole, &entry)) {
-		entry.item = why_request_copy(request);
-		heap_add(&state->whole, entry);
+	if (slowest_wants(&state->whole, &entry)) {
+		entry.value = why_request_copy(request);
+		slowest_add(&state->whole, entry);
 	}
 }
 
@@ -214,9 +189,10 @@ uint64_t why_group_usual(const struct why_group *group)
 		       histogram_percentile(&group->latency, 50);
 }
 
-static void blame(struct why_summary *summary, struct intern *culprits, const struct entry *entry)
+static void blame(struct why_summary *summary, struct intern *culprits,
+		  const struct heap_item *entry)
 {
-	const struct outline *outline = entry->item;
+	const struct outline *outline = entry->value;
 	const struct why_culprit *culprit = &outline->culprit;
 	uint32_t key[] = { culprit->who.pid, culprit->cause, culprit->client.pid };
 	uint32_t id = xintern(culprits, key, sizeof(key));
@@ -224,7 +200,7 @@ static void blame(struct why_summary *summary, struct intern *culprits, const st
 
 	if (id > summary->nr_blames) {
 		summary->nr_blames = id;
-		*blame = (struct why_blame){ .culprit = *culprit, .worst = entry->number };
+		*blame = (struct why_blame){ .culprit = *culprit, .worst = ~entry->tie };
 	} else {
 		blame->culprit.ns += culprit->ns;
 	}
@@ -234,23 +210,23 @@ static void blame(struct why_summary *summary, struct intern *culprits, const st
 /* Slow is far above the usual; where all are alike or too few, it is near the slowest of all. */
 static void find_slow(struct why_summary *summary)
 {
-	const struct heap *heap = &summary->state->outlines;
+	const struct heap *heap = &summary->state->outlines.heap;
 	struct intern culprits = { 0 };
 
 	summary->blames = xcalloc(heap->count + 1, sizeof(*summary->blames));
-	for (const struct entry *entry = heap->entries;
-	     heap->count && entry < heap->entries + heap->count; entry++) {
-		const struct outline *outline = entry->item;
+	for (size_t i = 1; i <= heap->count; i++) {
+		const struct heap_item *entry = &heap->items[i];
+		const struct outline *outline = entry->value;
 		struct why_group *group = &outline->group->shown;
 		uint64_t usual = why_group_usual(group);
-		bool unusual = usual && entry->latency / SLOW_FACTOR >= usual;
+		bool unusual = usual && entry->key / SLOW_FACTOR >= usual;
 
 		if (unusual) {
 			group->nr_slow++;
 			for (int cause = 0; cause < WHY_CAUSES; cause++)
 				group->slow[cause] += outline->by_cause[cause];
 		}
-		if (unusual || entry->latency >= summary->latency.max / 2) {
+		if (unusual || entry->key >= summary->latency.max / 2) {
 			summary->nr_slow++;
 			blame(summary, &culprits, entry);
 		}
@@ -296,13 +272,13 @@ static int by_harm(const void *a, const void *b)
 
 void why_summary_finish(struct why_summary *summary)
 {
-	struct heap *whole = &summary->state->whole;
+	struct heap *whole = &summary->state->whole.heap;
 
-	heap_sort(whole);
-	heap_sort(&summary->state->outlines);
+	heap_sort_descending(whole);
+	heap_sort_descending(&summary->state->outlines.heap);
 	summary->slowest = xcalloc(whole->count + 1, sizeof(struct why_request *));
 	for (; summary->nr_slowest < whole->count; summary->nr_slowest++)
-		summary->slowest[summary->nr_slowest] = whole->entries[summary->nr_slowest].item;
+		summary->slowest[summary->nr_slowest] = whole->items[summary->nr_slowest + 1].value;
 	find_slow(summary);
 	qsort(summary->blames, summary->nr_blames, sizeof(*summary->blames), by_harm);
 	for (size_t i = 0; i < summary->nr_groups; i++)
@@ -321,8 +297,8 @@ void why_summary_free(struct why_summary *summary)
 		histogram_free(&group->shown.latency);
 		free(group);
 	}
-	heap_free(&summary->state->whole);
-	heap_free(&summary->state->outlines);
+	slowest_free(&summary->state->whole);
+	slowest_free(&summary->state->outlines);
 	intern_free(&summary->state->keys);
 	histogram_free(&summary->latency);
 	free(summary->state);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "trace/heap.h"
 #include "util/cli.h"
 #include "print/why/print.h"
 
@@ -181,49 +182,41 @@ static bool fill(struct spool *spool, ZSTD_DCtx *context, struct run *run)
 	return true;
 }
 
-static bool precedes(const struct run *a, const struct run *b)
+/* Puts the run into the heap at its next line, in the sense of order(), or closes it at its end. */
+static void queue(struct spool *spool, ZSTD_DCtx *context, struct heap *heap, struct run *run)
 {
-	return order(line_at(&a->chunk, a->at), line_at(&b->chunk, b->at)) < 0;
-}
+	const struct line *line;
 
-static void sink(struct run *runs, size_t count, size_t at)
-{
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		struct run run = runs[at];
-
-		child += child + 1 < count && precedes(&runs[child + 1], &runs[child]);
-		if (!precedes(&runs[child], &run))
-			break;
-		runs[at] = runs[child];
-		runs[child] = run;
+	if (!fill(spool, context, run)) {
+		out_close(&run->chunk);
+		return;
 	}
+	line = line_at(&run->chunk, run->at);
+	if (!heap_push(heap, (struct heap_item){ ~line->latency, line->number, run }))
+		out_of_memory();
 }
 
 static void merge(struct spool *spool, struct out *out, uint64_t count)
 {
 	ZSTD_DCtx *context = ZSTD_createDCtx();
-	struct run *runs = spool->runs;
+	struct heap heap = { 0 };
 
 	if (!context)
 		out_of_memory();
 	spill(spool);
-	for (size_t i = spool->nr_runs; i--;) {
-		fill(spool, context, &runs[i]);
-		sink(runs, spool->nr_runs, i);
-	}
-	for (; spool->nr_runs && count && !out->error; count--) {
-		const struct line *line = line_at(&runs->chunk, runs->at);
+	for (size_t i = 0; i < spool->nr_runs; i++)
+		queue(spool, context, &heap, &spool->runs[i]);
+	for (; heap.count && count && !out->error; count--) {
+		struct run *run = heap_pop(&heap).value;
+		const struct line *line = line_at(&run->chunk, run->at);
 
 		print_line(out, line);
-		runs->at += size_of(line);
-		if (!fill(spool, context, runs)) {
-			out_close(&runs->chunk);
-			runs[0] = runs[--spool->nr_runs];
-		}
-		sink(runs, spool->nr_runs, 0);
+		run->at += size_of(line);
+		queue(spool, context, &heap, run);
 	}
-	while (spool->nr_runs)
-		out_close(&runs[--spool->nr_runs].chunk);
+	while (heap.count)
+		out_close(&((struct run *)heap_pop(&heap).value)->chunk);
+	heap_free(&heap);
 	ZSTD_freeDCtx(context);
 	close(spool->file.fd);
 	out_close(&spool->file);
