@@ -7,6 +7,7 @@
 #include "util/cli.h"
 #include "print/why/words.h"
 #include "export/export.h"
+#include "util/json.h"
 
 /* The collector's file receiver takes lines of up to 1 MiB. */
 #define LINE_SIZE (900UL << 10)
@@ -22,63 +23,96 @@ enum {
 struct otlp {
 	struct export_job *job;
 	struct out *out;
+	struct json json;
 	struct why *why;
 	struct out scratch;
 	uint64_t capture; /* makes ids differ from those of any other recording */
 	uint64_t line_start, spans;
 	struct why_who service; /* of the open resource */
 	bool line_open;
-	const char *comma; /* before the next attribute */
 };
 
-static void attribute(struct otlp *otlp, const char *key, const char *type)
+/* Starts an attribute, up to the object that holds its one typed value. */
+static struct json *begin_attribute(struct otlp *otlp, const char *key)
 {
-	out_printf(otlp->out, "%s{\"key\":\"%s\",\"value\":{\"%sValue\":", otlp->comma, key, type);
-	otlp->comma = ",";
+	json_object(&otlp->json, NULL);
+	json_text(&otlp->json, "key", key);
+	json_object(&otlp->json, "value");
+	return &otlp->json;
+}
+
+static void end_attribute(struct otlp *otlp)
+{
+	json_end_object(&otlp->json);
+	json_end_object(&otlp->json);
+}
+
+/* OTLP/JSON writes numbers of 64 bits as strings. */
+static void wide_number(struct json *json, const char *key, uint64_t value)
+{
+	out_u64(json_plain_text(json, key), value);
+	json_end_plain_text(json);
 }
 
 static void text(struct otlp *otlp, const char *key, const char *value)
 {
 	if (!value || !*value)
 		return;
-	attribute(otlp, key, "string");
-	out_json_n(otlp->out, value, strnlen(value, LINE_SIZE / 64));
-	out_str(otlp->out, "}}");
+	json_text_n(begin_attribute(otlp, key), "stringValue", value,
+		    strnlen(value, LINE_SIZE / 64));
+	end_attribute(otlp);
 }
 
 static void integer(struct otlp *otlp, const char *key, uint64_t value)
 {
 	if (!value)
 		return;
-	attribute(otlp, key, "int");
-	out_char(otlp->out, '"');
-	out_u64(otlp->out, value < INT64_MAX ? value : INT64_MAX);
-	out_str(otlp->out, "\"}}");
+	wide_number(begin_attribute(otlp, key), "intValue", value < INT64_MAX ? value : INT64_MAX);
+	end_attribute(otlp);
 }
 
 static void flag(struct otlp *otlp, const char *key, bool value)
 {
-	if (value) {
-		attribute(otlp, key, "bool");
-		out_str(otlp->out, "true}}");
-	}
-}
-
-static void begin_attributes(struct otlp *otlp)
-{
-	out_str(otlp->out, "\"attributes\":[");
-	otlp->comma = "";
+	if (!value)
+		return;
+	json_bool(begin_attribute(otlp, key), "boolValue", true);
+	end_attribute(otlp);
 }
 
 static void time_key(struct otlp *otlp, const char *key, int64_t wall)
 {
-	out_printf(otlp->out, "\"%s\":\"%llu\",", key, (unsigned long long)(wall > 0 ? wall : 0));
+	wide_number(&otlp->json, key, wall > 0 ? wall : 0);
+}
+
+/* Ends an array, and the object whose last member it is. */
+static void end_list(struct otlp *otlp)
+{
+	json_end_array(&otlp->json);
+	json_end_object(&otlp->json);
+}
+
+static void begin_line(struct otlp *otlp)
+{
+	otlp->line_start = out_offset(otlp->out);
+	otlp->line_open = true;
+	json_object(&otlp->json, NULL);
+	json_array(&otlp->json, "resourceSpans");
+}
+
+static void end_resource(struct otlp *otlp)
+{
+	end_list(otlp); /* spans */
+	end_list(otlp); /* scopeSpans */
 }
 
 static void end_line(struct otlp *otlp)
 {
-	if (otlp->line_open)
-		out_str(otlp->out, "]}]}]}\n");
+	if (!otlp->line_open)
+		return;
+	if (otlp->spans)
+		end_resource(otlp);
+	end_list(otlp);
+	json_end_line(&otlp->json);
 	otlp->line_open = false;
 }
 
@@ -86,30 +120,34 @@ static void end_line(struct otlp *otlp)
 static void enter_resource(struct otlp *otlp, const struct why_who *service)
 {
 	const struct trace_meta *meta = trace_meta(otlp->job->trace);
+	struct json *const json = &otlp->json;
 
 	if (out_offset(otlp->out) - otlp->line_start > LINE_SIZE)
 		end_line(otlp);
-	if (otlp->line_open && service->pid == otlp->service.pid &&
-	    !strcmp(service->comm, otlp->service.comm)) {
-		out_char(otlp->out, ',');
-		return;
-	}
 	if (!otlp->line_open)
-		otlp->line_start = out_offset(otlp->out);
-	out_str(otlp->out, otlp->line_open ? "]}]}," : "{\"resourceSpans\":[");
-	otlp->line_open = true;
+		begin_line(otlp);
+	else if (service->pid == otlp->service.pid && !strcmp(service->comm, otlp->service.comm))
+		return;
+	else
+		end_resource(otlp);
 	otlp->service = *service;
-	out_str(otlp->out, "{\"resource\":{");
-	begin_attributes(otlp);
+	json_object(json, NULL);
+	json_object(json, "resource");
+	json_array(json, "attributes");
 	text(otlp, "service.name", service->comm[0] ? service->comm : "unknown_service");
 	integer(otlp, "process.pid", service->pid);
 	text(otlp, "host.name", meta->host);
 	text(otlp, "etap.boot_id", meta->boot_id);
 	text(otlp, "os.type", "linux");
 	text(otlp, "os.version", meta->kernel);
-	out_str(otlp->out, "]},\"scopeSpans\":[{\"scope\":{\"name\":\"etap\",\"version\":");
-	out_json(otlp->out, meta->version);
-	out_str(otlp->out, "},\"spans\":[");
+	end_list(otlp);
+	json_array(json, "scopeSpans");
+	json_object(json, NULL);
+	json_object(json, "scope");
+	json_text(json, "name", "etap");
+	json_text(json, "version", meta->version);
+	json_end_object(json);
+	json_array(json, "spans");
 }
 
 /* One to one, so that no two requests of a recording share an id. */
@@ -120,31 +158,35 @@ static uint64_t scramble(uint64_t value)
 	return (value ^ (value >> 32)) ?: 1;
 }
 
+static void span_id(struct otlp *otlp, const char *key, uint64_t number)
+{
+	out_hex(json_plain_text(&otlp->json, key), scramble(otlp->capture + number), 16);
+	json_end_plain_text(&otlp->json);
+}
+
 static void ids(struct otlp *otlp, const struct why_request *request)
 {
 	const struct trace_name *name = trace_name(otlp->job->trace, ETAP_NAME_VOUCHER,
 						   request->root_voucher, request->start);
 	const struct etap_voucher_name *voucher = name ? name->data : NULL;
-	struct out *out = otlp->out;
+	struct json *const json = &otlp->json;
 
 	if (voucher && !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
 		voucher = NULL;
-	out_str(out, "{\"traceId\":\"");
 	if (voucher) {
-		out_hex_bytes(out, voucher->trace_id, sizeof(voucher->trace_id));
+		json_hex_bytes(json, "traceId", voucher->trace_id, sizeof(voucher->trace_id));
 	} else {
-		out_hex(out, scramble(~otlp->capture + request->root), 16);
-		out_hex(out, scramble(otlp->capture + request->root), 16);
+		out_hex(json_plain_text(json, "traceId"), scramble(~otlp->capture + request->root),
+			16);
+		out_hex(json->out, scramble(otlp->capture + request->root), 16);
+		json_end_plain_text(json);
 	}
-	out_str(out, "\",\"spanId\":\"");
-	out_hex(out, scramble(otlp->capture + request->number), 16);
-	if (request->parent || voucher)
-		out_str(out, "\",\"parentSpanId\":\"");
+	span_id(otlp, "spanId", request->number);
 	if (request->parent)
-		out_hex(out, scramble(otlp->capture + request->parent), 16);
+		span_id(otlp, "parentSpanId", request->parent);
 	else if (voucher)
-		out_hex_bytes(out, voucher->parent_id, sizeof(voucher->parent_id));
-	out_str(out, "\",");
+		json_hex_bytes(json, "parentSpanId", voucher->parent_id,
+			       sizeof(voucher->parent_id));
 }
 
 /* Returns what was written to the scratch buffer, which the next write replaces. */
@@ -160,7 +202,7 @@ static void attributes(struct otlp *otlp, const struct why_request *request)
 {
 	const struct why_culprit *culprit = &request->culprit;
 
-	begin_attributes(otlp);
+	json_array(&otlp->json, "attributes");
 	integer(otlp, "etap.request", request->number);
 	text(otlp, "etap.kind", why_kind_name(request->kind));
 	integer(otlp, "etap.client.pid", request->client.pid);
@@ -191,30 +233,28 @@ static void attributes(struct otlp *otlp, const struct why_request *request)
 	flag(otlp, "etap.began_earlier", request->began_earlier);
 	flag(otlp, "etap.unfinished", request->unfinished);
 	flag(otlp, "etap.estimated", request->sampled);
-	out_char(otlp->out, ']');
+	json_end_array(&otlp->json);
 }
 
 static void events(struct otlp *otlp, const struct why_request *request, int64_t start)
 {
-	const char *comma = "";
-
-	out_str(otlp->out, ",\"events\":[");
+	json_array(&otlp->json, "events");
 	for (const struct why_step *step = request->steps;
 	     step < request->steps + request->nr_steps; step++) {
 		if (step->depth || step->ns <= request->latency / EVENT_SHARE)
 			continue;
-		out_printf(otlp->out, "%s{\"name\":\"%s\",", comma, why_cause_name(step->cause));
+		json_object(&otlp->json, NULL);
+		json_text(&otlp->json, "name", why_cause_name(step->cause));
 		time_key(otlp, "timeUnixNano", (int64_t)(start + (step->start - request->start)));
-		begin_attributes(otlp);
+		json_array(&otlp->json, "attributes");
 		integer(otlp, "etap.ns", step->ns);
 		words_where(&otlp->scratch, step);
 		text(otlp, "etap.where", said(otlp));
 		words_what(&otlp->scratch, step);
 		text(otlp, "etap.what", said(otlp));
-		out_str(otlp->out, "]}");
-		comma = ",";
+		end_list(otlp);
 	}
-	out_char(otlp->out, ']');
+	json_end_array(&otlp->json);
 }
 
 static void write_span(void *context, const struct why_request *request)
@@ -224,16 +264,16 @@ static void write_span(void *context, const struct why_request *request)
 	int kind = request->server.key ? KIND_SERVER : KIND_CLIENT;
 
 	enter_resource(otlp, request->server.key ? &request->server : &request->client);
+	json_object(&otlp->json, NULL);
 	ids(otlp, request);
-	out_str(otlp->out, "\"name\":");
-	out_json(otlp->out, request->name[0] ? request->name : why_kind_name(request->kind));
-	out_printf(otlp->out, ",\"kind\":%d,",
-		   request->kind == WHY_EXCHANGE ? kind : KIND_INTERNAL);
+	json_text(&otlp->json, "name",
+		  request->name[0] ? request->name : why_kind_name(request->kind));
+	json_u64(&otlp->json, "kind", request->kind == WHY_EXCHANGE ? kind : KIND_INTERNAL);
 	time_key(otlp, "startTimeUnixNano", start);
 	time_key(otlp, "endTimeUnixNano", (int64_t)(start + request->latency));
 	attributes(otlp, request);
 	events(otlp, request, start);
-	out_char(otlp->out, '}');
+	json_end_object(&otlp->json);
 	otlp->spans++;
 }
 
@@ -249,6 +289,7 @@ static void *start(struct export_job *job)
 
 	otlp->job = job;
 	otlp->out = job->out;
+	otlp->json.out = job->out;
 	otlp->capture = scramble(meta->start);
 	for (const char *c = meta->boot_id; *c; c++)
 		otlp->capture = scramble(otlp->capture + (unsigned char)*c);
@@ -271,11 +312,11 @@ static void finish(void *state)
 	struct otlp *otlp = state;
 
 	why_finish(otlp->why);
-	end_line(otlp);
 	if (!otlp->spans) {
-		out_str(otlp->out, "{\"resourceSpans\":[]}\n");
+		begin_line(otlp);
 		cli_warn("no requests to export; `etap why` says what it looks for");
 	}
+	end_line(otlp);
 	why_free(otlp->why);
 	out_close(&otlp->scratch);
 	free(otlp);

@@ -59,6 +59,14 @@ static inline void json_key(struct json *json, const char *key)
 	json_key_n(json, key, strlen(key));
 }
 
+/* Returns where the caller is to copy a key that json_key() wrote elsewhere, with no comma. */
+static inline struct out *json_prepared_key(struct json *json)
+{
+	json_value(json, NULL);
+	json->after_value = false;
+	return json->out;
+}
+
 JSON_INLINE void json_object(struct json *json, const char *key)
 {
 	out_char(json_value(json, key), '{');
@@ -114,6 +122,12 @@ JSON_INLINE void json_i64(struct json *json, const char *key, int64_t value)
 JSON_INLINE void json_double(struct json *json, const char *key, double value)
 {
 	out_json_double(json_value(json, key), value);
+}
+
+/* A finite number, rounded to @decimals places. */
+JSON_INLINE void json_rounded(struct json *json, const char *key, double value, int decimals)
+{
+	out_printf(json_value(json, key), "%.*f", decimals, value);
 }
 
 /* NULL becomes null. */

@@ -3,6 +3,7 @@
 #include "util/cli.h"
 #include "util/out.h"
 #include "capture/doctor/health.h"
+#include "util/json.h"
 
 static const char help[] =
 	"Usage: etap doctor [--attach] [--json]\n"
@@ -51,20 +52,26 @@ static void print_text(struct out *out, const struct health_finding *finding)
 
 static void print_json(struct out *out, const struct health_finding *finding)
 {
-	out_printf(out, "{\"check\":\"%s\",\"state\":\"%s\",\"detail\":", finding->check,
-		   states[finding->state]);
-	out_json(out, finding->detail);
-	out_str(out, ",\"remedy\":");
-	out_json(out, finding->remedy);
-	out_str(out, ",\"processes\":[");
+	struct json *const json = &(struct json){ .out = out };
+
+	json_object(json, NULL);
+	json_text(json, "check", finding->check);
+	json_text(json, "state", states[finding->state]);
+	json_text(json, "detail", finding->detail);
+	json_text(json, "remedy", finding->remedy);
+	json_array(json, "processes");
 	for (size_t i = 0; finding->users && i < finding->users->count; i++) {
 		const struct module_user *user = &finding->users->users[i];
 
-		out_printf(out, "%s{\"pid\":%d,\"comm\":", i ? "," : "", user->pid);
-		out_json(out, user->comm);
-		out_printf(out, ",\"use\":\"%s\"}", user->watches ? "traces" : "probes");
+		json_object(json, NULL);
+		json_i64(json, "pid", user->pid);
+		json_text(json, "comm", user->comm);
+		json_text(json, "use", user->watches ? "traces" : "probes");
+		json_end_object(json);
 	}
-	out_str(out, "]}\n");
+	json_end_array(json);
+	json_end_object(json);
+	json_end_line(json);
 }
 
 static void print(const struct health_finding *finding, void *context)

@@ -11,6 +11,7 @@
 #include "util/out.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
+#include "util/json.h"
 
 static const char help[] =
 	"Usage: etap info [--json] [FILE]\n"
@@ -29,6 +30,7 @@ static const struct option options[] = { { "json", no_argument, NULL, 'j' }, { 0
 struct sheet {
 	struct out out;
 	bool json;
+	struct json writer;
 	unsigned int facts;
 };
 
@@ -40,20 +42,29 @@ enum unit {
 	UNIT_BOOL
 };
 
+/* Starts a fact, whose value follows with no key. */
 static void start_fact(struct sheet *sheet, const char *key, const char *label)
 {
+	if (sheet->json && !sheet->facts)
+		json_object(&sheet->writer, NULL);
 	if (sheet->json)
-		out_printf(&sheet->out, "%c\"%s\":", sheet->facts ? ',' : '{', key);
+		json_key(&sheet->writer, key);
 	else
 		out_printf(&sheet->out, "%s%-23s", sheet->facts ? "\n" : "", label);
 	sheet->facts++;
+}
+
+static void end_json(struct sheet *sheet)
+{
+	json_end_object(&sheet->writer);
+	json_end_line(&sheet->writer);
 }
 
 static void text_fact(struct sheet *sheet, const char *key, const char *label, const char *text)
 {
 	start_fact(sheet, key, label);
 	if (sheet->json)
-		out_json(&sheet->out, text);
+		json_text(&sheet->writer, NULL, text);
 	else
 		out_text(&sheet->out, *text ? text : "unknown");
 }
@@ -68,11 +79,11 @@ static void fact(struct sheet *sheet, const char *key, const char *label, uint64
 		return;
 	start_fact(sheet, key, label + (*label == '?'));
 	if (unit == UNIT_BOOL && sheet->json)
-		out_str(out, value ? "true" : "false");
+		json_bool(&sheet->writer, NULL, value);
 	else if (unit == UNIT_BOOL)
 		out_str(out, value ? "yes" : "no");
 	else if (sheet->json)
-		out_u64(out, value);
+		json_u64(&sheet->writer, NULL, value);
 	else if (unit == UNIT_TIME)
 		out_fixed(out, value, 9, 0);
 	else if (unit == UNIT_DURATION)
@@ -142,7 +153,10 @@ static int describe_module(struct sheet *sheet)
 	fact(sheet, "names", "names", info.names, UNIT_COUNT);
 	fact(sheet, "lost_names", "?  lost", info.lost_names, UNIT_COUNT);
 	describe_pairing(sheet, &pairing);
-	out_str(&sheet->out, sheet->json ? "}\n" : "\n");
+	if (sheet->json)
+		end_json(sheet);
+	else
+		out_char(&sheet->out, '\n');
 	return 0;
 }
 
@@ -189,29 +203,42 @@ static void describe_counts(struct sheet *sheet, const struct trace *trace)
 	fact(sheet, "cut_at", "?  at byte", counts->cut_at, UNIT_COUNT);
 }
 
-static void describe_events(struct sheet *sheet, const struct trace *trace, const uint64_t *records)
+static void describe_events_json(struct sheet *sheet, const struct trace *trace,
+				 const uint64_t *records)
 {
-	struct out *out = &sheet->out;
-	unsigned int shown = 0;
+	struct json *const json = &sheet->writer;
 
-	out_str(out, sheet->json ? ",\"events\":[" : "\n\n        RECORDS  EVENT\n");
+	json_array(json, "events");
 	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
 		const struct trace_event *event = trace_event_at(trace, i);
 
-		if (sheet->json && (records[event->id] || event->on)) {
-			out_str(out, shown++ ? ",{\"event\":" : "{\"event\":");
-			out_json(out, event->name);
-			out_printf(out, ",\"records\":%" PRIu64 ",\"unavailable\":%s}",
-				   records[event->id], event->unavailable ? "true" : "false");
-		} else if (records[event->id] || (event->on && event->unavailable)) {
-			out_printf(out, "%15s  ",
-				   records[event->id] ? COUNT(records[event->id]) : "unavailable");
-			out_text(out, event->name);
-			out_char(out, '\n');
-		}
+		if (!records[event->id] && !event->on)
+			continue;
+		json_object(json, NULL);
+		json_text(json, "event", event->name);
+		json_u64(json, "records", records[event->id]);
+		json_bool(json, "unavailable", event->unavailable);
+		json_end_object(json);
 	}
-	if (sheet->json)
-		out_str(out, "]}\n");
+	json_end_array(json);
+	end_json(sheet);
+}
+
+static void describe_events(struct sheet *sheet, const struct trace *trace, const uint64_t *records)
+{
+	struct out *out = &sheet->out;
+
+	out_str(out, "\n\n        RECORDS  EVENT\n");
+	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
+		const struct trace_event *event = trace_event_at(trace, i);
+
+		if (!records[event->id] && !(event->on && event->unavailable))
+			continue;
+		out_printf(out, "%15s  ",
+			   records[event->id] ? COUNT(records[event->id]) : "unavailable");
+		out_text(out, event->name);
+		out_char(out, '\n');
+	}
 }
 
 static int describe_file(struct sheet *sheet, const char *path)
@@ -229,7 +256,8 @@ static int describe_file(struct sheet *sheet, const char *path)
 	if (!step) {
 		describe_origin(sheet, source.trace);
 		describe_counts(sheet, source.trace);
-		describe_events(sheet, source.trace, records);
+		(sheet->json ? describe_events_json : describe_events)(sheet, source.trace,
+								       records);
 		out_flush(&sheet->out);
 	}
 	free(records);
@@ -238,7 +266,7 @@ static int describe_file(struct sheet *sheet, const char *path)
 
 static int info_main(int argc, char **argv)
 {
-	struct sheet sheet = { 0 };
+	struct sheet sheet = { .writer.out = &sheet.out };
 	int status;
 
 	while (cli_option(argc, argv, "", options) != -1)

@@ -9,6 +9,7 @@
 #include "util/cli.h"
 #include "util/out.h"
 #include "capture/source/source.h"
+#include "util/json.h"
 
 #define MAX_NAME_WIDTH 32
 
@@ -84,21 +85,25 @@ static void print_json(struct out *out, const struct row *row)
 {
 	static const char *const kinds[] = { "instant", "span", "counter" };
 	const struct trace_event *event = row->event;
+	struct json *const json = &(struct json){ .out = out };
 
-	out_str(out, "{\"event\":");
-	out_json(out, event->name);
-	out_printf(out,
-		   ",\"id\":%u,\"kind\":\"%s\",\"state\":\"%s\",\"totals\":%s,\"help\":", event->id,
-		   event->kind < ARRAY_SIZE(kinds) ? kinds[event->kind] : kinds[0], state_name(row),
-		   row->status & ETAP_CUMULATIVE ? "true" : "false");
-	out_json(out, event->help);
-	out_str(out, ",\"fields\":[");
+	json_object(json, NULL);
+	json_text(json, "event", event->name);
+	json_u64(json, "id", event->id);
+	json_text(json, "kind", event->kind < ARRAY_SIZE(kinds) ? kinds[event->kind] : kinds[0]);
+	json_text(json, "state", state_name(row));
+	json_bool(json, "totals", row->status & ETAP_CUMULATIVE);
+	json_text(json, "help", event->help);
+	json_array(json, "fields");
 	for (unsigned int i = 0; i < event->nfields; i++) {
-		out_str(out, i ? ",{\"name\":" : "{\"name\":");
-		out_json(out, event->fields[i].name);
-		out_printf(out, ",\"type\":\"%s\"}", type_name(&event->fields[i]));
+		json_object(json, NULL);
+		json_text(json, "name", event->fields[i].name);
+		json_text(json, "type", type_name(&event->fields[i]));
+		json_end_object(json);
 	}
-	out_str(out, "]}\n");
+	json_end_array(json);
+	json_end_object(json);
+	json_end_line(json);
 }
 
 static void print_text(struct listing *listing, const struct row *row)

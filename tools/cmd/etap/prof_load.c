@@ -13,6 +13,7 @@
 #include "profile/control.h"
 #include "profile/database.h"
 #include "profile/records.h"
+#include "util/json.h"
 
 #define STATUS_SECONDS 3
 #define FLUSH_SECONDS 60
@@ -167,17 +168,21 @@ int prof_load(struct profile *profile, const struct prof_selection *selection)
 }
 
 static void print_epoch(struct out *out, const struct epoch_entry *epoch,
-			const struct profile *profile, const char *damage, bool json)
+			const struct profile *profile, const char *damage, bool as_json)
 {
-	if (json) {
-		out_printf(out,
-			   "{\"epoch\":\"%s\",\"start\":%" PRId64 ",\"end\":%" PRId64
-			   ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"bytes\":%" PRIu64
-			   ",\"error\":",
-			   epoch->name, profile->start, profile->end, profile->samples,
-			   profile->lost, epoch->bytes);
-		out_json(out, damage);
-		out_str(out, "}\n");
+	if (as_json) {
+		struct json *const json = &(struct json){ .out = out };
+
+		json_object(json, NULL);
+		json_text(json, "epoch", epoch->name);
+		json_i64(json, "start", profile->start);
+		json_i64(json, "end", profile->end);
+		json_u64(json, "samples", profile->samples);
+		json_u64(json, "lost", profile->lost);
+		json_u64(json, "bytes", epoch->bytes);
+		json_text(json, "error", damage);
+		json_end_object(json);
+		json_end_line(json);
 		return;
 	}
 	out_printf(out, "%-16s %10s %12s %8s %10s%s", epoch->name,

@@ -14,6 +14,7 @@
 #include "util/out.h"
 #include "util/parse.h"
 #include "profile/control.h"
+#include "util/json.h"
 
 static const char help[] =
 	"Usage: etapctl [OPTION]... COMMAND\n"
@@ -86,14 +87,15 @@ static void ask(struct session *session, const char *const words[], int file)
 		cli_die("%s", session->reply.words[1]);
 }
 
-static void print_json_value(struct out *out, const char *key, const char *value)
+static void print_json_pair(struct json *json, const char *key, const char *value)
 {
+	json_key(json, key);
 	if (!strcmp(value, "yes") || !strcmp(value, "no"))
-		out_str(out, *value == 'y' ? "true" : "false");
+		json_bool(json, NULL, *value == 'y');
 	else if (*value && !value[strspn(value, "0123456789")] && strcmp(key, "epoch") != 0)
-		out_str(out, value);
+		json_u64(json, NULL, strtoull(value, NULL, 10));
 	else
-		out_json(out, *value ? value : NULL);
+		json_text(json, NULL, *value ? value : NULL);
 }
 
 static void print_pair(struct out *out, const char *key, const char *value)
@@ -113,19 +115,19 @@ static int print_status(const struct session *session)
 {
 	const char *const *words = session->reply.words;
 	struct out out;
+	struct json json = { .out = &out };
 
 	out_stdout(&out);
-	for (size_t i = 1; i + 1 < session->reply.count; i += 2) {
-		if (!session->json) {
+	if (!session->json) {
+		for (size_t i = 1; i + 1 < session->reply.count; i += 2)
 			print_pair(&out, words[i], words[i + 1]);
-			continue;
-		}
-		out_char(&out, i == 1 ? '{' : ',');
-		out_json(&out, words[i]);
-		out_char(&out, ':');
-		print_json_value(&out, words[i], words[i + 1]);
+		return out_close(&out);
 	}
-	out_str(&out, session->json ? "}\n" : "");
+	json_object(&json, NULL);
+	for (size_t i = 1; i + 1 < session->reply.count; i += 2)
+		print_json_pair(&json, words[i], words[i + 1]);
+	json_end_object(&json);
+	json_end_line(&json);
 	return out_close(&out);
 }
 

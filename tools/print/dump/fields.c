@@ -1,19 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Prints one field's value, as its type and format ask. */
+/* Prints one field's value as text, as its type and format ask. */
 #include "print/dump/fields.h"
-
-static void put_quote(const struct printer *printer)
-{
-	if (printer->json)
-		out_char(printer->out, '"');
-}
 
 static void put_hex(const struct printer *printer, uint64_t value)
 {
-	put_quote(printer);
 	out_str(printer->out, "0x");
 	out_hex(printer->out, value, 1);
-	put_quote(printer);
 }
 
 static void put_name(const struct printer *printer, unsigned int kind, uint64_t key)
@@ -27,21 +19,14 @@ static void put_name(const struct printer *printer, unsigned int kind, uint64_t 
 		put_hex(printer, key);
 }
 
-static const struct piece *label(const struct field_style *style, uint64_t n)
-{
-	return n < style->nr_labels && style->labels[n].size ? &style->labels[n] : NULL;
-}
-
 static void put_flags(const struct printer *printer, const struct field_style *style, uint64_t bits)
 {
 	struct out *out = printer->out;
 
-	if (printer->json)
-		out_char(out, '[');
-	else if (!bits)
+	if (!bits)
 		out_char(out, '0');
 	while (bits) {
-		const struct piece *text = label(style, __builtin_ctzll(bits));
+		const struct piece *text = field_label(style, __builtin_ctzll(bits));
 
 		if (text)
 			put_piece(out, text);
@@ -49,10 +34,8 @@ static void put_flags(const struct printer *printer, const struct field_style *s
 			put_hex(printer, bits & -bits);
 		bits &= bits - 1;
 		if (bits)
-			out_char(out, printer->json ? ',' : '|');
+			out_char(out, '|');
 	}
-	if (printer->json)
-		out_char(out, ']');
 }
 
 /* A duration is one word in text: 12.3ms. */
@@ -60,10 +43,6 @@ void print_duration(const struct printer *printer, uint64_t ns)
 {
 	char text[FORMAT_SIZE];
 
-	if (printer->json) {
-		out_u64(printer->out, ns);
-		return;
-	}
 	for (const char *c = format_duration(text, ns); *c; c++) {
 		if (*c != ' ')
 			out_char(printer->out, *c);
@@ -74,20 +53,12 @@ static void put_thread(struct printer *printer, const struct field_style *style,
 {
 	const struct task_style *task =
 		task_style(printer, trace_task(printer->trace, key, printer->record->time));
+	const struct piece *comm = thread_comm(printer, style, task, key);
 
 	put_piece(printer->out, &task->id);
-	if (style->field->type == ETAP_TYPE_WORDS)
-		return;
-	/* Only a switch goes to the idle thread. Elsewhere 0 is nobody, or what its label says. */
-	if (key || printer->record->id == ETAP_EV_SCHED_SWITCH) {
+	if (comm && style->field->type != ETAP_TYPE_WORDS) {
 		put_piece(printer->out, &style->comm_key);
-		put_piece(printer->out, &task->name);
-	} else if (label(style, 0)) {
-		put_piece(printer->out, &style->comm_key);
-		put_piece(printer->out, label(style, 0));
-	} else if (printer->json) {
-		put_piece(printer->out, &style->comm_key);
-		out_str(printer->out, "null");
+		put_piece(printer->out, comm);
 	}
 }
 
@@ -109,9 +80,9 @@ static inline void put_number(struct printer *printer, const struct field_style 
 		put_thread(printer, style, value);
 		return;
 	case ETAP_FORMAT_ENUM:
-		if (!label(style, value))
+		if (!field_label(style, value))
 			break;
-		put_piece(out, label(style, value));
+		put_piece(out, field_label(style, value));
 		return;
 	case ETAP_FORMAT_FLAGS:
 		put_flags(printer, style, value);
@@ -123,9 +94,7 @@ static inline void put_number(struct printer *printer, const struct field_style 
 		put_name(printer, field->name_kind, value);
 		return;
 	case ETAP_FORMAT_VOUCHER:
-		put_quote(printer);
 		out_hex_upper(out, value, 16);
-		put_quote(printer);
 		return;
 	case ETAP_FORMAT_NANOSECONDS:
 		if (negative)
@@ -162,9 +131,7 @@ static void put_content(struct printer *printer, const struct field_style *style
 	if (style->field->type == ETAP_TYPE_WORDS) {
 		put_words(printer, style, bytes);
 	} else if (style->field->type == ETAP_TYPE_BYTES) {
-		put_quote(printer);
 		out_hex_bytes(printer->out, bytes.data, bytes.size);
-		put_quote(printer);
 	} else {
 		put_word(printer, printer->out, bytes.data, bytes.size);
 	}
@@ -187,8 +154,6 @@ void print_fields(struct printer *printer, const struct event_style *event)
 			put_number(printer, style, trace_field_u64(record, field));
 		else if (field->type != ETAP_TYPE_FLOAT)
 			put_content(printer, style, trace_field_bytes(record, field));
-		else if (printer->json)
-			out_json_double(printer->out, trace_field_f64(record, field));
 		else
 			out_double(printer->out, trace_field_f64(record, field));
 	}

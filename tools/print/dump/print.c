@@ -58,14 +58,7 @@ static inline void start_line(struct printer *printer, const struct trace_task *
 	const struct trace_record *record = printer->record;
 	struct out *out = printer->out;
 
-	if (printer->json) {
-		out_str(out, "{\"time\":");
-		out_u64(out, record->time);
-		out_str(out, ",\"cpu\":");
-		out_u64(out, record->cpu);
-	} else {
-		put_time_and_cpu(printer, record->time, record->cpu);
-	}
+	put_time_and_cpu(printer, record->time, record->cpu);
 	put_piece(out, &task_style(printer, task)->columns);
 	put_piece(out, &event->title);
 }
@@ -73,9 +66,7 @@ static inline void start_line(struct printer *printer, const struct trace_task *
 static inline void end_line(const struct printer *printer)
 {
 	if (printer->record->flags & TRACE_RECORD_LATE)
-		out_str(printer->out, printer->json ? "},\"late\":true}\n" : " (late)\n");
-	else if (printer->json)
-		out_str(printer->out, "}}\n");
+		out_str(printer->out, " (late)\n");
 	else
 		out_char(printer->out, '\n');
 }
@@ -87,23 +78,22 @@ static void span_closed(void *context, const struct span *span)
 
 	if (!printer->record || !(span->flags & SPAN_NO_END))
 		return;
+	if (printer->json) {
+		print_missing_end_json(printer, span);
+		return;
+	}
 	start_line(printer, &span->task, event_style(printer, span->event));
-	out_printf(printer->out,
-		   printer->json ? "\"phase\":\"missing\",\"depth\":%u,\"incomplete\":true" :
-				   " phase=missing depth=%u incomplete=true",
-		   span->depth);
+	out_printf(printer->out, " phase=missing depth=%u incomplete=true", span->depth);
 	end_line(printer);
 }
 
 static void put_span_end(const struct printer *printer, const struct span *span)
 {
-	if (printer->json && printer->record->event->nfields)
-		out_char(printer->out, ',');
 	if (span->flags) {
-		out_str(printer->out, printer->json ? "\"incomplete\":true" : " incomplete=true");
+		out_str(printer->out, " incomplete=true");
 		return;
 	}
-	out_str(printer->out, printer->json ? "\"duration\":" : " duration=");
+	out_str(printer->out, " duration=");
 	print_duration(printer, span->end - span->begin);
 }
 
@@ -116,9 +106,15 @@ void printer_record(struct printer *printer, const struct trace_record *record)
 	if (record->event->kind == ETAP_KIND_SPAN || record->id == ETAP_EV_TASK_EXEC ||
 	    record->id == ETAP_EV_TASK_EXIT)
 		span = spans_feed(&printer->spans, record);
+	if (span && ((const struct etap_ev_span *)record->data)->phase != ETAP_SPAN_END)
+		span = NULL;
+	if (printer->json) {
+		print_record_json(printer, style, span);
+		return;
+	}
 	start_line(printer, record->task, style);
 	print_fields(printer, style);
-	if (span && ((const struct etap_ev_span *)record->data)->phase == ETAP_SPAN_END)
+	if (span)
 		put_span_end(printer, span);
 	end_line(printer);
 }

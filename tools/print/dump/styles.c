@@ -37,14 +37,17 @@ void put_word(const struct printer *printer, struct out *out, const char *text, 
 }
 
 static void make_key(struct printer *printer, struct piece *piece, const char *name,
-		     const char *suffix, bool first)
+		     const char *suffix)
 {
 	char *key = xasprintf("%s%s", name, suffix);
 
-	if (!printer->json || !first)
-		out_char(&printer->scratch, printer->json ? ',' : ' ');
-	put_word(printer, &printer->scratch, key, strlen(key));
-	out_char(&printer->scratch, printer->json ? ':' : '=');
+	if (printer->json) {
+		json_key(&(struct json){ .out = &printer->scratch }, key);
+	} else {
+		out_char(&printer->scratch, ' ');
+		put_word(printer, &printer->scratch, key, strlen(key));
+		out_char(&printer->scratch, '=');
+	}
 	take_piece(printer, piece);
 	free(key);
 }
@@ -72,20 +75,18 @@ static struct event_style *make_event(struct printer *printer, const struct trac
 	struct event_style *style =
 		xcalloc(1, sizeof(*style) + event->nfields * sizeof(style->fields[0]));
 
-	if (printer->json) {
+	if (printer->json)
 		out_json(&printer->scratch, event->name);
-		out_str(&printer->scratch, ",\"fields\":{");
-	} else {
+	else
 		out_text_pad(&printer->scratch, event->name, event->nfields ? -EVENT_WIDTH : 0);
-	}
 	take_piece(printer, &style->title);
 	for (unsigned int i = 0; i < event->nfields; i++) {
 		const struct trace_field *field = &event->fields[i];
 
 		style->fields[i].field = field;
-		make_key(printer, &style->fields[i].key, field->name, "", !i);
-		make_key(printer, &style->fields[i].comm_key, field->name, "_comm", false);
-		make_key(printer, &style->fields[i].cut_key, field->name, "_cut", false);
+		make_key(printer, &style->fields[i].key, field->name, "");
+		make_key(printer, &style->fields[i].comm_key, field->name, "_comm");
+		make_key(printer, &style->fields[i].cut_key, field->name, "_cut");
 		make_labels(printer, &style->fields[i]);
 	}
 	return style;
@@ -107,15 +108,9 @@ static __attribute__((noinline)) void make_task(struct printer *printer, struct 
 	style->pid = task->pid;
 	style->tid = task->tid;
 	memcpy(style->comm, task->comm, sizeof(style->comm));
-	if (printer->json) {
-		out_printf(out, ",\"pid\":%u,\"tid\":%u,\"comm\":", task->pid, task->tid);
-		out_json(out, task->comm);
-		out_str(out, ",\"event\":");
-	} else {
-		out_printf(out, " %7u %7u ", task->pid, task->tid);
-		out_text_pad(out, task->comm, -COMM_WIDTH);
-		out_char(out, ' ');
-	}
+	out_printf(out, " %7u %7u ", task->pid, task->tid);
+	out_text_pad(out, task->comm, -COMM_WIDTH);
+	out_char(out, ' ');
 	take_piece(printer, &style->columns);
 	out_u64(out, task->tid);
 	take_piece(printer, &style->id);

@@ -30,25 +30,38 @@ static size_t padded(size_t size)
 	return (size + 7) & ~(size_t)7;
 }
 
-/* A row is its map, key and value: all three in JSON, under the map's heading in text. */
-static void begin_row(const struct typed *typed, const char *map)
+/* A row of JSON holds its map, its key and its value. In text, rows stand under the map's name. */
+static struct json begin_json_row(const struct typed *typed, const char *map)
 {
-	if (!typed->json)
-		return;
-	out_str(typed->out, "{\"map\":");
-	out_json(typed->out, map);
-	out_str(typed->out, ",\"key\":");
+	struct json json = { .out = typed->out };
+
+	json_object(&json, NULL);
+	json_text(&json, "map", map);
+	return json;
+}
+
+static void end_json_row(struct json *json)
+{
+	json_end_object(json);
+	json_end_line(json);
 }
 
 static void print_lone_value(const struct typed *typed, const char *name, uint32_t type,
 			     const void *data, size_t size)
 {
-	begin_row(typed, name);
-	if (!typed->json)
-		out_text(typed->out, name);
-	out_str(typed->out, typed->json ? "null,\"value\":" : ": ");
+	if (typed->json) {
+		struct json json = begin_json_row(typed, name);
+
+		json_null(&json, "key");
+		json_value(&json, "value");
+		typed_print(typed, type, data, size);
+		end_json_row(&json);
+		return;
+	}
+	out_text(typed->out, name);
+	out_str(typed->out, ": ");
 	typed_print(typed, type, data, size);
-	out_str(typed->out, typed->json ? "}\n" : "\n");
+	out_char(typed->out, '\n');
 }
 
 static void print_variables(const struct typed *typed, const struct bpf_map *map)
@@ -128,6 +141,8 @@ static int largest_first(const void *first, const void *second)
 static void print_values(const struct typed *typed, const struct listing *listing,
 			 const struct entry *entry)
 {
+	struct json json = { .out = typed->out };
+
 	if (listing->quantities && entry->quantity < 0) {
 		out_i64(typed->out, (int64_t)entry->quantity);
 		return;
@@ -136,13 +151,39 @@ static void print_values(const struct typed *typed, const struct listing *listin
 		out_u64(typed->out, (uint64_t)entry->quantity);
 		return;
 	}
+	if (listing->cpus)
+		json_array(&json, NULL);
 	for (int cpu = 0; cpu < (listing->cpus ?: 1); cpu++) {
-		out_str(typed->out, !listing->cpus ? "" : cpu ? "," : "[");
+		json_value(&json, NULL);
 		typed_print(typed, bpf_map__btf_value_type_id(listing->map),
 			    entry->key + listing->key_room + cpu * listing->value_room,
 			    bpf_map__value_size(listing->map));
 	}
-	out_str(typed->out, listing->cpus ? "]" : "");
+	if (listing->cpus)
+		json_end_array(&json);
+}
+
+static void print_entry(const struct typed *typed, const struct listing *listing,
+			const struct entry *entry)
+{
+	const uint32_t key_type = bpf_map__btf_key_type_id(listing->map);
+	const size_t key_size = bpf_map__key_size(listing->map);
+
+	if (typed->json) {
+		struct json json = begin_json_row(typed, bpf_map__name(listing->map));
+
+		json_value(&json, "key");
+		typed_print(typed, key_type, entry->key, key_size);
+		json_value(&json, "value");
+		print_values(typed, listing, entry);
+		end_json_row(&json);
+		return;
+	}
+	out_str(typed->out, "  ");
+	typed_print(typed, key_type, entry->key, key_size);
+	out_str(typed->out, ": ");
+	print_values(typed, listing, entry);
+	out_char(typed->out, '\n');
 }
 
 static void print_listing(const struct typed *typed, const struct listing *listing, size_t top)
@@ -154,15 +195,8 @@ static void print_listing(const struct typed *typed, const struct listing *listi
 		out_text(typed->out, bpf_map__name(map));
 		out_str(typed->out, listing->count ? ":\n" : ": empty\n");
 	}
-	for (size_t i = 0; i < shown; i++) {
-		begin_row(typed, bpf_map__name(map));
-		out_str(typed->out, typed->json ? "" : "  ");
-		typed_print(typed, bpf_map__btf_key_type_id(map), listing->entries[i].key,
-			    bpf_map__key_size(map));
-		out_str(typed->out, typed->json ? ",\"value\":" : ": ");
-		print_values(typed, listing, &listing->entries[i]);
-		out_str(typed->out, typed->json ? "}\n" : "\n");
-	}
+	for (size_t i = 0; i < shown; i++)
+		print_entry(typed, listing, &listing->entries[i]);
 	if (shown < listing->count)
 		out_printf(typed->out, "  (%s more; see --top)\n", COUNT(listing->count - shown));
 	if (!listing->is_array && listing->count == bpf_map__max_entries(map))

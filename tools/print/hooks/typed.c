@@ -2,6 +2,8 @@
 /* Prints data by its BTF type, as text or as JSON. The types come from the user's file. */
 #include "print/hooks/typed.h"
 
+#include <stdio.h>
+
 #include <bpf/btf.h>
 
 #include "analysis/stat/stats.h"
@@ -56,9 +58,13 @@ static void print_word(const struct typed *typed, const char *text, size_t size)
 
 static void print_hex(const struct typed *typed, struct place place)
 {
-	out_str(typed->out, typed->json ? "\"" : "");
-	out_hex_bytes(typed->out, place.data + place.offset / 8, (place.end - place.offset) / 8);
-	out_str(typed->out, typed->json ? "\"" : "");
+	const uint8_t *bytes = place.data + place.offset / 8;
+	const size_t size = (place.end - place.offset) / 8;
+
+	if (typed->json)
+		json_hex_bytes(&(struct json){ .out = typed->out }, NULL, bytes, size);
+	else
+		out_hex_bytes(typed->out, bytes, size);
 }
 
 static uint64_t read_bits(struct place place, bool is_signed)
@@ -98,9 +104,10 @@ static void print_number(const struct typed *typed, const struct btf_type *type,
 		name = stat_symbol(typed->trace, value, 0, text);
 	if (name)
 		print_word(typed, name, strlen(name));
+	else if (btf_is_ptr(type) && typed->json)
+		json_address(&(struct json){ .out = typed->out }, NULL, value);
 	else if (btf_is_ptr(type))
-		out_printf(typed->out, typed->json ? "\"0x%llx\"" : "0x%llx",
-			   (unsigned long long)value);
+		out_printf(typed->out, "0x%llx", (unsigned long long)value);
 	else if (encoding & BTF_INT_BOOL)
 		out_str(typed->out, value ? "true" : "false");
 	else if (encoding & BTF_INT_SIGNED)
@@ -115,40 +122,52 @@ static void print_array(const struct typed *typed, const struct btf_array *array
 {
 	const char *text = (const char *)place.data + place.offset / 8;
 	const uint64_t step = array->nelems ? (place.end - place.offset) / array->nelems : 0;
+	struct json json = { .out = typed->out };
 	bool symbol;
 
 	if (step == 8 && is_named(typed->btf, bare(typed->btf, array->type, &symbol), "char")) {
 		print_word(typed, text, strnlen(text, array->nelems));
 		return;
 	}
-	out_char(typed->out, '[');
+	/* Text has JSON's brackets and braces. */
+	json_array(&json, NULL);
 	for (uint32_t i = 0; step && i < array->nelems; i++, place.offset += step) {
-		out_str(typed->out, !i ? "" : typed->json ? "," : ", ");
+		json_value(&json, NULL);
+		out_str(typed->out, i && !typed->json ? " " : "");
 		print(typed, array->type, place, depth);
 	}
-	out_char(typed->out, ']');
+	json_end_array(&json);
 }
 
 static void print_members(const struct typed *typed, const struct btf_type *type,
 			  struct place place, int depth)
 {
-	out_char(typed->out, '{');
+	struct json json = { .out = typed->out };
+
+	json_object(&json, NULL);
 	for (uint32_t i = 0; i < btf_vlen(type); i++) {
 		const struct btf_member *member = &btf_members(type)[i];
 		const char *name = btf__name_by_offset(typed->btf, member->name_off);
 		struct place inner = place;
+		char number[FORMAT_SIZE];
 
-		out_str(typed->out, !i ? "" : typed->json ? "," : " ");
-		if (name && *name)
-			print_word(typed, name, strlen(name));
-		else
-			out_printf(typed->out, typed->json ? "\"%u\"" : "%u", i);
-		out_char(typed->out, typed->json ? ':' : '=');
+		if (!name || !*name) {
+			snprintf(number, sizeof(number), "%u", i);
+			name = number;
+		}
+		if (typed->json) {
+			json_key(&json, name);
+			json_value(&json, NULL);
+		} else {
+			out_str(typed->out, i ? " " : "");
+			out_text(typed->out, name);
+			out_char(typed->out, '=');
+		}
 		inner.offset += btf_member_bit_offset(type, i);
 		inner.width = btf_member_bitfield_size(type, i);
 		print(typed, member->type, inner, depth);
 	}
-	out_char(typed->out, '}');
+	json_end_object(&json);
 }
 
 static void print(const struct typed *typed, uint32_t id, struct place place, int depth)

@@ -3,7 +3,7 @@
 #ifndef ETAP_PRINT_HOOKS_TYPED_H
 #define ETAP_PRINT_HOOKS_TYPED_H
 
-#include "util/out.h"
+#include "util/json.h"
 
 struct btf;
 struct trace;
@@ -15,7 +15,10 @@ struct typed {
 	bool json;
 };
 
-/* Never reads past @size. With @type 0, or a type that does not fit, it prints the bytes in hex. */
+/*
+ * Writes one whole value. Never reads past @size. With @type 0, or a type that does not fit, it
+ * prints the bytes in hex.
+ */
 void typed_print(const struct typed *typed, uint32_t type, const void *data, size_t size);
 
 /* Whether it is an integer that is a quantity: no character, enum, boolean or symbol. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Prints a report of memory that was never freed. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "print/stacks/frames.h"
@@ -139,36 +140,40 @@ void print_leaks(struct out *out, struct leak_report *report, const struct leak_
 			   view->depth);
 }
 
-static void print_amount_json(struct out *out, const char *name, struct amount amount)
+static void print_amount_json(struct json *json, const char *name, struct amount amount)
 {
-	out_printf(out, "\"%s_bytes\":%ju,\"%s_blocks\":%ju,", name, (uintmax_t)amount.bytes, name,
-		   (uintmax_t)amount.blocks);
+	char key[32];
+
+	snprintf(key, sizeof(key), "%s_bytes", name);
+	json_u64(json, key, amount.bytes);
+	snprintf(key, sizeof(key), "%s_blocks", name);
+	json_u64(json, key, amount.blocks);
 }
 
 void print_leaks_json(struct out *out, struct leak_report *report, const struct leak_view *view)
 {
+	struct json *const json = &(struct json){ .out = out };
 	static struct frames frames;
 
 	sort(report, view->order);
 	for (size_t i = 0; i < report->nr_rows && i < view->top; i++) {
 		const struct leak_row *row = &report->rows[i];
 
-		out_char(out, '{');
-		print_amount_json(out, "leaked", row->leaked);
-		print_amount_json(out, "peak", row->at_peak);
-		print_amount_json(out, "allocated", row->allocated);
-		print_amount_json(out, "total_leaked", report->leaked);
-		print_amount_json(out, "total_peak", report->peak);
-		print_amount_json(out, "total_allocated", report->allocated);
-		out_str(out, "\"comm\":");
-		out_json(out, row->comm);
-		out_str(out, ",\"pool\":");
-		out_json(out, row->pool);
-		out_json_member(out, "unseen_frees", report->unseen_frees);
-		out_json_member(out, "lost", view->lost);
-		out_printf(out, ",\"exact\":%s,", view->exact ? "true" : "false");
+		json_object(json, NULL);
+		print_amount_json(json, "leaked", row->leaked);
+		print_amount_json(json, "peak", row->at_peak);
+		print_amount_json(json, "allocated", row->allocated);
+		print_amount_json(json, "total_leaked", report->leaked);
+		print_amount_json(json, "total_peak", report->peak);
+		print_amount_json(json, "total_allocated", report->allocated);
+		json_text(json, "comm", row->comm);
+		json_text(json, "pool", row->pool);
+		json_u64(json, "unseen_frees", report->unseen_frees);
+		json_u64(json, "lost", view->lost);
+		json_bool(json, "exact", view->exact);
 		stacks_name(report->stacks, row->path, &frames);
-		out_frames_json(out, &frames);
-		out_str(out, "}\n");
+		frames_json(json, &frames);
+		json_end_object(json);
+		json_end_line(json);
 	}
 }

@@ -152,32 +152,31 @@ void print_locks(struct out *out, const struct lock_report *report, const struct
 	}
 }
 
-static void print_shares_json(struct out *out, const struct lock_report *report, const char *key,
+static void print_shares_json(struct json *json, const struct lock_report *report, const char *key,
 			      const struct lock_share *shares, size_t count)
 {
-	out_printf(out, ",\"%s\":[", key);
+	json_array(json, key);
 	for (size_t i = 0; i < count && i < JSON_SHARES; i++) {
 		stacks_name(report->stacks, shares[i].path, &frames);
-		out_str(out, i ? ",{\"comm\":" : "{\"comm\":");
-		out_json(out, shares[i].thread.comm);
-		out_json_member(out, "pid", shares[i].thread.pid);
-		out_json_member(out, "tid", shares[i].thread.tid);
-		out_json_member(out, "threads", shares[i].threads);
-		out_json_member(out, "count", shares[i].count);
-		out_json_member(out, "waited_ns", shares[i].ns);
-		out_json_member(out, "longest_ns", shares[i].longest);
-		out_str(out, ",\"caller\":");
-		out_frame_json(out, frames_caller(&frames));
-		out_char(out, ',');
-		out_frames_json(out, &frames);
-		out_char(out, '}');
+		json_object(json, NULL);
+		json_text(json, "comm", shares[i].thread.comm);
+		json_u64(json, "pid", shares[i].thread.pid);
+		json_u64(json, "tid", shares[i].thread.tid);
+		json_u64(json, "threads", shares[i].threads);
+		json_u64(json, "count", shares[i].count);
+		json_u64(json, "waited_ns", shares[i].ns);
+		json_u64(json, "longest_ns", shares[i].longest);
+		frame_json(json, "caller", frames_caller(&frames));
+		frames_json(json, &frames);
+		json_end_object(json);
 	}
-	out_char(out, ']');
+	json_end_array(json);
 }
 
 void print_locks_json(struct out *out, const struct lock_report *report,
 		      const struct lock_view *view)
 {
+	struct json *const json = &(struct json){ .out = out };
 	size_t rank = 0;
 
 	for (size_t i = 0; i < report->nr_rows && rank < view->top; i++) {
@@ -185,28 +184,29 @@ void print_locks_json(struct out *out, const struct lock_report *report,
 
 		if (!is_shown(row, view))
 			continue;
-		out_printf(out,
-			   "{\"rank\":%zu,\"kind\":\"%s\",\"address\":\"0x%" PRIx64 "\",\"name\":",
-			   ++rank, row->kind, row->address);
-		out_json(out, row->name);
-		out_str(out, ",\"comm\":");
-		out_json(out, row->comm);
-		out_json_member(out, "pid", row->pid);
-		out_json_member(out, "waits", row->waits);
-		out_json_member(out, "waited_ns", row->waited);
-		out_json_member(out, "longest_wait_ns", row->longest_wait);
-		out_json_member(out, "p50_wait_ns", row->median_wait);
-		out_json_member(out, "p99_wait_ns", row->p99_wait);
-		out_json_member(out, "failed", row->failed);
-		out_json_member(out, "unfinished", row->unfinished);
-		out_json_member(out, "holds", row->holds);
-		out_json_member(out, "held_ns", row->held);
-		out_json_member(out, "longest_hold_ns", row->longest_hold);
-		out_json_member(out, "lost", view->lost);
-		out_printf(out, ",\"idle\":%s,\"holders_at_start\":%s",
-			   row->idle ? "true" : "false", row->holders_at_start ? "true" : "false");
-		print_shares_json(out, report, "sites", row->sites, row->nr_sites);
-		print_shares_json(out, report, "holders", row->holders, row->nr_holders);
-		out_str(out, "}\n");
+		json_object(json, NULL);
+		json_u64(json, "rank", ++rank);
+		json_text(json, "kind", row->kind);
+		json_address(json, "address", row->address);
+		json_text(json, "name", row->name);
+		json_text(json, "comm", row->comm);
+		json_u64(json, "pid", row->pid);
+		json_u64(json, "waits", row->waits);
+		json_u64(json, "waited_ns", row->waited);
+		json_u64(json, "longest_wait_ns", row->longest_wait);
+		json_u64(json, "p50_wait_ns", row->median_wait);
+		json_u64(json, "p99_wait_ns", row->p99_wait);
+		json_u64(json, "failed", row->failed);
+		json_u64(json, "unfinished", row->unfinished);
+		json_u64(json, "holds", row->holds);
+		json_u64(json, "held_ns", row->held);
+		json_u64(json, "longest_hold_ns", row->longest_hold);
+		json_u64(json, "lost", view->lost);
+		json_bool(json, "idle", row->idle);
+		json_bool(json, "holders_at_start", row->holders_at_start);
+		print_shares_json(json, report, "sites", row->sites, row->nr_sites);
+		print_shares_json(json, report, "holders", row->holders, row->nr_holders);
+		json_end_object(json);
+		json_end_line(json);
 	}
 }

@@ -7,6 +7,7 @@
 #include "util/cli.h"
 #include "util/parse.h"
 #include "print/prof/hotspots.h"
+#include "util/json.h"
 
 #define WIDEST_NAME 56 /* longer names push the columns after them aside */
 
@@ -49,44 +50,39 @@ void prof_describe(struct out *out, const struct profile *profile, const struct 
 			   percent((double)table->leaf_only, samples));
 }
 
-static void json_number(struct out *out, const char *key, uint64_t value)
+static void json_names(struct json *json, const struct hot_row *row)
 {
-	out_printf(out, ",\"%s\":%" PRIu64, key, value);
-}
-
-static void json_names(struct out *out, const struct hot_row *row)
-{
-	const char *const texts[][2] = { { "symbol", row->symbol },
-					 { "image", row->image },
-					 { "process", row->process },
-					 { "label", row->label },
-					 { "file", row->file } };
-
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
-		out_printf(out, "%c\"%s\":", i ? ',' : '{', texts[i][0]);
-		out_json(out, texts[i][1]);
-	}
-	out_printf(out, row->line ? ",\"line\":%u" : ",\"line\":null", row->line);
-	out_printf(out, row->pid ? ",\"pid\":%u" : ",\"pid\":null", row->pid);
-	out_printf(out, ",\"inlined\":%s", row->inlined ? "true" : "false");
+	json_text(json, "symbol", row->symbol);
+	json_text(json, "image", row->image);
+	json_text(json, "process", row->process);
+	json_text(json, "label", row->label);
+	json_text(json, "file", row->file);
+	json_u64_or_null(json, "line", row->line, row->line);
+	json_u64_or_null(json, "pid", row->pid, row->pid);
+	json_bool(json, "inlined", row->inlined);
 }
 
 static void json_row(struct out *out, const struct hot_table *table, const struct hot_row *row,
 		     double so_far)
 {
-	json_names(out, row);
-	json_number(out, "samples", row->samples);
-	out_printf(out, ",\"percent\":%.4f,\"cumulative_percent\":%.4f,\"cpu_ns\":%.0f",
-		   percent(row->time, table->time), percent(so_far, table->time), row->time);
-	json_number(out, "total_samples", row->total);
-	out_printf(out, ",\"total_percent\":%.4f", percent(row->total_time, table->time));
-	json_number(out, "served", row->served);
-	json_number(out, "guessed", row->guessed);
-	json_number(out, "all_samples", table->samples);
-	json_number(out, "unresolved", table->unnamed);
-	json_number(out, "cut_short", table->cut);
-	json_number(out, "lost", table->lost);
-	out_str(out, "}\n");
+	struct json *const json = &(struct json){ .out = out };
+
+	json_object(json, NULL);
+	json_names(json, row);
+	json_u64(json, "samples", row->samples);
+	json_rounded(json, "percent", percent(row->time, table->time), 4);
+	json_rounded(json, "cumulative_percent", percent(so_far, table->time), 4);
+	json_rounded(json, "cpu_ns", row->time, 0);
+	json_u64(json, "total_samples", row->total);
+	json_rounded(json, "total_percent", percent(row->total_time, table->time), 4);
+	json_u64(json, "served", row->served);
+	json_u64(json, "guessed", row->guessed);
+	json_u64(json, "all_samples", table->samples);
+	json_u64(json, "unresolved", table->unnamed);
+	json_u64(json, "cut_short", table->cut);
+	json_u64(json, "lost", table->lost);
+	json_end_object(json);
+	json_end_line(json);
 }
 
 /* The first of a row's two columns of names, into @name, an out_memory(). */
@@ -219,17 +215,20 @@ void prof_print_table(struct out *out, const struct hot_table *table,
 static void json_change(struct out *out, const struct hot_table tables[2],
 			const struct hot_change *change)
 {
-	json_names(out, change->row);
-	json_number(out, "samples", change->samples[1]);
-	json_number(out, "base_samples", change->samples[0]);
-	out_printf(out,
-		   ",\"percent\":%.4f,\"base_percent\":%.4f,\"change\":%.4f,\"significant\":%s",
-		   100 * change->share[1], 100 * change->share[0],
-		   100 * (change->share[1] - change->share[0]),
-		   change->significant ? "true" : "false");
-	json_number(out, "lost", tables[1].lost);
-	json_number(out, "base_lost", tables[0].lost);
-	out_str(out, "}\n");
+	struct json *const json = &(struct json){ .out = out };
+
+	json_object(json, NULL);
+	json_names(json, change->row);
+	json_u64(json, "samples", change->samples[1]);
+	json_u64(json, "base_samples", change->samples[0]);
+	json_rounded(json, "percent", 100 * change->share[1], 4);
+	json_rounded(json, "base_percent", 100 * change->share[0], 4);
+	json_rounded(json, "change", 100 * (change->share[1] - change->share[0]), 4);
+	json_bool(json, "significant", change->significant);
+	json_u64(json, "lost", tables[1].lost);
+	json_u64(json, "base_lost", tables[0].lost);
+	json_end_object(json);
+	json_end_line(json);
 }
 
 void prof_print_changes(struct out *out, const struct hot_table tables[2],

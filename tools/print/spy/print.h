@@ -5,6 +5,7 @@
 
 #include "analysis/messages/traffic.h"
 #include "util/out.h"
+#include "util/json.h"
 
 struct spy_printer {
 	struct out *out;
@@ -33,7 +34,7 @@ const char *traffic_side(char text[PARTY_TEXT_SIZE], const struct traffic_key *k
 			 const struct party *side);
 #define TRAFFIC_SIDE(key, side) traffic_side((char[PARTY_TEXT_SIZE]){ 0 }, key, &(key)->side)
 /* {"kind": ..., "comm": ..., "pid": ..., "address": ..., "guessed": ...} */
-void party_json(struct out *out, const struct party *party);
+void party_json(struct json *json, const char *key, const struct party *party);
 
 const char *spy_type_name(enum spy_type type);
 /* Fills @names with the words of a message's FLAGS column, and returns how many. */

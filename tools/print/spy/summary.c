@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Prints who talks to whom: as a table, as a Graphviz graph, or as JSON. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <math.h>
 #include <sys/param.h>
 
@@ -94,26 +95,29 @@ void traffic_print_dot(struct out *out, const struct traffic *traffic)
 
 void traffic_print_json(struct out *out, const struct traffic *traffic)
 {
+	struct json *const json = &(struct json){ .out = out };
+
 	for (size_t n = 0; n < traffic->count; n++) {
 		const struct traffic_pair *pair = &traffic->pairs[n];
 
-		out_str(out, "{\"from\":");
-		party_json(out, &pair->key.from);
-		out_str(out, ",\"to\":");
-		party_json(out, &pair->key.to);
-		out_printf(out,
-			   ",\"channel\":\"%s\",\"messages\":%" PRIu64 ",\"bytes\":%" PRIu64
-			   ",\"unpaired\":%" PRIu64,
-			   channel_type_name(pair->key.type), pair->messages, pair->bytes,
-			   pair->unpaired);
+		json_object(json, NULL);
+		party_json(json, "from", &pair->key.from);
+		party_json(json, "to", &pair->key.to);
+		json_text(json, "channel", channel_type_name(pair->key.type));
+		json_u64(json, "messages", pair->messages);
+		json_u64(json, "bytes", pair->bytes);
+		json_u64(json, "unpaired", pair->unpaired);
 		for (size_t i = 0; i < ARRAY_SIZE(percentiles); i++) {
-			out_printf(out, ",\"%s_ns\":", percentiles[i].key);
-			if (pair->delivery.count)
-				out_u64(out, histogram_percentile(&pair->delivery,
-								  percentiles[i].percent));
-			else
-				out_str(out, "null");
+			char key[16];
+
+			snprintf(key, sizeof(key), "%s_ns", percentiles[i].key);
+			if (json_known(json, key, pair->delivery.count))
+				json_u64(json, key,
+					 histogram_percentile(&pair->delivery,
+							      percentiles[i].percent));
 		}
-		out_printf(out, ",\"lost\":%" PRIu64 "}\n", traffic->lost);
+		json_u64(json, "lost", traffic->lost);
+		json_end_object(json);
+		json_end_line(json);
 	}
 }

@@ -55,22 +55,17 @@ const char *traffic_side(char text[PARTY_TEXT_SIZE], const struct traffic_key *k
 	return text;
 }
 
-void party_json(struct out *out, const struct party *party)
+void party_json(struct json *json, const char *key, const struct party *party)
 {
 	static const char *const kinds[] = { "unknown", "process", "kernel", "remote" };
 
-	out_str(out, "{\"kind\":\"");
-	out_str(out, kinds[party->kind]);
-	out_str(out, "\",\"comm\":");
-	out_json(out, party->kind == PARTY_PROCESS ? party->comm : NULL);
-	out_str(out, ",\"pid\":");
-	if (party->pid)
-		out_u64(out, party->pid);
-	else
-		out_str(out, "null");
-	out_str(out, ",\"address\":");
-	out_json(out, party->kind == PARTY_REMOTE ? PARTY(party) : NULL);
-	out_str(out, party->guessed ? ",\"guessed\":true}" : ",\"guessed\":false}");
+	json_object(json, key);
+	json_text(json, "kind", kinds[party->kind]);
+	json_text(json, "comm", party->kind == PARTY_PROCESS ? party->comm : NULL);
+	json_u64_or_null(json, "pid", party->pid, party->pid);
+	json_text(json, "address", party->kind == PARTY_REMOTE ? PARTY(party) : NULL);
+	json_bool(json, "guessed", party->guessed);
+	json_end_object(json);
 }
 
 const char *spy_type_name(enum spy_type type)

@@ -46,39 +46,27 @@ void out_frames(struct out *out, const struct frames *frames, const char *indent
 		out_printf(out, "%s... (cut short)\n", indent);
 }
 
-void out_frame_json(struct out *out, const struct frame *frame)
+void frame_json(struct json *json, const char *key, const struct frame *frame)
 {
-	if (!frame) {
-		out_str(out, "null");
+	if (!json_known(json, key, frame))
 		return;
-	}
-	out_str(out, "{\"function\":");
-	out_json(out, frame->function);
-	out_str(out, ",\"file\":");
-	out_json(out, frame->file);
-	if (frame->file)
-		out_json_member(out, "line", frame->line);
-	else
-		out_str(out, ",\"line\":null");
-	out_str(out, ",\"image\":");
-	out_json(out, frame->image);
-	out_printf(out, ",\"offset\":\"0x%" PRIx64 "\",\"inlined\":%s}", frame->offset,
-		   frame->inlined ? "true" : "false");
+	json_object(json, key);
+	json_text(json, "function", frame->function);
+	json_text(json, "file", frame->file);
+	json_u64_or_null(json, "line", frame->file, frame->line);
+	json_text(json, "image", frame->image);
+	json_address(json, "offset", frame->offset);
+	json_bool(json, "inlined", frame->inlined);
+	json_end_object(json);
 }
 
-void out_frames_json(struct out *out, const struct frames *frames)
+void frames_json(struct json *json, const struct frames *frames)
 {
-	out_str(out, "\"stack\":[");
-	for (size_t i = 0; i < frames->count; i++) {
-		out_str(out, i ? "," : "");
-		out_frame_json(out, &frames->at[i]);
-	}
-	out_str(out, frames->cut ? "],\"cut\":true" : "],\"cut\":false");
-}
-
-void out_json_member(struct out *out, const char *key, uint64_t value)
-{
-	out_printf(out, ",\"%s\":%" PRIu64, key, value);
+	json_array(json, "stack");
+	for (size_t i = 0; i < frames->count; i++)
+		frame_json(json, NULL, &frames->at[i]);
+	json_end_array(json);
+	json_bool(json, "cut", frames->cut);
 }
 
 void warn_of_missing_file(const struct stacks *stacks)

@@ -4,18 +4,16 @@
 #define ETAP_PRINT_STACKS_FRAMES_H
 
 #include "analysis/stacks/stacks.h"
-#include "util/out.h"
+#include "util/json.h"
 
 /* "function (file.c:12)", or as much as is known; NULL gives "???". Escaped for a terminal. */
 void out_frame(struct out *out, const struct frame *frame);
 /* One frame a line, at most @depth of them. */
 void out_frames(struct out *out, const struct frames *frames, const char *indent, size_t depth);
 /* An object, or null. */
-void out_frame_json(struct out *out, const struct frame *frame);
-/* The members "stack" and "cut", with no comma around them. */
-void out_frames_json(struct out *out, const struct frames *frames);
-/* ,"key":value */
-void out_json_member(struct out *out, const char *key, uint64_t value);
+void frame_json(struct json *json, const char *key, const struct frame *frame);
+/* The members "stack" and "cut". */
+void frames_json(struct json *json, const struct frames *frames);
 void warn_of_missing_file(const struct stacks *stacks);
 
 #endif

@@ -3,6 +3,7 @@
 #include "print/stat/stats.h"
 
 #include "util/alloc.h"
+#include "util/json.h"
 
 #define COLUMN 10
 #define BAR 40
@@ -96,66 +97,51 @@ void stat_print_table(struct out *out, const struct stats *stats, const struct s
 	out_printf(out, "%s, %s lost\n", DURATION(view->to - view->from), COUNT(view->lost));
 }
 
-static void json_value(struct out *out, const struct stat_row *row, const char *key, uint64_t value)
+static void json_values(struct json *json, const struct stats *stats, const struct stat_row *row)
 {
-	out_printf(out, ",\"%s\":", key);
-	if (has_values(row))
-		out_u64(out, value);
-	else
-		out_str(out, "null");
-}
+	const bool known = has_values(row);
 
-static void json_values(struct out *out, const struct stats *stats, const struct stat_row *row)
-{
-	out_str(out, ",\"unit\":");
-	out_json(out, unit_names[row->unit]);
-	json_value(out, row, "sum", row->sum);
-	json_value(out, row, "min", row->min);
-	json_value(out, row, "p50", stat_percentile(row, 50));
-	json_value(out, row, "p90", stat_percentile(row, 90));
-	json_value(out, row, "p99", stat_percentile(row, 99));
-	json_value(out, row, "p999", stat_percentile(row, 99.9));
-	json_value(out, row, "max", row->max);
-	json_value(out, row, "width", stats->width);
-	if (!has_values(row)) {
-		out_str(out, ",\"mean\":null,\"stddev\":null,\"buckets\":null");
+	json_text(json, "unit", unit_names[row->unit]);
+	json_u64_or_null(json, "sum", known, row->sum);
+	json_u64_or_null(json, "min", known, row->min);
+	json_u64_or_null(json, "p50", known, stat_percentile(row, 50));
+	json_u64_or_null(json, "p90", known, stat_percentile(row, 90));
+	json_u64_or_null(json, "p99", known, stat_percentile(row, 99));
+	json_u64_or_null(json, "p999", known, stat_percentile(row, 99.9));
+	json_u64_or_null(json, "max", known, row->max);
+	json_u64_or_null(json, "width", known, stats->width);
+	if (json_known(json, "mean", known))
+		json_double(json, "mean", (double)row->sum / (double)row->count);
+	if (json_known(json, "stddev", known))
+		json_double(json, "stddev", stat_deviation(row));
+	if (!json_known(json, "buckets", known))
 		return;
-	}
-	out_str(out, ",\"mean\":");
-	out_json_double(out, (double)row->sum / (double)row->count);
-	out_str(out, ",\"stddev\":");
-	out_json_double(out, stat_deviation(row));
-	out_str(out, ",\"buckets\":");
-	for (size_t i = 0; i < ETAP_LINEAR_BUCKETS; i++) {
-		out_char(out, i ? ',' : '[');
-		out_u64(out, row->linear[i]);
-	}
-	out_char(out, ']');
+	json_array(json, "buckets");
+	for (size_t i = 0; i < ETAP_LINEAR_BUCKETS; i++)
+		json_u64(json, NULL, row->linear[i]);
+	json_end_array(json);
 }
 
 void stat_print_json(struct out *out, const struct stats *stats, const struct stat_view *view)
 {
+	struct json *const json = &(struct json){ .out = out };
+
 	for (size_t i = 0; i < stats->count; i++) {
 		const struct stat_row *row = stats->rows[i];
 
-		out_str(out, "{\"event\":");
-		out_json(out, row->event->name);
-		out_str(out, ",\"object\":");
-		out_json(out, row->object);
-		out_str(out, ",\"count\":");
-		out_u64(out, row->count);
-		out_str(out, ",\"per_second\":");
-		out_json_double(out, rate(row, view));
-		json_values(out, stats, row);
-		out_printf(out, ",\"bounds\":%s,\"source\":\"%s\",\"incomplete\":",
-			   row->bounds ? "true" : "false", row->total ? "totals" : "records");
-		out_u64(out, row->incomplete);
-		out_str(out, ",\"from\":");
-		out_u64(out, view->from);
-		out_str(out, ",\"to\":");
-		out_u64(out, view->to);
-		out_str(out, ",\"lost\":");
-		out_u64(out, view->lost);
-		out_str(out, "}\n");
+		json_object(json, NULL);
+		json_text(json, "event", row->event->name);
+		json_text(json, "object", row->object);
+		json_u64(json, "count", row->count);
+		json_double(json, "per_second", rate(row, view));
+		json_values(json, stats, row);
+		json_bool(json, "bounds", row->bounds);
+		json_text(json, "source", row->total ? "totals" : "records");
+		json_u64(json, "incomplete", row->incomplete);
+		json_u64(json, "from", view->from);
+		json_u64(json, "to", view->to);
+		json_u64(json, "lost", view->lost);
+		json_end_object(json);
+		json_end_line(json);
 	}
 }

@@ -2,54 +2,29 @@
 /* A request as one line of JSON. Every key is always there, and null where it does not apply. */
 #include "print/why/print.h"
 #include "print/why/words.h"
+#include "util/json.h"
 
 /* Deeper steps are left out, as JSON readers limit nesting. */
 #define MAX_JSON_DEPTH 40
 
-static void number(struct out *out, const char *key, uint64_t value)
+static void who_keys(struct json *json, const struct why_who *who)
 {
-	out_str(out, key);
-	out_u64(out, value);
+	json_u64(json, "pid", who->pid);
+	json_u64(json, "tid", who->tid);
+	json_text(json, "comm", who->key ? who->comm : "???");
 }
 
-static void number_or_null(struct out *out, const char *key, uint64_t value)
+static void who_object(struct json *json, const char *key, const struct why_who *who)
 {
-	out_str(out, key);
-	if (value)
-		out_u64(out, value);
-	else
-		out_str(out, "null");
+	json_object(json, key);
+	who_keys(json, who);
+	json_end_object(json);
 }
 
-static void flag(struct out *out, const char *key, bool value)
+static void who_or_null(struct json *json, const char *key, const struct why_who *who)
 {
-	out_str(out, key);
-	out_str(out, value ? "true" : "false");
-}
-
-static void text(struct out *out, const char *key, const char *value)
-{
-	out_str(out, key);
-	out_json(out, value);
-}
-
-static void who_keys(struct out *out, const struct why_who *who)
-{
-	number(out, "\"pid\":", who->pid);
-	number(out, ",\"tid\":", who->tid);
-	text(out, ",\"comm\":", who->key ? who->comm : "???");
-}
-
-static void who_or_null(struct out *out, const char *key, const struct why_who *who)
-{
-	out_str(out, key);
-	if (!who->key) {
-		out_str(out, "null");
-		return;
-	}
-	out_char(out, '{');
-	who_keys(out, who);
-	out_char(out, '}');
+	if (json_known(json, key, who->key))
+		who_object(json, key, who);
 }
 
 static const char *state_name(enum why_state state)
@@ -79,89 +54,95 @@ static const char *state_name(enum why_state state)
 	return names[state];
 }
 
-static void path(struct out *out, const struct why_request *request)
+/* Ends steps and their lists of steps, until only @depth of them are open. */
+static void end_steps(struct json *json, unsigned int *open, unsigned int depth)
+{
+	for (; *open > depth; --*open) {
+		json_end_array(json);
+		json_end_object(json);
+	}
+}
+
+static void path(struct json *json, const struct why_request *request)
 {
 	unsigned int open = 0;
 
-	out_str(out, ",\"path\":[");
+	json_array(json, "path");
 	for (size_t i = 0; i < request->nr_steps; i++) {
 		const struct why_step *step = &request->steps[i];
-		bool follows = open > step->depth;
 
 		if (step->depth >= MAX_JSON_DEPTH)
 			continue;
-		for (; open > step->depth; open--)
-			out_str(out, "]}");
-		number(out, follows ? ",{\"ns\":" : "{\"ns\":", step->ns);
-		text(out, ",\"cause\":", why_cause_name(step->cause));
-		text(out, ",\"state\":", state_name(step->state));
-		out_char(out, ',');
-		who_keys(out, &step->who);
-		who_or_null(out, ",\"other\":", &step->other);
-		who_or_null(out, ",\"for\":", &step->client);
-		number_or_null(out, ",\"request\":", step->request);
-		text(out, ",\"detail\":", step->detail);
-		text(out, ",\"span\":", step->span);
-		text(out, ",\"function\":", step->function);
-		flag(out, ",\"guess\":", step->guess);
-		out_str(out, ",\"steps\":[");
+		end_steps(json, &open, step->depth);
+		json_object(json, NULL);
+		json_u64(json, "ns", step->ns);
+		json_text(json, "cause", why_cause_name(step->cause));
+		json_text(json, "state", state_name(step->state));
+		who_keys(json, &step->who);
+		who_or_null(json, "other", &step->other);
+		who_or_null(json, "for", &step->client);
+		json_u64_or_null(json, "request", step->request, step->request);
+		json_text(json, "detail", step->detail);
+		json_text(json, "span", step->span);
+		json_text(json, "function", step->function);
+		json_bool(json, "guess", step->guess);
+		json_array(json, "steps");
 		open++;
 	}
-	for (; open; open--)
-		out_str(out, "]}");
-	out_char(out, ']');
+	end_steps(json, &open, 0);
+	json_end_array(json);
 }
 
-static void culprit(struct out *out, const struct why_request *request)
+static void culprit(struct json *json, const struct why_request *request)
 {
 	const struct why_culprit *culprit = &request->culprit;
 
-	out_str(out, ",\"culprit\":{");
-	who_keys(out, &culprit->who);
-	text(out, ",\"cause\":", why_cause_name(culprit->cause));
-	who_or_null(out, ",\"for\":", &culprit->client);
-	number_or_null(out, ",\"request\":", culprit->request);
-	number(out, ",\"ns\":", culprit->ns);
-	text(out, ",\"through\":", why_cause_name(culprit->through));
-	text(out, ",\"doing\":", why_cause_name(request->steps[culprit->step].cause));
-	text(out, ",\"detail\":", request->steps[culprit->step].detail);
-	flag(out, ",\"guess\":", culprit->guess);
-	out_char(out, '}');
+	json_object(json, "culprit");
+	who_keys(json, &culprit->who);
+	json_text(json, "cause", why_cause_name(culprit->cause));
+	who_or_null(json, "for", &culprit->client);
+	json_u64_or_null(json, "request", culprit->request, culprit->request);
+	json_u64(json, "ns", culprit->ns);
+	json_text(json, "through", why_cause_name(culprit->through));
+	json_text(json, "doing", why_cause_name(request->steps[culprit->step].cause));
+	json_text(json, "detail", request->steps[culprit->step].detail);
+	json_bool(json, "guess", culprit->guess);
+	json_end_object(json);
 }
 
 void print_json_start(struct out *out, const struct why_request *request)
 {
-	number(out, "{\"request\":", request->number);
-	text(out, ",\"kind\":", why_kind_name(request->kind));
-	text(out, ",\"name\":", request->name);
-	out_str(out, ",\"client\":{");
-	who_keys(out, &request->client);
-	who_or_null(out, "},\"server\":", &request->server);
-	text(out, ",\"peer\":", request->peer);
-	number(out, ",\"time\":", request->start);
-	number(out, ",\"latency_ns\":", request->latency);
-	culprit(out, request);
-	path(out, request);
-	number_or_null(out, ",\"parent\":", request->parent);
-	flag(out, ",\"parent_guess\":", request->parent_guessed);
-	out_str(out, request->voucher ? ",\"voucher\":\"" : ",\"voucher\":null");
-	if (request->voucher) {
-		out_hex_upper(out, request->voucher, 16);
-		out_char(out, '"');
-	}
-	out_str(out, request->text_size ? ",\"payload\":" : ",\"payload\":null");
-	if (request->text_size)
-		out_json_n(out, request->text, request->text_size);
-	flag(out, ",\"began_earlier\":", request->began_earlier);
-	flag(out, ",\"unfinished\":", request->unfinished);
-	flag(out, ",\"estimated\":", request->sampled);
-	number(out, ",\"guesses\":", request->guesses);
-	number(out, ",\"lost\":", request->lost);
+	struct json *const json = &(struct json){ .out = out };
+
+	json_object(json, NULL);
+	json_u64(json, "request", request->number);
+	json_text(json, "kind", why_kind_name(request->kind));
+	json_text(json, "name", request->name);
+	who_object(json, "client", &request->client);
+	who_or_null(json, "server", &request->server);
+	json_text(json, "peer", request->peer);
+	json_u64(json, "time", request->start);
+	json_u64(json, "latency_ns", request->latency);
+	culprit(json, request);
+	path(json, request);
+	json_u64_or_null(json, "parent", request->parent, request->parent);
+	json_bool(json, "parent_guess", request->parent_guessed);
+	if (json_known(json, "voucher", request->voucher))
+		json_hex_upper(json, "voucher", request->voucher, 16);
+	json_text_n(json, "payload", request->text_size ? request->text : NULL, request->text_size);
+	json_bool(json, "began_earlier", request->began_earlier);
+	json_bool(json, "unfinished", request->unfinished);
+	json_bool(json, "estimated", request->sampled);
+	json_u64(json, "guesses", request->guesses);
+	json_u64(json, "lost", request->lost);
 }
 
 void print_json_end(struct out *out, uint64_t usual, const char *saved)
 {
-	number_or_null(out, ",\"usual_ns\":", usual);
-	text(out, ",\"saved\":", saved);
-	out_str(out, "}\n");
+	struct json *const json = &(struct json){ .out = out, .after_value = true };
+
+	json_u64_or_null(json, "usual_ns", usual, usual);
+	json_text(json, "saved", saved);
+	json_end_object(json);
+	json_end_line(json);
 }
