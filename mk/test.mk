@@ -15,21 +15,25 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(call objects,tests/unit/%.c tests/lib/un
 RUN_TESTS = @tests/runner/test -t '$(T)'
 
 .PHONY: test test-unit test-host test-guest test-debug test-arm64 test-install abi-baseline
-.PHONY: stress bench lint lint-flags format
-test: setup-test
+.PHONY: setup-runner stress bench lint lint-flags format
+# The runner installs the rest, and times that.
+setup-runner:
+	@test -x /usr/bin/python3 || mk/setup guest
+
+test: setup-runner
 	$(RUN_TESTS) -k '$(K)' lint unit host guest
 
-test-unit test-host: test-%: setup-test
+test-unit test-host: test-%: setup-runner
 	$(RUN_TESTS) $*
 
-test-guest: setup-test
+test-guest: setup-runner
 	$(RUN_TESTS) -k '$(GUEST_KERNEL)' guest
 
-test-debug: setup-test
+test-debug: setup-runner
 	$(RUN_TESTS) -k debug guest
 
 # Ten minutes of storm on each of two kernels, then loads and unloads, and failing allocations.
-stress: setup-test
+stress: setup-runner
 	@tests/runner/test -t 'stress/storm stress/reload' -k $(GUEST_KERNEL) guest
 	@ETAP_STRESS_LOADS=$${ETAP_STRESS_LOADS:-100} tests/runner/test -k debug guest \
 		-t 'stress/storm stress/reload stress/allocations'

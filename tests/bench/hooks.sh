@@ -5,7 +5,7 @@
 tracing=/sys/kernel/tracing
 
 # The best of three has no other thread's work in it.
-trip() { for _ in 1 2 3; do ping_pong pipe 2000; done | sort -n | head -1; }
+trip() { for _ in 1 2 3; do ping_pong pipe 2000; done | sort -n | sed -n 1p; }
 added() { awk "BEGIN { printf \"%.0f\", ($1 - $2) / ${3:-1} }"; }
 
 bare=$(trip)
@@ -13,7 +13,7 @@ load-etap
 loaded=$(trip)
 etap enable -q --mode both '*'
 etap disable -q --all
-wait_for sh -c 'etap info --json | grep -q "\"hooks\":0"'
+wait_for prints '"hooks":0' etap info --json
 again=$(trip)
 row "module loaded, all off: added to a pipe round trip" instructions "$(added "$loaded" "$bare")" "" "" "<=10"
 row "likewise, after every event was on" instructions "$(added "$again" "$bare")" "" "" "<=10"

@@ -34,7 +34,7 @@ their_switches=$(switches)
 events=(-e sched_switch -e sched_waking -e 'sys_*_read' -e 'sys_*_write')
 trace-cmd start "${events[@]}"
 their_trips=$(trips)
-their_recorded_trips=$(trace-cmd record -q -o trips.dat "${events[@]}" ping_pong pipe 20000 | grep -m1 '^[0-9]*\.[0-9]*$')
+their_recorded_trips=$(trace-cmd record -q -o trips.dat "${events[@]}" ping_pong pipe 20000 | grep '^[0-9]*\.[0-9]*$' | sed -n 1p)
 trace-cmd reset
 
 row "sched.switch" instructions "$(added "$our_switches" "$plain_switches" 2)" \

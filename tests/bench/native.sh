@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The library's half of an event on the real processor, beside a bare counter read and LTTng-UST.
-least() { for _ in 1 2 3 4 5; do "$@"; done | sort -g | head -1; }
+least() { for _ in 1 2 3 4 5; do "$@"; done | sort -g | sed -n 1p; }
 
 ours=$(least stand_in event 10000000)
 counter=$(least stand_in counter 10000000)

@@ -12,5 +12,5 @@ sleep 1.5
 read -r after _ <"/proc/$pid/schedstat"
 kill "$pid"
 tail --pid="$pid" -s 0.1 -f /dev/null
-records=$(etap info --json "$OUT/redis.etap" | grep -oP '"records":\K\d+' | head -1)
+records=$(etap info --json "$OUT/redis.etap" | grep -oP '"records":\K\d+' | sed -n 1p)
 row "the recorder's own work for a record" instructions $(((after - before) / records))

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 # What every shell test and benchmark starts with. A command that fails ends the test.
-set -eEu
+set -eEu -o pipefail
 trap 'echo "FAIL: ${BASH_SOURCE[0]##*/}:$LINENO: status $?: $BASH_COMMAND" >&2' ERR
 
 fail() {
@@ -32,6 +32,12 @@ has() {
 lacks() {
 	[ -r "$1" ] || fail "cannot read $1"
 	! grep -aE -m3 -- "$2" "$1" >&2 || fail "/$2/ is in $1"
+}
+
+# prints REGEX COMMAND...: whether the command succeeds and prints a match
+prints() {
+	local output
+	output=$("${@:2}") && grep -aEq -- "$1" <<<"$output"
 }
 
 # exits STATUS COMMAND...: leaves its output in ./stdout and ./stderr

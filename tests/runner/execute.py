@@ -19,6 +19,7 @@ from machine import TROUBLE  # noqa: E402
 
 RESULTS = BUILD / "results"
 SKIPPED = 77
+JOBS = int(os.environ.get("JOBS") or os.cpu_count() or 1)
 
 
 @dataclass
@@ -126,10 +127,9 @@ def in_guests(kernel, cases, label):
             waiting = waiting[len(results):]
 
 
-def make(*targets, jobs=None):
+def make(*targets, jobs=JOBS):
     """Builds, and gives a Result only if that fails."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
-    jobs = jobs or os.environ.get("JOBS") or os.cpu_count()
     program = ROOT / "tests/vm/arm64" if "K=arm64" in targets else "make"
     done = subprocess.run([ROOT / "tests/vm/politely", program, "-s", f"-j{jobs}", "-C", ROOT, *targets],
                           env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)

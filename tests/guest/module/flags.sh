@@ -4,5 +4,5 @@
 classic_calls flags
 etapdump --json >"$OUT/dump"
 etap disable '*'
-unhooked() { etap info | grep -Eq '^hooks attached +0'; }
+unhooked() { prints '^hooks attached +0' etap info; }
 wait_for unhooked

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Random calls and staging pages, with and without rights, harm neither the kernel nor a reader.
+# tags: alsodebug
 # timeout: 200
 seed=${ETAP_TEST_SEED:-1}
 count=$(scale 3000 100000 1500)

@@ -8,7 +8,7 @@ capture() {
 	etap record -o "$OUT/$1.etap" -e user -- probe_clock "${@:2}" >truth
 	cp truth "$OUT/$1.truth"
 }
-clock_is() { etap info | grep -Eq "^clock +$1"; }
+clock_is() { prints "^clock +$1" etap info; }
 
 capture counter
 clock_is counter

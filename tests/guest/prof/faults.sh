@@ -22,7 +22,7 @@ between 5 "$saved" 200 "samples from before the disk filled"
 between 3 "$(samples seventy --label later)" 200 "samples from while it was full"
 
 spoilt=$(etapctl epoch)
-yes | head -c 9000 >"db/$spoilt.db"
+head -c 9000 <(yes) >"db/$spoilt.db"
 etapctl label after ./work split 200 >/dev/null
 between 3 "$(samples seventy --label after 2>stderr)" 200 "samples after the open epoch was damaged"
 has stderr "$spoilt.db: the file is damaged"

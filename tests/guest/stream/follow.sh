@@ -13,7 +13,7 @@ kill -INT $follower
 wait $follower
 has banner '10 records, 0 lost'
 # The best delay, as a loaded machine may hold up any one.
-between 0 "$(sort -n delays | head -1)" 100000 "the delay in microseconds"
+between 0 "$(sort -n delays | sed -n 1p)" 100000 "the delay in microseconds"
 
 etapdump -q -n -e sched.switch -e sched.waking --duration 500ms >dump &
 follower=$!

@@ -4,7 +4,7 @@
 clocks=/sys/devices/system/clocksource/clocksource0
 cpu=/sys/devices/system/cpu/cpu1/online
 first=$(cat $clocks/current_clocksource)
-other=$(tr ' ' '\n' <$clocks/available_clocksource | grep -vxm1 "$first") || other=$first
+other=$(grep -vxm1 "$first" <(tr ' ' '\n' <$clocks/available_clocksource)) || other=$first
 
 # CPU 1 has no buffer when the capture starts.
 echo 0 >$cpu
@@ -24,7 +24,7 @@ echo 1 >$cpu
 taskset -c 1 stream-ticks returned 2
 echo "$other" >$clocks/current_clocksource
 changed() {
-	etap info | grep -q '^clock  *monotonic'
+	prints '^clock +monotonic' etap info
 }
 [ "$other" = "$first" ] || wait_for changed
 stream-ticks other 2

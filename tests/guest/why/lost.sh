@@ -8,7 +8,7 @@
 
 has_caught_up() {
 	etapdump -q -e etap.lost -e task.exec lost.etap 2>/dev/null >events
-	grep -q etap.lost events && tail -n 1 events | grep -q task.exec
+	grep -q etap.lost events && prints task.exec tail -n 1 events
 }
 
 overflow() {
