@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* The table of sends that wait for their receives. */
+/* Names the sender and the receiver of each message. */
 #include "analysis/messages/messages.h"
 
-#include <stdlib.h>
 #include <sys/param.h>
 
-#include "util/xtable.h"
+static void hand_over(void *context, const void *message)
+{
+	const struct messages *messages = context;
+
+	messages->done(messages->context, message);
+}
 
 void messages_start(struct messages *messages, struct trace *trace,
 		    void (*done)(void *context, const struct message *message), void *context)
@@ -13,33 +17,12 @@ void messages_start(struct messages *messages, struct trace *trace,
 	const struct trace_meta *meta = trace_meta(trace);
 
 	*messages = (struct messages){ .trace = trace, .done = done, .context = context };
+	messages->sends = (struct sends){ .entry_size = sizeof(struct message),
+					  .done = hand_over,
+					  .context = messages };
 	/* In a snapshot of buffers that wrapped, some CPUs' records begin later than others'. */
 	if (meta->covered > meta->start)
 		messages->lost_until = meta->covered;
-}
-
-/* @message is the first pending piece of its id. */
-static void retire(struct messages *messages, struct message *message)
-{
-	struct message *latest = map_get(&messages->by_id, message->id);
-
-	if (latest == message)
-		map_remove(&messages->by_id, message->id);
-	else
-		latest->next_piece = message->next_piece;
-	*(message->older ? &message->older->newer : &messages->oldest) = message->newer;
-	*(message->newer ? &message->newer->older : &messages->newest) = message->older;
-	messages->pending--;
-	messages->done(messages->context, message);
-	message->newer = messages->spare;
-	messages->spare = message;
-}
-
-static struct message *first_piece(const struct messages *messages, uint64_t id)
-{
-	const struct message *latest = map_get(&messages->by_id, id);
-
-	return latest ? latest->next_piece : NULL;
 }
 
 /* Charges the latest read, which the caller has now seen, to the pieces that it took. */
@@ -52,32 +35,10 @@ static void settle(struct messages *messages)
 	while (piece) {
 		struct party receiver = piece->receiver;
 
-		if (bytes < piece->unread) {
-			piece->unread -= bytes;
-			return;
-		}
-		bytes -= piece->unread;
-		piece->unread = 0;
-		retire(messages, piece);
-		piece = bytes ? first_piece(messages, piece->id) : NULL;
+		piece = sends_take(&messages->sends, piece, &bytes);
 		if (piece)
 			piece->receiver = receiver;
 	}
-}
-
-static void enqueue(struct messages *messages, struct message *message)
-{
-	struct map_slot *slot = xmap_insert(&messages->by_id, message->id);
-	struct message *latest = slot->pointer;
-
-	message->next_piece = latest ? latest->next_piece : message;
-	if (latest)
-		latest->next_piece = message;
-	slot->pointer = message;
-	message->older = messages->newest;
-	*(message->older ? &message->older->newer : &messages->oldest) = message;
-	messages->newest = message;
-	messages->pending++;
 }
 
 static uint8_t type_of(const struct etap_ev_message *event, const struct etap_channel_name *channel)
@@ -95,18 +56,15 @@ struct message *messages_send(struct messages *messages, const struct trace_reco
 	struct message *message;
 
 	settle(messages);
-	if (messages->pending == MESSAGES_MAX_PENDING) {
-		messages->forgotten += messages->oldest->receiver.kind != PARTY_REMOTE;
-		retire(messages, messages->oldest);
+	if (sends_are_full(&messages->sends)) {
+		const struct message *oldest = (const struct message *)messages->sends.oldest;
+
+		messages->forgotten += oldest->receiver.kind != PARTY_REMOTE;
 	}
-	message = messages->spare;
-	if (message)
-		messages->spare = message->newer;
-	else
-		message = xmalloc(sizeof(*message));
+	message = sends_add(&messages->sends, send->id, send->bytes);
 	*message = (struct message){
-		.number = ++messages->sends,
-		.id = send->id,
+		.pending = message->pending,
+		.number = ++messages->last_number,
 		.time = record->time,
 		.voucher = send->voucher,
 		.channel = send->channel,
@@ -117,13 +75,11 @@ struct message *messages_send(struct messages *messages, const struct trace_reco
 		.receiver = send->signal ? party_of_key(trace, send->target, record->time) :
 					   party_at_end(trace, channel, !send->end, record->time),
 		.bytes = send->bytes,
-		.unread = send->bytes,
 		.flags = send->flags,
 		.type = type_of(send, channel),
 		.end = send->end,
 		.signal = send->signal,
 	};
-	enqueue(messages, message);
 	return message;
 }
 
@@ -149,7 +105,7 @@ void messages_receive(struct messages *messages, const struct trace_record *reco
 	struct message *message;
 
 	settle(messages);
-	message = recv->id ? first_piece(messages, recv->id) : NULL;
+	message = recv->id ? sends_find(&messages->sends, recv->id) : NULL;
 	receipt->message = message;
 	receipt->receiver = party_of_task(trace, record->task, record->time);
 	if (!message) {
@@ -180,11 +136,11 @@ void messages_unsend(struct messages *messages, const struct trace_record *recor
 	struct message *message;
 
 	settle(messages);
-	message = first_piece(messages, unsent->id);
+	message = sends_find(&messages->sends, unsent->id);
 	if (!message)
 		return;
 	message->unsent = true;
-	retire(messages, message);
+	sends_drop(&messages->sends, message);
 }
 
 void messages_lose(struct messages *messages, const struct trace_record *record)
@@ -197,15 +153,5 @@ void messages_lose(struct messages *messages, const struct trace_record *record)
 void messages_finish(struct messages *messages)
 {
 	settle(messages);
-	for (struct message *message = messages->oldest, *next; message; message = next) {
-		next = message->newer;
-		messages->done(messages->context, message);
-		free(message);
-	}
-	for (struct message *message = messages->spare, *next; message; message = next) {
-		next = message->newer;
-		free(message);
-	}
-	messages->oldest = messages->newest = messages->spare = NULL;
-	map_free(&messages->by_id);
+	sends_finish(&messages->sends);
 }

@@ -185,7 +185,7 @@ static void on_done(void *context, const struct message *message)
 {
 	struct spy_line *send = waiting_send(context, message->note);
 
-	if (send && (message->unsent || (message->bytes && !message->unread))) {
+	if (send && (message->unsent || (message->bytes && !message->pending.unread))) {
 		send->peer = message->receiver;
 		send->message.unsent = message->unsent;
 		send->state &= ~WAITING;

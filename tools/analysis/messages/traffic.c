@@ -58,7 +58,7 @@ static void on_done(void *context, const struct message *message)
 	struct traffic_pair *pair;
 	bool first = !(message->flags & ETAP_IPC_PART);
 
-	if (message->receives || message->unsent || message->unread < message->bytes)
+	if (message->receives || message->unsent || message->pending.unread < message->bytes)
 		return;
 	pair = pair_of(context, &message->sender, &message->receiver, message->type, message->time,
 		       message->voucher);

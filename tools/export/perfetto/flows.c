@@ -43,7 +43,7 @@ static void write_send(void *context, const struct message *message)
 {
 	struct perfetto *perfetto = context;
 	struct etap_ev_message event = {
-		.id = message->id,
+		.id = message->pending.id,
 		.voucher = message->voucher,
 		.bytes = message->bytes,
 		.flags = message->flags,

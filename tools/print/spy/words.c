@@ -1,33 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* The names of parties, line types and flags. */
-#include <arpa/inet.h>
 #include <stdio.h>
 
+#include "util/address.h"
 #include "util/alloc.h"
 #include "print/spy/print.h"
-
-static const char *address_text(char text[PARTY_TEXT_SIZE], const struct party *party)
-{
-	static const uint8_t mapped[12] = { [10] = 0xff, [11] = 0xff };
-	bool four = !memcmp(party->address, mapped, sizeof(mapped));
-	bool brackets = !four && party->port;
-	char host[INET6_ADDRSTRLEN];
-	int size;
-
-	inet_ntop(four ? AF_INET : AF_INET6, party->address + (four ? sizeof(mapped) : 0), host,
-		  sizeof(host));
-	size = snprintf(text, PARTY_TEXT_SIZE, brackets ? "[%s]" : "%s", host);
-	if (party->port)
-		snprintf(text + size, PARTY_TEXT_SIZE - size, ":%u", party->port);
-	return text;
-}
 
 const char *party_text(char text[PARTY_TEXT_SIZE], const struct party *party)
 {
 	struct out out = { .data = text, .pos = text, .end = text + PARTY_TEXT_SIZE, .fd = -1 };
 
 	if (party->kind == PARTY_REMOTE)
-		return address_text(text, party);
+		return address_text(text, party->address, party->port);
 	if (party->kind != PARTY_PROCESS) {
 		out_str(&out, party->kind == PARTY_KERNEL ? "kernel" : "???");
 		return out_string(&out);
