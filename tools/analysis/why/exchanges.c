@@ -198,7 +198,7 @@ struct job *why_reply_sent(struct why *why, struct why_thread *thread,
 		relabel(why, thread, job);
 	why_job_answered(why, job);
 	why_job_ends(why, job, thread, why->now);
-	why_mark(why, thread, thread->span_job ?: thread->held, SEGMENT_REPLIED);
+	why_mark(why, thread, thread->span_job ?: thread->voucher_job, SEGMENT_REPLIED);
 	return job;
 }
 
@@ -255,7 +255,7 @@ void why_reply_read(struct why *why, struct why_thread *thread, struct connectio
 		parent = NULL;
 	if (parent)
 		parent->result_at = why->now;
-	segment = why_mark(why, thread, parent ? parent->id : thread->held, SEGMENT_RESULT);
+	segment = why_mark(why, thread, parent ? parent->id : thread->voucher_job, SEGMENT_RESULT);
 	segment->via = job->id;
 	segment->other = message->sender;
 	segment->sent = job->remote ? job->end : message->time;

@@ -160,18 +160,18 @@ static void signal_sent(struct why *why, struct why_thread *thread,
 	char text[16];
 
 	thread->woke = 0;
-	if (!sleep || (sleep->flags & SEGMENT_TOLD) || sleep == last_segment(woken) ||
+	if (!sleep || (sleep->flags & SEGMENT_WAKER_CONFIRMED) || sleep == last_segment(woken) ||
 	    (target && target->who.pid != woken->who.pid) ||
 	    why->now - sleep[1].start > NS_PER_S / 4)
 		return;
 	if (sleep->state == WHY_ON_TIMER && (data->flags & ETAP_IPC_KERNEL)) {
-		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_TOLD;
+		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_WAKER_CONFIRMED;
 	} else if (sleep->state == WHY_WAITING && sleep->other == thread->id) {
 		if (abbreviation)
 			snprintf(text, sizeof(text), "SIG%s", abbreviation);
 		else
 			snprintf(text, sizeof(text), "signal %u", data->signal);
-		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_TOLD;
+		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_WAKER_CONFIRMED;
 		sleep->detail = why_text_id(why, text, strlen(text));
 	}
 }
@@ -180,10 +180,11 @@ static void signal_sent(struct why *why, struct why_thread *thread,
 static bool hands_out_work(const struct why *why, const struct why_thread *thread,
 			   const struct connection *connection)
 {
-	const struct job *held = why_job(why, thread->held);
+	const struct job *adopted = why_job(why, thread->voucher_job);
 
-	return !connection->spoke[0] && !connection->spoke[1] && held && !held->began_earlier &&
-	       held->client == thread->id && why->now - held->start < 10 * NS_PER_MS;
+	return !connection->spoke[0] && !connection->spoke[1] && adopted &&
+	       !adopted->began_earlier && adopted->client == thread->id &&
+	       why->now - adopted->start < 10 * NS_PER_MS;
 }
 
 void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record)
@@ -206,7 +207,8 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 		message.request = end == connection->client_end;
 		if (message.request) {
 			message.job = thread->job;
-			message.job_guessed = thread->open_jobs > 1 && thread->job != thread->held;
+			message.job_guessed =
+				thread->open_jobs > 1 && thread->job != thread->voucher_job;
 			message.voucher = data->flags & ETAP_IPC_GUESS ? 0 : data->voucher;
 			message.lost_before = why->counts.lost;
 			message.answers_push = thread->read_push && connection->pushed;
@@ -243,7 +245,7 @@ static void explain_sleep(struct why_thread *thread, const struct connection *co
 	struct segment *sleep = why_last_sleep(thread);
 	bool by_network;
 
-	if (!sleep || (sleep->flags & SEGMENT_TOLD) || sleep == last_segment(thread) ||
+	if (!sleep || (sleep->flags & SEGMENT_WAKER_CONFIRMED) || sleep == last_segment(thread) ||
 	    sleep->state == WHY_LOCKED_OUT || sleep->state == WHY_ON_DISK)
 		return;
 	by_network = sleep->flags & SEGMENT_BY_NETWORK;
@@ -262,7 +264,7 @@ static void explain_sleep(struct why_thread *thread, const struct connection *co
 	} else {
 		return;
 	}
-	sleep->flags = (sleep->flags & ~SEGMENT_GUESS) | SEGMENT_TOLD;
+	sleep->flags = (sleep->flags & ~SEGMENT_GUESS) | SEGMENT_WAKER_CONFIRMED;
 }
 
 /* A new process that connects and then waits long for the first word is a worker. */

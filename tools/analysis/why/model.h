@@ -10,12 +10,13 @@
 #include <etap/ipc.h>
 
 #include "analysis/spans.h"
-#include "analysis/why/why.h"
+#include "analysis/why/job.h"
+#include "analysis/why/overlays.h"
 #include "util/xtable.h"
 #include "trace/clock.h"
 
-/* How long a request may be silent, and still go on. */
-#define QUIET (5 * NS_PER_S)
+/* Interrupts and spinning get a segment only once they have taken this much from a thread. */
+#define CARVE_GRAIN (100 * NS_PER_US)
 
 /* Walks may visit this many segments for each record, which keeps the whole run linear. */
 #define CREDIT_PER_RECORD 4
@@ -30,11 +31,13 @@
 /* What is known of a sleep. If a reply ended it, @via and @sent are set as for SEGMENT_RESULT. */
 #define SEGMENT_SLEEP 0x10
 #define SEGMENT_LISTENING 0x20 /* in poll() or the like, so any request could have woken it */
-#define SEGMENT_DEAF 0x40 /* in nanosleep() */
+#define SEGMENT_IN_NANOSLEEP 0x40
 #define SEGMENT_BY_NETWORK 0x80
 #define SEGMENT_BY_SIGNAL 0x100
-#define SEGMENT_TOLD 0x200 /* a message has shown what ended it */
+#define SEGMENT_WAKER_CONFIRMED 0x200 /* a message has shown what ended it */
 #define SEGMENT_GUESS 0x400
+/* Of a wait for a CPU: the thread was taken off it, and had not slept. */
+#define SEGMENT_PREEMPTED 0x800
 
 /* A stretch of a thread's life, up to the start of the next. */
 struct segment {
@@ -79,6 +82,7 @@ struct nesting {
 struct why_thread {
 	uint32_t id;
 	uint64_t serial, born;
+	uint64_t cgroup; /* 0 if not known */
 	struct why_who who;
 	char old_comm[20];
 	uint64_t renamed;
@@ -90,7 +94,7 @@ struct why_thread {
 	uint64_t touched;
 
 	uint32_t job; /* that it works for now */
-	uint32_t held; /* the job of its voucher */
+	uint32_t voucher_job; /* of the voucher that it has adopted */
 	uint32_t span_job;
 	uint32_t borrowed; /* the job of a voucher that came one way, over @borrowed_from */
 	uint64_t borrowed_from;
@@ -120,29 +124,6 @@ struct cpu {
 	struct moments runs;
 };
 
-/* A request, while it is open and for as long as a segment may name it. */
-struct job {
-	uint32_t id, parent;
-	uint64_t number, voucher;
-	uint64_t start, read, end; /* end is 0 until there is one */
-	uint64_t active; /* when anything last happened to it */
-	uint64_t lost_before, lost;
-	uint64_t connection;
-	uint64_t first_pause; /* the end of the reply's first burst */
-	uint32_t client, reader, replier,
-		first_replier; /* threads; a voucher ends with its replier */
-	uint32_t name, peer; /* texts */
-	uint32_t messages, pauses;
-	uint32_t holders, borrower;
-	uint32_t span_number, span_depth;
-	uint64_t result_at; /* when a reply was last read for it */
-	uint8_t kind; /* enum why_kind */
-	bool closed, counted, remote, guess, parent_guessed;
-	bool began_earlier, unfinished, doubtful; /* a doubtful one is not reported */
-	uint8_t text_size;
-	char *text;
-};
-
 struct gap {
 	uint64_t start, end;
 };
@@ -169,6 +150,8 @@ struct why {
 	size_t nr_gaps, gaps_capacity;
 	uint64_t old_gaps, blind_until;
 
+	struct overlays overlays;
+	struct detectors *detectors;
 	struct spans spans;
 	struct intern texts;
 	struct tree *tree;
@@ -191,6 +174,13 @@ static inline uint64_t later(uint64_t a, uint64_t b)
 uint32_t why_text_id(struct why *why, const char *text, size_t size);
 const char *why_text(const struct why *why, uint32_t id);
 
+#define WHY_LITERAL(why, literal) why_text_id(why, literal, sizeof(literal) - 1)
+
+static inline struct job *why_job(const struct why *why, uint32_t id)
+{
+	return id ? map_get(&why->jobs, id) : NULL;
+}
+
 /* threads.c */
 static inline struct why_thread *why_thread(const struct why *why, uint32_t id)
 {
@@ -207,6 +197,16 @@ static inline uint64_t segment_end(const struct why_thread *thread, const struct
 	return segment == last_segment(thread) ? UINT64_MAX : segment[1].start;
 }
 
+static inline bool is_asleep(const struct segment *segment)
+{
+	return segment->flags & SEGMENT_SLEEP;
+}
+
+static inline bool is_unrecorded(const struct segment *segment)
+{
+	return segment->state == WHY_LOST || segment->state == WHY_UNSEEN;
+}
+
 struct cpu *why_cpu(struct why *why, uint32_t number);
 struct why_thread *why_thread_by_key(struct why *why, uint32_t key);
 struct why_thread *why_thread_of(struct why *why, const struct trace_record *record);
@@ -217,6 +217,13 @@ struct segment *why_enter(struct why *why, struct why_thread *thread, enum why_s
 /* The same, to change the job or to leave a mark while the thread runs on. */
 struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t job,
 			 unsigned int mark);
+/* Says that the last @ns of a running thread went to something other than its own code. */
+void why_carve(struct why *why, struct why_thread *thread, enum why_state state, uint32_t detail,
+	       uint64_t ns);
+/* An interrupt or a timer's callback begins on the thread. */
+void why_nesting_open(struct why_thread *thread, struct nesting nesting);
+/* The innermost one that @opened_by began ends. Returns it, or NULL if none was open. */
+const struct nesting *why_nesting_close(struct why_thread *thread, uint16_t opened_by);
 /* The sleep that the thread has just come out of, or NULL. */
 struct segment *why_last_sleep(const struct why_thread *thread);
 /* The last one that starts before @time, or else the first. */
@@ -227,43 +234,10 @@ size_t why_moments_before(const struct moments *moments, uint64_t time);
 void why_thread_free(void *thread);
 
 /* sched.c */
-void why_feed_kernel(struct why *why, struct why_thread *thread, const struct trace_record *record);
+void why_feed_scheduler(struct why *why, struct why_thread *thread,
+			const struct trace_record *record);
 
-/* jobs.c */
-static inline struct job *why_job(const struct why *why, uint32_t id)
-{
-	return id ? map_get(&why->jobs, id) : NULL;
-}
-
-struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start);
-/* Whether one is the other, or was made for it. */
-bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b);
-void why_job_ends(struct why *why, struct job *job, const struct why_thread *thread, uint64_t time);
-void why_job_answered(struct why *why, struct job *job);
-/* Reports it, if it has an end. */
-void why_job_close(struct why *why, struct job *job);
-void why_job_free(void *job);
-
-/* holds.c */
-void why_feed_adopt(struct why *why, struct why_thread *thread, const struct etap_ev_adopt *adopt);
-void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record);
-void why_hold(struct why *why, struct why_thread *thread, struct job *job);
-void why_borrow(struct why *why, struct why_thread *thread, const struct etap_ev_message *message,
-		uint32_t sender, uint64_t sent);
-void why_voucher_settle(struct why *why, struct job *job);
-
-/* messages.c */
-void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record);
-void why_feed_receive(struct why *why, struct why_thread *thread,
-		      const struct trace_record *record);
-/* Forgets stale messages and connections. Returns when the oldest unread request was sent. */
-uint64_t why_messages_sweep(struct why *why);
-
-/* sweep.c */
-void why_sweep(struct why *why);
-void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const struct job *job));
-
-/* walk.c */
+/* path.c */
 void why_explain(struct why *why, const struct job *job, struct why_request *request);
 
 #endif

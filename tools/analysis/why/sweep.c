@@ -2,7 +2,7 @@
 /* Reports the requests that have gone quiet, and forgets what no open request needs. */
 #include <stdlib.h>
 
-#include "analysis/why/model.h"
+#include "analysis/why/causes/detector.h"
 
 #define DEFAULT_HISTORY (128UL << 20)
 /* Bytes from another machine are read at most this long after the wake-up that they cause. */
@@ -42,7 +42,7 @@ void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const s
 static bool has_ended(const struct why *why, const struct job *job)
 {
 	(void)why;
-	return job->end && !job->holders;
+	return job->end && !job->adopters;
 }
 
 static bool is_quiet(const struct why *why, const struct job *job)
@@ -120,7 +120,7 @@ static bool trim_job(struct map_slot *slot, void *context)
 {
 	struct trim *trim = context;
 	struct job *job = slot->pointer;
-	/* Of the many requests that a long one outlasts, the long ones matter to it. */
+	/* When memory is short, drop short finished requests first: they are rarely the culprit. */
 	bool minor = trim->why->last_number - job->number > trim->most &&
 		     (job->end - job->start) / NS_PER_MS * trim->most <
 			     trim->why->last_number - job->number;
@@ -147,6 +147,8 @@ static void trim_all(struct trim *trim)
 			trim_moments(trim, &why->cpus[i]->runs);
 		}
 	}
+	why->kept += why_overlays_forget(&why->overlays, trim->horizon, trim->most);
+	why->kept += why_detectors_forget(why, trim->horizon, trim->most);
 	while (old + 1 < why->nr_gaps && why->gaps[old].end < trim->horizon)
 		old++;
 	why->gaps = shorten(why->gaps, &why->nr_gaps, &why->gaps_capacity, old, sizeof(*why->gaps));

@@ -64,7 +64,7 @@ void why_thread_catch_up(struct why *why, struct why_thread *thread)
 		return;
 	if (thread->gaps_seen < why->old_gaps + why->nr_gaps && why->nr_gaps) {
 		gap = &why->gaps[later(thread->gaps_seen, why->old_gaps) - why->old_gaps];
-		thread->job = thread->held;
+		thread->job = thread->voucher_job;
 		thread->early = (struct wake){ 0 };
 		thread->depth = 0;
 		thread->lock = 0;
@@ -157,6 +157,38 @@ struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
 			memcpy(who.comm, thread->old_comm, sizeof(who.comm));
 	}
 	return who;
+}
+
+void why_nesting_open(struct why_thread *thread, struct nesting nesting)
+{
+	if (thread->depth == MAX_NESTING)
+		thread->depth = 0;
+	thread->nesting[thread->depth++] = nesting;
+}
+
+const struct nesting *why_nesting_close(struct why_thread *thread, uint16_t opened_by)
+{
+	for (unsigned int depth = thread->depth; depth--;) {
+		if (thread->nesting[depth].opened_by == opened_by) {
+			thread->depth = depth;
+			return &thread->nesting[depth];
+		}
+	}
+	return NULL;
+}
+
+void why_carve(struct why *why, struct why_thread *thread, enum why_state state, uint32_t detail,
+	       uint64_t ns)
+{
+	struct segment *segment;
+
+	if (thread->idle || last_segment(thread)->state != WHY_RUNNING)
+		return;
+	ns = earlier(ns, why->now - last_segment(thread)->start);
+	segment = why_enter(why, thread, state);
+	segment->start -= ns;
+	segment->detail = detail;
+	why_enter(why, thread, WHY_RUNNING);
 }
 
 struct segment *why_last_sleep(const struct why_thread *thread)

@@ -124,35 +124,6 @@ void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function)
 	}
 }
 
-static enum why_cause cause_of(enum why_state state)
-{
-	switch (state) {
-	case WHY_RUNNING:
-		return WHY_CPU;
-	case WHY_RUNNABLE:
-		return WHY_RUNQUEUE;
-	case WHY_IN_TRANSIT:
-	case WHY_BUSY:
-		return WHY_QUEUED;
-	case WHY_SPINNING:
-	case WHY_LOCKED_OUT:
-		return WHY_LOCK;
-	case WHY_ON_TIMER:
-		return WHY_TIMER;
-	case WHY_ON_DISK:
-		return WHY_DISK;
-	case WHY_ON_FAULT:
-		return WHY_FAULT;
-	case WHY_INTERRUPTED:
-	case WHY_ON_DEVICE:
-		return WHY_IRQ;
-	case WHY_ON_NETWORK:
-		return WHY_REMOTE;
-	default:
-		return WHY_UNKNOWN;
-	}
-}
-
 /*
  * Time on a CPU is named by how it hurt: as the lock that was held or the queue that stood still
  * meanwhile. Whatever a server did for another client counts as the queue.
@@ -168,12 +139,11 @@ static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *p
 				       .cause = step->cause,
 				       .guess = guess };
 
-	if (step->state == WHY_RUNNABLE && step->other.key) {
+	if (why_states[step->state].blame == WHY_BLAME_OTHER && step->other.key) {
 		culprit.who = step->other;
 		culprit.client = (struct why_who){ 0 };
 		culprit.request = 0;
-	} else if (parent && parent->state == WHY_BUSY && step->cause != WHY_UNKNOWN &&
-		   step->cause != WHY_REMOTE) {
+	} else if (parent && parent->state == WHY_BUSY && why_causes[step->cause].own_doing) {
 		culprit.cause = WHY_QUEUED;
 	} else if (parent && parent->state == WHY_LOCKED_OUT && step->state == WHY_RUNNING) {
 		culprit.cause = WHY_LOCK;
@@ -223,7 +193,7 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 		.pieces = node->pieces,
 		.depth = place.depth,
 		.state = node->key.state,
-		.cause = cause_of(node->key.state),
+		.cause = why_states[node->key.state].cause,
 		.guess = node->key.guess,
 	};
 	place.guess |= node->key.guess;

@@ -2,6 +2,7 @@
 /* The analysis's entry points: hands each record to the part that understands it. */
 #include <stdlib.h>
 
+#include "analysis/why/causes/detector.h"
 #include "analysis/why/tree.h"
 #include "profile/records.h"
 
@@ -22,15 +23,6 @@ const char *why_text(const struct why *why, uint32_t id)
 	return id ? intern_key(&why->texts, id) : NULL;
 }
 
-const char *why_cause_name(enum why_cause cause)
-{
-	static const char *const names[WHY_CAUSES] = { "cpu",	 "runqueue", "queued", "lock",
-						       "timer",	 "disk",     "fault",  "irq",
-						       "remote", "unknown" };
-
-	return names[cause];
-}
-
 const char *why_kind_name(enum why_kind kind)
 {
 	return kind == WHY_EXCHANGE ? "exchange" : kind == WHY_VOUCHER ? "voucher" : "span";
@@ -44,6 +36,7 @@ struct why *why_new(struct trace *trace, const struct why_options *options)
 	why->options = *options;
 	why->credit = MAX_CREDIT;
 	why->tree = why_tree_new();
+	why->detectors = why_detectors_new();
 	return why;
 }
 
@@ -100,7 +93,7 @@ static void feed_thread(struct why *why, struct why_thread *thread,
 		why_feed_adopt(why, thread, record->data);
 		break;
 	case ETAP_EV_TASK_EXIT:
-		why_hold(why, thread, NULL);
+		why_adopt(why, thread, NULL);
 		/* fall through */
 	case ETAP_EV_TASK_EXEC:
 		spans_feed(&why->spans, record);
@@ -136,8 +129,10 @@ void why_feed(struct why *why, const struct trace_record *record)
 	thread = why_thread_of(why, record);
 	if (record->id != ETAP_EV_SCHED_SWITCH && record->id != ETAP_EV_SCHED_WAKING)
 		thread->covered = true;
-	if (why->now >= why->blind_until && !(record->flags & TRACE_RECORD_LATE))
-		why_feed_kernel(why, thread, record);
+	if (why->now >= why->blind_until && !(record->flags & TRACE_RECORD_LATE)) {
+		why_feed_scheduler(why, thread, record);
+		why_detectors_feed(why, thread, record);
+	}
 	if (record->id == ETAP_EV_IPC_SEND)
 		why_feed_send(why, thread, record);
 	else if (!thread->idle)
@@ -148,7 +143,7 @@ void why_feed(struct why *why, const struct trace_record *record)
 
 static bool is_awaited(const struct why *why, const struct job *job)
 {
-	return job->end && !job->holders && job->end - job->start >= why->options.hurry_over &&
+	return job->end && !job->adopters && job->end - job->start >= why->options.hurry_over &&
 	       why->now - job->active >= HURRIED_QUIET;
 }
 
@@ -201,6 +196,8 @@ void why_free(struct why *why)
 	spans_finish(&why->spans, why->now);
 	intern_free(&why->texts);
 	why_tree_free(why->tree);
+	why_detectors_free(why->detectors);
+	why_overlays_free(&why->overlays);
 	free(why->gaps);
 	free(why);
 }

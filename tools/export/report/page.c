@@ -4,6 +4,7 @@
 
 #include <time.h>
 
+#include "analysis/why/states.h"
 #include "util/parse.h"
 
 static const char head[] =
@@ -34,7 +35,7 @@ static const char frame_style[] =
 	"var(--part) 18px "
 	"no-repeat}\n";
 
-/* The colours of causes differ in lightness too, and no bar relies on its colour alone. */
+/* No bar relies on its colour alone. */
 static const char request_style[] =
 	"details{background:var(--card);border:1px solid var(--rule);border-radius:8px;"
 	"margin:10px 0;padding:8px 12px}\n"
@@ -48,11 +49,7 @@ static const char request_style[] =
 	".lane i{position:absolute;top:3px;height:13px;min-width:2px;border-radius:2px}\n"
 	".deep .lane i{top:5px;height:9px}\n"
 	".key{font-size:12px;margin-top:6px}.key span{margin-right:14px;white-space:nowrap}\n"
-	".key i{display:inline-block;width:10px;height:10px;margin-right:4px;border-radius:2px}\n"
-	".c0{background:#2fa36b}.c1{background:#e3a008}.c2{background:#4f9be8}\n"
-	".c3{background:#e5534b}.c4{background:#9a7be0}.c5{background:#b5793f}\n"
-	".c6{background:#e07bb5}.c7{background:#e8792b}.c8{background:#2bb3bd}\n"
-	".c9{background:#8b949e}\n";
+	".key i{display:inline-block;width:10px;height:10px;margin-right:4px;border-radius:2px}\n";
 
 static void write_wall_time(struct out *out, int64_t ns)
 {
@@ -88,7 +85,10 @@ void page_begin(const struct page *page)
 	const struct trace_meta *meta = trace_meta(page->job->trace);
 	struct out *out = page->out;
 
-	out_printf(out, "%s<style>\n%s%s</style>\n<title>", head, frame_style, request_style);
+	out_printf(out, "%s<style>\n%s%s", head, frame_style, request_style);
+	for (int cause = 0; cause < WHY_CAUSES; cause++)
+		out_printf(out, ".c%d{background:%s}\n", cause, why_causes[cause].colour);
+	out_str(out, "</style>\n<title>");
 	out_html(out, basename(page->job->input));
 	out_str(out, " - ETAP report</title></head>\n<body><header><h1>");
 	out_html(out, basename(page->job->input));

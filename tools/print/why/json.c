@@ -27,33 +27,6 @@ static void who_or_null(struct json *json, const char *key, const struct why_who
 		who_object(json, key, who);
 }
 
-static const char *state_name(enum why_state state)
-{
-	static const char *const names[] = {
-		[WHY_RUNNING] = "running",
-		[WHY_INTERRUPTED] = "interrupted",
-		[WHY_SPINNING] = "spinning",
-		[WHY_RUNNABLE] = "runnable",
-		[WHY_IN_TRANSIT] = "in_transit",
-		[WHY_BUSY] = "busy",
-		[WHY_WAITING] = "waiting",
-		[WHY_LOCKED_OUT] = "locked_out",
-		[WHY_ON_TIMER] = "on_timer",
-		[WHY_ON_DISK] = "on_disk",
-		[WHY_ON_FAULT] = "on_fault",
-		[WHY_ON_DEVICE] = "on_device",
-		[WHY_ON_NETWORK] = "on_network",
-		[WHY_UNBORN] = "unborn",
-		[WHY_SET_ASIDE] = "set_aside",
-		[WHY_ASLEEP] = "asleep",
-		[WHY_LOST] = "lost",
-		[WHY_UNSEEN] = "unseen",
-		[WHY_OTHERS] = "others",
-	};
-
-	return names[state];
-}
-
 /* Ends steps and their lists of steps, until only @depth of them are open. */
 static void end_steps(struct json *json, unsigned int *open, unsigned int depth)
 {
@@ -77,7 +50,7 @@ static void path(struct json *json, const struct why_request *request)
 		json_object(json, NULL);
 		json_u64(json, "ns", step->ns);
 		json_text(json, "cause", why_cause_name(step->cause));
-		json_text(json, "state", state_name(step->state));
+		json_text(json, "state", why_states[step->state].name);
 		who_keys(json, &step->who);
 		who_or_null(json, "other", &step->other);
 		who_or_null(json, "for", &step->client);

@@ -2,6 +2,8 @@
 /* Puts requests, steps and verdicts into words. */
 #include "print/why/words.h"
 
+#include <strings.h>
+
 void words_who(struct out *out, const struct why_who *who)
 {
 	if (!who->key) {
@@ -71,87 +73,59 @@ void words_where(struct out *out, const struct why_step *step)
 		out_str(out, step->state == WHY_ON_NETWORK ? "network" : "-");
 }
 
-static void woken_by(struct out *out, const struct why_step *step)
+static bool can_fill(const struct why_step *step, char blank)
 {
-	out_str(out, "blocked; woken by ");
-	if (step->detail) {
-		out_text(out, step->detail);
-		if (strncmp(step->detail, "SIG", 3) != 0 && strncmp(step->detail, "signal", 6) != 0)
-			out_str(out, " data");
-		out_str(out, " from ");
+	switch (blank) {
+	case 'd':
+	case 'm':
+		return step->detail;
+	case 'f':
+		return step->function;
+	case 'o':
+		return step->other.key;
+	default:
+		return step->who.pid;
 	}
-	words_who(out, &step->other);
+}
+
+static void fill(struct out *out, const struct why_step *step, char blank)
+{
+	if (blank == 'o')
+		words_who(out, &step->other);
+	else if (blank == 'p')
+		out_u64(out, step->who.pid);
+	else
+		text_after(out, "", blank == 'f' ? step->function : step->detail);
+	if (blank == 'm' && strncasecmp(step->detail, "sig", 3) != 0)
+		out_str(out, " data");
+}
+
+/* Writes one of the phrases of the table of states, whose form states.h describes. */
+static void phrase(struct out *out, const char *text, const struct why_step *step)
+{
+	for (; *text; text++) {
+		if (*text == '[') {
+			size_t first = strcspn(text, "|]");
+			bool filled = true;
+
+			for (size_t i = 0; i < first; i++)
+				filled &= text[i] != '%' || can_fill(step, text[i + 1]);
+			text += filled ? 0 : first;
+		} else if (*text == '|') {
+			text += strcspn(text, "]");
+		} else if (*text == '%') {
+			fill(out, step, *++text);
+		} else if (*text != ']') {
+			out_char(out, *text);
+		}
+	}
 }
 
 static void state_of(struct out *out, const struct why_step *step)
 {
-	switch ((enum why_state)step->state) {
-	case WHY_RUNNING:
-		out_str(out, "running");
-		text_after(out, ", hottest in ", step->function);
-		break;
-	case WHY_INTERRUPTED:
-		out_str(out, "interrupted");
-		text_after(out, " by ", step->detail);
-		break;
-	case WHY_SPINNING:
-		out_str(out, "spinning on a kernel lock");
-		break;
-	case WHY_RUNNABLE:
-		out_str(out, step->other.key ? "runnable" : "runnable, waiting for a CPU");
-		name_after(out, ", behind ", &step->other);
-		break;
-	case WHY_IN_TRANSIT:
-		out_str(out, "sent, not yet read");
-		break;
-	case WHY_BUSY:
-		out_str(out, step->client.key || step->request ? "busy" : "busy with other work");
-		break;
-	case WHY_WAITING:
-		woken_by(out, step);
-		break;
-	case WHY_LOCKED_OUT:
-		text_after(out, "waiting for a ", step->detail ?: "lock");
-		name_after(out, " held by ", &step->other);
-		break;
-	case WHY_ON_TIMER:
-		out_str(out, "asleep on a timer");
-		break;
-	case WHY_ON_DISK:
-		out_str(out, "waiting for disk");
-		text_after(out, " ", step->detail);
-		break;
-	case WHY_ON_FAULT:
-		out_str(out, "waiting for a page");
-		text_after(out, " from ", step->detail);
-		out_str(out, " (major fault)");
-		break;
-	case WHY_ON_DEVICE:
-		out_str(out, "waiting for an interrupt");
-		text_after(out, " from ", step->detail);
-		break;
-	case WHY_ON_NETWORK:
-		text_after(out, "waiting for ", step->detail ?: "the network");
-		break;
-	case WHY_UNBORN:
-		name_after(out, "yet to be started by ", &step->other);
-		break;
-	case WHY_SET_ASIDE:
-		out_str(out, "holding the request back while it served others");
-		break;
-	case WHY_ASLEEP:
-		out_str(out, "asleep; nothing shows what woke it");
-		break;
-	case WHY_LOST:
-		out_str(out, "unknown: records were lost");
-		break;
-	case WHY_UNSEEN:
-		out_str(out, "unknown: no records cover it");
-		break;
-	case WHY_OTHERS:
-		out_str(out, "many shorter steps");
-		break;
-	}
+	phrase(out, why_states[step->state].phrase, step);
+	if (step->state == WHY_BUSY && !step->client.key && !step->request)
+		out_str(out, " with other work");
 }
 
 void words_what(struct out *out, const struct why_step *step)
@@ -181,11 +155,8 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 /* What a step's thread did, to follow "which". */
 static void deed(struct out *out, const struct why_step *step)
 {
-	if (step->state == WHY_ON_TIMER) {
-		out_str(out, "slept on a timer");
-	} else if (step->state == WHY_RUNNING) {
-		out_str(out, "was on the CPU");
-		text_after(out, ", hottest in ", step->function);
+	if (why_states[step->state].deed) {
+		phrase(out, why_states[step->state].deed, step);
 	} else {
 		out_str(out, "was ");
 		state_of(out, step);
@@ -196,7 +167,7 @@ static void deed(struct out *out, const struct why_step *step)
 /* Names the first two and the last of the threads that waited for each other down to @leaf. */
 static void chain(struct out *out, const struct why_step *top, const struct why_step *leaf)
 {
-	const struct why_step *links[3];
+	const struct why_step *links[3], *between = NULL;
 	unsigned int depth = leaf->depth, count = 0, skipped = 0;
 
 	for (const struct why_step *step = leaf; step-- > top;) {
@@ -207,6 +178,7 @@ static void chain(struct out *out, const struct why_step *top, const struct why_
 		    (count && links[count - 1]->other.key == step->other.key))
 			continue;
 		if (count == 3) {
+			between = links[1];
 			links[1] = links[2];
 			skipped++;
 			count--;
@@ -218,9 +190,14 @@ static void chain(struct out *out, const struct why_step *top, const struct why_
 		out_str(out, ", which ");
 	}
 	for (bool first = top->state != WHY_BUSY; count--; first = false) {
-		if (!count && skipped)
-			out_printf(out, "through %u more ", skipped);
-		out_str(out, first ? "waiting for " : "waited for ");
+		out_str(out, first ? "waiting" : "waited");
+		if (!count && between) {
+			name_after(out, ", through ", &between->other);
+			if (skipped > 1)
+				out_printf(out, " and %u more", skipped - 1);
+			out_char(out, ',');
+		}
+		out_str(out, " for ");
 		if (links[count]->state == WHY_LOCKED_OUT) {
 			text_after(out, "a ", links[count]->detail ?: "lock");
 			out_str(out, " held by ");

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Requests that the app marks itself: by a voucher, or by a span. */
-#include <strings.h>
-
+/* Requests that the app marks with a voucher: from its first adoption to its last. */
 #include "analysis/why/model.h"
 
 /* Lets go of the thread's voucher and takes @job, if that is not NULL. */
-void why_hold(struct why *why, struct why_thread *thread, struct job *job)
+void why_adopt(struct why *why, struct why_thread *thread, struct job *job)
 {
-	struct job *old = why_job(why, thread->held);
+	struct job *old = why_job(why, thread->voucher_job);
 	struct segment *segment;
 
 	if (job && job->closed)
@@ -15,10 +13,10 @@ void why_hold(struct why *why, struct why_thread *thread, struct job *job)
 	if (old == job)
 		return;
 	if (old && !old->closed) {
-		old->holders--;
+		old->adopters--;
 		why_job_ends(why, old, thread, why->now);
 	}
-	thread->held = job ? job->id : 0;
+	thread->voucher_job = job ? job->id : 0;
 	if (!job) {
 		/* Back to the request in which the voucher was made, if it is still open. */
 		const struct job *outer = why_job(why, old->parent);
@@ -29,13 +27,13 @@ void why_hold(struct why *why, struct why_thread *thread, struct job *job)
 		return;
 	}
 	segment = why_mark(why, thread, job->id, SEGMENT_READ);
-	/* Nobody held it meanwhile, so it lay in a queue of the app's. */
-	if (!job->holders && job->end) {
+	/* No thread had it meanwhile, so it lay in a queue of the app's. */
+	if (!job->adopters && job->end) {
 		segment->flags |= SEGMENT_ADOPTED;
 		segment->other = job->replier;
 		segment->sent = job->end;
 	}
-	job->holders++;
+	job->adopters++;
 	job->active = why->now;
 }
 
@@ -79,7 +77,7 @@ void why_feed_adopt(struct why *why, struct why_thread *thread, const struct eta
 		return;
 	if (adopt->voucher)
 		job = open_voucher(why, adopt->voucher) ?: start_voucher(why, thread, adopt);
-	why_hold(why, thread, job);
+	why_adopt(why, thread, job);
 }
 
 /* A worker is done with a message when it goes back to wait for the next one. */
@@ -100,7 +98,7 @@ void why_borrow(struct why *why, struct why_thread *thread, const struct etap_ev
 	struct segment *segment;
 	struct job *job;
 
-	if (thread->held || (message->flags & (ETAP_IPC_SAME_READ | ETAP_IPC_PART)))
+	if (thread->voucher_job || (message->flags & (ETAP_IPC_SAME_READ | ETAP_IPC_PART)))
 		return;
 	if (thread->borrowed && thread->borrowed_from == message->channel) {
 		const struct segment *wait = why_last_sleep(thread);
@@ -130,12 +128,12 @@ void why_voucher_settle(struct why *why, struct job *job)
 	struct why_thread *thread = why_thread(why, job->borrower);
 
 	if (thread && thread->borrowed == job->id && last_segment(thread)->state == WHY_ASLEEP &&
-	    !(last_segment(thread)->flags & SEGMENT_DEAF))
+	    !(last_segment(thread)->flags & SEGMENT_IN_NANOSLEEP))
 		give_back(why, thread, last_segment(thread));
-	if (job->holders) {
+	if (job->adopters) {
 		thread = why_thread(why, job->client);
-		/* If its first holder is done, what it left running is not part of the request. */
-		if (thread && thread->held == job->id) {
+		/* If the thread that made it is done, what it left running is not part of the request. */
+		if (thread && thread->voucher_job == job->id) {
 			why_job_ends(why, job, thread, why->now);
 			job->unfinished = true;
 		}
@@ -143,47 +141,4 @@ void why_voucher_settle(struct why *why, struct job *job)
 	}
 	if (map_value(&why->vouchers, job->voucher) == job->id)
 		map_remove(&why->vouchers, job->voucher);
-}
-
-static bool is_wanted(const struct why *why, const struct trace_event *event)
-{
-	const char *name = why->options.span;
-
-	return name && (!strcasecmp(name, event->short_name) || !strcasecmp(name, event->name));
-}
-
-void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record)
-{
-	const struct span *span = spans_feed(&why->spans, record), *open;
-	struct job *job = why_job(why, thread->span_job);
-	uint32_t label = thread->job;
-	bool begins;
-
-	if (!span)
-		return;
-	begins = ((const struct etap_ev_span *)record->data)->phase == ETAP_SPAN_BEGIN;
-	why->counts.spans += begins;
-	/* Of spans of one name inside each other, the outermost is the request. */
-	if (job && span->depth <= job->span_depth) {
-		if (!span->flags && span->number == job->span_number) {
-			job->start = job->read = span->begin;
-			why_job_ends(why, job, thread, span->end);
-		}
-		label = job->parent;
-		thread->span_job = 0;
-		why_job_close(why, job);
-	}
-	if (begins && !thread->span_job && span->number && is_wanted(why, span->event)) {
-		job = why_job_new(why, WHY_SPAN, span->begin);
-		job->client = thread->id;
-		job->parent = label;
-		job->name =
-			why_text_id(why, span->event->short_name, strlen(span->event->short_name));
-		job->span_depth = span->depth;
-		job->span_number = span->number;
-		label = thread->span_job = job->id;
-	}
-	open = spans_innermost(&why->spans, record->task->serial);
-	thread->span = open ? open->event->id : 0;
-	why_mark(why, thread, label, 0);
 }

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/* A detector finds one cause in the events that it names. Each file of this folder has one. */
+#ifndef ETAP_ANALYSIS_WHY_CAUSES_DETECTOR_H
+#define ETAP_ANALYSIS_WHY_CAUSES_DETECTOR_H
+
+#include "analysis/why/model.h"
+
+/* All handlers have one type, and few use each of its parameters. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+struct detector_event {
+	uint16_t id; /* of a kernel event that is no system call */
+	const char *name;
+	/* Runs once the scheduler's part has seen the record. @thread may be a CPU's idle thread. */
+	void (*handle)(struct why *why, struct why_thread *thread,
+		       const struct trace_record *record);
+	bool by_default;
+};
+
+/* An event that is on by default, and one that is too dear for that but is used if it is there. */
+#define NEEDS(id, name, handle)        \
+	{                              \
+		id, name, handle, true \
+	}
+#define USES(id, name, handle)          \
+	{                               \
+		id, name, handle, false \
+	}
+#define DETECTOR_EVENTS(...) ((const struct detector_event[]){ __VA_ARGS__, { 0 } })
+
+struct detector {
+	const struct detector_event *events;
+	/* Of what it remembers, if anything: see why_detector_state(). It starts as zeros. */
+	size_t state_size;
+	/* Keeps, of each history, the @most latest after @horizon. Returns the bytes kept. */
+	size_t (*forget)(struct why *why, uint64_t horizon, size_t most);
+	void (*free)(void *state); /* what the state points to */
+};
+
+struct detectors *why_detectors_new(void);
+void why_detectors_feed(struct why *why, struct why_thread *thread,
+			const struct trace_record *record);
+void *why_detector_state(const struct why *why, enum why_cause cause);
+/* Whether the recording has the event on, so that its absence means something. */
+bool why_is_recorded(const struct why *why, unsigned int event);
+size_t why_detectors_forget(struct why *why, uint64_t horizon, size_t most);
+void why_detectors_free(struct detectors *detectors);
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* A request, as the analysis reports it. */
+#ifndef ETAP_ANALYSIS_WHY_REQUEST_H
+#define ETAP_ANALYSIS_WHY_REQUEST_H
+
+#include "analysis/why/step.h"
+
+enum why_kind {
+	WHY_EXCHANGE,
+	WHY_VOUCHER,
+	WHY_SPAN
+};
+
+#define WHY_TEXT_SIZE 64
+
+struct why_request {
+	uint64_t number; /* from 1; the same whenever one recording is read with the same @span */
+	uint64_t parent; /* the request that it was made for, or 0 */
+	uint64_t root; /* the outermost of those, or its own number */
+	uint64_t start, latency;
+	uint64_t voucher; /* or 0 */
+	uint64_t root_voucher; /* the outermost that it, or a request that it was made for, has */
+	uint64_t lost; /* records that were lost while it was open */
+	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
+	struct why_who client, server;
+	struct why_culprit culprit;
+	uint32_t guesses; /* links that were guessed */
+	uint32_t messages; /* that the client sent */
+	uint8_t kind; /* enum why_kind */
+	bool began_earlier; /* than the capture: the latency is a lower bound */
+	bool unfinished; /* when the capture ended: likewise */
+	bool parent_guessed;
+	const char *peer; /* the address of an end that is on another machine */
+	bool sampled; /* too many steps to visit: shares were estimated from evenly spaced moments */
+	char name[2 * WHY_TEXT_SIZE]; /* "tcp :5432", or the voucher's or span's name; untrusted */
+	uint8_t text_size;
+	char text[WHY_TEXT_SIZE]; /* the first bytes that the client sent, if recorded */
+	/*
+	 * A tree in preorder. The steps of depth 0 are in order of time and sum to the latency.
+	 * Those right below a step sum to it, longest first.
+	 */
+	uint32_t nr_steps;
+	struct why_step *steps;
+};
+
+/* One block, for free(). */
+struct why_request *why_request_copy(const struct why_request *request);
+const char *why_kind_name(enum why_kind kind);
+
+#endif

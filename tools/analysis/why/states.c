@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* The table of states and causes: all that a printer or an export knows of them. */
+#include "analysis/why/states.h"
+
+_Static_assert(WHY_STATES <= 64, "a set of states is 64 bits");
+
+/* Where two reasons for one wait overlap, the one that would hold it up by itself shows. */
+enum priority {
+	THREAD_WAITS, /* what its own timeline says */
+	NETWORK_DELAYS_IT,
+	NETWORK_LOSES_IT,
+	LISTENER_REFUSES_IT,
+	RUNTIME_PAUSES_IT,
+	KERNEL_HOLDS_IT,
+	NOTHING_RUNS,
+	RECORDS_LACK,
+};
+
+/* The colours differ in lightness too. */
+const struct why_cause_row why_causes[WHY_CAUSES] = {
+	[WHY_CPU] = { "cpu", "#2fa36b", .own_doing = true },
+	[WHY_RUNQUEUE] = { "runqueue", "#e3a008", .own_doing = true },
+	[WHY_QUEUED] = { "queued", "#4f9be8", .own_doing = true },
+	[WHY_LOCK] = { "lock", "#e5534b", .own_doing = true },
+	[WHY_TIMER] = { "timer", "#9a7be0", .own_doing = true },
+	[WHY_DISK] = { "disk", "#b5793f", .own_doing = true },
+	[WHY_FAULT] = { "fault", "#e07bb5", .own_doing = true },
+	[WHY_IRQ] = { "irq", "#e8792b", .own_doing = true },
+	[WHY_REMOTE] = { "remote", "#2bb3bd" },
+	[WHY_UNKNOWN] = { "unknown", "#8b949e" },
+	[WHY_QUOTA] = { "quota", "#8a6d00" },
+	[WHY_MEMORY] = { "memory", "#a8327f" },
+	[WHY_NETWORK] = { "network", "#14707a" },
+	[WHY_BACKLOG] = { "backlog", "#2a56b8" },
+	[WHY_GC] = { "gc", "#9cc43c" },
+	[WHY_FROZEN] = { "frozen", "#a5d8f3" },
+	[WHY_STEAL] = { "steal", "#5b4a8a" },
+};
+
+/* clang-format off */
+const struct why_state_row why_states[WHY_STATES] = {
+	[WHY_RUNNING] = {
+		.name = "running",
+		.cause = WHY_CPU,
+		.phrase = "running[, hottest in %f]",
+		.deed = "was on the CPU[, hottest in %f]",
+		.next = "[the callers of %f: etap prof --pid %p|where the CPU time went: etap record --sample 999, then etap why]",
+	},
+	[WHY_INTERRUPTED] = {
+		.name = "interrupted",
+		.cause = WHY_IRQ,
+		.phrase = "interrupted[ by %d]",
+		.next = "/proc/interrupts, and which CPUs take them",
+	},
+	[WHY_SPINNING] = {
+		.name = "spinning",
+		.cause = WHY_LOCK,
+		.phrase = "spinning on a kernel lock",
+		.next = "which lock: etap locks",
+	},
+	[WHY_RUNNABLE] = {
+		.name = "runnable",
+		.cause = WHY_RUNQUEUE,
+		.phrase = "runnable, [behind %o|waiting for a CPU]",
+		.blame = WHY_BLAME_OTHER,
+		.next = "[the CPU weight and affinity of %o, or more CPUs]",
+	},
+	[WHY_IN_TRANSIT] = {
+		.name = "in_transit",
+		.cause = WHY_QUEUED,
+		.phrase = "sent, not yet read",
+	},
+	[WHY_BUSY] = {
+		.name = "busy",
+		.cause = WHY_QUEUED,
+		.phrase = "busy",
+	},
+	[WHY_IN_POOL] = {
+		.name = "in_pool",
+		.cause = WHY_QUEUED,
+		.phrase = "waiting for a place in a pool[, held by %o]",
+		.followed = true,
+		.next = "the size of the pool, and how long its users keep their places",
+	},
+	[WHY_WAITING] = {
+		.name = "waiting",
+		.cause = WHY_UNKNOWN,
+		.phrase = "blocked; woken by [%m from ][%o|???]",
+		.followed = true,
+	},
+	[WHY_LOCKED_OUT] = {
+		.name = "locked_out",
+		.cause = WHY_LOCK,
+		.phrase = "waiting for a [%d|lock][ held by %o]",
+		.followed = true,
+		.next = "who holds the lock, and where: etap locks",
+	},
+	[WHY_ON_TIMER] = {
+		.name = "on_timer",
+		.cause = WHY_TIMER,
+		.phrase = "asleep on a timer",
+		.deed = "slept on a timer",
+	},
+	[WHY_TIMED_OUT] = {
+		.name = "timed_out",
+		.cause = WHY_UNKNOWN,
+		.phrase = "waiting[ for %d] until a timeout",
+	},
+	[WHY_ON_DISK] = {
+		.name = "on_disk",
+		.cause = WHY_DISK,
+		.phrase = "waiting for disk[ %d]",
+		.next = "the disk's latency and users: etap stat -e block",
+	},
+	[WHY_DIRTY_THROTTLED] = {
+		.name = "dirty_throttled",
+		.cause = WHY_DISK,
+		.phrase = "held back for dirtying pages faster than [%d|the disk] writes them",
+		.priority = KERNEL_HOLDS_IT,
+		.next = "Dirty in /proc/meminfo, vm.dirty_ratio, and who else writes",
+	},
+	[WHY_ON_FAULT] = {
+		.name = "on_fault",
+		.cause = WHY_FAULT,
+		.phrase = "waiting for a page[ from %d] (major fault)",
+		.next = "whether its files fit in the page cache",
+	},
+	[WHY_ON_DEVICE] = {
+		.name = "on_device",
+		.cause = WHY_IRQ,
+		.phrase = "waiting for an interrupt[ from %d]",
+	},
+	[WHY_ON_NETWORK] = {
+		.name = "on_network",
+		.cause = WHY_REMOTE,
+		.phrase = "waiting for [%d|the network]",
+		.next = "[a recording on %d]",
+	},
+	[WHY_ON_THE_WIRE] = {
+		.name = "on_the_wire",
+		.cause = WHY_NETWORK,
+		.phrase = "on its way through the network[ to %d]",
+		.priority = NETWORK_DELAYS_IT,
+		.next = "the path's delay and queues: ss -ti, tc -s qdisc",
+	},
+	[WHY_RETRANSMITTING] = {
+		.name = "retransmitting",
+		.cause = WHY_NETWORK,
+		.phrase = "waiting for TCP to resend a lost packet[ to %d]",
+		.priority = NETWORK_LOSES_IT,
+		.next = "where packets are dropped: nstat, ip -s link, the firewall",
+	},
+	[WHY_WINDOW_FULL] = {
+		.name = "window_full",
+		.cause = WHY_NETWORK,
+		.phrase = "waiting for [%d|the peer] to make room in a full window",
+		.priority = NETWORK_LOSES_IT,
+		.next = "how fast the peer reads, and the sockets' buffers: ss -tim",
+	},
+	[WHY_NO_REPLY] = {
+		.name = "no_reply",
+		.cause = WHY_NETWORK,
+		.phrase = "waiting for a reply[ from %d] that never came",
+		.next = "whether [%d|the peer] is up and can be reached",
+	},
+	[WHY_BACKLOG_FULL] = {
+		.name = "backlog_full",
+		.cause = WHY_BACKLOG,
+		.phrase = "turned away by the full listen queue[ of %d]",
+		.priority = LISTENER_REFUSES_IT,
+		.next = "the listener's backlog (ss -lnt) and net.core.somaxconn, and why it accepts so slowly",
+	},
+	[WHY_THROTTLED] = {
+		.name = "throttled",
+		.cause = WHY_QUOTA,
+		.phrase = "throttled by [%d|a CPU quota]",
+		.priority = KERNEL_HOLDS_IT,
+		.covers = WHY_STATE_BIT(WHY_RUNNABLE),
+		.next = "raise cpu.max of that cgroup; its cpu.stat counts the throttling",
+	},
+	[WHY_SHORT_OF_MEMORY] = {
+		.name = "short_of_memory",
+		.cause = WHY_MEMORY,
+		.phrase = "stalled for memory[: %d]",
+		.priority = KERNEL_HOLDS_IT,
+		.next = "memory.high, memory.max and memory.events of its cgroup, and /proc/pressure/memory",
+	},
+	[WHY_COLLECTING] = {
+		.name = "collecting",
+		.cause = WHY_GC,
+		.phrase = "paused for [%d|garbage collection]",
+		.priority = RUNTIME_PAUSES_IT,
+		.followed = true,
+		.next = "the collector's log, and the size of the heap",
+	},
+	[WHY_IN_FREEZER] = {
+		.name = "in_freezer",
+		.cause = WHY_FROZEN,
+		.phrase = "frozen[ with cgroup %d]",
+		.priority = NOTHING_RUNS,
+		.next = "who wrote cgroup.freeze, as pausing a container does",
+	},
+	[WHY_STOPPED] = {
+		.name = "stopped",
+		.cause = WHY_FROZEN,
+		.phrase = "stopped by [%d|a signal or a debugger]",
+		.priority = NOTHING_RUNS,
+		.next = "who stops it: job control, a debugger or a CPU limiter",
+	},
+	[WHY_STOLEN] = {
+		.name = "stolen",
+		.cause = WHY_STEAL,
+		.phrase = "held up by the hypervisor, which did not run its CPU",
+		.priority = NOTHING_RUNS,
+		.next = "the host's load, and whether this guest was paused or migrated",
+	},
+	[WHY_UNBORN] = {
+		.name = "unborn",
+		.cause = WHY_UNKNOWN,
+		.phrase = "yet to be started[ by %o]",
+		.followed = true,
+	},
+	[WHY_SET_ASIDE] = {
+		.name = "set_aside",
+		.cause = WHY_UNKNOWN,
+		.phrase = "holding the request back while it served others",
+	},
+	[WHY_ASLEEP] = {
+		.name = "asleep",
+		.cause = WHY_UNKNOWN,
+		.phrase = "asleep; nothing shows what woke it",
+	},
+	[WHY_LOST] = {
+		.name = "lost",
+		.cause = WHY_UNKNOWN,
+		.phrase = "unknown: records were lost",
+		.priority = RECORDS_LACK,
+		.next = "record again with a larger --buffer-size",
+	},
+	[WHY_UNSEEN] = {
+		.name = "unseen",
+		.cause = WHY_UNKNOWN,
+		.phrase = "unknown: no records cover it",
+	},
+	[WHY_OTHERS] = {
+		.name = "others",
+		.cause = WHY_UNKNOWN,
+		.phrase = "many shorter steps",
+	},
+};
+/* clang-format on */

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of an explanation: who, the steps, and the culprit. */
+#ifndef ETAP_ANALYSIS_WHY_STEP_H
+#define ETAP_ANALYSIS_WHY_STEP_H
+
+#include "analysis/why/states.h"
+
+struct why_who {
+	uint32_t key; /* 0 for nobody: unknown, or on another machine */
+	uint32_t pid, tid;
+	char comm[20]; /* untrusted */
+};
+
+/* The texts in steps and requests are untrusted, NULL if absent, and valid until why_free(). */
+struct why_step {
+	uint64_t start; /* at depth 0; exact unless it or its neighbours have several pieces */
+	uint64_t ns;
+	uint64_t request; /* the other request that it worked for; 0 if none, or several */
+	struct why_who who, other;
+	struct why_who client; /* of that other request */
+	const char *detail;
+	const char *span; /* the app's innermost open span */
+	const char *function; /* where most of its samples fell */
+	uint32_t pieces; /* how many stretches were added up */
+	uint16_t depth;
+	uint8_t state; /* enum why_state */
+	uint8_t cause; /* enum why_cause */
+	bool guess;
+};
+
+/* Where most of the time was finally spent. */
+struct why_culprit {
+	struct why_who who;
+	struct why_who client; /* the other client that it was working for */
+	uint64_t request; /* that client's request, or 0 */
+	uint64_t ns;
+	uint32_t step; /* the index of its longest step */
+	uint8_t cause; /* enum why_cause */
+	uint8_t through; /* enum why_cause: how the request itself waited meanwhile */
+	bool guess;
+};
+
+#endif
