@@ -36,8 +36,19 @@ struct job {
 	char *text;
 };
 
+/* What is known of a thread as the client of others. */
+struct caller {
+	uint64_t connection; /* of its latest request */
+};
+
+struct connections {
+	struct map by_key, messages;
+};
+
 /* jobs.c */
 struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start);
+/* The outermost exchange that @job was made for, through any proxies; or else @job. */
+const struct job *why_job_origin(const struct why *why, const struct job *job);
 /* Whether one is the other, or was made for it. */
 bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b);
 void why_job_ends(struct why *why, struct job *job, const struct why_thread *thread, uint64_t time);
@@ -57,6 +68,8 @@ void why_voucher_settle(struct why *why, struct job *job);
 void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record);
 
 /* messages.c */
+void why_connections_start(struct connections *connections);
+void why_connections_free(struct connections *connections);
 void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record);
 void why_feed_receive(struct why *why, struct why_thread *thread,
 		      const struct trace_record *record);
@@ -64,6 +77,8 @@ void why_feed_receive(struct why *why, struct why_thread *thread,
 uint64_t why_messages_sweep(struct why *why);
 
 /* sweep.c */
+/* Live: reports the slow requests that are unlikely to go on. */
+void why_hurry(struct why *why);
 void why_sweep(struct why *why);
 void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const struct job *job));
 

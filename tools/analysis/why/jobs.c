@@ -37,6 +37,27 @@ static bool descends(const struct why *why, uint32_t id, uint32_t ancestor)
 	return false;
 }
 
+const struct job *why_job_origin(const struct why *why, const struct job *job)
+{
+	for (unsigned int i = 0; job->kind == WHY_EXCHANGE && i < MAX_ANCESTORS; i++) {
+		const struct job *parent = why_job(why, job->parent);
+
+		if (!parent || parent->kind != WHY_EXCHANGE)
+			break;
+		job = parent;
+	}
+	return job;
+}
+
+const char *why_outcome_name(enum why_outcome outcome)
+{
+	static const char *const names[] = { [WHY_ANSWERED] = "answered",
+					     [WHY_UNANSWERED] = "unanswered",
+					     [WHY_ABANDONED] = "abandoned" };
+
+	return names[outcome];
+}
+
 bool why_jobs_related(const struct why *why, uint32_t a, uint32_t b)
 {
 	return a && b && (a == b || descends(why, a, b) || descends(why, b, a));
@@ -74,7 +95,9 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 		request->root_voucher = ancestor->voucher ?: request->root_voucher;
 		ancestor = why_job(why, ancestor->parent);
 	}
+	request->origin = why_job_origin(why, job)->number;
 	request->kind = job->kind;
+	request->outcome = job->unfinished ? WHY_UNANSWERED : WHY_ANSWERED;
 	request->start = job->start;
 	request->latency = job->end - job->start;
 	request->voucher = job->voucher;

@@ -93,7 +93,7 @@ static const struct etap_channel_name *channel_name(struct why *why, uint64_t ke
 static struct connection *connection_of(struct why *why, const struct etap_ev_message *data,
 					bool sending)
 {
-	struct connection *connection = map_get(&why->connections, data->channel);
+	struct connection *connection = map_get(&why->connections.by_key, data->channel);
 	const struct etap_channel_name *name;
 	unsigned int end = data->end & 1;
 
@@ -126,7 +126,7 @@ static struct connection *connection_of(struct why *why, const struct etap_ev_me
 	}
 	if (name)
 		name_connection(why, connection, name, end);
-	xmap_insert(&why->connections, data->channel)->pointer = connection;
+	xmap_insert(&why->connections.by_key, data->channel)->pointer = connection;
 	why->grown += sizeof(*connection);
 	return connection;
 }
@@ -227,14 +227,14 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 	}
 	if (!data->id || (connection && connection->far))
 		return;
-	kept = map_get(&why->messages, data->id);
+	kept = map_get(&why->connections.messages, data->id);
 	if (kept) {
 		kept->unread += data->bytes;
 		return;
 	}
 	kept = xmalloc(sizeof(*kept));
 	*kept = message;
-	xmap_insert(&why->messages, data->id)->pointer = kept;
+	xmap_insert(&why->connections.messages, data->id)->pointer = kept;
 	why->grown += sizeof(*kept) / 4;
 }
 
@@ -282,7 +282,7 @@ static bool waited_for_work(const struct why *why, const struct why_thread *thre
 void why_feed_receive(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_message *data = record->data;
-	struct message *kept = map_get(&why->messages, data->id);
+	struct message *kept = map_get(&why->connections.messages, data->id);
 	struct message message = kept ? *kept : (struct message){ .time = why->now };
 	unsigned int end = data->end & 1;
 	struct connection *connection;
@@ -290,13 +290,13 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 	if (data->signal || thread->idle)
 		return;
 	if (kept && kept->unread <= data->bytes)
-		free(map_take(&why->messages, data->id));
+		free(map_take(&why->connections.messages, data->id));
 	else if (kept)
 		kept->unread -= data->bytes;
 	connection = connection_of(why, data, false);
 	if (connection && connection->remote && !data->id) {
 		connection->far = true;
-		free(map_take(&why->messages, connection->asked_id));
+		free(map_take(&why->connections.messages, connection->asked_id));
 	}
 	if (!data->id)
 		copy_text(&message, record);
@@ -319,6 +319,17 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 	if (!data->id && !connection->far && !why->blind_until && !connection->job)
 		message.time = why->begin;
 	why_request_read(why, thread, connection, &message, data->flags & ETAP_IPC_PART);
+}
+
+void why_connections_start(struct connections *connections)
+{
+	*connections = (struct connections){ 0 };
+}
+
+void why_connections_free(struct connections *connections)
+{
+	map_free_with(&connections->by_key, free);
+	map_free_with(&connections->messages, free);
 }
 
 struct staleness {
@@ -369,7 +380,7 @@ static uint64_t sweep(struct why *why, struct map *map, bool (*drop)(struct map_
 
 uint64_t why_messages_sweep(struct why *why)
 {
-	uint64_t oldest = sweep(why, &why->messages, drop_message);
+	uint64_t oldest = sweep(why, &why->connections.messages, drop_message);
 
-	return earlier(oldest, sweep(why, &why->connections, drop_connection));
+	return earlier(oldest, sweep(why, &why->connections.by_key, drop_connection));
 }

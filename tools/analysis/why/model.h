@@ -100,6 +100,7 @@ struct why_thread {
 	uint64_t borrowed_from;
 	uint64_t served; /* the connection of its latest request */
 	uint32_t open_jobs; /* read and not yet answered */
+	struct caller caller;
 	uint16_t span;
 
 	struct wake early; /* came before the thread had left its CPU */
@@ -141,7 +142,8 @@ struct why {
 	size_t nr_cpus;
 	uint32_t last_thread;
 
-	struct map jobs, vouchers, connections, messages;
+	struct map jobs, vouchers;
+	struct connections connections;
 	uint32_t last_job;
 	uint64_t last_number;
 

@@ -11,24 +11,38 @@ enum why_kind {
 	WHY_SPAN
 };
 
+enum why_outcome {
+	WHY_ANSWERED,
+	WHY_UNANSWERED, /* if not also unfinished, its server hung up */
+	WHY_ABANDONED, /* its client gave up */
+};
+
 #define WHY_TEXT_SIZE 64
 
 struct why_request {
 	uint64_t number; /* from 1; the same whenever one recording is read with the same @span */
 	uint64_t parent; /* the request that it was made for, or 0 */
 	uint64_t root; /* the outermost of those, or its own number */
+	uint64_t origin; /* likewise, but only through exchanges: all hops of a request share it */
 	uint64_t start, latency;
+	uint64_t
+		streamed; /* how long a stream went on after the latency of its first burst, or 0 */
 	uint64_t voucher; /* or 0 */
 	uint64_t root_voucher; /* the outermost that it, or a request that it was made for, has */
 	uint64_t lost; /* records that were lost while it was open */
 	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
 	struct why_who client, server;
+	char client_program[20], server_program[20]; /* the names of their processes; untrusted */
 	struct why_culprit culprit;
 	uint32_t guesses; /* links that were guessed */
 	uint32_t messages; /* that the client sent */
 	uint8_t kind; /* enum why_kind */
+	uint8_t outcome; /* enum why_outcome */
 	bool began_earlier; /* than the capture: the latency is a lower bound */
 	bool unfinished; /* when the capture ended: likewise */
+	bool start_unknown; /* nothing shows when it was sent, or when it arrived: likewise */
+	bool multiplexed; /* calls overlap on its connection, so which reply is its own is a guess */
+	bool provisional; /* live: it is still open, and is reported again when it ends */
 	bool parent_guessed;
 	const char *peer; /* the address of an end that is on another machine */
 	bool sampled; /* too many steps to visit: shares were estimated from evenly spaced moments */
@@ -43,6 +57,12 @@ struct why_request {
 	struct why_step *steps;
 };
 
+static inline bool why_latency_is_lower_bound(const struct why_request *request)
+{
+	return request->began_earlier || request->unfinished || request->start_unknown;
+}
+
+const char *why_outcome_name(enum why_outcome outcome);
 /* One block, for free(). */
 struct why_request *why_request_copy(const struct why_request *request);
 const char *why_kind_name(enum why_kind kind);

@@ -8,6 +8,8 @@
 /* Bytes from another machine are read at most this long after the wake-up that they cause. */
 #define MARGIN (20 * NS_PER_MS)
 #define MAX_OPEN_JOBS 200000
+/* Live, a slow request is reported once its reply has been silent for this long. */
+#define HURRIED_QUIET (100 * NS_PER_MS)
 
 static int by_number(const void *a, const void *b)
 {
@@ -33,10 +35,35 @@ void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const s
 	if (count)
 		qsort(jobs, count, sizeof(struct job *), by_number);
 	for (size_t i = 0; i < count; i++) {
-		why->counts.unanswered += jobs[i]->kind == WHY_EXCHANGE && !jobs[i]->end;
 		why_job_close(why, jobs[i]);
 	}
 	free(jobs);
+}
+
+static bool is_awaited(const struct why *why, const struct job *job)
+{
+	return job->end && !job->adopters && job->end - job->start >= why->options.hurry_over &&
+	       why->now - job->active >= HURRIED_QUIET;
+}
+
+void why_hurry(struct why *why)
+{
+	if (why->now - why->hurried < HURRIED_QUIET)
+		return;
+	why->hurried = why->now;
+	why_close_jobs(why, is_awaited);
+}
+
+static bool always(const struct why *why, const struct job *job)
+{
+	(void)why;
+	(void)job;
+	return true;
+}
+
+void why_finish(struct why *why)
+{
+	why_close_jobs(why, always);
 }
 
 static bool has_ended(const struct why *why, const struct job *job)

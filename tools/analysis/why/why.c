@@ -8,8 +8,6 @@
 
 #define SWEEP_BYTES (4UL << 20)
 #define MAX_TEXT_BYTES (32UL << 20)
-/* Live, a slow request is reported once its reply has been silent for this long. */
-#define HURRIED_QUIET (100 * NS_PER_MS)
 
 uint32_t why_text_id(struct why *why, const char *text, size_t size)
 {
@@ -36,6 +34,7 @@ struct why *why_new(struct trace *trace, const struct why_options *options)
 	why->options = *options;
 	why->credit = MAX_CREDIT;
 	why->tree = why_tree_new();
+	why_connections_start(&why->connections);
 	why->detectors = why_detectors_new();
 	return why;
 }
@@ -141,35 +140,15 @@ void why_feed(struct why *why, const struct trace_record *record)
 		why_sweep(why);
 }
 
-static bool is_awaited(const struct why *why, const struct job *job)
-{
-	return job->end && !job->adopters && job->end - job->start >= why->options.hurry_over &&
-	       why->now - job->active >= HURRIED_QUIET;
-}
-
 void why_idle(struct why *why, uint64_t time)
 {
 	if (!why->started)
 		return;
 	why->now = later(why->now, time);
-	if (why->options.hurry_over && why->now - why->hurried >= HURRIED_QUIET) {
-		why->hurried = why->now;
-		why_close_jobs(why, is_awaited);
-	}
+	if (why->options.hurry_over)
+		why_hurry(why);
 	if (why->now - why->swept >= NS_PER_S)
 		why_sweep(why);
-}
-
-static bool always(const struct why *why, const struct job *job)
-{
-	(void)why;
-	(void)job;
-	return true;
-}
-
-void why_finish(struct why *why)
-{
-	why_close_jobs(why, always);
 }
 
 const struct why_counts *why_counts(const struct why *why)
@@ -189,8 +168,7 @@ void why_free(struct why *why)
 	free(why->cpus);
 	map_free_with(&why->threads, why_thread_free);
 	map_free_with(&why->jobs, why_job_free);
-	map_free_with(&why->connections, free);
-	map_free_with(&why->messages, free);
+	why_connections_free(&why->connections);
 	map_free(&why->threads_by_key);
 	map_free(&why->vouchers);
 	spans_finish(&why->spans, why->now);

@@ -33,7 +33,6 @@ struct why_counts {
 	uint64_t messages;
 	uint64_t switches;
 	uint64_t spans; /* of any name */
-	uint64_t unanswered; /* exchanges that were read and got no reply in the capture */
 	uint64_t lost; /* records */
 };
 

@@ -96,6 +96,7 @@ void print_json_start(struct out *out, const struct why_request *request)
 	json_text(json, "peer", request->peer);
 	json_u64(json, "time", request->start);
 	json_u64(json, "latency_ns", request->latency);
+	json_text(json, "outcome", why_outcome_name(request->outcome));
 	culprit(json, request);
 	path(json, request);
 	json_u64_or_null(json, "parent", request->parent, request->parent);
@@ -105,6 +106,9 @@ void print_json_start(struct out *out, const struct why_request *request)
 	json_text_n(json, "payload", request->text_size ? request->text : NULL, request->text_size);
 	json_bool(json, "began_earlier", request->began_earlier);
 	json_bool(json, "unfinished", request->unfinished);
+	json_bool(json, "start_unknown", request->start_unknown);
+	json_u64_or_null(json, "stream_ns", request->streamed, request->streamed);
+	json_bool(json, "multiplexed", request->multiplexed);
 	json_bool(json, "estimated", request->sampled);
 	json_u64(json, "guesses", request->guesses);
 	json_u64(json, "lost", request->lost);
