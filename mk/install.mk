@@ -10,8 +10,11 @@ MANDIR ?= $(DATADIR)/man
 UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
 UNITDIR ?= $(PREFIX)/lib/systemd/system
 
+# Programs read the module's event table, not the list that it is made from.
+NOT_INSTALLED := uapi/etap/catalog.h
+
 # $(call install_tree,FOLDER,PATTERN,DESTINATION)
-install_tree = $(foreach f,$(call find,$1,$2),install -Dm644 $f '$(DESTDIR)$3/$(f:$1/%=%)' &&) :
+install_tree = $(foreach f,$(filter-out $(NOT_INSTALLED),$(call find,$1,$2)),install -Dm644 $f '$(DESTDIR)$3/$(f:$1/%=%)' &&) :
 
 .PHONY: install
 install: user $$(INSTALL_EXTRA)

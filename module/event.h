@@ -11,41 +11,11 @@
 #include "ring.h"
 #include "thread.h"
 
-struct etap_field {
-	const char *name;
-	const char *labels;
-	u16 offset;
-	u16 size;
-	u16 name_kind;
-	u8 type;
-	u8 format;
-};
-
-/* ETAP_FIELD(struct etap_ev_switch, prev_state, UNSIGNED, ENUM, .labels = "a,b") */
-#define ETAP_FIELD(payload, member, its_type, its_format, ...)                       \
-	{                                                                            \
-		.name = #member, .offset = offsetof(payload, member),                \
-		.size = sizeof_field(payload, member), .type = ETAP_TYPE_##its_type, \
-		.format = ETAP_FORMAT_##its_format, __VA_ARGS__                      \
-	}
-
-/* The members of a struct etap_event that describe its payload. */
-#define ETAP_PAYLOAD(payload, ...)                                           \
-	.fixed_size = sizeof(payload), .fields = (const struct etap_field[]) \
-	{                                                                    \
-		__VA_ARGS__,                                                 \
-		{                                                            \
-		}                                                            \
-	}
-
+/* How the module makes an event. Its name and fields are in uapi/etap/catalog.h. */
 struct etap_event {
 	u16 id;
-	u16 fixed_size;
 	u8 types; /* ETAP_CONTENTION or ETAP_DURATION if it is of one type only; else 0 */
-	const char *subsystem;
-	const char *name;
-	const char *help;
-	const struct etap_field *fields; /* ends with an empty one; or NULL */
+	const char *name; /* only of a system call, since all of those share one row there */
 	struct etap_hook *const *hooks; /* attached while any status bit is set; or NULL */
 	struct etap_hook *const *totals_hooks; /* attached too while it keeps totals; or NULL */
 };

@@ -5,6 +5,8 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include <etap/catalog.h>
+
 #include "batch.h"
 #include "call.h"
 #include "event.h"
@@ -143,29 +145,30 @@ static u32 add_text(struct etap_event_def *def, const char *text)
 
 static int register_event(const struct etap_event *event)
 {
-	const int subsystem = add_subsystem(event->subsystem, 0);
+	const struct etap_catalog_event *row = etap_catalog_find(event->id);
 	struct etap_event_def *def = next_def();
 	struct etap_field_def *fields = (void *)(def + 1);
-	unsigned int count = 0;
 	unsigned int i;
+	int subsystem;
 
+	if (WARN_ON(!row))
+		return -ENOENT;
+	subsystem = add_subsystem(row->subsystem, 0);
 	if (subsystem < 0 || defs_used > DEFS_SIZE / 4 ||
 	    tables->nr_events >= ARRAY_SIZE(own_events))
 		return -ENOSPC;
-	while (event->fields && event->fields[count].name)
-		count++;
 	*def = (struct etap_event_def){
-		.size = sizeof(*def) + count * sizeof(*fields),
+		.size = sizeof(*def) + row->nfields * sizeof(*fields),
 		.header_size = sizeof(*def),
 		.field_size = sizeof(*fields),
-		.nfields = count,
-		.fixed_size = event->fixed_size,
+		.nfields = row->nfields,
+		.fixed_size = row->fixed_size,
 	};
-	strscpy(def->subsystem, event->subsystem, sizeof(def->subsystem));
-	strscpy(def->name, event->name, sizeof(def->name));
-	def->help = add_text(def, event->help);
-	for (i = 0; i < count; i++) {
-		const struct etap_field *field = &event->fields[i];
+	strscpy(def->subsystem, row->subsystem, sizeof(def->subsystem));
+	strscpy(def->name, event->name ?: row->name, sizeof(def->name));
+	def->help = add_text(def, row->help);
+	for (i = 0; i < row->nfields; i++) {
+		const struct etap_catalog_field *field = &row->fields[i];
 
 		strscpy(fields[i].name, field->name, sizeof(fields[i].name));
 		fields[i].offset = field->offset;
@@ -204,24 +207,9 @@ int etap_table_mmap(struct vm_area_struct *vma, u64 offset)
 }
 
 static const struct etap_event core_events[] = {
-	{ .id = ETAP_EV_LOST,
-	  .subsystem = "etap",
-	  .name = "lost",
-	  .help = "Records are missing here. Always on.",
-	  ETAP_PAYLOAD(struct etap_ev_lost, ETAP_FIELD(struct etap_ev_lost, count, UNSIGNED, PLAIN),
-		       ETAP_FIELD(struct etap_ev_lost, until, UNSIGNED, PLAIN)) },
-	{ .id = ETAP_EV_CORRUPT,
-	  .subsystem = "etap",
-	  .name = "corrupt",
-	  .help = "A thread overwrote its staging page, whose records were thrown away. Always on.",
-	  ETAP_PAYLOAD(struct etap_ev_corrupt,
-		       ETAP_FIELD(struct etap_ev_corrupt, bytes, UNSIGNED, PLAIN)) },
-	{ .id = ETAP_EV_USER_PROBE,
-	  .subsystem = "user",
-	  .name = "probe",
-	  .help = "An app called etap_probe().",
-	  ETAP_PAYLOAD(struct etap_ev_probe, ETAP_FIELD(struct etap_ev_probe, id, SIGNED, PLAIN),
-		       ETAP_FIELD(struct etap_ev_probe, data, BYTES, PLAIN)) },
+	{ .id = ETAP_EV_LOST },
+	{ .id = ETAP_EV_CORRUPT },
+	{ .id = ETAP_EV_USER_PROBE },
 };
 
 int etap_table_init(void)

@@ -29,6 +29,8 @@ int trace_writer_close(struct trace_writer *writer);
 
 /* For a recording without a source. Give an event or a name before the records that need it. */
 int trace_writer_event(struct trace_writer *writer, const struct trace_event *spec);
+/* Defines an event of uapi/etap/catalog.h. */
+int trace_writer_builtin(struct trace_writer *writer, unsigned int id);
 /* Defines etap.*, sched.switch, sched.waking, task.* and user.probe as the module does. */
 int trace_writer_core_events(struct trace_writer *writer);
 int trace_writer_name(struct trace_writer *writer, const struct trace_name *name);

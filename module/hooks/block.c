@@ -173,32 +173,9 @@ static struct etap_hook requests = {
 	.parts = ETAP_HOOKS(&completion, &issue, &new_request),
 };
 
-#define FIELD(...) ETAP_FIELD(struct etap_ev_block, __VA_ARGS__)
-#define BLOCK_PAYLOAD                                                                       \
-	ETAP_PAYLOAD(struct etap_ev_block, FIELD(disk, CHARS, PLAIN),                       \
-		     FIELD(op, UNSIGNED, ENUM, .labels = "read,write,flush,discard,other"), \
-		     FIELD(sector, UNSIGNED, PLAIN), FIELD(bytes, UNSIGNED, PLAIN),         \
-		     FIELD(owner, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),              \
-		     FIELD(ns, UNSIGNED, NANOSECONDS), FIELD(failed, UNSIGNED, BOOL),       \
-		     FIELD(device, UNSIGNED, HEX))
-
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_BLOCK_ISSUE,
-		.subsystem = "block",
-		.name = "issue",
-		.help = "A request goes to a disk's driver, after ns in the queue.",
-		BLOCK_PAYLOAD,
-		.hooks = ETAP_HOOKS(&requests),
-	},
-	{
-		.id = ETAP_EV_BLOCK_COMPLETE,
-		.subsystem = "block",
-		.name = "complete",
-		.help = "A disk has finished a request, ns after its issue.",
-		BLOCK_PAYLOAD,
-		.hooks = ETAP_HOOKS(&requests),
-	},
+	{ .id = ETAP_EV_BLOCK_ISSUE, .hooks = ETAP_HOOKS(&requests) },
+	{ .id = ETAP_EV_BLOCK_COMPLETE, .hooks = ETAP_HOOKS(&requests) },
 };
 
 int etap_block_init(void)

@@ -115,16 +115,7 @@ static struct etap_hook faults = {
 };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_MEM_FAULT,
-		.subsystem = "mem",
-		.name = "fault",
-		.help = "A major page fault has ended: the thread had to wait for the page.",
-		ETAP_PAYLOAD(struct etap_ev_fault,
-			     ETAP_FIELD(struct etap_ev_fault, address, UNSIGNED, HEX),
-			     ETAP_FIELD(struct etap_ev_fault, ns, UNSIGNED, NANOSECONDS)),
-		.hooks = ETAP_HOOKS(&faults),
-	},
+	{ .id = ETAP_EV_MEM_FAULT, .hooks = ETAP_HOOKS(&faults) },
 };
 
 int etap_fault_init(void)

@@ -167,34 +167,9 @@ static struct etap_hook waits = {
 	.parts = ETAP_HOOKS(&unqueueing, &waking, &etap_waker_hook, &queueing),
 };
 
-#define FIELD(...) ETAP_FIELD(struct etap_ev_futex, __VA_ARGS__)
-#define FUTEX_FIELDS                                                                            \
-	FIELD(address, UNSIGNED, HEX), FIELD(kind, UNSIGNED, ENUM, .labels = ETAP_LOCK_LABELS), \
-		FIELD(value, UNSIGNED, PLAIN), FIELD(timed, UNSIGNED, BOOL),                    \
-		FIELD(bitset, UNSIGNED, BOOL), FIELD(ip, UNSIGNED, HEX),                        \
-		FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD)
-
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_FUTEX_WAIT,
-		.types = ETAP_CONTENTION,
-		.subsystem = "futex",
-		.name = "wait",
-		.help = "A thread queues on a futex.",
-		ETAP_PAYLOAD(struct etap_ev_futex, FUTEX_FIELDS),
-		.hooks = ETAP_HOOKS(&waits),
-	},
-	{
-		.id = ETAP_EV_FUTEX_WAITED,
-		.types = ETAP_CONTENTION,
-		.subsystem = "futex",
-		.name = "waited",
-		.help = "A wait on a futex has ended.",
-		ETAP_PAYLOAD(struct etap_ev_futex, FUTEX_FIELDS,
-			     FIELD(waker, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-			     FIELD(ns, UNSIGNED, NANOSECONDS)),
-		.hooks = ETAP_HOOKS(&waits),
-	},
+	{ .id = ETAP_EV_FUTEX_WAIT, .types = ETAP_CONTENTION, .hooks = ETAP_HOOKS(&waits) },
+	{ .id = ETAP_EV_FUTEX_WAITED, .types = ETAP_CONTENTION, .hooks = ETAP_HOOKS(&waits) },
 };
 
 int etap_futex_init(void)

@@ -104,15 +104,7 @@ static struct etap_hook holds = {
 };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_LOCK_HELD,
-		.types = ETAP_DURATION,
-		.subsystem = "lock",
-		.name = "held",
-		.help = "A thread unlocks a kernel mutex that it has held for ns.",
-		ETAP_LOCK_PAYLOAD(ETAP_LOCK_FIELD(ns, UNSIGNED, NANOSECONDS)),
-		.hooks = ETAP_HOOKS(&holds),
-	},
+	{ .id = ETAP_EV_LOCK_HELD, .types = ETAP_DURATION, .hooks = ETAP_HOOKS(&holds) },
 };
 
 int etap_held_init(void)

@@ -36,13 +36,7 @@ struct etap_hook etap_switch_source = { ETAP_TRACEPOINT(sched_switch, on_switch)
 struct etap_hook etap_waking_totals = { ETAP_TRACEPOINT(sched_waking, count_waking) };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_SCHED_IDLE,
-		.subsystem = "sched",
-		.name = "idle",
-		.help = "A CPU has no work, and is about to halt.",
-		.hooks = ETAP_HOOKS(&etap_idle_source),
-	},
+	{ .id = ETAP_EV_SCHED_IDLE, .hooks = ETAP_HOOKS(&etap_idle_source) },
 };
 
 int etap_idle_init(void)

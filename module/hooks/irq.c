@@ -151,48 +151,11 @@ static struct etap_hook soft = {
 	.parts = ETAP_HOOKS(&soft_exit, &soft_entry),
 };
 
-#define IRQ_FIELDS(payload)                      \
-	ETAP_FIELD(payload, irq, SIGNED, PLAIN), \
-		ETAP_FIELD(payload, name, UNSIGNED, NAME, .name_kind = ETAP_NAME_IRQ)
-#define VECTOR_FIELD(payload)                       \
-	ETAP_FIELD(payload, vector, UNSIGNED, ENUM, \
-		   .labels = "hi,timer,net_tx,net_rx,block,irq_poll,tasklet,sched,hrtimer,rcu")
-
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_IRQ_ENTER,
-		.subsystem = "irq",
-		.name = "enter",
-		.help = "An interrupt's handler begins.",
-		ETAP_PAYLOAD(struct etap_ev_irq, IRQ_FIELDS(struct etap_ev_irq)),
-		.hooks = ETAP_HOOKS(&hard),
-	},
-	{
-		.id = ETAP_EV_IRQ_EXIT,
-		.subsystem = "irq",
-		.name = "exit",
-		.help = "An interrupt's handler has ended.",
-		ETAP_PAYLOAD(struct etap_ev_irq_exit, IRQ_FIELDS(struct etap_ev_irq_exit),
-			     ETAP_FIELD(struct etap_ev_irq_exit, ns, UNSIGNED, NANOSECONDS)),
-		.hooks = ETAP_HOOKS(&hard),
-	},
-	{
-		.id = ETAP_EV_IRQ_SOFT_ENTER,
-		.subsystem = "irq",
-		.name = "soft_enter",
-		.help = "A soft interrupt begins.",
-		ETAP_PAYLOAD(struct etap_ev_softirq, VECTOR_FIELD(struct etap_ev_softirq)),
-		.hooks = ETAP_HOOKS(&soft),
-	},
-	{
-		.id = ETAP_EV_IRQ_SOFT_EXIT,
-		.subsystem = "irq",
-		.name = "soft_exit",
-		.help = "A soft interrupt has ended.",
-		ETAP_PAYLOAD(struct etap_ev_softirq_exit, VECTOR_FIELD(struct etap_ev_softirq_exit),
-			     ETAP_FIELD(struct etap_ev_softirq_exit, ns, UNSIGNED, NANOSECONDS)),
-		.hooks = ETAP_HOOKS(&soft),
-	},
+	{ .id = ETAP_EV_IRQ_ENTER, .hooks = ETAP_HOOKS(&hard) },
+	{ .id = ETAP_EV_IRQ_EXIT, .hooks = ETAP_HOOKS(&hard) },
+	{ .id = ETAP_EV_IRQ_SOFT_ENTER, .hooks = ETAP_HOOKS(&soft) },
+	{ .id = ETAP_EV_IRQ_SOFT_EXIT, .hooks = ETAP_HOOKS(&soft) },
 };
 
 int etap_irq_init(void)

@@ -219,46 +219,16 @@ struct etap_hook etap_contention_hook = { .prepare = prepare, .parts = ETAP_HOOK
 struct etap_hook etap_waker_hook = { ETAP_TRACEPOINT(sched_waking, on_waking) };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_LOCK_WAIT,
-		.types = ETAP_CONTENTION,
-		.subsystem = "lock",
-		.name = "wait",
-		.help = "A thread finds a kernel lock taken, and begins to wait.",
-		ETAP_LOCK_PAYLOAD(
-			ETAP_LOCK_FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-			ETAP_LOCK_FIELD(stack, WORDS, SYMBOL)),
-		.hooks = ETAP_HOOKS(&etap_contention_hook),
-	},
-	{
-		.id = ETAP_EV_LOCK_WAITED,
-		.types = ETAP_CONTENTION,
-		.subsystem = "lock",
-		.name = "waited",
-		.help = "A wait for a kernel lock that can sleep has ended.",
-		ETAP_LOCK_PAYLOAD(
-			ETAP_LOCK_FIELD(ns, UNSIGNED, NANOSECONDS),
-			ETAP_LOCK_FIELD(holder, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-			ETAP_LOCK_FIELD(waker, UNSIGNED, THREAD, .labels = ETAP_NO_THREAD),
-			ETAP_LOCK_FIELD(failed, UNSIGNED, BOOL)),
-		.hooks = ETAP_HOOKS(&etap_waker_hook, &etap_contention_hook),
-	},
-	{
-		.id = ETAP_EV_LOCK_SPUN,
-		.types = ETAP_CONTENTION,
-		.subsystem = "lock",
-		.name = "spun",
-		.help = "A wait for a kernel lock that spins has ended.",
-		ETAP_LOCK_PAYLOAD(ETAP_LOCK_FIELD(ns, UNSIGNED, NANOSECONDS),
-				  ETAP_LOCK_FIELD(stack, WORDS, SYMBOL)),
-		.hooks = ETAP_HOOKS(&etap_contention_hook),
-	},
-	{
-		.id = ETAP_EV_STACK_LOCKS,
-		.subsystem = "stack",
-		.name = "locks",
-		.help = "Has no records: while it is on, lock.wait and lock.spun carry kernel stacks.",
-	},
+	{ .id = ETAP_EV_LOCK_WAIT,
+	  .types = ETAP_CONTENTION,
+	  .hooks = ETAP_HOOKS(&etap_contention_hook) },
+	{ .id = ETAP_EV_LOCK_WAITED,
+	  .types = ETAP_CONTENTION,
+	  .hooks = ETAP_HOOKS(&etap_waker_hook, &etap_contention_hook) },
+	{ .id = ETAP_EV_LOCK_SPUN,
+	  .types = ETAP_CONTENTION,
+	  .hooks = ETAP_HOOKS(&etap_contention_hook) },
+	{ .id = ETAP_EV_STACK_LOCKS },
 };
 
 int etap_lock_init(void)

@@ -248,54 +248,12 @@ struct etap_hook etap_pool_free_source = {
 	.parts = ETAP_HOOKS(&cache_free, &bulk_frees),
 };
 
-#define BLOCK_FIELDS(payload) \
-	ETAP_FIELD(payload, ptr, UNSIGNED, HEX), ETAP_FIELD(payload, site, UNSIGNED, SYMBOL)
-#define POOL_FIELD(payload) ETAP_FIELD(payload, pool, UNSIGNED, NAME, .name_kind = ETAP_NAME_POOL)
-#define ALLOC_FIELDS                                                      \
-	BLOCK_FIELDS(struct etap_ev_alloc),                               \
-		ETAP_FIELD(struct etap_ev_alloc, bytes, UNSIGNED, PLAIN), \
-		ETAP_FIELD(struct etap_ev_alloc, stack, WORDS, SYMBOL)
-
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_MEM_MALLOC,
-		.subsystem = "mem",
-		.name = "malloc",
-		.help = "kmalloc() or one of its kin has given memory.",
-		ETAP_PAYLOAD(struct etap_ev_alloc, ALLOC_FIELDS),
-		.hooks = ETAP_HOOKS(&etap_malloc_source),
-	},
-	{
-		.id = ETAP_EV_MEM_FREE,
-		.subsystem = "mem",
-		.name = "free",
-		.help = "Memory goes back by kfree().",
-		ETAP_PAYLOAD(struct etap_ev_free, BLOCK_FIELDS(struct etap_ev_free)),
-		.hooks = ETAP_HOOKS(&etap_free_source),
-	},
-	{
-		.id = ETAP_EV_MEM_POOL_ALLOC,
-		.subsystem = "mem",
-		.name = "pool_alloc",
-		.help = "A slab cache has given an object.",
-		ETAP_PAYLOAD(struct etap_ev_alloc, POOL_FIELD(struct etap_ev_alloc), ALLOC_FIELDS),
-		.hooks = ETAP_HOOKS(&etap_pool_alloc_source),
-	},
-	{
-		.id = ETAP_EV_MEM_POOL_FREE,
-		.subsystem = "mem",
-		.name = "pool_free",
-		.help = "An object goes back to its slab cache.",
-		ETAP_PAYLOAD(struct etap_ev_free, POOL_FIELD(struct etap_ev_free),
-			     BLOCK_FIELDS(struct etap_ev_free)),
-		.hooks = ETAP_HOOKS(&etap_pool_free_source),
-	},
-	{
-		.id = ETAP_EV_STACK_MEMORY,
-		.subsystem = "stack",
-		.name = "memory",
-		.help = "Has no records: while it is on, kernel allocations carry their stacks.",
-	},
+	{ .id = ETAP_EV_MEM_MALLOC, .hooks = ETAP_HOOKS(&etap_malloc_source) },
+	{ .id = ETAP_EV_MEM_FREE, .hooks = ETAP_HOOKS(&etap_free_source) },
+	{ .id = ETAP_EV_MEM_POOL_ALLOC, .hooks = ETAP_HOOKS(&etap_pool_alloc_source) },
+	{ .id = ETAP_EV_MEM_POOL_FREE, .hooks = ETAP_HOOKS(&etap_pool_free_source) },
+	{ .id = ETAP_EV_STACK_MEMORY },
 };
 
 int etap_memory_init(void)

@@ -191,29 +191,12 @@ struct etap_hook etap_put_source = {
 		ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask"), &etap_putting_calls),
 };
 
-#define OBJECT_EVENT(step, its_name, source, its_help)                                          \
-	{                                                                                       \
-		.id = ETAP_EV_OBJECT_##step, .subsystem = "object", .name = its_name,           \
-		.help = its_help, .hooks = ETAP_HOOKS(source),                                  \
-		ETAP_PAYLOAD(struct etap_ev_object,                                             \
-			     ETAP_FIELD(struct etap_ev_object, kind, UNSIGNED, ENUM,            \
-					.labels = "thread,mutex,semaphore,futex,event,mailbox," \
-						  "message_queue,timer,shared_memory"),         \
-			     ETAP_FIELD(struct etap_ev_object, object, UNSIGNED, HEX),          \
-			     ETAP_FIELD(struct etap_ev_object, scope, UNSIGNED, PLAIN))         \
-	}
-
 static const struct etap_event events[] = {
-	OBJECT_EVENT(ATTACH, "attach", &etap_attach_source,
-		     "A thread, a program's timer, an eventfd or an IPC object is made."),
-	OBJECT_EVENT(DETACH, "detach", &etap_detach_source,
-		     "A thread, a program's timer, an eventfd or an IPC object ends."),
-	OBJECT_EVENT(TRYTAKE, "trytake", &etap_take_source,
-		     "A thread tries to lock an object, or to receive from it."),
-	OBJECT_EVENT(TAKE, "take", &etap_take_source,
-		     "An object was locked or received from, or a timer starts."),
-	OBJECT_EVENT(PUT, "put", &etap_put_source,
-		     "An object is released or sent to, or a timer stops."),
+	{ .id = ETAP_EV_OBJECT_ATTACH, .hooks = ETAP_HOOKS(&etap_attach_source) },
+	{ .id = ETAP_EV_OBJECT_DETACH, .hooks = ETAP_HOOKS(&etap_detach_source) },
+	{ .id = ETAP_EV_OBJECT_TRYTAKE, .hooks = ETAP_HOOKS(&etap_take_source) },
+	{ .id = ETAP_EV_OBJECT_TAKE, .hooks = ETAP_HOOKS(&etap_take_source) },
+	{ .id = ETAP_EV_OBJECT_PUT, .hooks = ETAP_HOOKS(&etap_put_source) },
 };
 
 int etap_object_init(void)

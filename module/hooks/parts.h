@@ -101,13 +101,6 @@ extern struct etap_hook etap_waker_hook;
 extern struct etap_hook etap_contention_hook;
 void etap_held_after_wait(struct etap_hook_state *state, const void *lock, bool taken);
 
-/* The label of a thread field whose 0 is not the idle thread. */
-#define ETAP_NO_THREAD "none"
-
-#define ETAP_LOCK_LABELS                                                                    \
-	"mutex,rwsem_read,rwsem_write,rtmutex,semaphore,percpu_rwsem,spinlock,rwlock_read," \
-	"rwlock_write,futex,futex_pi"
-
 /* Each adds its file's events to the table. */
 int etap_block_init(void);
 int etap_fault_init(void);

@@ -112,37 +112,12 @@ static struct etap_hook switch_hook = { ETAP_TRACEPOINT(sched_switch, on_switch)
 static struct etap_hook waking_hook = { ETAP_TRACEPOINT(sched_waking, on_waking) };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_SCHED_SWITCH,
-		.subsystem = "sched",
-		.name = "switch",
-		.help = "The thread leaves the CPU to the next one.",
-		.hooks = ETAP_HOOKS(&switch_hook),
-		.totals_hooks = ETAP_HOOKS(&etap_switch_source),
-		ETAP_PAYLOAD(
-			struct etap_ev_switch,
-			ETAP_FIELD(struct etap_ev_switch, next, UNSIGNED, THREAD),
-			ETAP_FIELD(struct etap_ev_switch, prev_state, UNSIGNED, ENUM,
-				   .labels = "runnable,sleeping,blocked,iowait,idle,stopped,dead"),
-			ETAP_FIELD(struct etap_ev_switch, prev_prio, UNSIGNED, PLAIN),
-			ETAP_FIELD(struct etap_ev_switch, next_prio, UNSIGNED, PLAIN),
-			ETAP_FIELD(struct etap_ev_switch, wait, UNSIGNED, ENUM,
-				   .labels = "other,poll,sleep")),
-	},
-	{
-		.id = ETAP_EV_SCHED_WAKING,
-		.subsystem = "sched",
-		.name = "waking",
-		.help = "The thread, or an interrupt, wakes the target.",
-		.hooks = ETAP_HOOKS(&waking_hook),
-		.totals_hooks = ETAP_HOOKS(&etap_waking_totals),
-		ETAP_PAYLOAD(struct etap_ev_waking,
-			     ETAP_FIELD(struct etap_ev_waking, target, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_waking, by, UNSIGNED, ENUM,
-					.labels = "task,irq,softirq"),
-			     ETAP_FIELD(struct etap_ev_waking, prio, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_waking, last_cpu, UNSIGNED, PLAIN)),
-	},
+	{ .id = ETAP_EV_SCHED_SWITCH,
+	  .hooks = ETAP_HOOKS(&switch_hook),
+	  .totals_hooks = ETAP_HOOKS(&etap_switch_source) },
+	{ .id = ETAP_EV_SCHED_WAKING,
+	  .hooks = ETAP_HOOKS(&waking_hook),
+	  .totals_hooks = ETAP_HOOKS(&etap_waking_totals) },
 };
 
 int etap_sched_init(void)

@@ -102,21 +102,7 @@ static struct etap_hook entries = { ETAP_TRACEPOINT(sys_enter, on_enter) };
 static struct etap_hook returns = { ETAP_TRACEPOINT(sys_exit, on_return) };
 static struct etap_hook calls = { .prepare = prepare, .parts = ETAP_HOOKS(&returns, &entries) };
 
-#define ARGUMENT(n)                                                                               \
-	{                                                                                         \
-		.name = "arg" #n, .offset = offsetof(struct etap_ev_syscall, args[n]), .size = 8, \
-		.type = ETAP_TYPE_UNSIGNED, .format = ETAP_FORMAT_HEX                             \
-	}
-
-static const struct etap_event model = {
-	.subsystem = "syscall",
-	.help = "A system call returns.",
-	ETAP_PAYLOAD(struct etap_ev_syscall, ETAP_FIELD(struct etap_ev_syscall, ret, SIGNED, PLAIN),
-		     ETAP_FIELD(struct etap_ev_syscall, ns, UNSIGNED, NANOSECONDS), ARGUMENT(0),
-		     ARGUMENT(1), ARGUMENT(2), ARGUMENT(3), ARGUMENT(4), ARGUMENT(5),
-		     ETAP_FIELD(struct etap_ev_syscall, compat, UNSIGNED, BOOL)),
-	.hooks = ETAP_HOOKS(&calls),
-};
+static const struct etap_event model = { .hooks = ETAP_HOOKS(&calls) };
 
 static u16 id_by_name(const char *name, size_t count)
 {

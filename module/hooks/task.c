@@ -76,47 +76,10 @@ static struct etap_hook exit_hook = { ETAP_TRACEPOINT(sched_process_exit, on_exi
 static struct etap_hook rename_hook = { ETAP_TRACEPOINT(task_rename, on_rename) };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_TASK_FORK,
-		.subsystem = "task",
-		.name = "fork",
-		.help = "The thread makes a process or a thread.",
-		.hooks = ETAP_HOOKS(&fork_hook),
-		ETAP_PAYLOAD(struct etap_ev_fork,
-			     ETAP_FIELD(struct etap_ev_fork, child, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_fork, thread, UNSIGNED, BOOL)),
-	},
-	{
-		.id = ETAP_EV_TASK_EXEC,
-		.subsystem = "task",
-		.name = "exec",
-		.help = "The thread has loaded a new program.",
-		.hooks = ETAP_HOOKS(&exec_hook),
-		ETAP_PAYLOAD(struct etap_ev_exec,
-			     ETAP_FIELD(struct etap_ev_exec, path, STRING, PLAIN),
-			     ETAP_FIELD(struct etap_ev_exec, old, UNSIGNED, THREAD)),
-	},
-	{
-		.id = ETAP_EV_TASK_EXIT,
-		.subsystem = "task",
-		.name = "exit",
-		.help = "The thread ends; if it is the last, so does its process.",
-		.hooks = ETAP_HOOKS(&exit_hook),
-		ETAP_PAYLOAD(struct etap_ev_exit,
-			     ETAP_FIELD(struct etap_ev_exit, status, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_exit, signal, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_exit, last, UNSIGNED, BOOL)),
-	},
-	{
-		.id = ETAP_EV_TASK_RENAME,
-		.subsystem = "task",
-		.name = "rename",
-		.help = "The thread gives the target a new name.",
-		.hooks = ETAP_HOOKS(&rename_hook),
-		ETAP_PAYLOAD(struct etap_ev_rename,
-			     ETAP_FIELD(struct etap_ev_rename, target, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_rename, name, CHARS, PLAIN)),
-	},
+	{ .id = ETAP_EV_TASK_FORK, .hooks = ETAP_HOOKS(&fork_hook) },
+	{ .id = ETAP_EV_TASK_EXEC, .hooks = ETAP_HOOKS(&exec_hook) },
+	{ .id = ETAP_EV_TASK_EXIT, .hooks = ETAP_HOOKS(&exit_hook) },
+	{ .id = ETAP_EV_TASK_RENAME, .hooks = ETAP_HOOKS(&rename_hook) },
 };
 
 int etap_task_init(void)

@@ -86,26 +86,8 @@ static struct etap_hook ends = {
 };
 
 static const struct etap_event events[] = {
-	{
-		.id = ETAP_EV_TIMER_TIMEOUT,
-		.subsystem = "timer",
-		.name = "timeout",
-		.help = "A timer has expired, and its callback begins.",
-		ETAP_PAYLOAD(struct etap_ev_timeout,
-			     ETAP_FIELD(struct etap_ev_timeout, function, UNSIGNED, SYMBOL),
-			     ETAP_FIELD(struct etap_ev_timeout, timer, UNSIGNED, HEX)),
-		.hooks = ETAP_HOOKS(&etap_timeout_source),
-	},
-	{
-		.id = ETAP_EV_TIMER_DONE,
-		.subsystem = "timer",
-		.name = "done",
-		.help = "A timer's callback has ended.",
-		ETAP_PAYLOAD(struct etap_ev_timer_done,
-			     ETAP_FIELD(struct etap_ev_timer_done, function, UNSIGNED, SYMBOL),
-			     ETAP_FIELD(struct etap_ev_timer_done, ns, UNSIGNED, NANOSECONDS)),
-		.hooks = ETAP_HOOKS(&ends, &etap_timeout_source),
-	},
+	{ .id = ETAP_EV_TIMER_TIMEOUT, .hooks = ETAP_HOOKS(&etap_timeout_source) },
+	{ .id = ETAP_EV_TIMER_DONE, .hooks = ETAP_HOOKS(&ends, &etap_timeout_source) },
 };
 
 int etap_timer_init(void)

@@ -50,90 +50,17 @@ static struct etap_hook message_hooks = {
 	.finish = stop,
 };
 
-#define MESSAGE_FIELD(...) ETAP_FIELD(struct etap_ev_message, __VA_ARGS__)
-#define MESSAGE_FLAGS "guess,oneway,importance,refused,kernel,reply,part,same_read,background"
-#define MESSAGE_PAYLOAD                                                                          \
-	ETAP_PAYLOAD(                                                                            \
-		struct etap_ev_message, MESSAGE_FIELD(id, UNSIGNED, PLAIN),                      \
-		MESSAGE_FIELD(bytes, UNSIGNED, PLAIN), MESSAGE_FIELD(channel, UNSIGNED, PLAIN),  \
-		MESSAGE_FIELD(end, UNSIGNED, PLAIN), MESSAGE_FIELD(voucher, UNSIGNED, VOUCHER),  \
-		MESSAGE_FIELD(flags, UNSIGNED, FLAGS, .labels = MESSAGE_FLAGS),                  \
-		MESSAGE_FIELD(signal, UNSIGNED, PLAIN), MESSAGE_FIELD(target, UNSIGNED, THREAD), \
-		MESSAGE_FIELD(payload, BYTES, PLAIN))
-#define ADOPT_FLAGS "borrowed,guess,earlier"
-
-#define IPC_EVENT(its_id, its_name, its_help) \
-	.id = ETAP_EV_IPC_##its_id, .subsystem = "ipc", .name = (its_name), .help = (its_help)
-
 static const struct etap_event events[] = {
-	{
-		IPC_EVENT(SEND, "send", "A thread sends on a pipe, socket or queue, or signals."),
-		MESSAGE_PAYLOAD,
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(RECV, "recv", "A thread takes bytes of the message with this id."),
-		MESSAGE_PAYLOAD,
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(UNSENT, "unsent", "A send to a message queue failed after all."),
-		ETAP_PAYLOAD(struct etap_ev_unsent,
-			     ETAP_FIELD(struct etap_ev_unsent, id, UNSIGNED, PLAIN)),
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(ADOPT, "adopt", "A thread now works for this voucher, or for none."),
-		ETAP_PAYLOAD(struct etap_ev_adopt,
-			     ETAP_FIELD(struct etap_ev_adopt, voucher, UNSIGNED, VOUCHER),
-			     ETAP_FIELD(struct etap_ev_adopt, flags, UNSIGNED, FLAGS,
-					.labels = ADOPT_FLAGS)),
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(LABEL, "label", "A thread now works for this profiler label, or none."),
-		ETAP_PAYLOAD(struct etap_ev_label,
-			     ETAP_FIELD(struct etap_ev_label, label, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_label, uid, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_label, flags, UNSIGNED, FLAGS,
-					.labels = ADOPT_FLAGS)),
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(IMPDELV, "impdelv", "A message arrives from a sender of higher rank."),
-		ETAP_PAYLOAD(struct etap_ev_impdelv,
-			     ETAP_FIELD(struct etap_ev_impdelv, id, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_impdelv, donor, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_impdelv, donor_prio, UNSIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_impdelv, prio, UNSIGNED, PLAIN)),
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(IMPORTANCE, "importance",
-			  "A process has this many important messages unanswered."),
-		ETAP_PAYLOAD(struct etap_ev_importance,
-			     ETAP_FIELD(struct etap_ev_importance, process, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_importance, count, UNSIGNED, PLAIN)),
-		.hooks = ETAP_HOOKS(&message_hooks),
-	},
-	{
-		IPC_EVENT(BOOST, "boost", "A thread's priority is lent, given back or set."),
-		ETAP_PAYLOAD(struct etap_ev_boost,
-			     ETAP_FIELD(struct etap_ev_boost, target, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_boost, donor, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_boost, old_prio, SIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_boost, prio, SIGNED, PLAIN),
-			     ETAP_FIELD(struct etap_ev_boost, cause, UNSIGNED, ENUM,
-					.labels = "inherited,set")),
-		.hooks = ETAP_HOOKS(&etap_inheritance_hook, &etap_priority_hook),
-	},
-	{
-		IPC_EVENT(BACKGROUND, "background", "A thread enters or leaves the background."),
-		ETAP_PAYLOAD(struct etap_ev_background,
-			     ETAP_FIELD(struct etap_ev_background, target, UNSIGNED, THREAD),
-			     ETAP_FIELD(struct etap_ev_background, on, UNSIGNED, BOOL)),
-		.hooks = ETAP_HOOKS(&etap_priority_hook),
-	},
+	{ .id = ETAP_EV_IPC_SEND, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_RECV, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_UNSENT, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_ADOPT, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_LABEL, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_IMPDELV, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_IMPORTANCE, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_IPC_BOOST,
+	  .hooks = ETAP_HOOKS(&etap_inheritance_hook, &etap_priority_hook) },
+	{ .id = ETAP_EV_IPC_BACKGROUND, .hooks = ETAP_HOOKS(&etap_priority_hook) },
 };
 
 long etap_ipc_info_ioctl(struct file *file, void *arg)

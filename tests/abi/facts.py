@@ -15,8 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 # Structs of these headers sit in arrays or carry no size. All others are record payloads, whose
 # readers go by the record's length.
 RIGID = re.compile(r"ioctl|tables|layout|totals|names|control|reader|site|^etap\.h|^mach/")
-# Only BPF programs include it; what they share with the module is in the uapi.
-FOR_BPF = "bpf.h"
+# Only BPF programs include the first; what they share with the module is in the uapi. The second
+# is compiled into the module and the tools, and programs read the event table instead.
+LEFT_OUT = ("bpf.h", "catalog.h")
 UNBOUND = re.compile(r"reserved|^pad|^unused|_H$|_NR$|^ETAP_NR_|_COUNT$")
 
 
@@ -27,7 +28,7 @@ def output(*command, text=None, check=True):
 class Headers:
     def __init__(self, folders):
         self.paths = {str(path): str(path.relative_to(folder)) for folder in folders
-                      for path in sorted(folder.rglob("*.h")) if path.name != FOR_BPF}
+                      for path in sorted(folder.rglob("*.h")) if path.name not in LEFT_OUT}
         self.flags = [f"-I{folder}" for folder in folders]
         self.source = "".join(f'#include "{path}"\n' for path in self.paths)
         self.texts, self.numbers = [], []

@@ -8,6 +8,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "trace/catalog.h"
 #include "trace/file/encode.h"
 #include "trace/internal.h"
 #include "trace/live/pack.h"
@@ -373,10 +374,25 @@ int trace_writer_event(struct trace_writer *writer, const struct trace_event *sp
 	return writer->error;
 }
 
+int trace_writer_builtin(struct trace_writer *writer, unsigned int id)
+{
+	const int result = trace_define_builtin(writer->source, id);
+
+	if (result < 0 && !writer->error)
+		writer->error = result;
+	return writer->error;
+}
+
 int trace_writer_core_events(struct trace_writer *writer)
 {
-	for (const struct trace_event *spec = trace_core_events; spec->name; spec++)
-		trace_writer_event(writer, spec);
+	static const uint16_t ids[] = {
+		ETAP_EV_LOST,	      ETAP_EV_CORRUPT,	   ETAP_EV_SCHED_SWITCH,
+		ETAP_EV_SCHED_WAKING, ETAP_EV_TASK_FORK,   ETAP_EV_TASK_EXEC,
+		ETAP_EV_TASK_EXIT,    ETAP_EV_TASK_RENAME, ETAP_EV_USER_PROBE,
+	};
+
+	for (size_t i = 0; i < sizeof(ids) / sizeof(ids[0]); i++)
+		trace_writer_builtin(writer, ids[i]);
 	return writer->error;
 }
 

@@ -7,6 +7,7 @@
 
 #include <etap/pattern.h>
 
+#include "trace/catalog.h"
 #include "trace/live/live.h"
 
 /* A reader that was stopped keeps others from recording for this long. */
@@ -65,7 +66,7 @@ static int open_alone(struct trace *trace)
 {
 	static const struct etap_timeline no_pairs;
 	struct etap_clock_pair now = { .monotonic = live_clock(CLOCK_MONOTONIC) };
-	int id = trace_define(trace, &trace_core_events[0]);
+	int id = trace_define_builtin(trace, ETAP_EV_LOST);
 
 	now.wall_offset = live_clock(CLOCK_REALTIME) - now.monotonic;
 	live_note_wall(trace, &now);

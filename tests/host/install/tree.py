@@ -23,7 +23,7 @@ def pkg_config(*words):
 
 # Each header stands alone. Those of module/include are for kernel code.
 headers = [str(path.relative_to(folder)) for folder in (ROOT / "uapi", ROOT / "lib/etap/include")
-           for path in folder.rglob("*.h") if path.name != facts.FOR_BPF]
+           for path in folder.rglob("*.h") if path.name not in facts.LEFT_OUT]
 sources = []
 for header in headers:
     sources.append(Path(header.replace("/", "-") + ".c"))
