@@ -15,6 +15,9 @@
 #define ETAP_EV_IPC_IMPORTANCE 38
 #define ETAP_EV_IPC_BOOST 39
 #define ETAP_EV_IPC_BACKGROUND 40
+#define ETAP_EV_IPC_ARRIVE 41
+#define ETAP_EV_IPC_SOCKET 42
+#define ETAP_EV_IPC_LOST 43
 
 /*
  * ipc.send and ipc.recv.
@@ -45,6 +48,8 @@
 #define ETAP_IPC_PART 0x40 /* earlier bytes of this message were sent, or received, before */
 #define ETAP_IPC_SAME_READ 0x80 /* receives only: not the first record of its read */
 #define ETAP_IPC_BACKGROUND 0x100 /* the record's thread is in the background */
+/* Only in the kernel's buffers: a position record tells of the same bytes. See position.h. */
+#define ETAP_IPC_HAS_POSITION 0x8000
 
 struct etap_ev_message {
 	__u64 id; /* never reused, and in no order; 0 in a receive whose send is unknown */
@@ -57,6 +62,67 @@ struct etap_ev_message {
 	__u32 target; /* a signal's send: the thread, or leader, that it is for; else 0 */
 	/* When asked for: the first bytes of a send, or of a TCP or UDP receive whose id is 0. */
 	struct etap_slice payload;
+
+	/* A recording of format 1 lacks the rest: its event's fixed_size ends here. */
+
+	/* TCP: how many bytes this direction carried before these, since the SYN. Else 0. */
+	__u64 offset;
+	/*
+	 * Receives: when the first of these bytes could first have been read, on the records' clock.
+	 * 0 if that is not known: always in the kernel's buffers, and for UDP from another machine.
+	 */
+	__u64 arrived;
+};
+
+/*
+ * ipc.arrive: TCP bytes can now be read at this end. It precedes the reader's sched.waking, and its
+ * thread may only be interrupted. Bytes that come straight from a send on this machine, within
+ * ETAP_PROMPT_NS and on the sender's CPU, give no record: they arrived when they were sent.
+ */
+#define ETAP_PROMPT_NS 200000
+struct etap_ev_arrive {
+	__u64 channel;
+	__u64 offset; /* as in a message */
+	__u32 bytes;
+	__u8 end;
+	__u8 reserved[3];
+};
+
+/* The record's thread made the call, or for those marked "by the network" was only interrupted. */
+enum etap_socket_change {
+	ETAP_SOCKET_CONNECT = 0, /* the first SYN leaves. channel and first[1] are 0. */
+	ETAP_SOCKET_ESTABLISHED = 1, /* by the network; a server's end now waits for accept() */
+	ETAP_SOCKET_FAILED = 2, /* a connect ended with no connection; fields as in CONNECT */
+	ETAP_SOCKET_ACCEPT = 3,
+	ETAP_SOCKET_SHUTDOWN = 4, /* this end sends no more, but may still read */
+	ETAP_SOCKET_CLOSE = 5, /* the last descriptor of this end is gone; unix connections too */
+	ETAP_SOCKET_PEER_FINISHED = 6, /* by the network: a FIN has come */
+	ETAP_SOCKET_RESET = 7, /* by the network: a reset has come */
+};
+
+/*
+ * ipc.socket: one end of a TCP connection changes. first[0] ties a CONNECT to what follows it. A
+ * connection that has been silent since before the capture ends without a record.
+ */
+struct etap_ev_socket {
+	__u64 channel;
+	__u32 first[2]; /* as in the channel's name */
+	__u8 address[16]; /* the peer's; IPv4 as ::ffff:a.b.c.d */
+	__u16 port, peer_port;
+	__u8 change; /* enum etap_socket_change */
+	__u8 end;
+	__u16 reserved;
+};
+
+enum etap_ipc_loss {
+	ETAP_IPC_UNTRACKED = 0, /* a send or read, as its channel found no room */
+	ETAP_IPC_FORGOTTEN = 1, /* the sender of a message that lay unread among too many */
+};
+
+/* ipc.lost: messages are missing, or will not pair. It is on whenever any message event is. */
+struct etap_ev_ipc_lost {
+	__u32 count;
+	__u32 cause; /* enum etap_ipc_loss */
 };
 
 /* ipc.unsent: the send with this id failed after all. */
@@ -167,6 +233,12 @@ struct etap_channel_name {
 	struct etap_channel_end ends[2];
 	/* With a NUL: a unix socket's address (@ if abstract), or a FIFO's or POSIX queue's name. */
 	char path[64];
+	/*
+	 * TCP: the sequence number of the first byte that each end sends, which is its SYN's plus 1.
+	 * Both machines know the pair, whatever translates the addresses, so it names the connection
+	 * to a BPF program or another recording. Both are 0 in a recording of format 1.
+	 */
+	__u32 first[2];
 };
 
 #define ETAP_VOUCHER_NAME_SIZE 88
