@@ -2,6 +2,7 @@
 /* Decides which records are delivered: by event, by process and by time. */
 #include <errno.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include <etap/pattern.h>
 
@@ -9,6 +10,10 @@
 
 /* Each pass finds at least one more generation of children that were named before their parents. */
 #define MAX_PASSES 64
+/* A task's flag, beside TASK_SELECTED: it is of a process that was named, or descends from one. */
+#define TASK_IN_FAMILY (TASK_SELECTED << 1)
+/* The kernel keeps this much of a name. */
+#define COMM_BYTES 15
 
 int pattern_list_add(struct pattern_list *list, const char *pattern)
 {
@@ -49,9 +54,10 @@ void trace_classify(const struct trace *trace, struct event_entry *entry)
 	entry->hidden =
 		!trouble &&
 		((filter->only_on && !event->on) ||
+		 pattern_list_matches(&filter->excluded, event->def) ||
 		 (filter->events.count && !pattern_list_matches(&filter->events, event->def)));
 	entry->plain = !trouble && !entry->hidden && !(entry->symbols && trace->resolve) &&
-		       !filter->nr_pids && !filter->self && !filter->from &&
+		       !filter->by_task && !filter->self && !filter->from &&
 		       filter->to == UINT64_MAX;
 }
 
@@ -69,6 +75,14 @@ int trace_filter_event(struct trace *trace, const char *pattern)
 	return error;
 }
 
+int trace_exclude_event(struct trace *trace, const char *pattern)
+{
+	int error = pattern_list_add(&trace->filter.excluded, pattern);
+
+	classify_all(trace);
+	return error;
+}
+
 void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to)
 {
 	trace->filter.from = from;
@@ -76,8 +90,8 @@ void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to)
 	classify_all(trace);
 }
 
-/* Whether the thread that had @key when @entry began is selected. Its name may have come later. */
-static bool elder_selected(const struct names *names, const struct name_entry *entry, uint32_t key)
+/* Whether the thread that had @key when @entry began is in the family. Its name may have come later. */
+static bool elder_in_family(const struct names *names, const struct name_entry *entry, uint32_t key)
 {
 	const struct name_history *history = names_history(names, ETAP_NAME_THREAD, key);
 	const struct trace_task *elder;
@@ -89,24 +103,30 @@ static bool elder_selected(const struct names *names, const struct name_entry *e
 	elder = &history->entries[started ? started - 1 : 0]->task;
 	if (elder == &entry->task && started > 1) {
 		elder = &history->entries[started - 2]->task;
-		return (elder->flags & TASK_SELECTED) && elder->serial == entry->task.serial;
+		return (elder->flags & TASK_IN_FAMILY) && elder->serial == entry->task.serial;
 	}
-	return (elder->flags & TASK_SELECTED) && elder->start_time <= entry->task.start_time;
+	return (elder->flags & TASK_IN_FAMILY) && elder->start_time <= entry->task.start_time;
 }
 
-static bool is_selected(const struct trace *trace, const struct name_entry *entry)
+static bool has_id(const uint32_t *ids, unsigned int count, uint32_t id)
+{
+	for (unsigned int i = 0; id && i < count; i++) {
+		if (ids[i] == id)
+			return true;
+	}
+	return false;
+}
+
+static bool is_in_family(const struct trace *trace, const struct name_entry *entry)
 {
 	const struct trace_task *task = &entry->task;
 
-	for (unsigned int i = 0; i < trace->filter.nr_pids; i++) {
-		if (task->pid && task->pid == trace->filter.pids[i])
-			return true;
-	}
-	return elder_selected(&trace->names, entry, task->process) ||
-	       elder_selected(&trace->names, entry, task->parent);
+	return has_id(trace->filter.pids, trace->filter.nr_pids, task->pid) ||
+	       elder_in_family(&trace->names, entry, task->process) ||
+	       elder_in_family(&trace->names, entry, task->parent);
 }
 
-static void select_tasks(struct trace *trace, struct name_entry *first)
+static void find_family(struct trace *trace, struct name_entry *first)
 {
 	bool found = trace->filter.nr_pids;
 
@@ -114,11 +134,63 @@ static void select_tasks(struct trace *trace, struct name_entry *first)
 		found = false;
 		for (struct name_entry *entry = first; entry; entry = entry->next) {
 			if (entry->name.kind == ETAP_NAME_THREAD &&
-			    !(entry->task.flags & TASK_SELECTED) && is_selected(trace, entry)) {
-				entry->task.flags |= TASK_SELECTED;
+			    !(entry->task.flags & TASK_IN_FAMILY) && is_in_family(trace, entry)) {
+				entry->task.flags |= TASK_IN_FAMILY;
 				found = true;
 			}
 		}
+	}
+}
+
+/* A name may be given with its folder, and in any letter case. */
+static bool has_comm(const struct pattern_list *comms, const struct trace_task *task)
+{
+	for (unsigned int i = 0; i < comms->count; i++) {
+		const char *name = comms->patterns[i], *slash = strrchr(name, '/');
+
+		if (!strncasecmp(task->comm, name, COMM_BYTES) ||
+		    (slash && !strncasecmp(task->comm, slash + 1, COMM_BYTES)))
+			return true;
+	}
+	return false;
+}
+
+static bool is_called(const struct trace *trace, const struct name_entry *entry)
+{
+	const struct name_history *history =
+		names_history(&trace->names, ETAP_NAME_THREAD, entry->task.process);
+	uint32_t started;
+
+	if (has_comm(&trace->filter.comms, &entry->task))
+		return true;
+	if (entry->task.process == entry->task.key || !history || !history->count)
+		return false;
+	started = names_started(history, entry->name.from);
+	return has_comm(&trace->filter.comms, &history->entries[started ? started - 1 : 0]->task);
+}
+
+static bool is_selected(const struct trace *trace, const struct name_entry *entry)
+{
+	const struct trace_filter *filter = &trace->filter;
+
+	if (filter->nr_pids && !(entry->task.flags & TASK_IN_FAMILY))
+		return false;
+	if (filter->nr_tids && !has_id(filter->tids, filter->nr_tids, entry->task.tid))
+		return false;
+	return !filter->comms.count || is_called(trace, entry);
+}
+
+static void select_tasks(struct trace *trace, struct name_entry *first)
+{
+	if (!trace->filter.by_task)
+		return;
+	find_family(trace, first);
+	for (struct name_entry *entry = first; entry; entry = entry->next) {
+		if (entry->name.kind != ETAP_NAME_THREAD)
+			continue;
+		entry->task.flags &= ~TASK_SELECTED;
+		if (is_selected(trace, entry))
+			entry->task.flags |= TASK_SELECTED;
 	}
 }
 
@@ -130,29 +202,56 @@ void trace_settle_names(struct trace *trace)
 		names_expire(&trace->names, trace->latest - TRACE_NAME_MEMORY);
 }
 
-int trace_filter_pid(struct trace *trace, uint32_t pid)
+/* Call it after a filter of threads was added. */
+static int select_again(struct trace *trace)
 {
-	struct trace_filter *filter = &trace->filter;
-	uint32_t *pids = reallocarray(filter->pids, filter->nr_pids + 1, sizeof(*pids));
-
-	if (!pids)
-		return -ENOMEM;
-	pids[filter->nr_pids++] = pid;
-	filter->pids = pids;
-	trace->meta.partial = true;
+	trace->filter.by_task = true;
+	trace->meta.partial |= !trace->filter.marks_only;
 	select_tasks(trace, trace->names.first);
 	classify_all(trace);
 	return 0;
 }
 
+static int add_id(uint32_t **ids, unsigned int *count, uint32_t id)
+{
+	uint32_t *grown = reallocarray(*ids, *count + 1, sizeof(*grown));
+
+	if (!grown)
+		return -ENOMEM;
+	grown[(*count)++] = id;
+	*ids = grown;
+	return 0;
+}
+
+int trace_filter_pid(struct trace *trace, uint32_t pid)
+{
+	return add_id(&trace->filter.pids, &trace->filter.nr_pids, pid) ?: select_again(trace);
+}
+
+int trace_filter_tid(struct trace *trace, uint32_t tid)
+{
+	return add_id(&trace->filter.tids, &trace->filter.nr_tids, tid) ?: select_again(trace);
+}
+
+int trace_filter_comm(struct trace *trace, const char *comm)
+{
+	return pattern_list_add(&trace->filter.comms, comm) ?: select_again(trace);
+}
+
+void trace_only_mark_tasks(struct trace *trace)
+{
+	trace->filter.marks_only = true;
+}
+
 int trace_mark_pid(struct trace *trace, uint32_t pid)
 {
-	bool partial = trace->meta.partial;
-	int error = trace_filter_pid(trace, pid);
+	trace_only_mark_tasks(trace);
+	return trace_filter_pid(trace, pid);
+}
 
-	trace->filter.marks_only = true;
-	trace->meta.partial = partial;
-	return error;
+bool trace_task_passes(const struct trace *trace, const struct trace_task *task)
+{
+	return !trace->filter.by_task || trace_task_marked(task);
 }
 
 bool trace_task_marked(const struct trace_task *task)
@@ -184,7 +283,7 @@ static bool passes_tasks(struct trace *trace, const struct trace_record *record)
 		    ((task->flags | other->flags) & TRACE_TASK_IDLE))
 			return false;
 	}
-	return !trace->filter.nr_pids || trace->filter.marks_only ||
+	return !trace->filter.by_task || trace->filter.marks_only ||
 	       ((task->flags | other->flags) & TASK_SELECTED);
 }
 
@@ -221,7 +320,7 @@ bool trace_screen(struct trace *trace, const struct event_entry *entry)
 	if (!late)
 		trace->latest = record->time;
 	if (entry->hidden || record->time < filter->from || record->time > filter->to ||
-	    ((filter->nr_pids || filter->self) && !passes_tasks(trace, record))) {
+	    ((filter->by_task || filter->self) && !passes_tasks(trace, record))) {
 		trace->counts.filtered++;
 		return false;
 	}

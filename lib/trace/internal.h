@@ -28,9 +28,11 @@ struct pattern_list {
 };
 
 struct trace_filter {
-	struct pattern_list events;
-	uint32_t *pids;
-	unsigned int nr_pids;
+	struct pattern_list events, excluded;
+	uint32_t *pids, *tids;
+	unsigned int nr_pids, nr_tids;
+	struct pattern_list comms; /* plain names */
+	bool by_task; /* any of the filters of threads was given */
 	uint64_t from, to;
 	uint32_t self; /* a pid to leave out, or 0 */
 	bool marks_only; /* pids select tasks, but leave no record out */

@@ -26,7 +26,10 @@ void trace_close(struct trace *trace)
 		free(trace->events[i]);
 	free(trace->events);
 	pattern_list_free(&trace->filter.events);
+	pattern_list_free(&trace->filter.excluded);
+	pattern_list_free(&trace->filter.comms);
 	free(trace->filter.pids);
+	free(trace->filter.tids);
 	names_free(&trace->names);
 	trace_meta_free(&trace->meta);
 	free(trace);

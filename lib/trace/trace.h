@@ -61,13 +61,20 @@ int trace_next(struct trace *trace, const struct trace_record **record);
 
 /* etap.lost passes every filter but that of time. Names are never filtered. */
 int trace_filter_event(struct trace *trace, const char *pattern); /* patterns add up */
+int trace_exclude_event(struct trace *trace, const char *pattern); /* wins over the above */
 /* Keeps records by the process, its threads and descendants, and switches to and wakings of them. */
 int trace_filter_pid(struct trace *trace, uint32_t pid); /* pids add up */
+/* Likewise, without descendants. A thread must pass each kind of filter that was given. */
+int trace_filter_tid(struct trace *trace, uint32_t tid);
+int trace_filter_comm(struct trace *trace, const char *comm); /* a thread's, or its process's */
 /* Whether any thread that the pid filter keeps is known; with @alive, one that has not ended. */
 bool trace_filter_finds(const struct trace *trace, bool alive);
-/* In place of that: delivers all, and marks the tasks that it would have kept. */
+/* From now on, those filters leave no record out, and only mark the tasks that pass them. */
+void trace_only_mark_tasks(struct trace *trace);
 int trace_mark_pid(struct trace *trace, uint32_t pid);
 bool trace_task_marked(const struct trace_task *task);
+/* Whether @task is marked, or there is no such filter. */
+bool trace_task_passes(const struct trace *trace, const struct trace_task *task);
 void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to); /* both included */
 
 /* Events appear as the stream goes on, each before its first record. NULL if unknown. */

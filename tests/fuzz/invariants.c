@@ -63,7 +63,7 @@ static int sums_main(int argc, char **argv)
 	return 0;
 }
 
-ETAP_COMMAND(sums, CLI_EXPLAIN, "check that each request's steps sum to its latency", "",
+ETAP_COMMAND(sums, CLI_EXPLAIN, "check that each request's steps sum to its latency", NULL,
 	     sums_main);
 
 static void compare_records(struct trace *original, struct trace *copy)
@@ -104,4 +104,4 @@ static int copy_main(int argc, char **argv)
 	return 0;
 }
 
-ETAP_COMMAND(copy, CLI_SHARE, "check that the writer gives back what was read", "", copy_main);
+ETAP_COMMAND(copy, CLI_SHARE, "check that the writer gives back what was read", NULL, copy_main);

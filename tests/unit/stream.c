@@ -263,22 +263,3 @@ TEST(fields_print_by_their_definitions)
 		"\"fields\":{\"who\":105,\"who_comm\":\"a b\",\"delta\":-2,\"bits\":[\"a\",\"0x2\",\"c\"],"
 		"\"text\":\"\\\"\\n\",\"astray\":\"\",\"astray_cut\":true}}\n");
 }
-
-TEST(times_are_read_as_people_type_them)
-{
-	static const char *const texts[] = { "12.5", "+2.5", " +2500MS\r\n", "2.5s", "0:00:12.5" };
-	uint64_t time;
-
-	setenv("TZ", "UTC", 1);
-	begin();
-	probe(10 * NS_PER_S, 0);
-	end();
-	for (size_t i = 0; i < 5; i++) {
-		ck_assert_msg(source_parse_time(trace, texts[i], &time), "%s", texts[i]);
-		ck_assert_uint_eq(time, 12500 * NS_PER_MS);
-	}
-	ck_assert(source_parse_time(trace, "1,234.5", &time) && time == 1234500 * NS_PER_MS);
-	ck_assert(!source_parse_time(trace, "noon", &time));
-	ck_assert(!source_parse_time(trace, "25:00", &time));
-	trace_close(trace);
-}

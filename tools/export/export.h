@@ -39,16 +39,8 @@ struct why_request;
 /* Whether a request overlaps the scope's time, and its client or server is within the scope. */
 bool export_has_request(struct export_job *job, const struct why_request *request);
 
-/* Takes -o, --slowest and the options of source_option(). */
-#define EXPORT_SLOWEST 0x2000
-#define EXPORT_OPTIONS                                                  \
-	{ "output", required_argument, NULL, 'o' },                     \
-		{ "slowest", required_argument, NULL, EXPORT_SLOWEST }, \
-		{ "from", required_argument, NULL, SOURCE_FROM },       \
-		{ "to", required_argument, NULL, SOURCE_TO },           \
-	{                                                               \
-		"pid", required_argument, NULL, SOURCE_PID              \
-	}
+/* For a command's help: what export_option() takes, beside -o and --slowest. */
+#define EXPORT_OPTIONS SOURCE_TIME_OPTIONS, SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS, TAKES(SAMPLE)
 void export_option(struct export_job *job, struct source *source, int option);
 /* Takes the recording from the operands, or else the default one. */
 void export_operands(struct source *source, int count, char **operands);

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/why/why.h"
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/parse.h"
 #include "capture/source/scoped.h"
 #include "export/export.h"
@@ -33,19 +33,24 @@ bool export_has_request(struct export_job *job, const struct why_request *reques
 
 void export_option(struct export_job *job, struct source *source, int option)
 {
-	if (option == 'o')
+	if (option == OPT_OUTPUT)
 		job->output = optarg;
-	else if (option == EXPORT_SLOWEST)
-		job->slowest = cli_count("--slowest", optarg, 1, MAX_SLOWEST);
-	else if (source_option(source, option, optarg))
-		exit(EXIT_USAGE);
+	else if (option == OPT_SLOWEST)
+		job->slowest = cli_count(cli_option_name(), optarg, 1, MAX_SLOWEST);
+	else if (option == OPT_SAMPLE)
+		source->sample_rate = optarg;
+	else
+		source_option(source, option, optarg);
 }
 
 void export_operands(struct source *source, int count, char **operands)
 {
 	if (count > 1)
 		cli_usage("give one recording; the output's name goes after -o");
-	source->file = count ? operands[0] : SOURCE_DEFAULT_FILE;
+	source_operands(source, count, operands);
+	source_default_to_file(source);
+	if (source->sample_rate && !source->record_first)
+		cli_usage("a sampling rate is for a new recording: give a COMMAND after --, or -d");
 }
 
 /* The recording's name in the current folder, with the format's first suffix. */

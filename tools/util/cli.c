@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Options, help and messages. */
+/* Messages, and the values of options. */
 #include "util/cli.h"
 
 #include <errno.h>
@@ -12,10 +12,6 @@
 #include "util/parse.h"
 #include "util/progress.h"
 
-#define OPTION_HELP 0x7f01
-#define OPTION_VERSION 0x7f02
-#define MAX_OPTIONS 64
-
 static const char *program_name = "etap";
 static const struct cli_command *current;
 
@@ -24,6 +20,11 @@ void cli_start(const char *program, const struct cli_command *command)
 	program_name = program;
 	current = command;
 	optind = 0;
+}
+
+const struct cli_command *cli_current(void)
+{
+	return current;
 }
 
 void cli_print_version(void)
@@ -89,65 +90,6 @@ void cli_usage(const char *format, ...)
 	SAY("", format);
 	fprintf(stderr, "Try '%s%s%s --help'.\n", program_name, name ? " " : "", name ?: "");
 	exit(EXIT_USAGE);
-}
-
-static _Noreturn void bad_long_option(const char *argument, const struct option *options)
-{
-	char *name = xstrndup(argument + 2, strcspn(argument + 2, "="));
-	struct cli_suggestion suggestion = { .typed = name };
-	const char *begun = NULL;
-
-	for (const struct option *option = options; option->name; option++) {
-		if (!strcmp(option->name, name))
-			cli_usage("--%s takes no value", name);
-		if (*name && !strncmp(option->name, name, strlen(name))) {
-			if (begun)
-				cli_usage("--%s could be --%s or --%s", name, begun, option->name);
-			begun = option->name;
-		}
-		cli_suggest(&suggestion, option->name);
-	}
-	if (suggestion.best)
-		cli_usage("unknown option --%s; did you mean --%s?", name, suggestion.best);
-	cli_usage("unknown option --%s", name);
-}
-
-static _Noreturn void finish_printing(void)
-{
-	if (fflush(stdout) && errno != EPIPE)
-		cli_die("standard output: %m");
-	exit(EXIT_SUCCESS);
-}
-
-int cli_option(int argc, char **argv, const char *shorts, const struct option *longs)
-{
-	struct option options[MAX_OPTIONS + 3] = { 0 };
-	bool ordered = *shorts == '+';
-	int count = 0, found, before = optind;
-	char letters[128];
-
-	for (; longs && longs[count].name && count < MAX_OPTIONS; count++)
-		options[count] = longs[count];
-	options[count++] = (struct option){ "help", no_argument, NULL, OPTION_HELP };
-	options[count] = (struct option){ "version", no_argument, NULL, OPTION_VERSION };
-	snprintf(letters, sizeof(letters), "%s:%sh", ordered ? "+" : "", shorts + ordered);
-
-	found = getopt_long(argc, argv, letters, options, NULL);
-	if (found == OPTION_HELP || (found == 'h' && !strchr(shorts, 'h'))) {
-		fputs(current ? current->help : "", stdout);
-		finish_printing();
-	}
-	if (found == OPTION_VERSION) {
-		cli_print_version();
-		finish_printing();
-	}
-	if (found == ':')
-		cli_usage("%s needs a value", argv[optind - 1]);
-	if (found == '?' && optind > before && !strncmp(argv[optind - 1], "--", 2))
-		bad_long_option(argv[optind - 1], options);
-	if (found == '?')
-		cli_usage("unknown option -%c", optopt);
-	return found;
 }
 
 uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t max)

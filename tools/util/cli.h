@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* What every command-line program shares: subcommands, options, help and messages. */
+/* What every command-line program shares: subcommands, values and messages. */
 #ifndef ETAP_UTIL_CLI_H
 #define ETAP_UTIL_CLI_H
 
-#include <getopt.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,11 +20,13 @@ enum cli_group {
 	CLI_GROUPS
 };
 
+struct cli_help;
+
 struct cli_command {
 	const char *name; /* NULL for a program without subcommands */
 	enum cli_group group;
 	const char *summary; /* a few words, with no full stop */
-	const char *help; /* all that --help prints: "Usage: ...", options, examples */
+	const struct cli_help *help; /* its usage, options and examples: see options.h */
 	int (*run)(int argc, char **argv); /* argv[0] is the command; returns the exit status */
 };
 
@@ -37,13 +38,8 @@ struct cli_command {
 
 /* Names the program and its command (or NULL) for messages and --help. Call it first. */
 void cli_start(const char *program, const struct cli_command *command);
+const struct cli_command *cli_current(void);
 void cli_print_version(void);
-
-/*
- * getopt_long() that answers -h, --help and --version itself, and ends with a usage error on an
- * unknown option or a missing value. Start @shorts with '+' to stop at the first operand.
- */
-int cli_option(int argc, char **argv, const char *shorts, const struct option *longs);
 
 /* Points @command at the words after "--", if it is there. Returns how many come before. */
 int cli_split_command(int argc, char **argv, char *const **command);
@@ -55,8 +51,6 @@ uint64_t cli_count(const char *option, const char *text, uint64_t min, uint64_t 
 uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t max);
 /* In nanoseconds. A bare number counts @unit nanoseconds; with @unit 0 it is refused. */
 uint64_t cli_duration(const char *option, const char *text, uint64_t unit);
-/* Nanoseconds since 1970, for a time ago, a date, a time of today, or an epoch's name. */
-int64_t cli_date(const char *option, const char *text);
 /* The index in @words, which ends with NULL. */
 int cli_keyword(const char *option, const char *text, const char *const words[]);
 

@@ -51,6 +51,8 @@ bool subjects_has(struct subjects *subjects, const struct trace_record *record)
 {
 	if (subjects->except && record->task->pid == subjects->except)
 		return false;
+	if (!trace_task_passes(subjects->trace, record->task))
+		return false;
 	return !subjects->nr_pids || process_of(subjects, record)->wanted;
 }
 

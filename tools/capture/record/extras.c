@@ -4,12 +4,17 @@
 #include "util/cli.h"
 #include "profile/records.h"
 
-const struct record_extra record_extras[] = {
-	{ "payload", payload_prepare, payload_start },
-	{ "sample", sample_option_prepare, sample_option_start },
-	{ "uprobe", probes_prepare_uprobe, probes_start_all },
-	{ "usdt", probes_prepare_usdt, probes_start_all },
-	{ 0 },
+static const struct record_extra extras[] = {
+	{ OPT_PAYLOAD, payload_prepare, payload_start },
+	{ OPT_SAMPLE, sample_option_prepare, sample_option_start },
+	{ OPT_UPROBE, probes_prepare_uprobe, probes_start_all },
+	{ OPT_USDT, probes_prepare_usdt, probes_start_all },
 };
 
-_Static_assert(ARRAY_SIZE(record_extras) <= RECORD_MAX_EXTRAS, "record.c has room for all");
+const struct record_extra *record_extra_of(enum option_id option)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(extras); i++)
+		if (extras[i].option == option)
+			return &extras[i];
+	return NULL;
+}

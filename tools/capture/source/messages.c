@@ -3,11 +3,12 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <etap/control.h>
 #include <etap/pattern.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "capture/doctor/diagnose.h"
 #include "util/out.h"
 #include "util/parse.h"
@@ -39,6 +40,16 @@ int source_explain_module(int error)
 		return cli_error("the buffers now hold payloads, which only root may read");
 	diagnose_module(&diagnosis, ETAP_CONTROL_DEVICE, error);
 	return cli_error("%s; %s", diagnosis.cause, diagnosis.remedy);
+}
+
+void source_hint_default_file(const struct source *source)
+{
+	const bool reads_files = cli_takes(OPT_FROM);
+
+	if (reads_files && !source->command && !source->record_first &&
+	    !access(SOURCE_DEFAULT_FILE, R_OK) && !source->duration)
+		cli_note("to read the recording here, run: etap %s " SOURCE_DEFAULT_FILE,
+			 cli_current()->name);
 }
 
 int source_explain_file(const char *path, int error)
@@ -142,14 +153,23 @@ static void warn_of_filters(const struct source *source)
 
 	for (unsigned int i = 0; i < source->nr_patterns; i++)
 		warn_if_unmatched(source->trace, source->patterns[i]);
+	for (unsigned int i = 0; i < source->excluded.count; i++)
+		warn_if_unmatched(source->trace, source->excluded.list[i]);
 	if (trace_counts(source->trace)->read)
 		return;
 	if (source->to < meta->start || source->from > meta->end)
 		cli_warn("the records run from %.6f to %.6f, outside the time asked for; "
 			 "+2s counts from their start",
 			 meta->start / 1e9, meta->end / 1e9);
-	else if (source->nr_pids && !source->keep_pids && !trace_filter_finds(source->trace, false))
+	else if (source->keep_pids || !source_selects_tasks(source) ||
+		 trace_filter_finds(source->trace, false))
+		return;
+	else if (source->nr_pids)
 		cli_warn("no record is of process %" PRIu32, source->pids[0]);
+	else if (source->nr_tids)
+		cli_warn("no record is of thread %" PRIu32, source->tids[0]);
+	else if (source->comms.count)
+		cli_warn("no record is of a program called '%s'", source->comms.list[0]);
 }
 
 static void warn_of_file(const struct source *source)

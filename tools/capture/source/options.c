@@ -1,13 +1,38 @@
 // SPDX-License-Identifier: MIT
 /* Reads the options that choose records: events, processes and times. */
 #include <stdlib.h>
-#include <time.h>
+#include <string.h>
+#include <sys/stat.h>
 
-#include "util/cli.h"
+#include <etap/control.h>
+#include <etap/pattern.h>
+
+#include "util/options.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 
-#define DAY (86400 * NS_PER_S)
+static void add_word(struct words *words, const char *word)
+{
+	words->list = xreallocarray(words->list, words->count + 1, sizeof(*words->list));
+	words->list[words->count++] = xstrdup(word);
+}
+
+static void free_words(struct words *words)
+{
+	while (words->count)
+		free(words->list[--words->count]);
+	free(words->list);
+	words->list = NULL;
+}
+
+static struct words copy_words(struct words model)
+{
+	struct words copy = { 0 };
+
+	for (unsigned int i = 0; i < model.count; i++)
+		add_word(&copy, model.list[i]);
+	return copy;
+}
 
 /* Event names may hold blanks, so only commas and line ends divide. */
 int source_split_patterns(const char *text, char ***patterns, unsigned int *count)
@@ -35,96 +60,180 @@ int source_split_patterns(const char *text, char ***patterns, unsigned int *coun
 	return EXIT_USAGE;
 }
 
-static int add_pids(struct source *source, const char *text)
+static void add_patterns(struct source *source, const char *text)
+{
+	struct words given = { 0 }, wanted = { source->patterns, source->nr_patterns };
+
+	if (source_split_patterns(text, &given.list, &given.count))
+		exit(EXIT_USAGE);
+	for (unsigned int i = 0; i < given.count; i++) {
+		char *pattern = given.list[i];
+
+		if (!strchr("-!", *pattern))
+			add_word(&wanted, pattern);
+		else if (*parse_trim(pattern + 1))
+			add_word(&source->excluded, parse_trim(pattern + 1));
+		else
+			cli_usage("name the events to leave out, as in -e -irq");
+	}
+	source->patterns = wanted.list;
+	source->nr_patterns = wanted.count;
+	free_words(&given);
+}
+
+static bool add_ids(uint32_t **ids, unsigned int *count, const char *text)
 {
 	char *copy = xstrdup(text), *rest = copy, *word;
-	unsigned int before = source->nr_pids;
+	const unsigned int before = *count;
 	bool bad = false;
 
 	while (!bad && (word = strsep(&rest, ", \t\n"))) {
-		uint64_t pid = 0;
+		uint64_t id = 0;
 
 		word = parse_trim(word);
 		if (!*word)
 			continue;
-		bad = parse_count(word, &pid) || !pid || pid > INT32_MAX;
-		source->pids = xreallocarray(source->pids, source->nr_pids + 1, sizeof(uint32_t));
-		source->pids[source->nr_pids++] = pid;
+		bad = parse_count(word, &id) || !id || id > INT32_MAX;
+		*ids = xreallocarray(*ids, *count + 1, sizeof(**ids));
+		(*ids)[(*count)++] = id;
 	}
 	free(copy);
-	if (!bad && source->nr_pids > before)
-		return 0;
-	cli_error("--pid takes process ids such as 1234 or 1234,1240, not '%s'", text);
-	return EXIT_USAGE;
+	return !bad && *count > before;
 }
 
-/* The moment with that time of day which is nearest to the trace's start. */
-static bool parse_time_of_day(const struct trace *trace, const char *text, uint64_t *time)
+/* Names may hold commas and blanks, so each needs an option of its own. */
+static void add_comm(struct source *source, const char *text)
 {
-	uint64_t start = trace ? trace_meta(trace)->start : 0, seconds = 0;
-	int64_t wall = trace ? trace_wall_time(trace, start) : 0, distance;
-	time_t whole = wall / (int64_t)NS_PER_S;
-	struct tm date = { 0 };
-	const char *rest;
+	char *copy = xstrdup(text);
+	const char *name = parse_trim(copy);
 
-	localtime_r(&whole, &date);
-	rest = strptime(text, "%H:%M", &date);
-	if (!rest || (*rest && (*rest != ':' || parse_duration(rest + 1, NS_PER_S, &seconds))) ||
-	    seconds >= 61 * NS_PER_S)
-		return false;
-	date.tm_sec = 0;
-	date.tm_isdst = -1;
-	distance = (uint64_t)mktime(&date) * NS_PER_S + seconds - wall;
-	if (distance < -(int64_t)DAY / 2)
-		distance += DAY;
-	*time = distance < 0 && (uint64_t)-distance > start ? 0 : start + distance;
-	return true;
-}
-
-/* Without a trace, only checks the form. */
-bool source_parse_time(const struct trace *trace, const char *text, uint64_t *time)
-{
-	char *copy = xstrdup(text), *word = parse_trim(copy);
-	bool valid;
-
-	if (strchr(word, ':')) {
-		valid = parse_time_of_day(trace, word, time);
-	} else {
-		/* With a unit it cannot be a time that etapdump printed. */
-		bool relative = word[strspn(word, "0123456789.,_")];
-
-		valid = !parse_duration(word + (*word == '+'), NS_PER_S, time) &&
-			*time <= INT64_MAX;
-		if (valid && relative && trace)
-			*time += trace_meta(trace)->start;
-	}
+	if (!*name)
+		cli_usage("%s needs a program's name", cli_option_name());
+	add_word(&source->comms, name);
 	free(copy);
-	return valid;
 }
 
-int source_option(struct source *source, enum source_option option, const char *argument)
+void source_option(struct source *source, int option, const char *argument)
 {
-	uint64_t time;
+	const bool back = option == OPT_SINCE || option == OPT_UNTIL;
+	const enum moment_origin origin = back ? MOMENT_BACK_FROM_NOW : MOMENT_FROM_START;
 
 	switch (option) {
-	case SOURCE_EVENT:
-		return source_split_patterns(argument, &source->patterns, &source->nr_patterns);
-	case SOURCE_PID:
-		return add_pids(source, argument);
-	case SOURCE_DURATION:
+	case OPT_EVENT:
+		add_patterns(source, argument);
+		break;
+	case OPT_PID:
+		if (!add_ids(&source->pids, &source->nr_pids, argument))
+			cli_usage("--pid takes process ids such as 1234 or 1234,1240, not '%s'",
+				  argument);
+		break;
+	case OPT_TID:
+		if (!add_ids(&source->tids, &source->nr_tids, argument))
+			cli_usage("--tid takes thread ids such as 1234 or 1234,1240, not '%s'",
+				  argument);
+		break;
+	case OPT_COMM:
+		add_comm(source, argument);
+		break;
+	case OPT_ONLY_COMMAND:
+		source->command_only = true;
+		break;
+	case OPT_DURATION:
 		source->duration = cli_duration("--duration", argument, NS_PER_S);
-		if (source->duration)
-			return 0;
-		cli_error("--duration must be more than 0");
-		return EXIT_USAGE;
-	case SOURCE_FROM:
-	case SOURCE_TO:
-		*(option == SOURCE_FROM ? &source->from_text : &source->to_text) = argument;
-		if (source_parse_time(NULL, argument, &time))
-			return 0;
-		cli_error("%s takes a time such as 1234.5, +200ms or 14:03:07.5, not '%s'",
-			  option == SOURCE_FROM ? "--from" : "--to", argument);
-		return EXIT_USAGE;
+		if (!source->duration)
+			cli_usage("--duration must be more than 0");
+		break;
+	case OPT_BUFFER_SIZE:
+		source->buffer_size = cli_size("--buffer-size", argument, ETAP_MIN_BUFFER_SIZE,
+					       ETAP_MAX_BUFFER_SIZE);
+		break;
+	case OPT_FROM:
+	case OPT_SINCE:
+		source->first = cli_moment(cli_option_name(), argument, origin);
+		break;
+	case OPT_TO:
+	case OPT_UNTIL:
+		source->last = cli_moment(cli_option_name(), argument, origin);
+		break;
+	default:
+		cli_die("%s is listed for this command, but nothing reads it", cli_option_name());
 	}
-	return EXIT_USAGE;
+}
+
+void source_operands(struct source *source, int count, char **operands)
+{
+	if (count > 1)
+		cli_usage("give one recording, not also '%s'; a command goes after --",
+			  operands[1]);
+	if (count && source->command)
+		cli_usage("give either a recording or a command, not both");
+	if (count)
+		source->file = operands[0];
+}
+
+static bool is_recording(const char *path)
+{
+	struct trace *trace = NULL;
+	struct stat status;
+	const bool opens =
+		!stat(path, &status) && S_ISREG(status.st_mode) && !trace_open_file(&trace, path);
+
+	trace_close(trace);
+	return opens;
+}
+
+void source_default_to_file(struct source *source)
+{
+	if (source->file)
+		return;
+	/* "--" also ends the options before a recording whose name starts with a dash. */
+	if (source->command && !source->command[1] && is_recording(source->command[0])) {
+		source->file = source->command[0];
+		source->command = NULL;
+		return;
+	}
+	source->file = SOURCE_DEFAULT_FILE;
+	source->record_first = source->command || source->duration;
+}
+
+bool source_selects_tasks(const struct source *source)
+{
+	return source->nr_pids || source->nr_tids || source->comms.count;
+}
+
+bool source_excludes(const struct source *source, const struct etap_event_def *def)
+{
+	for (unsigned int i = 0; i < source->excluded.count; i++)
+		if (etap_pattern_matches(source->excluded.list[i], def))
+			return true;
+	return false;
+}
+
+static uint32_t *copy_ids(const uint32_t *ids, unsigned int count)
+{
+	return count ? memcpy(xcalloc(count, sizeof(*ids)), ids, count * sizeof(*ids)) : NULL;
+}
+
+struct source source_copy(const struct source *model)
+{
+	struct source copy = *model;
+
+	copy.patterns = copy_words((struct words){ model->patterns, model->nr_patterns }).list;
+	copy.excluded = copy_words(model->excluded);
+	copy.comms = copy_words(model->comms);
+	copy.pids = copy_ids(model->pids, model->nr_pids);
+	copy.tids = copy_ids(model->tids, model->nr_tids);
+	return copy;
+}
+
+void source_free_options(struct source *source)
+{
+	free_words(&(struct words){ source->patterns, source->nr_patterns });
+	free_words(&source->excluded);
+	free_words(&source->comms);
+	free(source->pids);
+	free(source->tids);
+	source->patterns = NULL;
+	source->pids = source->tids = NULL;
+	source->nr_patterns = source->nr_pids = source->nr_tids = 0;
 }

@@ -13,7 +13,7 @@ int scoped_open(struct source *source, struct scope *scope, uint64_t beyond)
 	status = source_open(source);
 	if (status)
 		return status;
-	*scope = (struct scope){ source->from, source->to, source->nr_pids, false };
+	*scope = (struct scope){ source->from, source->to, source_selects_tasks(source), false };
 	if (__builtin_add_overflow(source->to, beyond, &last))
 		last = UINT64_MAX;
 	trace_filter_time(source->trace, 0, last);
@@ -25,7 +25,11 @@ int scoped_open(struct source *source, struct scope *scope, uint64_t beyond)
 
 void scoped_explain(const struct source *source, const struct scope *scope)
 {
-	if (scope->some_tasks && !scope->matched)
+	if (!scope->some_tasks || scope->matched)
+		return;
+	if (!source->nr_pids)
+		cli_warn("nothing was found of the threads named; 'etap dump' shows names and ids");
+	else
 		cli_warn("nothing was found of process %u%s; 'etap dump' shows the pids",
 			 source->pids[0], source->nr_pids > 1 ? " or the others named" : "");
 }

@@ -7,7 +7,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <etap/pattern.h>
+
 #include "capture/child/child.h"
+#include "capture/record/recorder.h"
+#include "capture/source/buffers.h"
 #include "util/cli.h"
 #include "util/out.h"
 #include "util/progress.h"
@@ -39,13 +43,31 @@ static uint64_t peak_memory(void)
 	return getrusage(RUSAGE_SELF, &usage) ? 0 : usage.ru_maxrss * 1024ULL;
 }
 
+int source_record(struct source *source, int *command_status)
+{
+	const int status = recorder_run_for(source, command_status);
+
+	source->record_first = false;
+	source->command = NULL;
+	source->duration = source->buffer_size = 0;
+	return status;
+}
+
 static int open_file(struct source *source)
 {
 	uint64_t done, total;
 	int error;
 
-	if (source->command && source->command[0]) {
+	if (source->record_first) {
+		error = source_record(source, &source->recorded_status);
+		if (error)
+			return error;
+	} else if (source->command && source->command[0]) {
 		cli_error("give either a recording or a command, not both");
+		return EXIT_USAGE;
+	} else if (source->duration || source->buffer_size) {
+		cli_error("%s is for live use; to cut a recording, give --from and --to",
+			  source->duration ? "--duration" : "--buffer-size");
 		return EXIT_USAGE;
 	}
 	if (!strcmp(source->file, "-") && isatty(STDIN_FILENO))
@@ -59,9 +81,38 @@ static int open_file(struct source *source)
 	return 0;
 }
 
+static bool is_kernel_event(const struct trace_event *event, const char *pattern)
+{
+	return event->id < ETAP_FIRST_APP_EVENT && etap_pattern_matches(pattern, event->def);
+}
+
+/* A kernel event that is left out stays off, so that it costs nothing. Apps' are only hidden. */
+static int enable_unless_excluded(struct source *source, const char *pattern)
+{
+	struct trace *trace = source->trace;
+	bool splits = false;
+	int error = 0;
+
+	for (unsigned int i = 0; i < trace_event_count(trace) && !splits; i++)
+		splits = is_kernel_event(trace_event_at(trace, i), pattern) &&
+			 source_excludes(source, trace_event_at(trace, i)->def);
+	if (!splits)
+		return trace_enable(trace, pattern);
+	for (unsigned int i = 0; i < trace_event_count(trace) && !error; i++) {
+		const struct trace_event *event = trace_event_at(trace, i);
+
+		if (etap_pattern_matches(pattern, event->def) &&
+		    !source_excludes(source, event->def))
+			error = trace_enable(trace, event->name);
+		if (error == -EOPNOTSUPP)
+			error = 0;
+	}
+	return error;
+}
+
 static int enable(struct source *source, const char *pattern, bool optional)
 {
-	int error = trace_enable(source->trace, pattern);
+	int error = enable_unless_excluded(source, pattern);
 
 	if (!error || (optional && (error == -ENOENT || error == -EOPNOTSUPP)))
 		return 0;
@@ -99,11 +150,16 @@ static int open_live(struct source *source)
 		source->live |= TRACE_LIVE_NO_MODULE;
 		error = trace_open_live(&source->trace, source->live);
 	}
-	if (error)
-		return source_explain_module(error);
+	if (error) {
+		source_explain_module(error);
+		source_hint_default_file(source);
+		return 1;
+	}
 	if (!follows(source))
 		return 0;
 	source->pairing = pairing_info(trace_control(source->trace));
+	if (buffers_resize(source))
+		return 1;
 	if (trace_control(source->trace) && enable_events(source))
 		return 1;
 	if (child_prepare(source))
@@ -122,13 +178,16 @@ static void filter_events(struct trace *trace, const char *pattern)
 static int set_filters(struct source *source)
 {
 	struct trace *trace = source->trace;
+	const uint64_t start = trace_meta(trace)->start;
+	const struct moment_frame frame = { start, trace_wall_time(trace, start) };
 
-	if (source->from_text)
-		source_parse_time(trace, source->from_text, &source->from);
-	if (source->to_text)
-		source_parse_time(trace, source->to_text, &source->to);
+	if (source->first.kind)
+		source->from = moment_place(&source->first, &frame);
+	if (source->last.kind)
+		source->to = moment_place(&source->last, &frame);
 	if (source->from > source->to) {
-		cli_error("--from %s is later than --to %s", source->from_text, source->to_text);
+		cli_error("the start, %s, is later than the end, %s", source->first.text,
+			  source->last.text);
 		return EXIT_USAGE;
 	}
 	trace_filter_time(trace, source->from, source->to);
@@ -137,6 +196,14 @@ static int set_filters(struct source *source)
 		for (unsigned int i = 0; i < source->nr_patterns; i++)
 			filter_events(trace, source->patterns[i]);
 	}
+	for (unsigned int i = 0; i < source->excluded.count; i++)
+		check(trace_exclude_event(trace, source->excluded.list[i]));
+	if (source->keep_pids)
+		trace_only_mark_tasks(trace);
+	for (unsigned int i = 0; i < source->nr_tids; i++)
+		check(trace_filter_tid(trace, source->tids[i]));
+	for (unsigned int i = 0; i < source->comms.count; i++)
+		check(trace_filter_comm(trace, source->comms.list[i]));
 	for (unsigned int i = 0; i < source->nr_pids; i++) {
 		/* People also give a thread's id, as top -H shows it. */
 		const struct trace_task *task =
@@ -258,16 +325,10 @@ int source_close(struct source *source)
 	}
 	/* Events go off before the wait for a command that outlives the capture. */
 	child_disarm();
+	buffers_restore(source);
 	trace_close(source->trace);
 	source->trace = NULL;
-	status = child_finish(source);
-	for (unsigned int i = 0; i < source->nr_patterns; i++)
-		free(source->patterns[i]);
-	free(source->patterns);
-	free(source->pids);
-	source->patterns = NULL;
-	source->pids = NULL;
-	source->nr_patterns = 0;
-	source->nr_pids = 0;
+	status = child_finish(source) ?: source->recorded_status;
+	source_free_options(source);
 	return source->status ?: status;
 }

@@ -19,6 +19,7 @@
 
 #include "capture/source/pairing.h"
 #include "trace/trace.h"
+#include "util/moment.h"
 
 /* What `etap record` writes, and what tools that need a file read, unless told otherwise. */
 #define SOURCE_DEFAULT_FILE "trace.etap"
@@ -28,20 +29,14 @@ extern const char *const source_default_patterns[];
 /* Whether @pattern is the word that stands for those. */
 bool source_is_default(const char *pattern);
 
-/* Lines for --help, on the options that source_option() takes. */
-#define SOURCE_HELP_TIME                                                                     \
-	"      --from TIME     start at TIME: seconds as etapdump prints them, +TIME from\n" \
-	"                      the start (+1.5s, +200ms), or a time of day (14:03:07.5)\n"   \
-	"      --to TIME       stop at TIME\n"
-#define SOURCE_HELP_PID "  -p, --pid PID       only this process and its children\n"
-#define SOURCE_HELP_EVENT "  -e, --event PATTERN only these events, as in sched or 'user.*'\n"
+/* For a command's help (util/options.h): the groups of options that source_option() takes. */
+#define SOURCE_TASK_OPTIONS TAKES(PID), TAKES(TID), TAKES(COMM)
+#define SOURCE_TIME_OPTIONS TAKES(FROM), TAKES(TO), TAKES(SINCE), TAKES(UNTIL)
+#define SOURCE_LIVE_OPTIONS TAKES(DURATION), TAKES(BUFFER_SIZE)
 
-enum source_option {
-	SOURCE_EVENT = 'e', /* repeats, or a list with commas */
-	SOURCE_PID = 'p', /* likewise */
-	SOURCE_FROM = 0x1000,
-	SOURCE_TO,
-	SOURCE_DURATION, /* live: stop after this long */
+struct words {
+	char **list;
+	unsigned int count;
 };
 
 struct source {
@@ -55,9 +50,11 @@ struct source {
 	void *context;
 	uint64_t linger; /* live: go on for this many nanoseconds after the command has ended */
 	bool command_only; /* keep to the command and its children */
-	bool keep_pids; /* leave -p to the caller: see pids */
+	bool keep_pids; /* leave -p to the caller; the other filters of threads only mark them */
 	bool module_optional; /* without the module, warn and read feeds only */
 	bool quiet; /* no closing line of counts; warnings remain */
+	bool record_first; /* file is yet to be recorded: see source_default_to_file() */
+	const char *sample_rate; /* for that recording, or NULL for no samples */
 
 	struct trace *trace; /* from source_open() to source_close() */
 	pid_t child; /* the command, forked by source_open() and held before its exec */
@@ -66,10 +63,15 @@ struct source {
 	unsigned int nr_pids;
 	char **patterns;
 	unsigned int nr_patterns;
+	uint32_t *tids;
+	unsigned int nr_tids;
+	struct words comms, excluded; /* of --comm, and of -e -PATTERN */
+	struct moment first, last; /* as given by --from or --since, and --to or --until */
+	uint64_t duration, buffer_size;
 
 	/* Private. */
-	const char *from_text, *to_text;
-	uint64_t duration;
+	uint64_t size_before, size_set; /* of the buffers */
+	int recorded_status; /* of the command that record_first ran */
 	uint64_t memory_before; /* the process's peak when the file was opened */
 	unsigned int countdown; /* records until progress and memory are looked at again */
 	struct etap_ioc_ipc_info pairing; /* as it stood at the start */
@@ -77,8 +79,28 @@ struct source {
 	int status;
 };
 
-/* Returns 0, or 2 for a bad argument. @argument must outlive the source. */
-int source_option(struct source *source, enum source_option option, const char *argument);
+/*
+ * Takes -e, --only-command or an option of the groups above, or ends with a usage error. @option
+ * is an enum option_id. @argument must outlive the source.
+ */
+void source_option(struct source *source, int option, const char *argument);
+/* Takes the one recording that @operands may name. */
+void source_operands(struct source *source, int count, char **operands);
+/*
+ * For a command that needs a recording: if none is named, it reads the default one. With a COMMAND
+ * or a duration, source_open() records that first.
+ */
+void source_default_to_file(struct source *source);
+/* Makes that recording now, ahead of source_open(). Returns the exit status of a failure, or 0. */
+int source_record(struct source *source, int *command_status);
+/* Whether any option chose among the threads. */
+bool source_selects_tasks(const struct source *source);
+/* Whether -e leaves this event out. */
+bool source_excludes(const struct source *source, const struct etap_event_def *def);
+/* A source with the options of @model, which is not open. Each of the two needs source_close(). */
+struct source source_copy(const struct source *model);
+void source_free_options(struct source *source);
+
 /* Returns 0 or an exit status. Live, -e turns its events on, and Ctrl-C ends the stream cleanly. */
 int source_open(struct source *source);
 /* Lets the command run now, and not at the first source_next(). Returns 0 or an exit status. */
@@ -93,11 +115,11 @@ int source_close(struct source *source);
 
 /* Appends the patterns in @text, which has commas between them. Returns 0 or 2. */
 int source_split_patterns(const char *text, char ***patterns, unsigned int *count);
-/* Reads the value of --from or --to. Returns false if it is no time. */
-bool source_parse_time(const struct trace *trace, const char *text, uint64_t *time);
 
 /* Warns of all that is missing from what was read. source_close() does so itself. */
 void source_warn(const struct source *source);
+/* After a live source failed to open: points to the default recording, if there is one. */
+void source_hint_default_file(const struct source *source);
 /* Says why trace_open_file() gave @error. Returns 1. */
 int source_explain_file(const char *path, int error);
 /* Says why etap_control_open() or trace_open_live() gave @error, and the remedy. Returns 1. */

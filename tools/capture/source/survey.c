@@ -13,16 +13,16 @@
 
 void survey_option(struct survey *survey, int option)
 {
-	if (option == 'n')
+	if (option == OPT_TOP)
 		survey->top = cli_count("--top", optarg, 1, UINT32_MAX);
-	else if (option == 'o' && strcmp(optarg, "-") == 0)
+	else if (option == OPT_OUTPUT && strcmp(optarg, "-") == 0)
 		cli_usage("the report goes to standard output, so --output needs a file");
-	else if (option == 'o')
+	else if (option == OPT_OUTPUT)
 		survey->output = optarg;
-	else if (option == SURVEY_JSON)
+	else if (option == OPT_JSON)
 		survey->json = true;
-	else if (source_option(&survey->source, option == 'd' ? SOURCE_DURATION : option, optarg))
-		_exit(EXIT_USAGE);
+	else
+		source_option(&survey->source, option, optarg);
 }
 
 static bool is_program(const char *name)

@@ -4,31 +4,14 @@
 #define ETAP_CAPTURE_SOURCE_SURVEY_H
 
 #include "analysis/stacks/subjects.h"
-#include "util/cli.h"
+#include "util/options.h"
 #include "capture/child/preload.h"
 
-enum survey_option {
-	SURVEY_JSON = 0x2000,
-	SURVEY_OWN
-};
-
-#define SURVEY_SHORTS "n:p:o:d:"
-#define SURVEY_LONGS                                                                             \
-	{ "top", required_argument, NULL, 'n' }, { "pid", required_argument, NULL, SOURCE_PID }, \
-		{ "output", required_argument, NULL, 'o' },                                      \
-		{ "duration", required_argument, NULL, 'd' },                                    \
-		{ "from", required_argument, NULL, SOURCE_FROM },                                \
-		{ "to", required_argument, NULL, SOURCE_TO },                                    \
-	{                                                                                        \
-		"json", no_argument, NULL, SURVEY_JSON                                           \
-	}
-#define SURVEY_HELP                                                                               \
-	"  -n, --top N         show N rows (10; with --json, all)\n" SOURCE_HELP_PID              \
-	"  -d, --duration TIME stop after TIME, as in 10s\n"                                      \
-	"  -o, --output FILE   also keep the records, to report on them again\n" SOURCE_HELP_TIME \
-	"      --json          one object per line\n"                                             \
-	"  -h, --help          print this help\n"                                                 \
-	"      --version       print the version\n"
+/* For a command's help: what survey_option() takes. */
+#define SURVEY_OPTIONS                                                              \
+	TAKES(TOP), SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS,                       \
+		TAKES_AS(OUTPUT, "also keep the records, to report on them again"), \
+		SOURCE_TIME_OPTIONS, TAKES(JSON)
 
 struct survey {
 	struct source source;

@@ -5,12 +5,6 @@
 
 #include "trace/trace.h"
 
-#define PROBES_HELP                                                                     \
-	"      --uprobe BINARY:FUNCTION[(TYPE NAME, ...)][->TYPE]\n"                    \
-	"                      also record a function's calls, arguments and returns\n" \
-	"      --usdt BINARY:PROVIDER:NAME[(TYPE NAME, ...)]\n"                         \
-	"                      also record a static probe. TYPE: str, int, long, ptr, u8 ...\n"
-
 /* Zeroed, it has none. */
 struct probes {
 	struct probe *all;

@@ -1,23 +1,25 @@
 // SPDX-License-Identifier: MIT
 /* etap doctor: what works on this machine, what does not, and the remedy. */
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/out.h"
 #include "capture/doctor/health.h"
 #include "util/json.h"
 
-static const char help[] =
-	"Usage: etap doctor [--attach] [--json]\n"
-	"Say what works on this machine with your rights, what does not, and the remedy.\n"
-	"Name the processes that keep the module from unloading.\n"
-	"\n"
-	"      --attach   turn each kernel event on for a moment, to see whether it works\n"
-	"      --json     one object per check\n"
-	"\n"
-	"The exit status is 1 if probing or tracing does not work.\n"
-	"\n"
-	"Examples:\n"
-	"  etap doctor\n"
-	"  etap doctor --json | jq '.processes[].pid'   who holds the module\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap doctor [--attach] [--json]\n"
+	     "Say what works on this machine with your rights, what does not, and the remedy.\n"
+	     "Name the processes that keep the module from unloading.\n"
+	     "\n"),
+	TAKES(ATTACH),
+	TAKES_AS(JSON, "one object per check"),
+	TEXT("\n"
+	     "The exit status is 1 if probing or tracing does not work.\n"
+	     "\n"
+	     "Examples:\n"
+	     "  etap doctor\n"
+	     "  etap doctor --json | jq '.processes[].pid'   who holds the module\n"),
+	{},
+};
 
 static const char *const states[] = {
 	[HEALTH_OK] = "ok",
@@ -85,18 +87,13 @@ static void print(const struct health_finding *finding, void *context)
 
 static int doctor_main(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "attach", no_argument, NULL, 'a' },
-		{ "json", no_argument, NULL, 'j' },
-		{ 0 },
-	};
 	struct printer printer = { 0 };
 	struct health health = { .report = print, .context = &printer };
 	int option;
 
-	while ((option = cli_option(argc, argv, "", options)) != -1) {
-		health.attach |= option == 'a';
-		printer.json |= option == 'j';
+	while ((option = cli_option(argc, argv))) {
+		health.attach |= option == OPT_ATTACH;
+		printer.json |= option == OPT_JSON;
 	}
 	if (optind < argc)
 		cli_usage("doctor takes no operand, and got '%s'", argv[optind]);

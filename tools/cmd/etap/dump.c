@@ -6,48 +6,37 @@
 
 #include <etap/control.h>
 
-#include "util/cli.h"
+#include "util/options.h"
+#include "util/parse.h"
 #include "util/progress.h"
 #include "capture/source/source.h"
 #include "print/dump/print.h"
 
-static const char help[] =
-	"Usage: etapdump [OPTION]... [FILE]\n"
-	"Prints records in time order: those in the kernel's buffers, or those of a recording.\n"
-	"FILE may be - for standard input. `etap dump` is the same command.\n"
-	"\n"
-	"  -f, --follow        go on with new records until Ctrl-C; -e then turns its events on\n"
-	"  -n, --new           follow, without what the buffers already hold\n"
-	"      --hold          have new records dropped rather than unread ones overwritten\n"
-	"      --duration TIME stop following after TIME\n" SOURCE_HELP_EVENT SOURCE_HELP_PID
-		SOURCE_HELP_TIME "      --wall          show the date and time of day\n"
-	"      --json          one JSON object per record\n"
-	"  -q, --quiet         no banner and no closing counts\n"
-	"\n"
-	"Examples:\n"
-	"  etap enable user sched; ./app; etapdump\n"
-	"  etapdump -f -e task.exec\n"
-	"  etapdump --json -p 1234 --from +2s --to +2.1s trace.etap\n";
-
-enum {
-	OPTION_JSON = 256,
-	OPTION_WALL,
-	OPTION_HOLD
-};
-
-static const struct option options[] = {
-	{ "follow", no_argument, NULL, 'f' },
-	{ "new", no_argument, NULL, 'n' },
-	{ "hold", no_argument, NULL, OPTION_HOLD },
-	{ "duration", required_argument, NULL, SOURCE_DURATION },
-	{ "event", required_argument, NULL, SOURCE_EVENT },
-	{ "pid", required_argument, NULL, SOURCE_PID },
-	{ "from", required_argument, NULL, SOURCE_FROM },
-	{ "to", required_argument, NULL, SOURCE_TO },
-	{ "wall", no_argument, NULL, OPTION_WALL },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ 0 },
+static const struct cli_help help[] = {
+	TEXT("Usage: etapdump [OPTION]... [FILE]\n"
+	     "       etapdump [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	     "Prints records in time order: those in the kernel's buffers, or those of a recording.\n"
+	     "FILE may be - for standard input. `etap dump` is the same command. With COMMAND or -d,\n"
+	     "it follows new records.\n"
+	     "\n"),
+	TAKES(FOLLOW),
+	TAKES(NEW),
+	TAKES(HOLD),
+	SOURCE_LIVE_OPTIONS,
+	TAKES_AS(TOP, "stop after N records"),
+	TAKES(EVENT),
+	SOURCE_TASK_OPTIONS,
+	TAKES(ONLY_COMMAND),
+	SOURCE_TIME_OPTIONS,
+	TAKES(WALL),
+	TAKES_AS(JSON, "one JSON object per record"),
+	TAKES_AS(QUIET, "no banner and no closing counts"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap enable user sched; ./app; etapdump\n"
+	     "  etapdump -f -e task.exec\n"
+	     "  etapdump --json -p 1234 --from +2s --to +2.1s trace.etap\n"),
+	{},
 };
 
 static void print_banner(struct etap_control *control)
@@ -78,7 +67,7 @@ static void hint_if_all_off(const struct trace *trace)
 	cli_note("no event is on; try `etap enable user`, or `etapdump -f -e sched`");
 }
 
-static int print_all(struct source *source, unsigned int flags)
+static int print_all(struct source *source, unsigned int flags, uint64_t limit)
 {
 	const struct trace_record *record;
 	struct printer *printer;
@@ -92,62 +81,83 @@ static int print_all(struct source *source, unsigned int flags)
 		if (!(flags & PRINT_JSON))
 			printer_heading(printer);
 	}
-	while (!out.error && (step = source_next(source, &record)) > 0) {
-		if (step == TRACE_RECORD)
+	while (!out.error && limit && (step = source_next(source, &record)) > 0) {
+		if (step == TRACE_RECORD) {
 			printer_record(printer, record);
-		else
+			limit--;
+		} else {
 			out_flush(&out);
+		}
 	}
 	printer_free(printer);
 	return out_close(&out);
+}
+
+/* Without a number after it, -n is short for --new. */
+static void spell_out_new(int argc, char **argv)
+{
+	static char new[] = "--new";
+	uint64_t count;
+
+	for (int i = 1; i < argc; i++)
+		if (!strcmp(argv[i], "-n") && (i + 1 == argc || parse_count(argv[i + 1], &count)))
+			argv[i] = new;
 }
 
 static int dump_main(int argc, char **argv)
 {
 	struct source source = { .live = TRACE_LIVE_ALL | TRACE_LIVE_OLDEST | TRACE_LIVE_SNAPSHOT };
 	unsigned int flags = 0;
-	int option, status;
+	uint64_t limit = UINT64_MAX;
+	enum option_id option;
 	bool follow;
+	int status;
 
-	while ((option = cli_option(argc, argv, "fne:p:q", options)) != -1) {
-		if (option == 'f')
+	argc = cli_split_command(argc, argv, &source.command);
+	spell_out_new(argc, argv);
+	while ((option = cli_option(argc, argv))) {
+		if (option == OPT_FOLLOW)
 			source.live &= ~TRACE_LIVE_SNAPSHOT;
-		else if (option == 'n')
+		else if (option == OPT_NEW)
 			source.live &= ~(TRACE_LIVE_SNAPSHOT | TRACE_LIVE_OLDEST);
-		else if (option == OPTION_HOLD)
+		else if (option == OPT_HOLD)
 			source.live |= TRACE_LIVE_PIN;
-		else if (option == OPTION_JSON)
+		else if (option == OPT_JSON)
 			flags |= PRINT_JSON;
-		else if (option == OPTION_WALL)
+		else if (option == OPT_WALL)
 			flags |= PRINT_WALL;
-		else if (option == 'q')
+		else if (option == OPT_QUIET)
 			source.quiet = true;
-		else if (source_option(&source, option, optarg))
-			return EXIT_USAGE;
+		else if (option == OPT_TOP)
+			limit = cli_count("--top", optarg, 1, UINT64_MAX);
+		else
+			source_option(&source, option, optarg);
 	}
+	source_operands(&source, argc - optind, argv + optind);
+	if ((source.live & TRACE_LIVE_SNAPSHOT) && !source.file &&
+	    (source.command || source.duration))
+		source.live &= ~(TRACE_LIVE_SNAPSHOT | TRACE_LIVE_OLDEST);
+	if (source.command)
+		source.defaults = source_default_patterns;
+	else if (source.command_only)
+		cli_usage("--only-command needs a command after --");
 	follow = !(source.live & TRACE_LIVE_SNAPSHOT);
-	if (argc - optind > 1)
-		cli_usage("give one recording, not %d", argc - optind);
-	source.file = optind < argc ? argv[optind] : NULL;
 	if (source.file && (follow || (source.live & TRACE_LIVE_PIN)))
 		cli_usage(
 			"--follow, --new and --hold are for the kernel's buffers, not for a file");
-	if (source.duration && !follow)
-		cli_usage("--duration needs --follow; to cut a recording, use --from and --to");
+	if (source.buffer_size && !follow && !source.file)
+		cli_usage("--buffer-size empties the buffers, so it needs --follow");
 	if (source.file)
 		source.live = 0;
 	if (follow)
 		source.live |= TRACE_LIVE_NO_SELF;
-	if (source_open(&source)) {
-		if (!source.trace && !source.file && !access(SOURCE_DEFAULT_FILE, R_OK))
-			cli_note("to print the recording here, run: etapdump " SOURCE_DEFAULT_FILE);
+	if (source_open(&source))
 		return source_close(&source);
-	}
 	if (!source.file && !source.quiet)
 		print_banner(trace_control(source.trace));
 	if (follow && !source.nr_patterns && !source.quiet)
 		hint_if_all_off(source.trace);
-	status = print_all(&source, flags);
+	status = print_all(&source, flags, limit);
 	if (!source.file && !follow && !source.quiet && !trace_counts(source.trace)->read)
 		hint_if_all_off(source.trace);
 	return source_close(&source) ?: status;

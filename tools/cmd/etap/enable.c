@@ -6,57 +6,42 @@
 #include <etap/control.h>
 #include <etap/pattern.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "capture/source/source.h"
 
-#define PATTERN_HELP                                                                           \
-	"A PATTERN is a subsystem or subsystem.event, with * and ?. `etap list` shows them.\n" \
-	"\n"                                                                                   \
-	"      --mode MODE     monitored (records), cumulative (totals) or both\n"             \
-	"      --type TYPE     contention (waits), duration (holds) or both, the default\n"
+#define PATTERN_HELP \
+	"A PATTERN is a subsystem or subsystem.event, with * and ?. `etap list` shows them.\n"
 
-static const char enable_help[] =
-	"Usage: etap enable [OPTION]... PATTERN...\n"
-	"Has the kernel keep the newest records of these events, for etapdump, until `etap disable`.\n"
-	"Events that programs define later are covered too. The mode is monitored unless given.\n" PATTERN_HELP
-	"      --flagged       kernel events of threads flagged by etap_trace_thread() only\n"
-	"  -q, --quiet         print only errors\n"
-	"\n"
-	"Examples:\n"
-	"  etap enable user sched.switch\n"
-	"  etap enable 'task.*'\n"
-	"  etap enable default      # what `etap record` records\n";
-
-static const char disable_help[] =
-	"Usage: etap disable [OPTION]... PATTERN...\n"
-	"Turns events off, in both modes unless one is given. What a running tool turned on for\n"
-	"itself stays on until it ends.\n" PATTERN_HELP "  -a, --all           all events\n"
-	"  -q, --quiet         print only errors\n"
-	"\n"
-	"Examples:\n"
-	"  etap disable sched\n"
-	"  etap disable --all\n";
-
-enum {
-	OPTION_MODE = 256,
-	OPTION_TYPE,
-	OPTION_FLAGGED
+static const struct cli_help enable_help[] = {
+	TEXT("Usage: etap enable [OPTION]... PATTERN...\n"
+	     "Has the kernel keep the newest records of these events, for etapdump, until `etap disable`.\n"
+	     "Events that programs define later are covered too. The mode is monitored unless given.\n" PATTERN_HELP
+	     "\n"),
+	TAKES(MODE),
+	TAKES(TYPE),
+	TAKES(FLAGGED),
+	TAKES_AS(QUIET, "print only errors"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap enable user sched.switch\n"
+	     "  etap enable 'task.*'\n"
+	     "  etap enable default      # what `etap record` records\n"),
+	{},
 };
 
-static const struct option enable_options[] = {
-	{ "mode", required_argument, NULL, OPTION_MODE },
-	{ "type", required_argument, NULL, OPTION_TYPE },
-	{ "flagged", no_argument, NULL, OPTION_FLAGGED },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ 0 },
-};
-
-static const struct option disable_options[] = {
-	{ "mode", required_argument, NULL, OPTION_MODE },
-	{ "type", required_argument, NULL, OPTION_TYPE },
-	{ "all", no_argument, NULL, 'a' },
-	{ "quiet", no_argument, NULL, 'q' },
-	{ 0 },
+static const struct cli_help disable_help[] = {
+	TEXT("Usage: etap disable [OPTION]... PATTERN...\n"
+	     "Turns events off, in both modes unless one is given. What a running tool turned on for\n"
+	     "itself stays on until it ends.\n" PATTERN_HELP "\n"),
+	TAKES(MODE),
+	TAKES(TYPE),
+	TAKES_AS(ALL, "all events"),
+	TAKES_AS(QUIET, "print only errors"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap disable sched\n"
+	     "  etap disable --all\n"),
+	{},
 };
 
 struct request {
@@ -83,15 +68,14 @@ static int parse_request(struct request *request, int argc, char **argv, bool on
 		.mode = mode_bits[on ? 0 : 2],
 		.type = type_bits[2],
 	};
-	while ((option = cli_option(argc, argv, on ? "q" : "aq",
-				    on ? enable_options : disable_options)) != -1) {
-		if (option == OPTION_MODE)
+	while ((option = cli_option(argc, argv))) {
+		if (option == OPT_MODE)
 			wish->mode = mode_bits[cli_keyword("--mode", optarg, modes)];
-		else if (option == OPTION_TYPE)
+		else if (option == OPT_TYPE)
 			wish->type = type_bits[cli_keyword("--type", optarg, types)];
-		else if (option == OPTION_FLAGGED)
+		else if (option == OPT_FLAGGED)
 			wish->flags &= ~ETAP_TRACE_EVENT_ALL_THREADS;
-		else if (option == 'a')
+		else if (option == OPT_ALL)
 			source_split_patterns("*", &request->patterns, &request->count);
 		else
 			request->quiet = true;

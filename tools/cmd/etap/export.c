@@ -1,24 +1,25 @@
 // SPDX-License-Identifier: MIT
 /* etap export: a recording in other tools' formats. */
 #include "export/export.h"
-#include "util/cli.h"
+#include "util/options.h"
 
-static const char help[] =
-	"Usage: etap export [--format FORMAT] [-o OUT] [OPTION]... [FILE]\n"
-	"Convert a recording (default: " SOURCE_DEFAULT_FILE ") for another tool.\n"
-	"\n"
-	"  -f, --format perfetto|ctf|otlp\n"
-	"                      perfetto: a file for the Perfetto UI and trace processor\n"
-	"                      ctf: a folder for babeltrace2 and Trace Compass\n"
-	"                      otlp: requests as OpenTelemetry spans, in OTLP/JSON\n"
-	"                      (default: by OUT's suffix, .pftrace, .ctf or .json)\n"
-	"  -o, --output OUT    where to write; - is standard output (default: named after FILE)\n"
-	"      --slowest N     perfetto: requests that get a track of their own (default: 500)\n" SOURCE_HELP_TIME
-		SOURCE_HELP_PID "\n"
-	"Examples:\n"
-	"  etap export --format perfetto -o slow.pftrace slow.etap\n"
-	"  etap export -o cut.pftrace --from +2s --to +2.5s --pid 812 slow.etap\n"
-	"  etap export --format ctf -o slow.ctf slow.etap && babeltrace2 slow.ctf\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap export [--format FORMAT] [-o OUT] [OPTION]... [FILE | -- COMMAND]\n"
+	     "Convert a recording (default: " SOURCE_DEFAULT_FILE ") for another tool.\n"
+	     "With a COMMAND or -d, record " SOURCE_DEFAULT_FILE " first.\n"
+	     "\n"),
+	TAKES(EXPORT_FORMAT),
+	TAKES_AS(OUTPUT,
+		 "where to write; - is standard output (default: named after the recording)"),
+	TAKES_AS(SLOWEST, "perfetto: requests that get a track of their own (default: 500)"),
+	EXPORT_OPTIONS,
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap export --format perfetto -o slow.pftrace slow.etap\n"
+	     "  etap export -o cut.pftrace --from +2s --to +2.5s --pid 812 slow.etap\n"
+	     "  etap export --format ctf -o slow.ctf slow.etap && babeltrace2 slow.ctf\n"),
+	{},
+};
 
 static const struct export_format *const formats[] = {
 	&export_perfetto,
@@ -51,18 +52,14 @@ static const struct export_format *format_by_suffix(const char *output)
 
 static int export_main(int argc, char **argv)
 {
-	static const struct option longs[] = {
-		{ "format", required_argument, NULL, 'f' },
-		EXPORT_OPTIONS,
-		{ 0 },
-	};
 	const struct export_format *format = NULL;
 	struct export_job job = { 0 };
 	struct source source = { 0 };
-	int option;
+	enum option_id option;
 
-	while ((option = cli_option(argc, argv, "f:o:p:", longs)) != -1) {
-		if (option == 'f')
+	argc = cli_split_command(argc, argv, &source.command);
+	while ((option = cli_option(argc, argv))) {
+		if (option == OPT_EXPORT_FORMAT)
 			format = format_named(optarg);
 		else
 			export_option(&job, &source, option);

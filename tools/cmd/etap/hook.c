@@ -6,41 +6,29 @@
 
 #include "print/hooks/maps.h"
 #include "capture/hooks/programs.h"
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 
-static const char help[] =
-	"Usage: etap hook [OPTION]... FILE.bpf.o [-- COMMAND [ARGUMENT]...]\n"
-	"Runs the BPF programs in FILE until Ctrl-C, or until COMMAND ends, then prints their\n"
-	"maps and variables. Records of ring buffers are printed as they come.\n"
-	"\n"
-	"  -d, --duration TIME stop after TIME, as in 10s\n"
-	"  -I, --interval TIME also print the maps each TIME\n"
-	"      --top N         the N largest entries of each hash map (default 20)\n"
-	"      --json          one JSON object for each entry, all of them\n"
-	"  -v, --verbose       show all that libbpf and the verifier say\n"
-	"\n"
-	"Write the programs with ETAP_HOOK(NAME) from <etap/bpf.h>. The hooks are thread_idle,\n"
-	"scheduler, malloc, free, mp_alloc, mp_free, object_attach, object_detach,\n"
-	"object_trytake, object_take, object_put and timer_timeout.\n"
-	"\n"
-	"Example:\n"
-	"  clang -O2 -g -target bpf -I/usr/include/$(gcc -dumpmachine) -c slabs.bpf.c\n"
-	"  etap hook slabs.bpf.o -- find /usr -name core\n";
-
-enum {
-	OPTION_TOP = 256,
-	OPTION_JSON
-};
-
-static const struct option options[] = {
-	{ "duration", required_argument, NULL, 'd' },
-	{ "interval", required_argument, NULL, 'I' },
-	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ 0 },
+static const struct cli_help help[] = {
+	TEXT("Usage: etap hook [OPTION]... FILE.bpf.o [-- COMMAND [ARGUMENT]...]\n"
+	     "Runs the BPF programs in FILE until Ctrl-C, or until COMMAND ends, then prints their\n"
+	     "maps and variables. Records of ring buffers are printed as they come.\n"
+	     "\n"),
+	TAKES(DURATION),
+	TAKES_AS(INTERVAL, "also print the maps each TIME"),
+	TAKES_AS(TOP, "the N largest entries of each hash map (default 20)"),
+	TAKES_AS(JSON, "one JSON object for each entry, all of them"),
+	TAKES_AS(VERBOSE, "show all that libbpf and the verifier say"),
+	TEXT("\n"
+	     "Write the programs with ETAP_HOOK(NAME) from <etap/bpf.h>. The hooks are thread_idle,\n"
+	     "scheduler, malloc, free, mp_alloc, mp_free, object_attach, object_detach,\n"
+	     "object_trytake, object_take, object_put and timer_timeout.\n"
+	     "\n"
+	     "Example:\n"
+	     "  clang -O2 -g -target bpf -I/usr/include/$(gcc -dumpmachine) -c slabs.bpf.c\n"
+	     "  etap hook slabs.bpf.o -- find /usr -name core\n"),
+	{},
 };
 
 struct run {
@@ -56,17 +44,17 @@ static void parse(struct run *run, int argc, char **argv)
 	const int words = cli_split_command(argc, argv, &run->source.command);
 	int option;
 
-	while ((option = cli_option(words, argv, "d:I:v", options)) != -1) {
-		if (option == 'I')
+	while ((option = cli_option(words, argv))) {
+		if (option == OPT_INTERVAL)
 			run->interval = cli_duration("--interval", optarg, NS_PER_S);
-		else if (option == OPTION_TOP)
+		else if (option == OPT_TOP)
 			run->top = cli_count("--top", optarg, 1, UINT32_MAX);
-		else if (option == OPTION_JSON)
+		else if (option == OPT_JSON)
 			run->typed.json = true;
-		else if (option == 'v')
+		else if (option == OPT_VERBOSE)
 			run->programs.verbose = true;
-		else if (source_option(&run->source, SOURCE_DURATION, optarg))
-			exit(EXIT_USAGE);
+		else
+			source_option(&run->source, option, optarg);
 	}
 	if (words - optind != 1)
 		cli_usage("give one BPF object file; a command goes after --");

@@ -7,24 +7,24 @@
 
 #include <etap/control.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/out.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "util/json.h"
 
-static const char help[] =
-	"Usage: etap info [--json] [FILE]\n"
-	"Shows the module's buffers, tables and counts; or where and when a recording was made,\n"
-	"whether it is whole, and how many records of each event it holds.\n"
-	"\n"
-	"      --json          one JSON object\n"
-	"\n"
-	"Examples:\n"
-	"  etap info\n"
-	"  etap info --json trace.etap\n";
-
-static const struct option options[] = { { "json", no_argument, NULL, 'j' }, { 0 } };
+static const struct cli_help help[] = {
+	TEXT("Usage: etap info [--json] [FILE]\n"
+	     "Shows the module's buffers, tables and counts; or where and when a recording was made,\n"
+	     "whether it is whole, and how many records of each event it holds.\n"
+	     "\n"),
+	TAKES_AS(JSON, "one JSON object"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap info\n"
+	     "  etap info --json trace.etap\n"),
+	{},
+};
 
 /* Each fact is a line of text, or a key of one object. */
 struct sheet {
@@ -269,7 +269,7 @@ static int info_main(int argc, char **argv)
 	struct sheet sheet = { .writer.out = &sheet.out };
 	int status;
 
-	while (cli_option(argc, argv, "", options) != -1)
+	while (cli_option(argc, argv))
 		sheet.json = true;
 	if (argc - optind > 1)
 		cli_usage("give one recording, not %d", argc - optind);

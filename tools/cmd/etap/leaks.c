@@ -8,21 +8,25 @@
 /* The kernel frees much of a process's memory some RCU grace periods after its exit. */
 #define KERNEL_LINGER_NS 1000000000ULL
 
-static const char help[] =
-	"Usage: etap leaks [OPTION]... -- COMMAND [ARGUMENT]...\n"
-	"       etap leaks [OPTION]... [FILE]\n"
-	"Shows the memory that was allocated and never freed, in exact bytes by call stack,\n"
-	"and the peak. COMMAND and its children need no rebuild. Without COMMAND or FILE it\n"
-	"watches the kernel (--kernel), or programs that were started with libetap-preload.\n"
-	"\n"
-	"  -k, --kernel        kmalloc and slab caches instead of programs' heaps\n"
-	"  -s, --sort KEY      rank stacks by leaked (the default), peak or allocations\n"
-	"      --depth N       print N frames of each stack (12)\n" SURVEY_HELP "\n"
-	"Examples:\n"
-	"  etap leaks -- ./server --once\n"
-	"  etap leaks --sort peak -- python3 job.py\n"
-	"  etap leaks --kernel --duration 30s\n"
-	"  etap leaks -o heap.etap -- make; etap leaks --json heap.etap\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap leaks [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	     "       etap leaks [OPTION]... [FILE]\n"
+	     "Shows the memory that was allocated and never freed, in exact bytes by call stack,\n"
+	     "and the peak. COMMAND and its children need no rebuild. Without COMMAND or FILE it\n"
+	     "watches the kernel (--kernel), or programs that were started with libetap-preload.\n"
+	     "\n"),
+	TAKES(KERNEL),
+	TAKES(SORT_LEAKS),
+	TAKES(DEPTH),
+	SURVEY_OPTIONS,
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap leaks -- ./server --once\n"
+	     "  etap leaks --sort peak -- python3 job.py\n"
+	     "  etap leaks --kernel --duration 30s\n"
+	     "  etap leaks -o heap.etap -- make; etap leaks --json heap.etap\n"),
+	{},
+};
 
 static const char *const user_patterns[] = { "heap", "task", NULL };
 static const char *const kernel_patterns[] = {
@@ -86,13 +90,6 @@ static int report_leaks(struct survey *survey, struct leak_report *report, struc
 static int leaks_main(int argc, char **argv)
 {
 	static const char *const orders[] = { "leaked", "peak", "allocations", NULL };
-	static const struct option longs[] = {
-		{ "kernel", no_argument, NULL, 'k' },
-		{ "sort", required_argument, NULL, 's' },
-		{ "depth", required_argument, NULL, SURVEY_OWN },
-		SURVEY_LONGS,
-		{},
-	};
 	struct leak_view view = { .depth = DEFAULT_DEPTH };
 	struct survey survey = {};
 	struct leak_report *report;
@@ -101,12 +98,12 @@ static int leaks_main(int argc, char **argv)
 	int option, status;
 
 	argc = cli_split_command(argc, argv, &survey.source.command);
-	while ((option = cli_option(argc, argv, "ks:" SURVEY_SHORTS, longs)) != -1) {
-		if (option == 'k')
+	while ((option = cli_option(argc, argv))) {
+		if (option == OPT_KERNEL)
 			kernel = true;
-		else if (option == 's')
+		else if (option == OPT_SORT_LEAKS)
 			view.order = cli_keyword("--sort", optarg, orders);
-		else if (option == SURVEY_OWN)
+		else if (option == OPT_DEPTH)
 			view.depth = cli_count("--depth", optarg, 1, UINT32_MAX);
 		else
 			survey_option(&survey, option);

@@ -6,38 +6,27 @@
 #include <etap/control.h>
 #include <etap/pattern.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/out.h"
 #include "capture/source/source.h"
 #include "util/json.h"
 
 #define MAX_NAME_WIDTH 32
 
-static const char help[] =
-	"Usage: etap list [OPTION]... [PATTERN]...\n"
-	"Lists events, with their state and fields. Without a PATTERN, a large subsystem of the\n"
-	"kernel takes one line. An app's events appear once it has run.\n"
-	"\n"
-	"  -v, --verbose       every event, with its description and its fields' types\n"
-	"      --on            only events that are on\n"
-	"  -i, --input FILE    the events of a recording\n"
-	"      --json          one JSON object per event\n"
-	"\n"
-	"Examples:\n"
-	"  etap list\n"
-	"  etap list -v sched 'syscall.open*'\n";
-
-enum {
-	OPTION_JSON = 256,
-	OPTION_ON
-};
-
-static const struct option options[] = {
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "on", no_argument, NULL, OPTION_ON },
-	{ "input", required_argument, NULL, 'i' },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ 0 },
+static const struct cli_help help[] = {
+	TEXT("Usage: etap list [OPTION]... [PATTERN]...\n"
+	     "Lists events, with their state and fields. Without a PATTERN, a large subsystem of the\n"
+	     "kernel takes one line. An app's events appear once it has run.\n"
+	     "\n"),
+	TAKES_AS(VERBOSE, "every event, with its description and its fields' types"),
+	TAKES(ON),
+	TAKES(INPUT),
+	TAKES_AS(JSON, "one JSON object per event"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap list\n"
+	     "  etap list -v sched 'syscall.open*'\n"),
+	{},
 };
 
 struct row {
@@ -216,11 +205,11 @@ static int list_main(int argc, char **argv)
 	const struct trace_record *record;
 	int option, status = 0;
 
-	while ((option = cli_option(argc, argv, "vi:", options)) != -1) {
-		listing.verbose |= option == 'v';
-		listing.only_on |= option == OPTION_ON;
-		listing.json |= option == OPTION_JSON;
-		source.file = option == 'i' ? optarg : source.file;
+	while ((option = cli_option(argc, argv))) {
+		listing.verbose |= option == OPT_VERBOSE;
+		listing.only_on |= option == OPT_ON;
+		listing.json |= option == OPT_JSON;
+		source.file = option == OPT_INPUT ? optarg : source.file;
 	}
 	while (optind < argc && !status)
 		status = source_split_patterns(argv[optind++], &listing.patterns,

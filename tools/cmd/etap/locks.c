@@ -7,27 +7,25 @@
 /* Less than this is not worth a word. */
 #define NOTABLE_DELAY_NS 100000000ULL
 
-static const char help[] =
-	"Usage: etap locks [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
-	"       etap locks [OPTION]... FILE\n"
-	"Ranks kernel locks, futexes and pthread locks by the time that threads waited for\n"
-	"them, and shows where they waited and who held the lock meanwhile. With COMMAND it\n"
-	"keeps to that command and its children; without, it watches the whole machine.\n"
-	"\n"
-	"  -a, --all           also rank idle waits: conditions, and futexes that look so\n"
-	"  -s, --stacks        print whole call stacks\n"
-	"      --no-holds      do not time each hold of a kernel mutex: far fewer records\n"
-	"      --no-preload    leave COMMAND as it is; its pthread locks show as futexes\n" SURVEY_HELP
-	"\n"
-	"Examples:\n"
-	"  etap locks -- ./server --threads 8\n"
-	"  etap locks --duration 10s\n"
-	"  etap locks --pid \"$(pidof mysqld)\" --stacks\n"
-	"  etap locks --json trace.etap\n";
-
-enum {
-	OPTION_NO_PRELOAD = SURVEY_OWN,
-	OPTION_NO_HOLDS
+static const struct cli_help help[] = {
+	TEXT("Usage: etap locks [OPTION]... [-- COMMAND [ARGUMENT]...]\n"
+	     "       etap locks [OPTION]... FILE\n"
+	     "Ranks kernel locks, futexes and pthread locks by the time that threads waited for\n"
+	     "them, and shows where they waited and who held the lock meanwhile. With COMMAND it\n"
+	     "keeps to that command and its children; without, it watches the whole machine.\n"
+	     "\n"),
+	TAKES_AS(ALL, "also rank idle waits: conditions, and futexes that look so"),
+	TAKES(STACKS),
+	TAKES(NO_HOLDS),
+	TAKES(NO_PRELOAD),
+	SURVEY_OPTIONS,
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap locks -- ./server --threads 8\n"
+	     "  etap locks --duration 10s\n"
+	     "  etap locks --pid \"$(pidof mysqld)\" --stacks\n"
+	     "  etap locks --json trace.etap\n"),
+	{},
 };
 
 /* --no-holds leaves the first out. */
@@ -83,14 +81,6 @@ static int report_locks(struct survey *survey, const struct lock_report *report,
 
 static int locks_main(int argc, char **argv)
 {
-	static const struct option longs[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "stacks", no_argument, NULL, 's' },
-		{ "no-preload", no_argument, NULL, OPTION_NO_PRELOAD },
-		{ "no-holds", no_argument, NULL, OPTION_NO_HOLDS },
-		SURVEY_LONGS,
-		{},
-	};
 	struct survey survey = { .source.defaults = patterns };
 	struct lock_view view = {};
 	struct locks *locks;
@@ -98,14 +88,14 @@ static int locks_main(int argc, char **argv)
 	int option, status;
 
 	argc = cli_split_command(argc, argv, &survey.source.command);
-	while ((option = cli_option(argc, argv, "as" SURVEY_SHORTS, longs)) != -1) {
-		if (option == 'a')
+	while ((option = cli_option(argc, argv))) {
+		if (option == OPT_ALL)
 			view.all = true;
-		else if (option == 's')
+		else if (option == OPT_STACKS)
 			view.stacks = true;
-		else if (option == OPTION_NO_PRELOAD)
+		else if (option == OPT_NO_PRELOAD)
 			preload = false;
-		else if (option == OPTION_NO_HOLDS)
+		else if (option == OPT_NO_HOLDS)
 			survey.source.defaults = patterns + 1;
 		else
 			survey_option(&survey, option);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/parse.h"
 
 /* The linker gathers the rows of ETAP_COMMAND() between these two. */
@@ -72,22 +72,24 @@ static const struct cli_command *find_command(const char *word)
 
 static int help_main(int argc, char **argv)
 {
-	while (cli_option(argc, argv, "", NULL) != -1)
-		continue;
+	cli_option(argc, argv);
 	cli_start("etap", NULL);
 	if (argc > 2)
 		cli_usage("help takes one command");
 	if (argc == 2)
-		fputs(find_command(argv[1])->help, stdout);
+		cli_print_help(find_command(argv[1]));
 	else
 		print_overview(stdout);
 	return 0;
 }
 
-ETAP_COMMAND(help, CLI_CONTROL, "show the commands, or the options of one",
-	     "Usage: etap help [COMMAND]\n"
-	     "Show the commands, or the options of one.\n",
-	     help_main);
+static const struct cli_help help[] = {
+	TEXT("Usage: etap help [COMMAND]\n"
+	     "Show the commands, or the options of one.\n"),
+	{},
+};
+
+ETAP_COMMAND(help, CLI_CONTROL, "show the commands, or the options of one", help, help_main);
 
 static int dispatch(int argc, char **argv)
 {

@@ -6,49 +6,57 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/outfile.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "print/prof/hotspots.h"
 #include "export/flame.h"
 
-static const char help[] =
-	"Usage: etap prof [OPTION]... [FILE]\n"
-	"Shows where the CPU went: from etapd's database, or from a recording FILE\n"
-	"made with `etap record --sample HZ`.\n"
-	"\n"
-	"Which samples (all, unless narrowed):\n"
-	"      --db DIR        this database, not the running daemon's or the default\n"
-	"      --epoch NAME    one epoch: its name, latest or previous\n"
-	"      --since TIME    2h, yesterday, 14:30 or '2026-03-01 14:30'\n"
-	"      --until TIME    likewise\n"
-	"      --label LABEL   those of `etapctl label LABEL`\n"
-	"      --process NAME  those of processes with this name\n"
-	"  -p, --pid PID       those of one process\n" SOURCE_HELP_TIME "\n"
-	"What to show:\n"
-	"      --by WHAT       function (the default), image, process, pid, label or line\n"
-	"      --callers NAME  who calls this function\n"
-	"      --callees NAME  what it calls\n"
-	"      --list NAME     its source, with the samples of each line\n"
-	"      --source-dir DIR  where that source is, if it has moved\n"
-	"      --diff A B      what changed from A to B: epochs, labels or recordings\n"
-	"      --epochs        the epochs of the database\n"
-	"      --sort ORDER    self (the default), or total, which includes callees\n"
-	"      --inlines       charge samples to inlined functions, not to their hosts\n"
-	"  -n, --top N         this many rows (30; 0 for all, as with --json)\n"
-	"      --json          one object per row\n"
-	"      --format FORMAT text, json, flame, folded or pprof\n"
-	"  -o, --output FILE   write here; .html, .folded, .pprof and .pb.gz set the format\n"
-	"\n"
-	"Examples:\n"
-	"  etap prof --since yesterday --by process\n"
-	"  etap prof --process postgres -o flame.html\n"
-	"  etap prof --diff previous latest\n"
-	"  etap record --sample 999 -o run.etap -- ./app && etap prof --list main run.etap\n";
+/* A short run needs many samples, and an odd rate does not keep step with timers. */
+#define DEFAULT_RATE "999"
+
+static const struct cli_help help[] = {
+	TEXT("Usage: etap prof [OPTION]... [FILE]\n"
+	     "       etap prof [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	     "Shows where the CPU went: from etapd's database, or from a recording FILE\n"
+	     "made with `etap record --sample HZ`. With a COMMAND or -d, it records\n" SOURCE_DEFAULT_FILE
+	     " first.\n"
+	     "\n"),
+	TEXT("Which samples (all, unless narrowed):\n"),
+	TAKES(DB),
+	TAKES(EPOCH),
+	TAKES(LABEL),
+	SOURCE_TIME_OPTIONS,
+	SOURCE_TASK_OPTIONS,
+	TEXT("\nA new recording:\n"),
+	TAKES_AS(RATE, "samples a second on each busy CPU (" DEFAULT_RATE ")"),
+	SOURCE_LIVE_OPTIONS,
+	TEXT("\nWhat to show:\n"),
+	TAKES(BY),
+	TAKES(CALLERS),
+	TAKES(CALLEES),
+	TAKES(LIST),
+	TAKES(SOURCE_DIR),
+	TAKES(DIFF),
+	TAKES(EPOCHS),
+	TAKES(SORT_PROFILE),
+	TAKES(INLINES),
+	TAKES_AS(TOP, "this many rows (30; 0 for all, as with --json)"),
+	TAKES_AS(JSON, "one object per row"),
+	TAKES(PROFILE_FORMAT),
+	TAKES_AS(OUTPUT, "write here; .html, .folded, .pprof and .pb.gz set the format"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap prof --since yesterday --by process\n"
+	     "  etap prof --process postgres -o flame.html\n"
+	     "  etap prof --diff previous latest\n"
+	     "  etap prof -- ./app && etap prof --list main " SOURCE_DEFAULT_FILE "\n"),
+	{},
+};
 
 enum format {
-	TEXT,
+	PLAIN,
 	JSON,
 	FLAME,
 	FOLDED,
@@ -64,127 +72,80 @@ struct request {
 	bool epochs;
 };
 
-enum {
-	DB = 256,
-	EPOCH,
-	SINCE,
-	UNTIL,
-	LABEL,
-	PROCESS,
-	FROM,
-	TO,
-	BY,
-	CALLERS,
-	CALLEES,
-	LIST,
-	SOURCE_DIR,
-	DIFF,
-	EPOCHS,
-	SORT,
-	INLINES,
-	AS_JSON,
-	FORMAT
-};
-
-static const struct option options[] = {
-	{ "db", required_argument, NULL, DB },
-	{ "epoch", required_argument, NULL, EPOCH },
-	{ "since", required_argument, NULL, SINCE },
-	{ "until", required_argument, NULL, UNTIL },
-	{ "label", required_argument, NULL, LABEL },
-	{ "process", required_argument, NULL, PROCESS },
-	{ "pid", required_argument, NULL, 'p' },
-	{ "from", required_argument, NULL, FROM },
-	{ "to", required_argument, NULL, TO },
-	{ "by", required_argument, NULL, BY },
-	{ "callers", required_argument, NULL, CALLERS },
-	{ "callees", required_argument, NULL, CALLEES },
-	{ "list", required_argument, NULL, LIST },
-	{ "source-dir", required_argument, NULL, SOURCE_DIR },
-	{ "diff", required_argument, NULL, DIFF },
-	{ "epochs", no_argument, NULL, EPOCHS },
-	{ "sort", required_argument, NULL, SORT },
-	{ "inlines", no_argument, NULL, INLINES },
-	{ "top", required_argument, NULL, 'n' },
-	{ "json", no_argument, NULL, AS_JSON },
-	{ "format", required_argument, NULL, FORMAT },
-	{ "output", required_argument, NULL, 'o' },
-	{ 0 },
-};
-
-static bool take_selection(struct prof_selection *selection, int option)
+static void take_view(struct request *request, const char *option, enum hot_view view)
 {
-	const char **texts[] = { [0] = &selection->database,
-				 [EPOCH - DB] = &selection->epoch,
-				 [LABEL - DB] = &selection->filter.label,
-				 [PROCESS - DB] = &selection->filter.process,
-				 [FROM - DB] = &selection->from,
-				 [TO - DB] = &selection->to };
-
-	if (option == SINCE)
-		selection->since = cli_date("--since", optarg);
-	else if (option == UNTIL)
-		selection->until = cli_date("--until", optarg);
-	else if (option == 'p')
-		selection->filter.pid = (uint32_t)cli_count("--pid", optarg, 1, INT32_MAX);
-	else if (option >= DB && option <= TO)
-		*texts[option - DB] = option == EPOCH ? parse_trim(optarg) : optarg;
-	else
-		return false;
-	return true;
+	if (request->view_option && strcmp(request->view_option, option) != 0)
+		cli_usage("%s and %s cannot be combined", request->view_option, option);
+	request->view_option = option;
+	request->style.table.view = view;
+	request->style.table.function = view >= HOT_CALLERS ? parse_trim(optarg) : NULL;
 }
 
-static void take_view(struct request *request, int option)
+static void take_selection(struct prof_selection *selection, enum option_id option)
+{
+	if (option == OPT_DB)
+		selection->database = optarg;
+	else if (option == OPT_EPOCH)
+		selection->epoch = parse_trim(optarg);
+	else if (option == OPT_LABEL)
+		selection->filter.label = optarg;
+	else if (option == OPT_RATE)
+		selection->source.sample_rate = optarg;
+	else
+		source_option(&selection->source, option, optarg);
+}
+
+static void take_option(struct request *request, enum option_id option)
 {
 	static const char *const views[] = { "function", "image", "process", "pid",
 					     "label",	 "line",  NULL };
-	static const char *const names[] = { "--by", "--callers", "--callees", "--list" };
-	struct hot_options *table = &request->style.table;
-
-	if (request->view_option && request->view_option != names[option - BY])
-		cli_usage("%s and %s cannot be combined", request->view_option, names[option - BY]);
-	request->view_option = names[option - BY];
-	table->view =
-		option == BY ? cli_keyword("--by", optarg, views) : HOT_CALLERS + option - CALLERS;
-	table->function = option == BY ? NULL : parse_trim(optarg);
-}
-
-static void take_option(struct request *request, int option)
-{
 	static const char *const formats[] = { "text", "json", "flame", "folded", "pprof", NULL };
 	static const char *const orders[] = { "self", "total", NULL };
 	struct prof_style *style = &request->style;
 
 	switch (option) {
-	case SOURCE_DIR:
+	case OPT_BY:
+		take_view(request, "--by", cli_keyword("--by", optarg, views));
+		break;
+	case OPT_CALLERS:
+		take_view(request, "--callers", HOT_CALLERS);
+		break;
+	case OPT_CALLEES:
+		take_view(request, "--callees", HOT_CALLEES);
+		break;
+	case OPT_LIST:
+		take_view(request, "--list", HOT_LISTING);
+		break;
+	case OPT_SOURCE_DIR:
 		style->source_dir = optarg;
 		break;
-	case DIFF:
+	case OPT_DIFF:
 		request->sides[request->sides[0] != NULL] = optarg;
 		break;
-	case EPOCHS:
+	case OPT_EPOCHS:
 		request->epochs = true;
 		break;
-	case SORT:
+	case OPT_SORT_PROFILE:
 		style->table.by_total = cli_keyword("--sort", optarg, orders);
 		break;
-	case INLINES:
+	case OPT_INLINES:
 		style->table.inlines = true;
 		break;
-	case 'n':
+	case OPT_TOP:
 		style->top = cli_count("--top", optarg, 0, UINT32_MAX);
 		style->top = style->top ? style->top : SIZE_MAX;
 		break;
-	case AS_JSON:
-	case FORMAT:
-		request->format =
-			option == FORMAT ? cli_keyword("--format", optarg, formats) : JSON;
+	case OPT_JSON:
+	case OPT_PROFILE_FORMAT:
+		request->format = option == OPT_PROFILE_FORMAT ?
+					  cli_keyword("--format", optarg, formats) :
+					  JSON;
 		break;
-	case 'o':
+	case OPT_OUTPUT:
 		request->output = optarg;
 		break;
 	default:
-		take_view(request, option);
+		take_selection(&request->selection, option);
 	}
 }
 
@@ -202,12 +163,13 @@ static enum format format_of(const char *path)
 			return known[i].format;
 	if (ending && !strcasecmp(ending, ".svg"))
 		cli_usage("the flame graph is a web page; end its name with .html");
-	return TEXT;
+	return PLAIN;
 }
 
 static void take_operands(struct request *request, int count, char **words)
 {
 	struct prof_selection *selection = &request->selection;
+	struct source *source = &selection->source;
 	struct stat status;
 
 	if (request->sides[0] && !request->sides[1]) {
@@ -222,8 +184,21 @@ static void take_operands(struct request *request, int count, char **words)
 		cli_usage("give either --db or a recording, not both");
 	if (count && !stat(*words, &status) && S_ISDIR(status.st_mode))
 		selection->database = *words;
-	else if (count)
-		selection->file = *words;
+	else
+		source_operands(source, count, words);
+	if (source->command || (source->duration && !source->file)) {
+		if (selection->database || request->sides[0])
+			cli_usage(
+				"a COMMAND or -d makes a new recording, so it goes with no --db or --diff");
+		source_default_to_file(source);
+	}
+	if (source->record_first) {
+		source->sample_rate = source->sample_rate ?: DEFAULT_RATE;
+		source->command_only = source->command && !source_selects_tasks(source);
+	} else if (source->sample_rate || source->buffer_size) {
+		cli_usage("%s is for a new recording: give a COMMAND after --, or -d",
+			  source->sample_rate ? "a sampling rate" : "--buffer-size");
+	}
 }
 
 static void check(struct request *request)
@@ -236,13 +211,9 @@ static void check(struct request *request)
 	style->json = request->format == JSON;
 	if (!style->top)
 		style->top = style->json ? SIZE_MAX : 30;
-	if (selection->file && (selection->epoch || selection->filter.label || request->epochs))
+	if (selection->source.file &&
+	    (selection->epoch || selection->filter.label || request->epochs))
 		cli_usage("a recording has no epochs and no labels; those are in etapd's database");
-	if (!selection->file && (selection->from || selection->to))
-		cli_usage(
-			"--from and --to are for a recording; a database takes --since and --until");
-	if (selection->until && selection->until <= selection->since)
-		cli_usage("--until must be later than --since");
 	if (request->format > JSON &&
 	    (request->view_option || request->sides[0] || request->epochs))
 		cli_usage("this format holds whole stacks, so it takes no %s",
@@ -251,7 +222,8 @@ static void check(struct request *request)
 		cli_usage("--diff and --list cannot be combined; try --diff with --by line");
 	if (request->format == PPROF && !request->output && isatty(STDOUT_FILENO))
 		cli_usage("pprof's format is binary; name a file with -o");
-	if (request->output && selection->file && outfile_same(request->output, selection->file))
+	if (request->output && selection->source.file &&
+	    outfile_same(request->output, selection->source.file))
 		cli_usage("-o %s would replace the recording", request->output);
 }
 
@@ -281,7 +253,7 @@ static void explain_no_samples(const struct prof_selection *selection)
 
 	if (filter->label)
 		cli_note("no samples have the label '%s'; --by label lists them", filter->label);
-	else if (filter->process || filter->pid)
+	else if (source_selects_tasks(&selection->source))
 		cli_note("no samples are of that process; --by pid lists them");
 	else
 		cli_note("there are no samples of that time; an idle CPU gives none");
@@ -335,7 +307,7 @@ static int load_side(struct profile *profile, const struct request *request, con
 	int status;
 
 	if (!strncmp(name, "file:", 5) || names_recording(name))
-		selection.file = name + (strncmp(name, "file:", 5) ? 0 : 5);
+		selection.source.file = name + (strncmp(name, "file:", 5) ? 0 : 5);
 	else if (!strncmp(name, "epoch:", 6) || prof_has_epoch(selection.database, name))
 		selection.epoch = name + (strncmp(name, "epoch:", 6) ? 0 : 6);
 	else
@@ -380,26 +352,29 @@ static int prof_main(int argc, char **argv)
 	struct request request = { .format = FORMAT_UNSET };
 	char *database = NULL;
 	struct outfile output;
-	int status;
+	int status = 0, command_status = 0;
 
-	for (int option; (option = cli_option(argc, argv, "n:o:p:", options)) != -1;)
-		if (!take_selection(&request.selection, option))
-			take_option(&request, option);
+	argc = cli_split_command(argc, argv, &request.selection.source.command);
+	for (enum option_id option; (option = cli_option(argc, argv));)
+		take_option(&request, option);
 	take_operands(&request, argc - optind, argv + optind);
 	check(&request);
 	if (outfile_open(&output, request.output))
 		return 1;
-	if (!request.selection.file)
+	if (!request.selection.source.file)
 		request.selection.database = database =
 			prof_find_database(request.selection.database);
-	if (request.epochs)
+	if (request.selection.source.record_first)
+		status = source_record(&request.selection.source, &command_status);
+	if (!status && request.epochs)
 		status = prof_list_epochs(&output.out, database, request.style.json);
-	else
+	else if (!status)
 		status = request.sides[0] ? compare(&output.out, &request) :
 					    report(&output.out, &request);
 	free(database);
+	source_free_options(&request.selection.source);
 	if (!status)
-		return outfile_commit(&output);
+		return outfile_commit(&output) ?: command_status;
 	outfile_discard(&output);
 	return status;
 }

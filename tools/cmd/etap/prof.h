@@ -3,14 +3,14 @@
 #ifndef ETAP_CMD_ETAP_PROF_H
 #define ETAP_CMD_ETAP_PROF_H
 
+#include "capture/source/source.h"
 #include "util/out.h"
 #include "profile/profile.h"
 
 /* Which samples to read: those of a recording, or else of a database. */
 struct prof_selection {
-	const char *file, *database, *epoch;
-	const char *from, *to; /* of a recording */
-	int64_t since, until; /* nanoseconds since 1970, or 0 */
+	struct source source; /* the options; its file is NULL for a database */
+	const char *database, *epoch;
 	struct profile_filter filter;
 };
 

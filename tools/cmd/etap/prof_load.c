@@ -103,10 +103,24 @@ bool prof_has_epoch(const char *database, const char *name)
 
 static int load_database(struct profile *profile, const struct prof_selection *selection)
 {
-	struct database_query query = { selection->since, selection->until, &selection->filter };
+	const struct source *options = &selection->source;
+	const struct profile_filter filter = {
+		.label = selection->filter.label,
+		.process = options->comms.count ? options->comms.list[0] : NULL,
+		.pid = options->nr_pids ? options->pids[0] : 0,
+	};
+	const struct database_query query = { moment_wall(&options->first),
+					      moment_wall(&options->last), &filter };
 	struct epoch_entry *epochs;
-	int count = list(selection->database, &epochs), first = 0, failures = 0;
+	int count, first = 0, failures = 0;
 
+	if (options->nr_tids)
+		cli_usage("a database does not tell threads apart; --tid is for a recording");
+	if (options->nr_pids > 1 || options->comms.count > 1)
+		cli_usage("a database is read for one pid and one name at a time");
+	if (options->last.kind && moment_wall(&options->last) <= moment_wall(&options->first))
+		cli_usage("--until must be later than --since");
+	count = list(selection->database, &epochs);
 	if (count <= 0)
 		return 1;
 	if (selection->epoch) {
@@ -130,41 +144,33 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	return 0;
 }
 
-static bool is_in_time(const struct prof_selection *selection, int64_t wall)
-{
-	return wall >= selection->since && (!selection->until || wall < selection->until);
-}
-
 static int load_recording(struct profile *profile, const struct prof_selection *selection)
 {
-	struct source source = { .file = selection->file, .quiet = true };
+	struct source source = source_copy(&selection->source);
 	struct sample_reader reader = { .profile = profile };
 	const struct trace_record *record;
 	bool sampled;
 	int status;
 
-	if ((selection->from && source_option(&source, SOURCE_FROM, selection->from)) ||
-	    (selection->to && source_option(&source, SOURCE_TO, selection->to)))
-		return EXIT_USAGE;
+	source.quiet = true;
 	if (source_open(&source))
 		return source_close(&source);
 	while (source_next(&source, &record) > 0)
-		if (sample_is(record) &&
-		    is_in_time(selection, trace_wall_time(source.trace, record->time)))
+		if (sample_is(record))
 			sample_add(&reader, source.trace, record, &selection->filter);
 	sample_reader_free(&reader);
 	sampled = trace_event_named(source.trace, SAMPLE_EVENT);
 	status = source_close(&source);
 	if (!status && !sampled)
 		return cli_error("%s holds no samples; make one with `etap record --sample 99`",
-				 selection->file);
+				 selection->source.file);
 	return status;
 }
 
 int prof_load(struct profile *profile, const struct prof_selection *selection)
 {
-	return selection->file ? load_recording(profile, selection) :
-				 load_database(profile, selection);
+	return selection->source.file ? load_recording(profile, selection) :
+					load_database(profile, selection);
 }
 
 static void print_epoch(struct out *out, const struct epoch_entry *epoch,

@@ -4,26 +4,28 @@
 
 #include <etap/control.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/out.h"
 #include "capture/source/source.h"
 
-static const char resize_help[] =
-	"Usage: etap resize SIZE\n"
-	"Gives each CPU a new, empty buffer of SIZE, from 128K to 1G. Running readers finish the old\n"
-	"ones and lose nothing; later readers count what those held as lost.\n"
-	"\n"
-	"Example:\n"
-	"  etap resize 64M\n";
+static const struct cli_help resize_help[] = {
+	TEXT("Usage: etap resize SIZE\n"
+	     "Gives each CPU a new, empty buffer of SIZE, from 128K to 1G. Running readers finish the old\n"
+	     "ones and lose nothing; later readers count what those held as lost.\n"
+	     "\n"
+	     "Example:\n"
+	     "  etap resize 64M\n"),
+	{},
+};
 
-static const char clear_help[] =
-	"Usage: etap clear\n"
-	"Empties the buffers and starts their counts from zero. Running readers lose nothing.\n"
-	"\n"
-	"Example:\n"
-	"  etap clear; ./app; etapdump\n";
-
-static const struct option no_options[] = { { 0 } };
+static const struct cli_help clear_help[] = {
+	TEXT("Usage: etap clear\n"
+	     "Empties the buffers and starts their counts from zero. Running readers lose nothing.\n"
+	     "\n"
+	     "Example:\n"
+	     "  etap clear; ./app; etapdump\n"),
+	{},
+};
 
 static int renew(uint64_t bytes, unsigned int flags)
 {
@@ -42,7 +44,7 @@ static int renew(uint64_t bytes, unsigned int flags)
 
 static int resize_main(int argc, char **argv)
 {
-	cli_option(argc, argv, "", no_options);
+	cli_option(argc, argv);
 	if (argc - optind != 1)
 		cli_usage("give one size for each CPU's buffer, such as 64M");
 	return renew(cli_size("SIZE", argv[optind], ETAP_MIN_BUFFER_SIZE, ETAP_MAX_BUFFER_SIZE), 0);
@@ -50,7 +52,7 @@ static int resize_main(int argc, char **argv)
 
 static int clear_main(int argc, char **argv)
 {
-	cli_option(argc, argv, "", no_options);
+	cli_option(argc, argv);
 	if (optind < argc)
 		cli_usage("clear takes no argument");
 	return renew(0, ETAP_RESIZE_CLEAR);

@@ -4,45 +4,42 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/outfile.h"
 #include "util/parse.h"
 #include "capture/source/scoped.h"
 #include "capture/echo/echo.h"
 #include "print/spy/print.h"
 
-static const char help[] =
-	"Usage: etap spy [OPTION]... [FILE]...\n"
-	"       etap spy [OPTION]... -- COMMAND...\n"
-	"Show messages between processes, and the vouchers and importance that they carry.\n"
-	"Without a FILE, watch this machine until Ctrl-C, or while COMMAND runs.\n"
-	"\n"
-	"      --mach-msg all|user|voucher|none\n"
-	"                      which messages: all, those between user processes, or those to do\n"
-	"                      with a voucher or importance (the default; for --summary, user)\n"
-	"      --lifecycle all|user|none\n"
-	"                      whose forks, execs and exits (default: user)\n"
-	"      --summary[=table|dot]\n"
-	"                      add up who talks to whom, as a table or a Graphviz graph\n"
-	"      --by-name       in the summary, add up processes of the same name\n"
-	"      --json          one JSON object a line\n"
-	"  -o, --output FILE   write to FILE\n"
-	"      --raw-timestamps\n"
-	"                      give CLOCK_MONOTONIC itself, not the time since the start\n"
-	"      --mach-absolute-time\n"
-	"                      give times in the clock's own units: whole nanoseconds\n"
-	"      --event-index   give each record's number in the stream\n"
-	"  -v, --verbose       add channels, sizes, payloads and more flags\n"
-	"      --look-ahead TIME\n"
-	"                      how long a send waits to learn its receiver (default: 1s)\n"
-	"      --duration TIME watch for this long\n" SOURCE_HELP_TIME SOURCE_HELP_PID
-	"      --version       print the version\n"
-	"\n"
-	"Examples:\n"
-	"  etap spy | grep BOOST                   watch priority inheritance\n"
-	"  etap spy --mach-msg user trace.etap     all messages in a recording\n"
-	"  etap spy -- etap voucher probe -- curl -s localhost\n"
-	"  etap spy --summary=dot trace.etap | dot -Tsvg >traffic.svg\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap spy [OPTION]... [FILE]...\n"
+	     "       etap spy [OPTION]... -- COMMAND...\n"
+	     "Show messages between processes, and the vouchers and importance that they carry.\n"
+	     "Without a FILE, watch this machine until Ctrl-C, or while COMMAND runs.\n"
+	     "\n"),
+	TAKES(MACH_MSG),
+	TAKES(LIFECYCLE),
+	TAKES(SUMMARY),
+	TAKES(BY_NAME),
+	TAKES(JSON),
+	TAKES(OUTPUT),
+	TAKES(RAW_TIMESTAMPS),
+	TAKES(MACH_ABSOLUTE_TIME),
+	TAKES(EVENT_INDEX),
+	TAKES_AS(VERBOSE, "add channels, sizes, payloads and more flags"),
+	TAKES_AS(TOP, "in the summary, only the N busiest pairs"),
+	TAKES(LOOK_AHEAD),
+	SOURCE_LIVE_OPTIONS,
+	SOURCE_TIME_OPTIONS,
+	SOURCE_TASK_OPTIONS,
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap spy | grep BOOST                   watch priority inheritance\n"
+	     "  etap spy --mach-msg user trace.etap     all messages in a recording\n"
+	     "  etap spy -- etap voucher probe -- curl -s localhost\n"
+	     "  etap spy --summary=dot trace.etap | dot -Tsvg >traffic.svg\n"),
+	{},
+};
 
 /* Live, how long all messages may be hidden before the user is told why. */
 #define HINT_AFTER (3 * NS_PER_S)
@@ -53,12 +50,6 @@ enum view {
 	VIEW_LINES
 };
 
-/* An option for source_option(), kept to be given again for each file. */
-struct source_argument {
-	enum source_option option;
-	const char *text;
-};
-
 struct job {
 	struct spy_options options;
 	struct spy_printer printer;
@@ -66,42 +57,9 @@ struct job {
 	struct traffic traffic;
 	enum view view;
 	const char *output;
-	char **command;
-	struct source_argument *arguments;
-	size_t nr_arguments;
+	struct source model; /* the options, for each source */
+	size_t top;
 	bool json, opened, hinted, several;
-};
-
-enum {
-	OPT_MACH_MSG = 256,
-	OPT_LIFECYCLE,
-	OPT_SUMMARY,
-	OPT_BY_NAME,
-	OPT_JSON,
-	OPT_RAW,
-	OPT_ABSOLUTE,
-	OPT_INDEX,
-	OPT_LOOK_AHEAD,
-};
-
-static const struct option longs[] = {
-	{ "mach-msg", required_argument, NULL, OPT_MACH_MSG },
-	{ "lifecycle", required_argument, NULL, OPT_LIFECYCLE },
-	{ "summary", optional_argument, NULL, OPT_SUMMARY },
-	{ "by-name", no_argument, NULL, OPT_BY_NAME },
-	{ "json", no_argument, NULL, OPT_JSON },
-	{ "output", required_argument, NULL, 'o' },
-	{ "ouput", required_argument, NULL, 'o' }, /* as msa(1)'s synopsis spells it */
-	{ "raw-timestamps", no_argument, NULL, OPT_RAW },
-	{ "mach-absolute-time", no_argument, NULL, OPT_ABSOLUTE },
-	{ "event-index", no_argument, NULL, OPT_INDEX },
-	{ "verbose", no_argument, NULL, 'v' },
-	{ "look-ahead", required_argument, NULL, OPT_LOOK_AHEAD },
-	{ "duration", required_argument, NULL, SOURCE_DURATION },
-	{ "from", required_argument, NULL, SOURCE_FROM },
-	{ "to", required_argument, NULL, SOURCE_TO },
-	{ "pid", required_argument, NULL, SOURCE_PID },
-	{ 0 },
 };
 
 static void parse_options(struct job *job, int argc, char **argv)
@@ -109,9 +67,10 @@ static void parse_options(struct job *job, int argc, char **argv)
 	static const char *const levels[] = { "all", "user", "voucher", "none", NULL };
 	static const char *const lifecycles[] = { "all", "user", "none", NULL };
 	static const char *const views[] = { "table", "dot", "graphviz", NULL };
-	int option, level = -1, index;
+	enum option_id option;
+	int level = -1, index;
 
-	while ((option = cli_option(argc, argv, "o:p:v", longs)) != -1) {
+	while ((option = cli_option(argc, argv))) {
 		switch (option) {
 		case OPT_MACH_MSG:
 			level = cli_keyword("--mach-msg", optarg, levels);
@@ -134,19 +93,19 @@ static void parse_options(struct job *job, int argc, char **argv)
 		case OPT_JSON:
 			job->json = true;
 			break;
-		case 'o':
+		case OPT_OUTPUT:
 			job->output = optarg;
 			break;
-		case OPT_RAW:
+		case OPT_RAW_TIMESTAMPS:
 			job->printer.raw_timestamps = true;
 			break;
-		case OPT_ABSOLUTE:
+		case OPT_MACH_ABSOLUTE_TIME:
 			job->printer.absolute_units = true;
 			break;
-		case OPT_INDEX:
+		case OPT_EVENT_INDEX:
 			job->printer.event_index = true;
 			break;
-		case 'v':
+		case OPT_VERBOSE:
 			job->printer.verbose = true;
 			break;
 		case OPT_LOOK_AHEAD:
@@ -155,9 +114,11 @@ static void parse_options(struct job *job, int argc, char **argv)
 				cli_usage("--look-ahead can be at most %s",
 					  DURATION(TRACE_NAME_MEMORY / 2));
 			break;
+		case OPT_TOP:
+			job->top = cli_count("--top", optarg, 1, UINT32_MAX);
+			break;
 		default:
-			job->arguments[job->nr_arguments++] =
-				(struct source_argument){ option, optarg };
+			source_option(&job->model, option, optarg);
 		}
 	}
 	if (level < 0)
@@ -167,6 +128,8 @@ static void parse_options(struct job *job, int argc, char **argv)
 		cli_usage("choose either --json or --summary=dot");
 	if (job->traffic.by_name && job->view == VIEW_LINES)
 		cli_usage("--by-name needs --summary");
+	if (job->top && job->view == VIEW_LINES)
+		cli_usage("--top needs --summary");
 }
 
 /* Live lines are written in place, to be read as they come. */
@@ -264,18 +227,13 @@ static void check_recorded(const struct source *source)
 static int read_source(struct job *job, const char *file)
 {
 	static const char *const events[] = { "ipc", "task", NULL };
-	struct source source = { .file = file,
-				 .defaults = events,
-				 .command = job->command,
-				 .quiet = !job->printer.verbose };
+	struct source source = source_copy(&job->model);
 	struct echo echo = { .self = getpid() };
 	struct scope scope;
-	int status = 0;
 
-	for (size_t i = 0; i < job->nr_arguments && !status; i++)
-		status = source_option(&source, job->arguments[i].option, job->arguments[i].text);
-	if (status)
-		exit(status);
+	source.file = file;
+	source.defaults = events;
+	source.quiet = !job->printer.verbose;
 	if (scoped_open(&source, &scope, job->options.look_ahead))
 		return source_close(&source);
 	if (!job->opened && open_output(job, !file)) {
@@ -298,13 +256,18 @@ static int read_source(struct job *job, const char *file)
 
 static void print_summary(struct job *job)
 {
+	struct traffic shown;
+
 	traffic_sort(&job->traffic);
+	shown = job->traffic;
+	if (job->top && job->top < shown.count)
+		shown.count = job->top;
 	if (job->json)
-		traffic_print_json(&job->file.out, &job->traffic);
+		traffic_print_json(&job->file.out, &shown);
 	else if (job->view == VIEW_DOT)
-		traffic_print_dot(&job->file.out, &job->traffic);
+		traffic_print_dot(&job->file.out, &shown);
 	else
-		traffic_print_table(&job->file.out, &job->traffic);
+		traffic_print_table(&job->file.out, &shown);
 	if (!job->traffic.count)
 		cli_note("no message passed the filters");
 	traffic_free(&job->traffic);
@@ -315,16 +278,10 @@ static int spy_main(int argc, char **argv)
 	struct job job = {
 		.options = { .lifecycle = SPY_USER, .look_ahead = NS_PER_S },
 		.view = VIEW_LINES,
-		.arguments = xcalloc(argc, sizeof(*job.arguments)),
 	};
 	int status = 0;
 
-	for (int i = 1; i < argc; i++) {
-		if (!strcmp(argv[i], "--")) {
-			job.command = argv[i + 1] ? argv + i + 1 : NULL;
-			argc = i;
-		}
-	}
+	argc = cli_split_command(argc, argv, &job.model.command);
 	parse_options(&job, argc, argv);
 	job.printer.out = &job.file.out;
 	job.options.line = job.json ? spy_print_json : spy_print_line;
@@ -337,7 +294,7 @@ static int spy_main(int argc, char **argv)
 		status = read_source(&job, NULL);
 	for (int i = optind; i < argc; i++)
 		status = read_source(&job, argv[i]) ?: status;
-	free(job.arguments);
+	source_free_options(&job.model);
 	if (!job.opened)
 		return status;
 	if (job.view != VIEW_LINES)

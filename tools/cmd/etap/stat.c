@@ -8,63 +8,42 @@
 #include <etap/control.h>
 #include <etap/pattern.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "print/stat/stats.h"
 
-static const char help[] =
-	"Usage: etap stat [OPTION]... [FILE]\n"
-	"       etap stat [OPTION]... -- COMMAND [ARGUMENT]...\n"
-	"Counts events and spans, and gives rates and percentiles of their times or sizes.\n"
-	"Without FILE it watches the whole machine until Ctrl-C, or until COMMAND ends. The\n"
-	"kernel then keeps the totals of its own events, so that a flood loses nothing.\n"
-	"\n" SOURCE_HELP_EVENT SOURCE_HELP_PID
-	"      --only-command  only COMMAND and its children\n"
-	"  -d, --duration TIME stop after TIME, as in 10s\n"
-	"  -I, --interval TIME print a table for each TIME, not one for the whole\n"
-	"  -O, --objects       a row for each lock, interrupt, timer, disk, cache or call site\n"
-	"      --top N         with --objects, the N largest of each event (default 10)\n"
-	"      --histogram     also show ten buckets of equal width\n"
-	"      --width N       that width, where records are counted (default: the kernel's)\n"
-	"      --totals        show the kernel's totals as they stand, and turn nothing on\n" SOURCE_HELP_TIME
-	"      --json          one JSON object for each row\n"
-	"\n"
-	"Examples:\n"
-	"  etap stat -d 5s                         what the machine does\n"
-	"  etap stat -e syscall -- make            the system calls during a build\n"
-	"  etap stat -O -e mem.pool_alloc -I 1s    the busiest slab caches, each second\n"
-	"  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap stat [OPTION]... [FILE]\n"
+	     "       etap stat [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	     "Counts events and spans, and gives rates and percentiles of their times or sizes.\n"
+	     "Without FILE it watches the whole machine until Ctrl-C, or until COMMAND ends. The\n"
+	     "kernel then keeps the totals of its own events, so that a flood loses nothing.\n"
+	     "\n"),
+	TAKES(EVENT),
+	SOURCE_TASK_OPTIONS,
+	TAKES(ONLY_COMMAND),
+	SOURCE_LIVE_OPTIONS,
+	TAKES(INTERVAL),
+	TAKES(OBJECTS),
+	TAKES_AS(TOP, "with --objects, the N largest of each event (default 10)"),
+	TAKES(HISTOGRAM),
+	TAKES(WIDTH),
+	TAKES(TOTALS),
+	SOURCE_TIME_OPTIONS,
+	TAKES_AS(JSON, "one JSON object for each row"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap stat -d 5s                         what the machine does\n"
+	     "  etap stat -e syscall -- make            the system calls during a build\n"
+	     "  etap stat -O -e mem.pool_alloc -I 1s    the busiest slab caches, each second\n"
+	     "  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n"),
+	{},
+};
 
 static const char *const default_patterns[] = {
 	"user",	     "sched",	    "task",	    "syscall",	      "irq.*exit", "timer.done",
 	"mem.fault", "lock.waited", "futex.waited", "block.complete", NULL,
-};
-
-enum {
-	OPTION_ONLY_COMMAND = 256,
-	OPTION_TOP,
-	OPTION_HISTOGRAM,
-	OPTION_WIDTH,
-	OPTION_TOTALS,
-	OPTION_JSON
-};
-
-static const struct option options[] = {
-	{ "event", required_argument, NULL, SOURCE_EVENT },
-	{ "pid", required_argument, NULL, SOURCE_PID },
-	{ "only-command", no_argument, NULL, OPTION_ONLY_COMMAND },
-	{ "duration", required_argument, NULL, 'd' },
-	{ "interval", required_argument, NULL, 'I' },
-	{ "objects", no_argument, NULL, 'O' },
-	{ "top", required_argument, NULL, OPTION_TOP },
-	{ "histogram", no_argument, NULL, OPTION_HISTOGRAM },
-	{ "width", required_argument, NULL, OPTION_WIDTH },
-	{ "totals", no_argument, NULL, OPTION_TOTALS },
-	{ "from", required_argument, NULL, SOURCE_FROM },
-	{ "to", required_argument, NULL, SOURCE_TO },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ 0 },
 };
 
 struct run {
@@ -86,43 +65,37 @@ static void parse(struct run *run, int argc, char **argv)
 {
 	struct source *source = &run->source;
 	const int words = cli_split_command(argc, argv, &source->command);
-	bool windowed = false;
-	int option;
+	enum option_id option;
 
-	while ((option = cli_option(words, argv, "e:p:d:I:O", options)) != -1) {
-		if (option == 'I')
+	while ((option = cli_option(words, argv))) {
+		if (option == OPT_INTERVAL)
 			run->interval = cli_duration("--interval", optarg, NS_PER_S);
-		else if (option == 'O')
+		else if (option == OPT_OBJECTS)
 			run->stats.by_object = true;
-		else if (option == OPTION_ONLY_COMMAND)
-			source->command_only = true;
-		else if (option == OPTION_TOP)
+		else if (option == OPT_TOP)
 			run->view.top = cli_count("--top", optarg, 1, STATS_MAX_ROWS);
-		else if (option == OPTION_HISTOGRAM)
+		else if (option == OPT_HISTOGRAM)
 			run->view.histogram = true;
-		else if (option == OPTION_WIDTH)
+		else if (option == OPT_WIDTH)
 			run->stats.width = cli_duration("--width", optarg, 1);
-		else if (option == OPTION_TOTALS)
+		else if (option == OPT_TOTALS)
 			run->standing = true;
-		else if (option == OPTION_JSON)
+		else if (option == OPT_JSON)
 			run->json = true;
-		else if (source_option(source, option == 'd' ? SOURCE_DURATION : option, optarg))
-			exit(EXIT_USAGE);
-		windowed |= option == SOURCE_FROM || option == SOURCE_TO;
-		if (option == 'I' && run->interval < NS_PER_MS)
+		else
+			source_option(source, option, optarg);
+		if (option == OPT_INTERVAL && run->interval < NS_PER_MS)
 			cli_usage("--interval must be at least 1ms");
-		if (option == OPTION_WIDTH &&
+		if (option == OPT_WIDTH &&
 		    (!run->stats.width || run->stats.width > UINT64_MAX / 16))
 			cli_usage("--width must be above 0 and below 36 years");
 	}
-	if (words - optind > 1 || (optind < words && source->command))
-		cli_usage("give one recording, or a command after --");
-	source->file = optind < words ? argv[optind] : NULL;
+	source_operands(source, words - optind, argv + optind);
 	if (source->command_only && !source->command)
 		cli_usage("--only-command needs a command after --");
 	/* Totals know neither processes nor times, and have the kernel's width. */
-	run->in_kernel = !source->file && !source->nr_pids && !source->command_only &&
-			 !run->stats.width && !windowed;
+	run->in_kernel = !source->file && !source_selects_tasks(source) && !source->command_only &&
+			 !run->stats.width && !source->first.kind && !source->last.kind;
 	if (run->standing && (!run->in_kernel || source->command || run->interval))
 		cli_usage("--totals goes with no file, command, --pid, --width or times");
 }
@@ -199,7 +172,7 @@ static bool is_asked_for(const struct run *run, unsigned int id)
 
 	while (event && *pattern && !etap_pattern_matches(*pattern, event->def))
 		pattern++;
-	return event && *pattern;
+	return event && *pattern && !source_excludes(&run->source, event->def);
 }
 
 static void add_totals(struct run *run)

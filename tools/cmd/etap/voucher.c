@@ -7,31 +7,26 @@
 #include <etap/ioctl.h>
 #include <etap/voucher.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "capture/doctor/diagnose.h"
 
-static const char help[] =
-	"Usage: etap voucher [OPTION]... NAME -- COMMAND [ARGUMENT]...\n"
-	"Runs COMMAND as one request. It and its children hold a new voucher called NAME,\n"
-	"which their messages carry through every server that works for them.\n"
-	"\n"
-	"  -t, --traceparent HEADER  make the request part of this W3C trace\n"
-	"  -v, --verbose             print the voucher on standard error\n"
-	"  -h, --help                print this help\n"
-	"      --version             print the version\n"
-	"\n"
-	"Examples:\n"
-	"  etap voucher checkout -- curl -s localhost/checkout\n"
-	"  etap record -- etap voucher report -- psql -f report.sql\n"
-	"  etap voucher --traceparent \"$TRACEPARENT\" migrate -- ./migrate.sh\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap voucher [OPTION]... NAME -- COMMAND [ARGUMENT]...\n"
+	     "Runs COMMAND as one request. It and its children hold a new voucher called NAME,\n"
+	     "which their messages carry through every server that works for them.\n"
+	     "\n"),
+	TAKES(TRACEPARENT),
+	TAKES_AS(VERBOSE, "print the voucher on standard error"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap voucher checkout -- curl -s localhost/checkout\n"
+	     "  etap record -- etap voucher report -- psql -f report.sql\n"
+	     "  etap voucher --traceparent \"$TRACEPARENT\" migrate -- ./migrate.sh\n"),
+	{},
+};
 
 static int voucher_main(int argc, char **argv)
 {
-	static const struct option longs[] = {
-		{ "traceparent", required_argument, NULL, 't' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{},
-	};
 	struct etap_voucher_options options = { .size = sizeof(options), .lasting = 1 };
 	etap_voucher_t voucher;
 	bool verbose = false;
@@ -39,11 +34,11 @@ static int voucher_main(int argc, char **argv)
 
 	/* Options may stand on both sides of NAME, but never among the command's words. */
 	for (;;) {
-		const int option = cli_option(argc, argv, "+t:v", longs);
+		const enum option_id option = cli_leading_option(argc, argv);
 
-		if (option == 't')
+		if (option == OPT_TRACEPARENT)
 			options.traceparent = optarg;
-		else if (option == 'v')
+		else if (option == OPT_VERBOSE)
 			verbose = true;
 		else if (options.name || optind >= argc || !strcmp(argv[optind - 1], "--"))
 			break;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "capture/source/scoped.h"
 #include "capture/source/source.h"
 #include "util/xtable.h"
@@ -16,29 +16,35 @@
 #define MAX_SLOWEST_TEXT 10000
 #define SPOOL_MEMORY (48UL << 20)
 
-static const char help[] =
-	"Usage: etap why [OPTION]... [FILE]\n"
-	"       etap why --over TIME [OPTION]... [-- COMMAND]\n"
-	"Finds the requests in a recording (" SOURCE_DEFAULT_FILE
-	" by default), and says where the\n"
-	"time of the slowest went. With --over and no FILE, does so live.\n"
-	"\n"
-	"  -c, --client COMM   only requests from programs of this name, or with this pid\n"
-	"      --server COMM   only requests to them\n"
-	"      --span NAME     take the app's spans of this name as the requests\n"
-	"  -r, --request N     show every step of request N\n"
-	"  -n, --slowest N     list N requests (10; with --json, all)\n"
-	"      --over TIME     only requests slower than TIME, as in 100ms\n"
-	"      --json          a line of JSON per request, slowest first\n" SOURCE_HELP_TIME
-		SOURCE_HELP_PID "Live:\n"
-	"  -o, --save DIR      save the window around each slow request here (.)\n"
-	"      --keep N        save at most N windows (20); 0 saves none\n"
-	"      --duration TIME stop after TIME\n"
-	"\n"
-	"Examples:\n"
-	"  etap record -- curl -s localhost/slow; etap why\n"
-	"  etap why --client psql --slowest 1 --json db.etap\n"
-	"  etap why --over 100ms --server redis-server\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etap why [OPTION]... [FILE]\n"
+	     "       etap why [OPTION]... -- COMMAND [ARGUMENT]...\n"
+	     "       etap why --over TIME [OPTION]... [-- COMMAND]\n"
+	     "Finds the requests in a recording (" SOURCE_DEFAULT_FILE
+	     " by default), and says where the\n"
+	     "time of the slowest went. With a COMMAND or -d, records that file first. With --over\n"
+	     "and no FILE, works live.\n"
+	     "\n"),
+	TAKES(CLIENT),
+	TAKES(SERVER),
+	TAKES(SPAN),
+	TAKES(REQUEST),
+	TAKES_AS(SLOWEST, "list N requests (10; with --json, all)"),
+	TAKES(OVER),
+	TAKES_AS(JSON, "a line of JSON per request, slowest first"),
+	SOURCE_TIME_OPTIONS,
+	SOURCE_TASK_OPTIONS,
+	TEXT("Live:\n"),
+	TAKES(SAVE),
+	TAKES(KEEP_WINDOWS),
+	SOURCE_LIVE_OPTIONS,
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etap why -- curl -s localhost/slow\n"
+	     "  etap why --client psql --slowest 1 --json db.etap\n"
+	     "  etap why --over 100ms --server redis-server\n"),
+	{},
+};
 
 struct job {
 	struct source source;
@@ -56,86 +62,48 @@ struct job {
 	bool json;
 };
 
-enum {
-	OPTION_SERVER = 0x2000,
-	OPTION_SPAN,
-	OPTION_OVER,
-	OPTION_JSON,
-	OPTION_KEEP
-};
-
-static const struct option options[] = {
-	{ "client", required_argument, NULL, 'c' },
-	{ "server", required_argument, NULL, OPTION_SERVER },
-	{ "span", required_argument, NULL, OPTION_SPAN },
-	{ "request", required_argument, NULL, 'r' },
-	{ "slowest", required_argument, NULL, 'n' },
-	{ "over", required_argument, NULL, OPTION_OVER },
-	{ "json", no_argument, NULL, OPTION_JSON },
-	{ "from", required_argument, NULL, SOURCE_FROM },
-	{ "to", required_argument, NULL, SOURCE_TO },
-	{ "pid", required_argument, NULL, SOURCE_PID },
-	{ "save", required_argument, NULL, 'o' },
-	{ "keep", required_argument, NULL, OPTION_KEEP },
-	{ "duration", required_argument, NULL, SOURCE_DURATION },
-	{ 0 },
-};
-
-static int parse_options(struct job *job, int argc, char **argv)
+static void take_option(struct job *job, enum option_id option)
 {
-	const char *live_only = NULL;
-	int option, status = 0, dashes = argc;
+	if (option == OPT_CLIENT)
+		job->client = optarg;
+	else if (option == OPT_SERVER)
+		job->server = optarg;
+	else if (option == OPT_SPAN)
+		job->span = optarg;
+	else if (option == OPT_REQUEST)
+		job->request = cli_count("--request", optarg, 1, UINT64_MAX);
+	else if (option == OPT_SLOWEST)
+		job->slowest = cli_count(cli_option_name(), optarg, 1, UINT64_MAX);
+	else if (option == OPT_OVER)
+		job->over = cli_duration("--over", optarg, 0) ?: 1;
+	else if (option == OPT_JSON)
+		job->json = true;
+	else if (option == OPT_SAVE)
+		job->windows.folder = optarg;
+	else if (option == OPT_KEEP_WINDOWS)
+		job->windows.limit = cli_count("--keep", optarg, 0, UINT32_MAX);
+	else
+		source_option(&job->source, option, optarg);
+}
 
-	for (int i = 1; i < dashes; i++)
-		dashes = strcmp(argv[i], "--") ? dashes : i;
-	while (!status && (option = cli_option(dashes, argv, "c:r:n:p:o:", options)) != -1) {
-		if (option == 'c')
-			job->client = optarg;
-		else if (option == OPTION_SERVER)
-			job->server = optarg;
-		else if (option == OPTION_SPAN)
-			job->span = optarg;
-		else if (option == 'r')
-			job->request = cli_count("--request", optarg, 1, UINT64_MAX);
-		else if (option == 'n')
-			job->slowest = cli_count("--slowest", optarg, 1, UINT64_MAX);
-		else if (option == OPTION_OVER)
-			job->over = cli_duration("--over", optarg, 0) ?: 1;
-		else if (option == OPTION_JSON)
-			job->json = true;
-		else if (option == 'o')
-			job->windows.folder = optarg;
-		else if (option == OPTION_KEEP)
-			job->windows.limit = cli_count("--keep", optarg, 0, UINT32_MAX);
-		else
-			status = source_option(&job->source, option, optarg);
-		if (option == 'o' || option == OPTION_KEEP || option == SOURCE_DURATION)
-			live_only = "--save, --keep and --duration are";
+static void parse_options(struct job *job, int argc, char **argv)
+{
+	bool saves = false;
+
+	argc = cli_split_command(argc, argv, &job->source.command);
+	for (enum option_id option; (option = cli_option(argc, argv));) {
+		take_option(job, option);
+		saves |= option == OPT_SAVE || option == OPT_KEEP_WINDOWS;
 	}
-	if (status)
-		return status;
-	if (dashes + 1 < argc && job->over) {
-		job->source.command = argv + dashes + 1;
-		live_only = "a COMMAND is";
-	} else if (dashes + 1 < argc) {
-		if (dashes + 2 < argc || access(argv[dashes + 1], F_OK) || optind < dashes)
-			cli_usage(
-				"to explain a command, run `etap record -- COMMAND` first, or add --over");
-		job->source.file = argv[dashes + 1];
-	}
-	if (optind + 1 < dashes)
-		cli_usage("one recording at a time, not also '%s'", argv[optind + 1]);
-	if (optind < dashes)
-		job->source.file = argv[optind];
-	if (!job->source.file && !job->over)
-		job->source.file = SOURCE_DEFAULT_FILE;
-	if (job->source.file && live_only)
-		cli_usage("%s for live use: give --over, and no FILE", live_only);
+	source_operands(&job->source, argc - optind, argv + optind);
+	if (!job->over)
+		source_default_to_file(&job->source);
+	if (job->source.file && saves)
+		cli_usage("--save and --keep are for live use: give --over, and no FILE");
 	if (!job->source.file && (job->request || job->slowest))
 		cli_usage("--request and --slowest are for a recording; name its FILE");
 	if (!job->json && job->slowest > MAX_SLOWEST_TEXT)
 		cli_usage("--slowest takes at most %d, unless with --json", MAX_SLOWEST_TEXT);
-	return 0;
 }
 
 /* The kernel keeps 15 bytes of a name, and none of the program's folder. */
@@ -156,7 +124,7 @@ static bool is_called(const struct why_who *who, const char *wanted)
 
 static bool matches(const struct job *job, const struct why_request *request)
 {
-	if (job->source.nr_pids && !map_value(&job->in_scope, request->client.key) &&
+	if (job->scope.some_tasks && !map_value(&job->in_scope, request->client.key) &&
 	    !map_value(&job->in_scope, request->server.key))
 		return false;
 	return request->start <= job->scope.to &&
@@ -231,7 +199,7 @@ static void analyse(struct job *job, struct why *why)
 			why_idle(why, record->time);
 			continue;
 		}
-		if (job->source.nr_pids && record->task->key)
+		if (job->scope.some_tasks && record->task->key)
 			xmap_insert(&job->in_scope, record->task->key)->value =
 				scope_has_task(&job->scope, record->task);
 		why_feed(why, record);
@@ -368,9 +336,10 @@ static int why_main(int argc, char **argv)
 		.source = { .defaults = source_default_patterns, .quiet = true },
 		.windows = { .folder = ".", .limit = DEFAULT_WINDOWS },
 	};
-	int status = parse_options(&job, argc, argv), closed;
+	int status = 0, closed;
 
-	if (!status && !job.source.file && job.windows.limit)
+	parse_options(&job, argc, argv);
+	if (!job.source.file && job.windows.limit)
 		status = windows_prepare(&job.windows);
 	/* A request that reaches into the time asked for needs its records from outside. */
 	status = status ?: scoped_open(&job.source, &job.scope, UINT64_MAX);

@@ -10,42 +10,37 @@
 
 #include <etap.h>
 
-#include "util/cli.h"
+#include "util/options.h"
 #include "util/out.h"
 #include "util/parse.h"
 #include "profile/control.h"
 #include "util/json.h"
 
-static const char help[] =
-	"Usage: etapctl [OPTION]... COMMAND\n"
-	"Controls the profiler etapd. Each command returns when the daemon has done it.\n"
-	"\n"
-	"  flush                   save all samples to disk\n"
-	"  epoch                   flush, start a new epoch, and print its name\n"
-	"  quit                    flush, and end the daemon\n"
-	"  status                  show what the daemon is doing\n"
-	"  label LABEL COMMAND...  run COMMAND; its work, its children's and what servers\n"
-	"                          do for it are charged to LABEL\n"
-	"  register PID [START SIZE IMAGEID] IMAGE\n"
-	"                          say that the .text section of the ELF file IMAGE lies at\n"
-	"                          START in that process; IMAGEID is its build id, or 0\n"
-	"\n"
-	"      --socket PATH       the daemon's socket, if it is not the default\n"
-	"      --timeout TIME      give up after this long (5min; 10s if it says nothing)\n"
-	"      --json              print the status as JSON\n"
-	"\n"
-	"Examples:\n"
-	"  etapctl label nightly make -j8 && etap prof --label nightly\n"
-	"  etapctl register 4242 0x7f0000001000 0x5400 0 ./plugin.so\n";
+static const struct cli_help help[] = {
+	TEXT("Usage: etapctl [OPTION]... COMMAND\n"
+	     "Controls the profiler etapd. Each command returns when the daemon has done it.\n"
+	     "\n"
+	     "  flush                   save all samples to disk\n"
+	     "  epoch                   flush, start a new epoch, and print its name\n"
+	     "  quit                    flush, and end the daemon\n"
+	     "  status                  show what the daemon is doing\n"
+	     "  label LABEL COMMAND...  run COMMAND; its work, its children's and what servers\n"
+	     "                          do for it are charged to LABEL\n"
+	     "  register PID [START SIZE IMAGEID] IMAGE\n"
+	     "                          say that the .text section of the ELF file IMAGE lies at\n"
+	     "                          START in that process; IMAGEID is its build id, or 0\n"
+	     "\n"),
+	TAKES(SOCKET),
+	TAKES(TIMEOUT),
+	TAKES_AS(JSON, "print the status as JSON"),
+	TEXT("\n"
+	     "Examples:\n"
+	     "  etapctl label nightly make -j8 && etap prof --label nightly\n"
+	     "  etapctl register 4242 0x7f0000001000 0x5400 0 ./plugin.so\n"),
+	{},
+};
 
 static const struct cli_command program = { .summary = "control the profiler", .help = help };
-
-static const struct option options[] = {
-	{ "socket", required_argument, NULL, 's' },
-	{ "timeout", required_argument, NULL, 't' },
-	{ "json", no_argument, NULL, 'j' },
-	{ 0 },
-};
 
 struct session {
 	char *socket;
@@ -198,13 +193,14 @@ static int register_image(struct session *session, int count, char **words)
 static void read_options(struct session *session, int argc, char **argv)
 {
 	optind = 0;
-	for (int option; (option = cli_option(argc, argv, "+", options)) != -1;) {
-		uint64_t seconds =
-			option == 't' ? cli_duration("--timeout", optarg, NS_PER_S) / NS_PER_S : 0;
+	for (enum option_id option; (option = cli_leading_option(argc, argv));) {
+		uint64_t seconds = option == OPT_TIMEOUT ?
+					   cli_duration("--timeout", optarg, NS_PER_S) / NS_PER_S :
+					   0;
 
-		if (option == 's')
+		if (option == OPT_SOCKET)
 			session->socket = optarg;
-		else if (option == 't')
+		else if (option == OPT_TIMEOUT)
 			session->seconds = seconds < 1	   ? 1 :
 					   seconds > 86400 ? 86400 :
 							     (unsigned int)seconds;

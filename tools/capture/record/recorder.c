@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: MIT
+/* Starts a capture with all its sources, and copies its records to a file. */
+#include "capture/record/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/cli.h"
+#include "util/out.h"
+#include "util/parse.h"
+#include "capture/child/preload.h"
+#include "util/progress.h"
+#include "capture/record/extras.h"
+#include "trace/writer.h"
+
+/* With a round of reading every quarter second, a kill loses at most about a second. */
+#define FLUSH_INTERVAL (700 * NS_PER_MS)
+
+void recorder_init(struct recorder *recorder)
+{
+	*recorder = (struct recorder){
+		.source = { .live = TRACE_LIVE_PIN | TRACE_LIVE_BATCH,
+			    .defaults = source_default_patterns,
+			    .quiet = true },
+		.target.fd = -1,
+	};
+}
+
+bool recorder_add_extra(struct recorder *recorder, int option, const char *value)
+{
+	const struct record_extra *extra = record_extra_of(option);
+
+	if (!extra)
+		return false;
+	recorder->uses =
+		xreallocarray(recorder->uses, recorder->nr_uses + 1, sizeof(*recorder->uses));
+	recorder->uses[recorder->nr_uses++] = (struct extra_use){ extra, value };
+	return true;
+}
+
+static void output_to_stderr(void *context)
+{
+	(void)context;
+	dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+static int prepare_sources(struct recorder *recorder)
+{
+	struct source *source = &recorder->source;
+	int status = 0;
+
+	if (recorder->output && !strcmp(recorder->output, "-"))
+		source->in_child = output_to_stderr;
+	for (size_t i = 0; i < recorder->nr_uses && !status; i++) {
+		if (recorder->uses[i].extra->prepare)
+			status = recorder->uses[i].extra->prepare(source, recorder->uses[i].value);
+	}
+	return status;
+}
+
+/* Returns in the recorder. The process that was started ends once recording is on, or failed. */
+static void go_to_background(struct recorder *recorder)
+{
+	int ends[2], status = 0;
+	pid_t pid;
+	char on;
+
+	if (pipe2(ends, O_CLOEXEC) || (pid = fork()) < 0)
+		cli_die("cannot go to the background: %m");
+	if (!pid) {
+		close(ends[0]);
+		recorder->starter = ends[1];
+		/* So that $(...) does not wait for the recorder. */
+		output_to_stderr(NULL);
+		return;
+	}
+	close(ends[1]);
+	if (read(ends[0], &on, 1) == 1)
+		exit(printf("%d\n", pid) < 0);
+	waitpid(pid, &status, 0);
+	exit(WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : 1);
+}
+
+static int announce(struct recorder *recorder)
+{
+	const struct source *source = &recorder->source;
+
+	if (!recorder->quiet && !source->command && !(source->live & TRACE_LIVE_SNAPSHOT))
+		cli_note("recording to %s%s", recorder->target.name,
+			 source->duration || recorder->background ? "" : "; Ctrl-C stops");
+	else if (!recorder->quiet && source->command && isatty(STDERR_FILENO))
+		cli_note("recording to %s while %s runs", recorder->target.name,
+			 source->command[0]);
+	if (recorder->ready) {
+		int fd = open(recorder->ready, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+		if (fd < 0 || dprintf(fd, "%d\n", getpid()) < 0 || close(fd))
+			return cli_error("cannot write %s: %m", recorder->ready);
+	}
+	if (recorder->background && write(recorder->starter, "", 1) != 1)
+		return 1;
+	return 0;
+}
+
+static int start_sources(struct recorder *recorder)
+{
+	int status = 0;
+
+	if (recorder->preload)
+		status = preload_pace(recorder->preload, recorder->source.trace);
+	for (size_t i = 0; i < recorder->nr_uses && !status; i++)
+		status = recorder->uses[i].extra->start(&recorder->source, recorder->uses[i].value);
+	return status;
+}
+
+static int copy_records(struct recorder *recorder, struct trace_writer *writer)
+{
+	struct source *source = &recorder->source;
+	const struct trace_record *record;
+	uint64_t flushed = 0;
+	int step, error = 0;
+
+	/* A command has the terminal to itself. */
+	if (!recorder->quiet && !source->command && !recorder->background)
+		progress_start("records:", 0);
+	while (!error && (step = source_next(source, &record)) > 0) {
+		if (step == TRACE_RECORD) {
+			error = trace_writer_record(writer, record) ?:
+								      trace_writer_catch_up(writer);
+			continue;
+		}
+		progress_update(trace_counts(source->trace)->read);
+		if (record->time - flushed >= FLUSH_INTERVAL) {
+			flushed = record->time;
+			error = trace_writer_flush(writer);
+		}
+	}
+	progress_end();
+	return error;
+}
+
+static int explain_write(const struct recorder *recorder, int error, uint64_t written)
+{
+	errno = -error;
+	if (!written)
+		return cli_error("cannot write %s: %m", recorder->target.name);
+	return cli_error("cannot write %s: %m; recording stopped, and its first %s can be read",
+			 recorder->target.name, BYTESIZE(written));
+}
+
+static int write_recording(struct recorder *recorder, uint64_t *bytes)
+{
+	struct source *source = &recorder->source;
+	struct trace_writer *writer;
+	int status, error;
+
+	/* The command was forked before, and keeps the signals as they were. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	error = trace_writer_open(&writer, recorder->target.fd, source->trace);
+	if (error)
+		return explain_write(recorder, error, 0);
+	error = trace_writer_flush(writer);
+	status = error ? explain_write(recorder, error, 0) : source_start(source);
+	/* The command is running by now, so a recording under another name is better than none. */
+	if (!status)
+		target_publish(&recorder->target, !recorder->output);
+	status = status ?: announce(recorder);
+	if (!status && !copy_records(recorder, writer))
+		trace_writer_flush(writer);
+	*bytes = trace_writer_bytes(writer);
+	error = trace_writer_close(writer);
+	return status ?: error ? explain_write(recorder, error, *bytes) : 0;
+}
+
+static void print_summary(const struct recorder *recorder, uint64_t bytes)
+{
+	const struct trace_counts *counts = trace_counts(recorder->source.trace);
+	const struct trace_meta *meta = trace_meta(recorder->source.trace);
+
+	cli_note("%s records, %s lost, in %s; wrote %s to %s", COUNT(counts->read),
+		 COUNT(counts->lost), DURATION(meta->end - meta->start), BYTESIZE(bytes),
+		 recorder->target.name);
+}
+
+int recorder_run(struct recorder *recorder)
+{
+	struct source *source = &recorder->source;
+	int status = prepare_sources(recorder), error;
+	uint64_t bytes = 0;
+
+	if (!status && recorder->background)
+		go_to_background(recorder);
+	/* A heap's books are closed by its process's exec or exit. */
+	if (!status && preload_is_wanted(source)) {
+		recorder->preload = preload_prepare(source);
+		source_option(source, OPT_EVENT, "task");
+		status = !recorder->preload;
+	}
+	status = status ?: source_open(source);
+	status = status ?: target_open(&recorder->target, recorder->output ?: SOURCE_DEFAULT_FILE);
+	status = status ?: start_sources(recorder);
+	status = status ?: write_recording(recorder, &bytes);
+	error = target_close(&recorder->target);
+	if (error && !status)
+		status = explain_write(recorder, error, 0);
+	if (!status && !recorder->quiet)
+		print_summary(recorder, bytes);
+	recorder->failed = status || source->status;
+	free(recorder->uses);
+	error = source_close(source);
+	preload_free(recorder->preload);
+	return status ?: error;
+}
+
+int recorder_run_for(const struct source *reader, int *command_status)
+{
+	struct recorder recorder;
+
+	recorder_init(&recorder);
+	recorder.source.command = reader->command;
+	recorder.source.command_only = reader->command_only;
+	recorder.source.duration = reader->duration;
+	recorder.source.buffer_size = reader->buffer_size;
+	/* Standard output is for the answer, which may be JSON or binary. */
+	recorder.source.in_child = output_to_stderr;
+	if (reader->sample_rate)
+		recorder_add_extra(&recorder, OPT_SAMPLE, reader->sample_rate);
+	*command_status = recorder_run(&recorder);
+	return recorder.failed ? *command_status : 0;
+}
