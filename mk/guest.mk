@@ -25,7 +25,7 @@ $(BUILD)/obj/helpers/$1/%.o: tests/$1/progs/%.c
 $(BUILD)/tests/$1/%: tests/$1/progs/%.c $(BUILD)/obj/helpers/$1/%.o $(call archives) | $(USER_LIB)
 	$$(call step,LD)
 	$$(Q)$$(CC) -pthread $$(HELPER_LINK) -o $$@ $$(filter %.o,$$^) $$(helper_flags) \
-		$(call archives) $$(TOOL_LIBS)
+		$(call archives) $$(if $$(filter -static,$$(helper_flags)),,$$(TOOL_LIBS))
 
 $(BUILD)/tests/$1/%: tests/$1/progs/%.cc $(BUILD)/obj/std/libetap.a | $(USER_LIB)
 	$$(call step,CXX)

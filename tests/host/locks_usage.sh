@@ -19,7 +19,9 @@ int price(int n) { STAP_PROBE1(shop, price__asked, n); return n; }
 int price(long n) { return n; }
 int main() { return price(0); }
 SOURCE
-c++ -o shop shop.cc
+c++ -c shop.cc
+c++ -o shop shop.o
+objcopy --only-keep-debug shop shop.debug
 
 # refused STATUS OPTION SPEC MESSAGE
 refused() {
@@ -34,7 +36,9 @@ refused 1 --uprobe ./shop:mian 'did you mean main'
 refused 1 --uprobe ./shop:price 'several functions price.*_Z5price'
 refused 1 --uprobe ./shop:__libc_start_main 'does not define it'
 refused 1 --uprobe libc:strlen 'one of several versions'
-refused 1 --uprobe 'libc:vfork->int' 'returns of vfork cannot be probed'
+refused 1 --uprobe shop.o:main 'object file or a kernel module'
+refused 1 --usdt shop.o:price__asked 'object file or a kernel module'
+refused 1 --uprobe shop.debug:main 'has no code'
 refused 2 --uprobe './shop:main(float x)' "'float' is no type"
 refused 2 --uprobe './shop:main(int x' 'must end with \)'
 refused 2 --uprobe "./shop:main($(printf 'int,%.0s' {1..12})int)" 'at most 12'

@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
-/* Loads the BPF programs, attaches them to the probes, and feeds their hits to a trace. */
+/* Loads the BPF program, attaches it to the probes' sites, and feeds their hits to a trace. */
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "util/cli.h"
-#include "capture/uprobes/probe.h"
+#include "capture/uprobes/hits.h"
 #include "trace/clock.h"
 #include "probes_object.h"
 
@@ -20,12 +21,19 @@ __asm__(".pushsection .rodata\n"
 	".popsection");
 extern const char probes_object[], probes_object_end[];
 
+/* One site of one probe. Its index is the number of its plan. */
+struct breakpoint {
+	const struct probe *probe;
+	const struct site *site;
+	struct bpf_link *link;
+};
+
 struct attachment {
 	struct bpf_object *object;
-	struct bpf_link **links;
-	size_t nr_links, capacity;
+	struct breakpoint *breakpoints;
+	size_t count, capacity;
 	struct ring_buffer *ring;
-	struct probe_events *events;
+	struct probe_calls calls;
 	int state_fd;
 	size_t drained; /* bytes in this round */
 	uint64_t lost, last_round;
@@ -56,7 +64,10 @@ static int explain(const char *what, const char *name, int error)
 static int on_hit(void *context, void *data, size_t size)
 {
 	struct attachment *attachment = context;
-	const int error = probe_events_push(attachment->events, data, size);
+	const struct probe_hit *raw = data;
+	const struct breakpoint *at = &attachment->breakpoints[raw->plan];
+	const int error = probe_calls_feed(&attachment->calls,
+					   &(struct hit){ raw, size, at->probe, at->site });
 
 	/* Busy programs could keep one round going for ever. The hit in hand is consumed. */
 	attachment->drained += size;
@@ -82,7 +93,7 @@ static int drain(void *context, struct trace *trace)
 		return result;
 	lost = state.lost - attachment->lost;
 	attachment->lost = state.lost;
-	probe_events_forget(attachment->events);
+	probe_calls_forget(&attachment->calls);
 	return trace_push_lost(trace, since, attachment->last_round, 0, lost);
 }
 
@@ -90,16 +101,17 @@ static void detach(void *context)
 {
 	struct attachment *attachment = context;
 
-	for (size_t i = 0; i < attachment->nr_links; i++)
-		bpf_link__destroy(attachment->links[i]);
+	for (size_t i = 0; i < attachment->count; i++)
+		bpf_link__destroy(attachment->breakpoints[i].link);
 	ring_buffer__free(attachment->ring);
 	bpf_object__close(attachment->object);
-	probe_events_free(attachment->events);
-	free(attachment->links);
+	probe_calls_finish(&attachment->calls);
+	probe_events_free(attachment->calls.events);
+	free(attachment->breakpoints);
 	free(attachment);
 }
 
-static int fill_maps(struct attachment *attachment, const struct probes *probes)
+static int fill_maps(struct attachment *attachment)
 {
 	const int plans = bpf_object__find_map_fd_by_name(attachment->object, "plans");
 	struct probe_state state = { .loader = getpid() };
@@ -114,34 +126,29 @@ static int fill_maps(struct attachment *attachment, const struct probes *probes)
 	state.ns_inode = space.st_ino;
 	attachment->state_fd = bpf_object__find_map_fd_by_name(attachment->object, "state");
 	error = bpf_map_update_elem(attachment->state_fd, &key, &state, BPF_ANY);
-	for (; !error && key < 2 * probes->count; key++)
-		error = bpf_map_update_elem(plans, &key, &probes->all[key / 2].plans[key % 2],
+	for (; !error && key < attachment->count; key++)
+		error = bpf_map_update_elem(plans, &key, &attachment->breakpoints[key].site->plan,
 					    BPF_ANY);
 	return error;
 }
 
-static struct bpf_program *program_for(const struct attachment *attachment, bool usdt)
+static struct bpf_program *program_of(const struct attachment *attachment)
 {
-	return bpf_object__find_program_by_name(attachment->object,
-						usdt ? "on_usdt" : "on_function");
+	return bpf_object__find_program_by_name(attachment->object, "on_hit");
 }
 
-static int load(struct attachment *attachment, const struct probes *probes)
+static int load(struct attachment *attachment)
 {
-	struct bpf_program *program;
 	int error;
 
 	attachment->object =
 		bpf_object__open_mem(probes_object, probes_object_end - probes_object, NULL);
 	if (!attachment->object)
 		return -errno;
-	bpf_object__for_each_program(program, attachment->object) {
-		bpf_program__set_flags(program, BPF_F_SLEEPABLE);
-		bpf_program__set_autoload(program, false);
-	}
-	for (size_t i = 0; i < probes->count; i++)
-		bpf_program__set_autoload(program_for(attachment, probes->all[i].usdt), true);
-	error = bpf_object__load(attachment->object) ?: fill_maps(attachment, probes);
+	bpf_program__set_flags(program_of(attachment), BPF_F_SLEEPABLE);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(attachment->object, "plans"),
+				 attachment->count ?: 1);
+	error = bpf_object__load(attachment->object) ?: fill_maps(attachment);
 	if (error)
 		return error;
 	attachment->ring =
@@ -150,37 +157,41 @@ static int load(struct attachment *attachment, const struct probes *probes)
 	return attachment->ring ? 0 : -errno;
 }
 
-static int keep(struct attachment *attachment, const struct probe *probe, struct bpf_link *link)
+static void list_breakpoints(struct attachment *attachment, const struct probes *probes)
 {
-	if (!link)
-		return explain("attach to ", probe->name, errno);
-	GROW(attachment->links, attachment->capacity, attachment->nr_links + 1);
-	attachment->links[attachment->nr_links++] = link;
-	return 0;
+	for (const struct probe *probe = probes->all; probe < probes->all + probes->count;
+	     probe++) {
+		GROW(attachment->breakpoints, attachment->capacity,
+		     attachment->count + probe->nr_sites);
+		/* Calls come last, so that none is seen before its return could be. */
+		for (size_t i = probe->nr_sites; i--;)
+			attachment->breakpoints[attachment->count++] =
+				(struct breakpoint){ probe, &probe->sites[i], NULL };
+	}
 }
 
-static int attach(struct attachment *attachment, const struct probe *probe, unsigned int plan)
+/* Each breakpoint takes two descriptors. */
+static void allow_all_descriptors(void)
 {
-	struct bpf_program *program = program_for(attachment, probe->usdt);
-	LIBBPF_OPTS(bpf_usdt_opts, usdt, .usdt_cookie = plan);
-	int status = 0;
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+static int attach(struct attachment *attachment, size_t number)
+{
+	struct breakpoint *breakpoint = &attachment->breakpoints[number];
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = number,
+		    .ref_ctr_offset = breakpoint->site->semaphore);
 
 	complaint[0] = '\0';
-	if (probe->usdt)
-		return keep(attachment, probe,
-			    bpf_program__attach_usdt(program, -1, probe->path, probe->provider,
-						     probe->name, &usdt));
-	for (unsigned int i = 0; i < probe->nr_offsets; i++) {
-		for (unsigned int back = 0; !status && back <= probe->returns; back++) {
-			LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = plan + back,
-				    .retprobe = back);
-
-			status = keep(attachment, probe,
-				      bpf_program__attach_uprobe_opts(program, -1, probe->path,
-								      probe->offsets[i], &options));
-		}
-	}
-	return status;
+	breakpoint->link =
+		bpf_program__attach_uprobe_opts(program_of(attachment), -1, breakpoint->probe->path,
+						breakpoint->site->offset, &options);
+	return breakpoint->link ? 0 : explain("attach to ", breakpoint->probe->name, errno);
 }
 
 int probes_start(const struct probes *probes, struct trace *trace)
@@ -193,14 +204,17 @@ int probes_start(const struct probes *probes, struct trace *trace)
 		return 0;
 	libbpf_set_print(keep_complaint);
 	feed.context = attachment = xcalloc(1, sizeof(*attachment));
-	error = load(attachment, probes);
+	attachment->calls.probes = probes;
+	list_breakpoints(attachment, probes);
+	allow_all_descriptors();
+	error = load(attachment);
 	if (error)
 		status = explain("load the BPF program", "", -error);
 	else
-		status = !(attachment->events = probe_events_new(probes, trace));
+		status = !(attachment->calls.events = probe_events_new(probes, trace));
 	attachment->last_round = monotonic_ns();
-	for (size_t i = 0; !status && i < probes->count; i++)
-		status = attach(attachment, &probes->all[i], 2 * i);
+	for (size_t i = 0; !status && i < attachment->count; i++)
+		status = attach(attachment, i);
 	if (!status) {
 		feed.fd = bpf_object__find_map_fd_by_name(attachment->object, "hits");
 		error = trace_add_feed(trace, &feed);

@@ -1,25 +1,41 @@
 // SPDX-License-Identifier: MIT
-/* Defines the events of probes, and turns hits into their records. */
+/*
+ * Defines the events of probes, and writes their records. A record has no field for a value that
+ * is unknown, so one name may stand for several events, each defined when it is first needed.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "util/cli.h"
 #include "util/xtable.h"
-#include "capture/uprobes/probe.h"
+#include "capture/uprobes/hits.h"
 
 #define MAX_FIELDS (2 * PROBE_MAX_ARGS + 1)
-/* Calls that never return, as after longjmp(), are forgotten when there are this many. */
-#define MAX_OPEN_CALLS 1000000
 #define FIRST_PID_NAMESPACE 0xeffffffcU
+
+/* What tells the events of the probes apart. */
+struct shape {
+	uint16_t probe, twin;
+	uint16_t known; /* a bit for each argument that has a field; of a return, for its result */
+	uint8_t is_return;
+	uint8_t mark; /* enum mark */
+};
+
+/* A return may have one more field, which is always true. */
+enum mark {
+	MARK_NONE,
+	MARK_TAIL_CALL,
+	MARK_RESULT_IS_GUESS
+};
 
 struct probe_events {
 	const struct probes *probes;
 	struct trace *trace;
-	unsigned int ids[2 * PROBE_MAX];
-	struct map calls; /* a hash of thread, probe and stack pointer -> the time of the call */
+	struct map ids; /* a shape's bits -> the event's id */
+	struct map suffixes; /* a shape's probe and twin -> N, where the name ends in #N; or 1 */
 	bool first_namespace;
-	uint64_t payload[MAX_FIELDS + (PROBE_TEXT_ROOM + PROBE_MAX_STRING) / 8];
+	uint64_t payload[MAX_FIELDS + PROBE_MAX_VALUES + (PROBE_TEXT_ROOM + PROBE_MAX_STRING) / 8];
 };
 
 struct layout {
@@ -67,35 +83,106 @@ static void add_arg(struct layout *layout, const struct arg *arg, const char *fa
 		add_field(layout, name, "_guess", ETAP_TYPE_STRING, ETAP_FORMAT_PLAIN);
 }
 
-static int define(struct trace *trace, const struct probe *probe, bool back)
+static void write_name(char name[ETAP_EVENT_NAME_SIZE], const struct probe *probe, bool is_return,
+		       unsigned int suffix)
 {
-	const char *subsystem = probe->usdt ? "usdt" : back ? "uretprobe" : "uprobe";
+	const char *subsystem = probe->usdt ? "usdt" : is_return ? "uretprobe" : "uprobe";
+	const int length = snprintf(name, ETAP_EVENT_NAME_SIZE, "%s.%.30s%s%.*s", subsystem,
+				    probe->provider ?: "", probe->provider ? ":" : "",
+				    probe->usdt ? 80 : 110, probe->name);
+
+	if (suffix > 1)
+		snprintf(name + length, ETAP_EVENT_NAME_SIZE - length, "#%u", suffix);
+}
+
+/* Two files, or two sources of one file, may have functions of one name. */
+static unsigned int suffix_of(struct probe_events *events, struct shape shape)
+{
+	struct map_slot *slot = xmap_insert(&events->suffixes, shape.probe << 16 | shape.twin);
+	char name[ETAP_EVENT_NAME_SIZE];
+
+	if (slot->value)
+		return slot->value;
+	do {
+		write_name(name, &events->probes->all[shape.probe], false, ++slot->value);
+	} while (trace_event_named(events->trace, name));
+	return slot->value;
+}
+
+static int define(struct probe_events *events, struct shape shape)
+{
+	static const char *const marks[] = { NULL, "tail_call", "ret_is_guess" };
+	const struct probe *probe = &events->probes->all[shape.probe];
+	const struct signature *signature = &probe->copies[shape.twin].signature;
 	char *help = xasprintf("%s in %s.", probe->name, probe->path), name[ETAP_EVENT_NAME_SIZE];
 	struct layout layout = { .count = 0 };
-	int length, id;
+	int id;
 
-	for (unsigned int i = 0; !back && i < probe->nr_args; i++) {
+	for (unsigned int i = 0; !shape.is_return && i < signature->nr_args; i++) {
 		snprintf(name, sizeof(name), "arg%u", i);
-		add_arg(&layout, &probe->args[i], name);
+		if (shape.known >> i & 1)
+			add_arg(&layout, &signature->args[i], name);
 	}
-	if (back) {
-		add_arg(&layout, &probe->result, "ret");
+	if (shape.is_return && shape.known)
+		add_arg(&layout, &signature->result, "ret");
+	if (shape.is_return)
 		add_field(&layout, "ns", "", ETAP_TYPE_UNSIGNED, ETAP_FORMAT_NANOSECONDS);
-	}
-	length = snprintf(name, sizeof(name), "%s.%.30s%s%.*s", subsystem, probe->provider ?: "",
-			  probe->provider ? ":" : "", probe->usdt ? 80 : 110, probe->name);
-	/* Two files may have functions of one name. */
-	for (unsigned int twin = 2; trace_event_named(trace, name); twin++)
-		snprintf(name + length, sizeof(name) - length, "#%u", twin);
-	id = trace_define(trace, &(struct trace_event){ .name = name,
-							.fixed_size = 8 * layout.count,
-							.nfields = layout.count,
-							.fields = layout.fields,
-							.help = help });
+	if (shape.mark)
+		add_field(&layout, marks[shape.mark], "", ETAP_TYPE_UNSIGNED, ETAP_FORMAT_BOOL);
+	write_name(name, probe, shape.is_return, suffix_of(events, shape));
+	id = trace_define(events->trace, &(struct trace_event){ .name = name,
+								.fixed_size = 8 * layout.count,
+								.nfields = layout.count,
+								.fields = layout.fields,
+								.help = help });
 	if (id < 0)
 		cli_error("cannot define the event %s: %s", name, strerror(-id));
 	free(help);
 	return id;
+}
+
+static int id_of(struct probe_events *events, struct shape shape)
+{
+	uint64_t key;
+	int id;
+
+	memcpy(&key, &shape, sizeof(key));
+	id = (int)map_value(&events->ids, key);
+	if (!id && (id = define(events, shape)) > 0)
+		xmap_insert(&events->ids, key)->value = id;
+	return id;
+}
+
+static struct shape return_shape(const struct probe_events *events, const struct probe *probe,
+				 const struct copy *copy, bool tail_call)
+{
+	struct shape shape = { .probe = probe - events->probes->all,
+			       .twin = copy->twin,
+			       .is_return = true };
+
+	shape.known = !tail_call && copy->signature.result.type != ARG_NONE;
+	if (tail_call)
+		shape.mark = MARK_TAIL_CALL;
+	else if (shape.known && copy->result_is_guess)
+		shape.mark = MARK_RESULT_IS_GUESS;
+	return shape;
+}
+
+/* So that a recording lists the probe even if it is never hit, and names follow the probes' order. */
+static bool define_usual(struct probe_events *events, const struct probe *probe)
+{
+	for (size_t i = 0; i < probe->nr_sites && probe->sites[i].roles & SITE_CALL; i++) {
+		const struct site *site = &probe->sites[i];
+		const struct copy *copy = &probe->copies[site->copy];
+		struct shape shape = { .probe = probe - events->probes->all, .twin = copy->twin };
+
+		for (unsigned int arg = 0; arg < copy->signature.nr_args; arg++)
+			shape.known |= !!site->plan.sources[PROBE_FIRST_ARG + arg].size << arg;
+		if (id_of(events, shape) < 0 ||
+		    (probe->returns && id_of(events, return_shape(events, probe, copy, false)) < 0))
+			return false;
+	}
+	return true;
 }
 
 struct probe_events *probe_events_new(const struct probes *probes, struct trace *trace)
@@ -107,15 +194,11 @@ struct probe_events *probe_events_new(const struct probes *probes, struct trace 
 	events->trace = trace;
 	events->first_namespace =
 		stat("/proc/self/ns/pid", &space) || space.st_ino == FIRST_PID_NAMESPACE;
-	for (size_t i = 0; i < 2 * probes->count; i++) {
-		const struct probe *probe = &probes->all[i / 2];
-		const int id = i % 2 && !probe->returns ? 0 : define(trace, probe, i % 2);
-
-		if (id < 0) {
-			free(events);
+	for (size_t i = 0; i < probes->count; i++) {
+		if (!define_usual(events, &probes->all[i])) {
+			probe_events_free(events);
 			return NULL;
 		}
-		events->ids[i] = id;
 	}
 	return events;
 }
@@ -136,46 +219,67 @@ static bool looks_like_text(const unsigned char *text, size_t length)
 	return length >= 2 && (!owed || length == PROBE_MAX_STRING - 1);
 }
 
-static uint64_t narrow(const struct arg *arg, uint64_t value)
+static uint64_t resize(uint64_t value, unsigned int size, bool is_signed)
 {
-	const unsigned int unused = 64 - 8 * arg->size;
+	const unsigned int unused = 64 - 8 * size;
 
 	value <<= unused;
-	return arg->type == ARG_SIGNED ? (uint64_t)((int64_t)value >> unused) : value >> unused;
+	return is_signed ? (uint64_t)((int64_t)value >> unused) : value >> unused;
 }
 
-/* Returns the payload's size, and in *@next the first word that no argument took. */
-static size_t fill(struct probe_events *events, const struct probe_hit *hit, size_t room,
-		   const struct arg *args, unsigned int count, uint64_t **next)
+/* The string that was read for a value; NULL if there is none. */
+static const char *text_of(const struct hit *hit, unsigned int value)
 {
-	size_t size = trace_event(events->trace, events->ids[hit->plan])->fixed_size;
-	uint64_t *word = events->payload;
-	const char *text = hit->text;
+	const char *text = (const char *)&hit->raw->values[hit->site->plan.count];
+	const char *end = (const char *)hit->raw + hit->size;
 
-	for (unsigned int i = 0; i < count; i++) {
-		const size_t taken = hit->lengths[i] <= room ? hit->lengths[i] : 0;
-		struct etap_slice slice = { size, taken - !!taken };
+	for (unsigned int i = 0; i < value && text < end; i++)
+		if (hit->raw->has_text[i])
+			text += strnlen(text, end - text) + 1;
+	return hit->raw->has_text[value] && text < end && memchr(text, 0, end - text) ? text : NULL;
+}
 
-		if (args[i].type != ARG_NONE && args[i].type != ARG_STRING)
-			*word++ = narrow(&args[i], hit->values[i]);
-		if (!arg_has_text(&args[i]))
-			continue;
-		if (args[i].type == ARG_UNKNOWN &&
-		    !looks_like_text((const void *)text, slice.length))
-			slice.length = 0;
-		memcpy((char *)events->payload + size, text, slice.length);
-		size += slice.length;
-		/* A string that is not NULL and could not be read is marked as cut, too. */
-		if (slice.length == PROBE_MAX_STRING - 1 ||
-		    (args[i].type == ARG_STRING && !taken && hit->values[i]))
-			slice.length |= ETAP_SLICE_CUT;
-		*word = 0;
-		memcpy(word++, &slice, sizeof(slice));
-		text += taken;
-		room -= taken;
-	}
-	*next = word;
-	return size;
+/* A payload as it is being filled: the fields' words, and the strings after them. */
+struct filling {
+	uint64_t *payload, *word;
+	size_t size;
+};
+
+static void fill_text(struct filling *filling, const struct hit *hit, unsigned int value,
+		      const struct arg *arg)
+{
+	const char *text = text_of(hit, value);
+	struct etap_slice slice = { filling->size, text ? strlen(text) : 0 };
+
+	if (arg->type == ARG_UNKNOWN && !looks_like_text((const void *)text, slice.length))
+		slice.length = 0;
+	memcpy((char *)filling->payload + filling->size, text ?: "", slice.length);
+	filling->size += slice.length;
+	/* A string that is not NULL and could not be read is marked as cut, too. */
+	if (slice.length == PROBE_MAX_STRING - 1 ||
+	    (arg->type == ARG_STRING && !text && hit->raw->values[value]))
+		slice.length |= ETAP_SLICE_CUT;
+	*filling->word = 0;
+	memcpy(filling->word++, &slice, sizeof(slice));
+}
+
+static void fill_arg(struct filling *filling, const struct hit *hit, unsigned int value,
+		     const struct arg *arg)
+{
+	uint64_t number = hit->raw->values[value];
+
+	if (value >= PROBE_FIRST_ARG && hit->site->signed_args >> (value - PROBE_FIRST_ARG) & 1)
+		number = resize(number, hit->site->plan.sources[value].size, true);
+	if (arg->type != ARG_NONE && arg->type != ARG_STRING)
+		*filling->word++ = resize(number, arg->size, arg->type == ARG_SIGNED);
+	if (arg_has_text(arg))
+		fill_text(filling, hit, value, arg);
+}
+
+static struct filling start_filling(struct probe_events *events, int id)
+{
+	return (struct filling){ events->payload, events->payload,
+				 trace_event(events->trace, id)->fixed_size };
 }
 
 /* Without the module, nobody else names threads. */
@@ -198,39 +302,58 @@ static int name_thread(const struct probe_events *events, const struct probe_hit
 								   .data = &thread });
 }
 
-int probe_events_push(struct probe_events *events, const struct probe_hit *hit, size_t size)
+static int push(struct probe_events *events, const struct probe_hit *hit, int id, size_t size)
 {
-	const struct probe *probe = &events->probes->all[hit->plan / 2];
-	const bool back = hit->plan % 2;
-	const uint64_t call[] = { hit->tid, hit->plan / 2, hit->sp - (back ? probe->popped : 0) };
-	const uint64_t key = intern_hash(call, sizeof(call));
-	uint64_t *next;
-	int error;
+	const int error = trace_control(events->trace) ? 0 : name_thread(events, hit);
 
-	size = fill(events, hit, size - sizeof(*hit), back ? &probe->result : probe->args,
-		    back ? 1 : probe->nr_args, &next);
-	if (back) {
-		*next = hit->time - (map_value(&events->calls, key) ?: hit->time);
-		map_remove(&events->calls, key);
-	} else if (probe->returns) {
-		if (events->calls.count == MAX_OPEN_CALLS)
-			probe_events_forget(events);
-		xmap_insert(&events->calls, key)->value = hit->time;
-	}
-	error = trace_control(events->trace) ? 0 : name_thread(events, hit);
 	return error ?:
-		       trace_push(events->trace, hit->time, hit->cpu, hit->tid,
-				  events->ids[hit->plan], events->payload, size);
+		       trace_push(events->trace, hit->time, hit->cpu, hit->tid, id, events->payload,
+				  size);
 }
 
-void probe_events_forget(struct probe_events *events)
+int probe_events_call(struct probe_events *events, const struct hit *hit)
 {
-	map_free(&events->calls);
+	const struct copy *copy = &hit->probe->copies[hit->site->copy];
+	struct shape shape = { .probe = hit->probe - events->probes->all, .twin = copy->twin };
+	struct filling filling;
+	int id;
+
+	for (unsigned int i = 0; i < copy->signature.nr_args; i++)
+		shape.known |= hit->raw->is_known[PROBE_FIRST_ARG + i] << i;
+	id = id_of(events, shape);
+	if (id < 0)
+		return id;
+	filling = start_filling(events, id);
+	for (unsigned int i = 0; i < copy->signature.nr_args; i++)
+		if (shape.known >> i & 1)
+			fill_arg(&filling, hit, PROBE_FIRST_ARG + i, &copy->signature.args[i]);
+	return push(events, hit->raw, id, filling.size);
+}
+
+int probe_events_return(struct probe_events *events, const struct hit *hit, unsigned int copy,
+			uint64_t ns, bool tail_call)
+{
+	const struct copy *returning = &hit->probe->copies[copy];
+	const struct shape shape = return_shape(events, hit->probe, returning, tail_call);
+	const int id = id_of(events, shape);
+	struct filling filling;
+
+	if (id < 0)
+		return id;
+	filling = start_filling(events, id);
+	if (shape.known)
+		fill_arg(&filling, hit, PROBE_RESULT, &returning->signature.result);
+	*filling.word++ = ns;
+	if (shape.mark)
+		*filling.word = true;
+	return push(events, hit->raw, id, filling.size);
 }
 
 void probe_events_free(struct probe_events *events)
 {
-	if (events)
-		map_free(&events->calls);
+	if (!events)
+		return;
+	map_free(&events->ids);
+	map_free(&events->suffixes);
 	free(events);
 }

@@ -9,30 +9,78 @@
 #include "capture/source/source.h"
 #include "capture/uprobes/probe.h"
 
+struct site *probe_add_site(struct probe *probe, const struct code *code, uint64_t address,
+			    unsigned int roles)
+{
+	struct site *site = probe->sites;
+	size_t size;
+
+	while (site && site < probe->sites + probe->nr_sites && site->address != address)
+		site++;
+	if (!site || site == probe->sites + probe->nr_sites) {
+		GROW(probe->sites, probe->sites_capacity, probe->nr_sites + 1);
+		site = &probe->sites[probe->nr_sites++];
+		*site = (struct site){ .address = address, .copy = PROBE_MAX_COPIES };
+		code_bytes(code, address, &size, &site->offset);
+		for (size_t i = 0; i < probe->nr_copies; i++)
+			if (range_has(probe->copies[i].code, address))
+				site->copy = i;
+	}
+	site->roles |= roles;
+	return site;
+}
+
+/* Returns an exit status. */
+static int check_kind(const char *path)
+{
+	GElf_Ehdr header = { .e_type = ET_NONE };
+	struct stat file;
+	Elf *elf;
+	int fd;
+
+	if (stat(path, &file) || access(path, R_OK))
+		return cli_error("%s: %m", path);
+	fd = S_ISREG(file.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	if (fd >= 0) {
+		elf_version(EV_CURRENT);
+		elf = elf_begin(fd, ELF_C_READ, NULL);
+		gelf_getehdr(elf, &header);
+		elf_end(elf);
+		close(fd);
+	}
+	if (header.e_type == ET_REL)
+		return cli_error(
+			"%s is an object file or a kernel module, which no process runs; probe the program or library that it is linked into",
+			path);
+	if (header.e_type != ET_EXEC && header.e_type != ET_DYN)
+		return cli_error(
+			"%s is no compiled program or library; for a script, probe its interpreter",
+			path);
+	return 0;
+}
+
 static int find(struct probe *probe)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	int status = check_kind(probe->path);
 	Dwfl_Module *module;
-	struct stat file;
+	struct code code;
 	Dwarf_Addr bias;
 	Dwfl *dwfl;
-	int status;
 
-	if (stat(probe->path, &file) || access(probe->path, R_OK))
-		return cli_error("%s: %m", probe->path);
+	if (status)
+		return status;
 	dwfl = dwfl_begin(&callbacks);
 	if (!dwfl)
 		out_of_memory();
-	module = S_ISREG(file.st_mode) ? dwfl_report_elf(dwfl, "", probe->path, -1, 0, true) : NULL;
+	module = dwfl_report_elf(dwfl, "", probe->path, -1, 0, true);
 	dwfl_report_end(dwfl, NULL, NULL);
 	if (!module || !dwfl_module_getelf(module, &bias))
-		status = cli_error(
-			"%s is no compiled program or library; for a script, probe its interpreter",
-			probe->path);
-	else if (probe->usdt)
-		status = probe_find_usdt(probe, dwfl_module_getelf(module, &bias));
+		status = cli_error("%s is damaged: %s", probe->path, dwfl_errmsg(-1));
+	else if (!code_open(&code, module))
+		status = cli_error("%s is for another kind of processor", probe->path);
 	else
-		status = probe_find_function(probe, module);
+		status = (probe->usdt ? probe_find_usdt : probe_find_function)(probe, &code);
 	dwfl_end(dwfl);
 	return status;
 }

@@ -88,9 +88,10 @@ static int parse_args(struct probe *probe, char *list, const char *spec)
 	probe->args_given = true;
 	list = trim(list);
 	for (list = *list ? list : NULL; list && !status;) {
-		if (probe->nr_args == PROBE_MAX_ARGS)
+		if (probe->given.nr_args == PROBE_MAX_ARGS)
 			return refuse(spec, "at most 12 arguments can be recorded", "");
-		status = parse_arg(&probe->args[probe->nr_args++], trim(strsep(&list, ",")), spec);
+		status = parse_arg(&probe->given.args[probe->given.nr_args++],
+				   trim(strsep(&list, ",")), spec);
 	}
 	return status;
 }
@@ -108,7 +109,7 @@ static int parse_signature(struct probe *probe, char *text, const char *spec)
 		arrow = trim(arrow + 2);
 		probe->result_given = true;
 		probe->returns = strcasecmp(arrow, "none") != 0;
-		status = probe->returns ? parse_arg(&probe->result, arrow, spec) : 0;
+		status = probe->returns ? parse_arg(&probe->given.result, arrow, spec) : 0;
 	}
 	open = strrchr(text, '(');
 	if (status || !open)

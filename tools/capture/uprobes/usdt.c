@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finds a USDT probe among its file's notes, which also give the sizes of its arguments. */
+/* Finds a USDT probe among its file's notes, which also give the sizes and places of its arguments. */
 #include <stdlib.h>
 
 #include "util/cli.h"
@@ -10,6 +10,7 @@
 
 struct note {
 	const char *provider, *name, *args;
+	uint64_t address, base, semaphore; /* as linked; base is that of .stapsdt.base */
 };
 
 struct notes {
@@ -21,15 +22,18 @@ struct notes {
 static void add_note(struct notes *notes, const char *data, size_t size, size_t word)
 {
 	const char *texts[3], *at = data + 3 * word;
+	uint64_t addresses[3] = { 0 };
 
 	for (int i = 0; i < 3; i++) {
 		if (at >= data + size || !memchr(at, 0, data + size - at))
 			return;
 		texts[i] = at;
+		memcpy(&addresses[i], data + i * word, word);
 		at += strlen(at) + 1;
 	}
 	GROW(notes->at, notes->capacity, notes->count + 1);
-	notes->at[notes->count++] = (struct note){ texts[0], texts[1], texts[2] };
+	notes->at[notes->count++] = (struct note){ texts[0],	 texts[1],     texts[2],
+						   addresses[0], addresses[1], addresses[2] };
 }
 
 static int by_name(const void *one, const void *other)
@@ -100,61 +104,140 @@ static int explain_absence(const struct probe *probe, const struct notes *notes)
 	return 1;
 }
 
-/* Each is SIZE@PLACE, where a negative size is signed. A place may hold blanks, but no @. */
-static unsigned int read_args(const char *text, struct arg *args, unsigned int word)
+struct note_arg {
+	long size; /* negative if it is signed */
+	const char *place, *end;
+};
+
+/* Each is SIZE@PLACE, with blanks between them. A place may hold blanks, and an @ after a name. */
+static unsigned int split_args(const char *text, struct note_arg args[PROBE_MAX_ARGS])
 {
 	unsigned int count = 0;
 
-	for (const char *at = text; count < PROBE_MAX_ARGS && (at = strchr(at, '@')); at++) {
-		const char *start = at;
-		long size;
+	for (const char *at = text; *at; at++) {
+		char *rest;
+		const long size = at == text || at[-1] == ' ' ? strtol(at, &rest, 10) : 0;
 
-		while (start > text && start[-1] != ' ')
-			start--;
-		size = strtol(start, NULL, 10);
-		args[count] = (struct arg){ size < 0 ? ARG_SIGNED : ARG_UNSIGNED, labs(size), "" };
-		if (size == word)
-			args[count].type = ARG_UNKNOWN;
-		if (args[count].size != 1 && args[count].size != 2 && args[count].size != 4)
-			args[count].size = 8;
-		count++;
+		/* An f marks a floating-point number, whose bits are recorded. */
+		if (!size || *(rest += *rest == 'f') != '@')
+			continue;
+		if (count)
+			args[count - 1].end = at - 1;
+		if (count == PROBE_MAX_ARGS)
+			break;
+		args[count++] = (struct note_arg){ size, rest + 1, rest + strlen(rest) };
+		at = rest;
 	}
 	return count;
 }
 
-static int take_note(struct probe *probe, const struct note *note, unsigned int word)
+static unsigned int size_of(const struct note_arg *arg)
 {
-	struct arg args[PROBE_MAX_ARGS];
-	const unsigned int count = read_args(note->args, args, word);
+	return labs(arg->size) == 1 || labs(arg->size) == 2 || labs(arg->size) == 4 ?
+		       labs(arg->size) :
+		       8;
+}
 
-	if (probe->nr_args > count)
+static int make_signature(struct probe *probe, const struct note *note, unsigned int word)
+{
+	struct note_arg args[PROBE_MAX_ARGS];
+	const unsigned int count = split_args(note->args, args);
+	struct signature *signature;
+
+	if (probe->given.nr_args > count)
 		return cli_error("%s:%s has %u argument%s, not %u", note->provider, note->name,
-				 count, count == 1 ? "" : "s", probe->nr_args);
-	if (!probe->args_given) {
-		memcpy(probe->args, args, count * sizeof(*args));
-		probe->nr_args = count;
+				 count, count == 1 ? "" : "s", probe->given.nr_args);
+	probe->copies = xcalloc(1, sizeof(*probe->copies));
+	probe->nr_copies = 1;
+	signature = &probe->copies->signature;
+	*signature = probe->given;
+	for (unsigned int i = 0; i < signature->nr_args; i++)
+		signature->args[i].size = signature->args[i].size ?: word;
+	for (unsigned int i = 0; !probe->args_given && i < count; i++) {
+		const enum arg_type number = args[i].size < 0 ? ARG_SIGNED : ARG_UNSIGNED;
+
+		signature->args[signature->nr_args++] =
+			(struct arg){ args[i].size == word ? ARG_UNKNOWN : number,
+				      size_of(&args[i]), "" };
 	}
-	probe->plans[0].count = probe->nr_args;
-	for (unsigned int i = 0; i < probe->nr_args; i++) {
-		probe->args[i].size = probe->args[i].size ?: word;
-		probe->plans[0].args[i] =
-			(struct probe_source){ PROBE_IN_NOTE, i, 8, arg_has_text(&probe->args[i]) };
-	}
-	free(probe->provider);
-	free(probe->name);
-	probe->provider = xstrdup(note->provider);
-	probe->name = xstrdup(note->name);
 	return 0;
 }
 
-int probe_find_usdt(struct probe *probe, Elf *elf)
+static void plan_args(const struct probe *probe, const struct code *code, const struct note *note,
+		      struct site *site)
 {
-	const unsigned int word = gelf_getclass(elf) == ELFCLASS32 ? 4 : 8;
+	const struct signature *signature = &probe->copies->signature;
+	struct note_arg args[PROBE_MAX_ARGS];
+	const unsigned int count = split_args(note->args, args);
+
+	site->copy = 0;
+	site->plan.count = PROBE_FIRST_ARG + signature->nr_args;
+	for (unsigned int i = 0; i < signature->nr_args && i < count; i++) {
+		struct probe_source *source = &site->plan.sources[PROBE_FIRST_ARG + i];
+		char *place = xstrndup(args[i].place, args[i].end - args[i].place);
+
+		*source = probe_parse_operand(code, site->address, place, size_of(&args[i]));
+		source->is_text = source->size && arg_has_text(&signature->args[i]);
+		site->signed_args |= (args[i].size < 0) << i;
+		if (!source->size && signature->args[i].type != ARG_NONE)
+			cli_note(
+				"argument %u of %s:%s is left out where it is %s, which cannot be read",
+				i + 1, note->provider, note->name, place);
+		free(place);
+	}
+}
+
+static int add_site(struct probe *probe, const struct code *code, const struct note *note)
+{
+	struct range base = { note->base + code->bias, 0 };
+	struct instruction instruction;
+	struct site *site;
+	uint64_t shift;
+	size_t size;
+
+	/* Tools that move a file's code leave its notes as they were. */
+	code_section(code, ".stapsdt.base", &base);
+	shift = note->base ? base.start - note->base : code->bias;
+	/* The linker keeps the notes of code that it has dropped. */
+	if (!note->address)
+		return 0;
+	if (!instruction_decode(code, note->address + shift, &instruction) ||
+	    !instruction.takes_probe)
+		return cli_error("%s has no code for %s:%s; probe the program, not its debug file",
+				 probe->path, note->provider, note->name);
+	if (probe->nr_sites == PROBE_MAX_SITES)
+		return cli_error("%s:%s is in over %d places, which is more than can be probed",
+				 note->provider, note->name, PROBE_MAX_SITES);
+	site = probe_add_site(probe, code, note->address + shift, SITE_CALL);
+	if (note->semaphore)
+		code_bytes(code, note->semaphore + shift, &size, &site->semaphore);
+	plan_args(probe, code, note, site);
+	return 0;
+}
+
+/* Takes @first, and the further notes of its name, which follow it. */
+static int take_notes(struct probe *probe, const struct code *code, const struct note *first,
+		      const struct note *end)
+{
+	int status = make_signature(probe, first, code->rules->word);
+
+	for (const struct note *note = first; !status && note < end && !by_name(first, note);
+	     note++)
+		status = add_site(probe, code, note);
+	free(probe->provider);
+	free(probe->name);
+	probe->provider = xstrdup(first->provider);
+	probe->name = xstrdup(first->name);
+	return status;
+}
+
+int probe_find_usdt(struct probe *probe, const struct code *code)
+{
 	const struct note *note = NULL;
 	struct notes notes = {};
 	int status = 0;
 
-	read_notes(&notes, elf, word);
+	read_notes(&notes, code->elf, code->rules->word);
 	for (const struct note *at = notes.at; at && at < notes.at + notes.count; at++) {
 		if (!same_name(probe->name, at->name) ||
 		    (probe->provider && strcmp(probe->provider, at->provider) != 0))
@@ -166,7 +249,8 @@ int probe_find_usdt(struct probe *probe, Elf *elf)
 		note = note ?: at;
 	}
 	if (!status)
-		status = note ? take_note(probe, note, word) : explain_absence(probe, &notes);
+		status = note ? take_notes(probe, code, note, notes.at + notes.count) :
+				explain_absence(probe, &notes);
 	free(notes.at);
 	return status;
 }
