@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The BPF object behind --uprobe and --usdt, which clang builds and the tools embed.
+# The BPF objects that clang builds and the tools embed: that of --uprobe and --usdt, and the hooks.
 
 CLANG ?= clang
 BPF_ARCH = $(if $(filter aarch64%,$(shell $(CC) -dumpmachine)),arm64,x86)
@@ -18,3 +18,18 @@ GENERATED += $(BUILD)/gen/probes_object.h
 $(BUILD)/gen/probes_object.h: $(PROBES_OBJECT)
 	$(Q)echo "#define PROBES_OBJECT \"$<\"" >$@
 	$(Q)echo "static const unsigned long probes_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
+
+# All files of bpf/hooks make one object, so that the kernel's BTF is parsed once for them.
+HOOK_SOURCES := $(sort $(wildcard bpf/hooks/*.c))
+HOOKS_OBJECT := $(BUILD)/gen/hooks.bpf.o
+
+$(HOOKS_OBJECT): $(call listed,hooks,$(HOOK_SOURCES)) $(wildcard bpf/hooks/*.h uapi/etap/*.h)
+	$(call step,BPF)
+	$(Q)printf '#include "%s"\n' $(HOOK_SOURCES) | $(CLANG) $(BPF_CFLAGS) $(WERROR) -Iuapi -iquote . \
+		-fdebug-prefix-map='$(CURDIR)'=. -xc -c - -o $@
+
+GENERATED += $(BUILD)/gen/hooks_object.h
+
+$(BUILD)/gen/hooks_object.h: $(HOOKS_OBJECT)
+	$(Q)echo "#define HOOKS_OBJECT \"$<\"" >$@
+	$(Q)echo "static const unsigned long hooks_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@

@@ -18,11 +18,11 @@ static inline uint64_t clock_ns(clockid_t clock)
 	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
-/* The clock of records. */
-static inline uint64_t monotonic_ns(void)
-{
-	return clock_ns(CLOCK_MONOTONIC);
-}
+/*
+ * The clock of records: CLOCK_MONOTONIC as the kernel has it, also inside a time namespace. So it is
+ * no deadline to give to a timer.
+ */
+uint64_t monotonic_ns(void);
 
 /* Since 1970. */
 static inline int64_t wall_ns(void)

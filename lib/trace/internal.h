@@ -68,8 +68,6 @@ struct trace *trace_new(void);
 int trace_add_event(struct trace *trace, unsigned int id, const void *def, size_t size);
 /* The definition for @spec, to be freed; NULL with errno if it cannot be made. */
 struct etap_event_def *trace_build_definition(const struct trace_event *spec);
-/* Ends with a NULL name. The first is etap.lost. */
-extern const struct trace_event trace_core_events[];
 
 int pattern_list_add(struct pattern_list *list, const char *pattern);
 bool pattern_list_matches(const struct pattern_list *list, const struct etap_event_def *def);

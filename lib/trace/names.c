@@ -3,12 +3,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include <etap/cgroup.h>
+
+#include "trace/clock.h"
 #include "trace/names.h"
 
 #define MAX_BYTES (1UL << 30)
 /* Names arrive nearly in order and rarely overlap. These bound the work that a bad file can ask. */
 #define MAX_DISORDER 4096
 #define MAX_OVERLAP 16
+/* Analyses keep only a cgroup's id, and look it up when they report. */
+#define CGROUP_MEMORY (NS_PER_S * 24 * 3600)
 
 static size_t slot_of(const struct names *names, uint32_t kind, uint64_t key)
 {
@@ -167,12 +172,15 @@ static size_t entry_size(size_t data_size)
 
 static void fill_task(struct name_entry *entry)
 {
+	struct etap_thread_in_cgroup whole;
 	struct etap_thread_name thread;
 
-	memcpy(&thread, entry->data, sizeof(thread));
+	memcpy(&whole, entry->data, sizeof(whole));
+	thread = whole.thread;
 	entry->task = (struct trace_task){
 		.serial = thread.serial,
 		.start_time = thread.start_time,
+		.cgroup = whole.cgroup,
 		.key = entry->name.key,
 		.pid = thread.pid,
 		.tid = thread.tid,
@@ -242,6 +250,15 @@ void names_end_kind(struct names *names, unsigned int kind, uint64_t until)
 	}
 }
 
+static bool is_kept(const struct name_entry *entry, uint64_t time)
+{
+	const uint16_t kind = entry->name.kind;
+	const bool of_cgroup = kind == ETAP_NAME_CGROUP || kind == ETAP_NAME_CGROUP_TAIL ||
+			       kind == NAME_CGROUP_OWNER;
+
+	return entry->name.until >= time || (of_cgroup && time - entry->name.until < CGROUP_MEMORY);
+}
+
 static void expire_slot(struct names *names, struct name_history **link, uint64_t time, bool all)
 {
 	while (*link) {
@@ -249,7 +266,7 @@ static void expire_slot(struct names *names, struct name_history **link, uint64_
 		uint32_t kept = 0;
 
 		for (uint32_t i = 0; i < history->count && !all; i++) {
-			if (history->entries[i]->name.until >= time)
+			if (is_kept(history->entries[i], time))
 				history->entries[kept++] = history->entries[i];
 		}
 		history->count = kept;
@@ -274,7 +291,7 @@ static void sweep(struct names *names, uint64_t time, bool all)
 	while (*link) {
 		struct name_entry *entry = *link;
 
-		if (entry->name.until >= time && !all) {
+		if (is_kept(entry, time) && !all) {
 			names->last = entry;
 			link = &entry->next;
 			continue;
@@ -300,4 +317,5 @@ void names_free(struct names *names)
 {
 	sweep(names, 0, true);
 	free(names->slots);
+	names_forget_cgroups(names);
 }

@@ -3,10 +3,13 @@
 #ifndef ETAP_TRACE_NAMES_H
 #define ETAP_TRACE_NAMES_H
 
+#include "trace/map.h"
 #include "trace/trace.h"
 
 /* The wall clock's offset is a name with key 0, so that it is saved and found as names are. */
 #define NAME_WALL_OFFSET 0xffff
+/* By a cgroup's id: the names of its container, pod and pod's namespace, each ended by a NUL. */
+#define NAME_CGROUP_OWNER 0xfffe
 /* Threads again, by the id that the user sees. */
 #define NAME_BY_TID 0x10000
 
@@ -51,6 +54,7 @@ struct names {
 	void *watch_context;
 	struct trace_task **strangers; /* stand-ins for keys without a name, hashed */
 	size_t nr_strangers, stranger_slots;
+	struct map cgroups; /* by id, those that were looked up */
 	struct task_slot cache[TASK_CACHE_SIZE];
 };
 
@@ -69,6 +73,7 @@ void names_free(struct names *names);
 
 const struct trace_task *names_task_slow(struct names *names, uint32_t key, uint64_t time);
 void names_forget_strangers(struct names *names);
+void names_forget_cgroups(struct names *names);
 
 static inline const struct trace_task *names_task(struct names *names, uint32_t key, uint64_t time)
 {

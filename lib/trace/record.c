@@ -54,3 +54,17 @@ struct trace_bytes trace_field_label(const struct trace_field *field, uint64_t n
 		return (struct trace_bytes){ "", 0, false };
 	return (struct trace_bytes){ label, strchrnul(label, ',') - label, false };
 }
+
+const char *trace_obstacle_text(const struct trace_event *event)
+{
+	switch (event->obstacle) {
+	case TRACE_NEEDS_ROOT:
+		return "needs root";
+	case TRACE_NO_BTF:
+		return "needs a kernel with BTF";
+	case TRACE_REFUSED:
+		return "the kernel refused its BPF program";
+	default:
+		return "the kernel lacks its hook";
+	}
+}

@@ -26,6 +26,14 @@ struct trace_field {
 	const char *labels; /* "first,second,..." or NULL */
 };
 
+/* Why an event is unavailable. Recordings store these numbers. */
+enum trace_obstacle {
+	TRACE_NO_HOOK = 0, /* the kernel lacks the place to attach to */
+	TRACE_NEEDS_ROOT = 1,
+	TRACE_NO_BTF = 2,
+	TRACE_REFUSED = 3, /* the kernel would not load or attach its BPF program */
+};
+
 /*
  * An event stays valid until its trace is closed. Its texts are untrusted bytes. To define one,
  * fill in the members down to help.
@@ -45,7 +53,11 @@ struct trace_event {
 	unsigned int index; /* dense, from 0, in order of definition */
 	bool on; /* the capture asked for it; for a snapshot, it was on */
 	bool unavailable; /* the kernel could not provide it */
+	uint8_t obstacle; /* if so, an enum trace_obstacle */
 };
+
+/* A few words on why @event is unavailable, such as "needs root". */
+const char *trace_obstacle_text(const struct trace_event *event);
 
 /* Beside ETAP_THREAD_KERNEL and ETAP_THREAD_OUTSIDE. Both of these have serial, pid and tid 0. */
 #define TRACE_TASK_IDLE 0x10000 /* key 0, comm "swapper" */
@@ -55,6 +67,7 @@ struct trace_event {
 struct trace_task {
 	uint64_t serial; /* never reused; the same across renames and exec */
 	uint64_t start_time;
+	uint64_t cgroup; /* its id, for trace_cgroup(); 0 if not known */
 	uint32_t key;
 	uint32_t pid, tid; /* in the recorder's pid namespace; 0 if outside it */
 	uint32_t process; /* the key of its process's leader */

@@ -1,12 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The ids and payloads of the events about CPU quotas. A cgroup's id is that of the unified (v2)
- * hierarchy: the inode number of its folder.
+ * The names of cgroups, and the events about their CPU quotas. A cgroup's id is that of the unified
+ * (v2) hierarchy: the inode number of its folder. It is never reused.
  */
 #ifndef ETAP_UAPI_CGROUP_H
 #define ETAP_UAPI_CGROUP_H
 
-#include <etap/tables.h>
+#include <etap/names.h>
+
+/* All the data of an ETAP_NAME_THREAD name. A thread that moves gets a new one. */
+struct etap_thread_in_cgroup {
+	struct etap_thread_name thread;
+	__u64 cgroup; /* 0 if not known */
+};
+
+/* Two more kinds of name, by a cgroup's id. They hold while a thread is in it, or below it. */
+#define ETAP_NAME_CGROUP 16 /* struct etap_cgroup_name */
+#define ETAP_NAME_CGROUP_TAIL 17 /* text: up to ETAP_NAME_DATA_SIZE more bytes of a long name */
+
+struct etap_cgroup_name {
+	__u64 parent; /* 0 for the root */
+	char name[ETAP_NAME_DATA_SIZE - 8]; /* of its folder; has no NUL if it fills the array */
+};
 
 #define ETAP_EV_QUOTA_STOP 128
 #define ETAP_EV_QUOTA_RESUME 129

@@ -46,6 +46,7 @@ struct section_header {
 
 #define STORED_EVENT_ON 0x1
 #define STORED_EVENT_UNAVAILABLE 0x2
+#define STORED_EVENT_OBSTACLE_SHIFT 8 /* the high byte is an enum trace_obstacle */
 
 /* Followed by the definition. */
 struct stored_event {

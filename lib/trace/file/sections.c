@@ -183,6 +183,7 @@ static bool read_events(struct trace *trace, const char *at, const char *end)
 		event = &trace->by_id[stored.id]->event;
 		event->on = stored.flags & STORED_EVENT_ON;
 		event->unavailable = stored.flags & STORED_EVENT_UNAVAILABLE;
+		event->obstacle = stored.flags >> STORED_EVENT_OBSTACLE_SHIFT;
 	}
 	return at == end;
 }

@@ -167,7 +167,8 @@ static void add_event(struct trace_writer *writer, const struct trace_event *eve
 		.size = event->def->size,
 		.id = event->id,
 		.flags = (event->on ? STORED_EVENT_ON : 0) |
-			 (event->unavailable ? STORED_EVENT_UNAVAILABLE : 0),
+			 (event->unavailable ? STORED_EVENT_UNAVAILABLE : 0) |
+			 event->obstacle << STORED_EVENT_OBSTACLE_SHIFT,
 	};
 
 	if (writer->written[event->id])

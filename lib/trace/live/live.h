@@ -4,22 +4,16 @@
 #define ETAP_TRACE_LIVE_H
 
 #include <signal.h>
-#include <time.h>
 
 #include "trace/internal.h"
 #include "trace/live/merge.h"
+#include "trace/producer.h"
 
-#define LIVE_MAX_FEEDS 8
-
-struct live_cpu {
-	struct etap_loan loan;
-	bool lent; /* loan is what comes next in this round */
-	uint64_t reached; /* no gap that is yet to be found starts before this */
-};
+#define LIVE_MAX_PRODUCERS 16
 
 enum live_phase {
 	LIVE_RESTING,
-	LIVE_COPYING, /* the buffers hold more of this round than the window took */
+	LIVE_COPYING, /* a producer holds more of this round than the window took */
 	LIVE_DELIVERING,
 	LIVE_ENDED,
 };
@@ -28,43 +22,28 @@ struct live_source {
 	struct merge merge;
 	uint64_t horizon; /* records up to here may be delivered */
 	uint64_t round_horizon; /* the same, once all of the round is copied */
+	size_t window; /* no producer refills the merge beyond this many bytes */
 	enum live_phase phase;
 	bool last_round;
 	volatile sig_atomic_t stop;
 	unsigned int flags;
 	unsigned int rounds;
 	uint64_t round_started;
-
-	struct etap_control *control;
-	struct etap_reader *reader;
-	struct etap_ioc_flush flush;
-	struct live_cpu *cpus;
-	unsigned int nr_cpus;
-
-	struct pattern_list subscriptions;
-	unsigned int rows; /* of the event table that were read */
-	char *names; /* entries that are later than the latest clock pair, then room for more */
-	size_t names_used, names_size;
-	uint64_t lost_names; /* the kernel's count at the start */
-	uint64_t module_changes, modules_since;
+	uint64_t now; /* as of the latest live_note_clock() */
 	int64_t wall_offset;
+	uint64_t symbols_since; /* the kernel's symbols have not changed since */
 
-	struct trace_feed feeds[LIVE_MAX_FEEDS];
-	unsigned int nr_feeds;
+	struct etap_control *control; /* the module's producer owns it; NULL without */
+	struct trace_producer producers[LIVE_MAX_PRODUCERS];
+	unsigned int nr_producers;
 };
-
-uint64_t live_clock(clockid_t clock);
 
 /* rounds.c */
 int live_next(struct trace *trace);
-/* Looks at the buffers' oldest blocks, to say from when the trace starts and is whole. */
-int live_survey(struct trace *trace);
+/* The first producer calls it in each round, and for earlier readings when it opens. */
+void live_note_clock(struct trace *trace, uint64_t now, int64_t wall_offset);
 
-/* tables.c: each brings the trace up to date with the kernel, as of the latest flush. */
-int live_read_events(struct trace *trace);
-int live_read_names(struct trace *trace);
-void live_read_wall_history(struct trace *trace);
-void live_note_wall(struct trace *trace, const struct etap_clock_pair *pair);
+/* symbols.c: names the kernel addresses in the current record. */
 void live_resolve(struct trace *trace);
 
 #endif

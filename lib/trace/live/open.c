@@ -1,78 +1,49 @@
 // SPDX-License-Identifier: MIT
-/* Opens and closes a live trace, turns its events on, and takes the records of feeds. */
+/* Opens and closes a live trace, and passes what is asked of it on to its producers. */
 #include <errno.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-#include <etap/pattern.h>
-
 #include "trace/catalog.h"
+#include "trace/clock.h"
 #include "trace/live/live.h"
+#include "trace/producers/producers.h"
 
-/* A reader that was stopped keeps others from recording for this long. */
-#define PIN_MS 10000
+#define WINDOW (32UL << 20)
 
 static void close_live(struct trace *trace)
 {
 	struct live_source *live = trace->live;
 
-	for (unsigned int i = 0; i < live->nr_feeds; i++) {
-		if (live->feeds[i].close)
-			live->feeds[i].close(live->feeds[i].context);
-	}
 	merge_free(&live->merge);
-	etap_reader_close(live->reader);
-	if (live->control)
-		etap_control_close(live->control);
-	pattern_list_free(&live->subscriptions);
-	free(live->cpus);
-	free(live->names);
+	for (unsigned int i = live->nr_producers; i--;) {
+		if (live->producers[i].close)
+			live->producers[i].close(live->producers[i].context);
+	}
 	free(live);
 }
 
-static int open_kernel(struct trace *trace)
+static int read_clock(void *context, struct trace *trace)
 {
-	struct live_source *live = trace->live;
-	struct etap_ioc_info info = { .size = sizeof(info) };
-	struct etap_reader_options options = {
-		.size = sizeof(options),
-		.flags = live->flags & TRACE_LIVE_OLDEST ? ETAP_READER_OLDEST : 0,
-		.hold_ms = live->flags & TRACE_LIVE_PIN ? PIN_MS : 0,
-	};
-	int error = etap_control_open(&live->control);
+	const uint64_t now = monotonic_ns();
 
-	if (error) {
-		live->control = NULL;
-		return error;
-	}
-	live->flush.size = sizeof(live->flush);
-	error = etap_reader_open(&live->reader, live->control, &options);
-	error = error ?: etap_control_info(live->control, &info);
-	error = error ?: etap_reader_refresh(live->reader, &live->flush);
-	if (error)
-		return error;
-	live->merge.timeline = etap_reader_timeline(live->reader);
-	live->lost_names = info.lost_names;
-	live->module_changes = live->flush.module_changes;
-	trace->resolve = live_resolve;
-	if (live->flags & TRACE_LIVE_OLDEST)
-		live_read_wall_history(trace);
-	live_note_wall(trace, &live->flush.now);
-	return live_read_events(trace) ?: live_read_names(trace) ?: live_survey(trace);
+	(void)context;
+	live_note_clock(trace, now, wall_ns() - (int64_t)now);
+	return 0;
 }
 
-static int open_alone(struct trace *trace)
+/* Stands in for what the module gives besides its events: the time, the CPUs and etap.lost. */
+static int add_clock(struct trace *trace)
 {
 	static const struct etap_timeline no_pairs;
-	struct etap_clock_pair now = { .monotonic = live_clock(CLOCK_MONOTONIC) };
-	int id = trace_define_builtin(trace, ETAP_EV_LOST);
+	const int id = trace_define_builtin(trace, ETAP_EV_LOST);
 
-	now.wall_offset = live_clock(CLOCK_REALTIME) - now.monotonic;
-	live_note_wall(trace, &now);
+	if (id < 0)
+		return id;
 	trace->live->merge.timeline = &no_pairs;
 	trace->meta.cpus = sysconf(_SC_NPROCESSORS_CONF);
-	return id < 0 ? id : 0;
+	read_clock(NULL, trace);
+	return trace_add_producer(trace, &(struct trace_producer){ .fd = -1, .drain = read_clock });
 }
 
 int trace_open_live(struct trace **result, unsigned int flags)
@@ -86,17 +57,19 @@ int trace_open_live(struct trace **result, unsigned int flags)
 		return -ENOMEM;
 	}
 	live->flags = flags;
+	live->window = WINDOW;
 	trace->live = live;
 	trace->next = live_next;
 	trace->close = close_live;
 	trace->filter.only_on = !(flags & TRACE_LIVE_ALL);
 	trace->filter.self = flags & TRACE_LIVE_NO_SELF ? getpid() : 0;
 	trace->meta.live = true;
-	trace->meta.start = live_clock(CLOCK_MONOTONIC);
+	trace->meta.start = monotonic_ns();
 	trace->meta.end = trace->meta.start;
 	trace->meta.covered = trace->meta.start;
 	trace_meta_describe_host(&trace->meta);
-	error = flags & TRACE_LIVE_NO_MODULE ? open_alone(trace) : open_kernel(trace);
+	error = flags & TRACE_LIVE_NO_MODULE ? add_clock(trace) : module_producer_add(trace);
+	error = error ?: bpf_producer_add(trace);
 	if (error)
 		trace_close(trace);
 	else
@@ -107,35 +80,29 @@ int trace_open_live(struct trace **result, unsigned int flags)
 int trace_enable(struct trace *trace, const char *pattern)
 {
 	struct live_source *live = trace->live;
-	struct etap_wish wish = {
-		.size = sizeof(wish),
-		.flags =
-			ETAP_TRACE_EVENT_ON | ETAP_TRACE_EVENT_OWNED | ETAP_TRACE_EVENT_ALL_THREADS,
-		.mode = ETAP_MONITORED,
-		.type = ETAP_CONTENTION | ETAP_DURATION,
-		.count = 1,
-		.patterns = &pattern,
-	};
-	int error;
+	bool matched = false, enabled = false;
 
-	if (!live || !live->control)
+	if (!live)
 		return -EOPNOTSUPP;
-	error = etap_control_wish(live->control, &wish);
-	error = error ?: pattern_list_add(&live->subscriptions, pattern);
-	for (unsigned int i = 0; i < live->rows; i++) {
-		const struct etap_event_entry *row = etap_control_event(live->control, i);
-		struct event_entry *entry = trace->by_id[row->id];
-
-		if (!entry || !etap_pattern_matches(pattern, entry->event.def))
-			continue;
-		entry->event.unavailable = row->flags & ETAP_EVENT_UNAVAILABLE;
-		entry->event.on |= !error;
-		trace_classify(trace, entry);
-	}
 	trace->event_changes++;
+	for (unsigned int i = 0; i < live->nr_producers; i++) {
+		const struct trace_producer *producer = &live->producers[i];
+		int error;
+
+		if (!producer->enable)
+			continue;
+		error = producer->enable(producer->context, trace, pattern);
+		if (error && error != -ENOENT && error != -EOPNOTSUPP)
+			return error;
+		matched |= error != -ENOENT;
+		enabled |= !error;
+	}
 	if (!(live->flags & TRACE_LIVE_OLDEST) && !trace->counts.read)
-		trace->meta.covered = live_clock(CLOCK_MONOTONIC);
-	return error;
+		trace->meta.covered = monotonic_ns();
+	if (enabled)
+		return 0;
+	/* Without the module, the pattern may be for one of its events. */
+	return matched || !live->control ? -EOPNOTSUPP : -ENOENT;
 }
 
 void trace_stop(struct trace *trace)
@@ -151,19 +118,35 @@ struct etap_control *trace_control(const struct trace *trace)
 
 int trace_update_names(struct trace *trace)
 {
-	return trace_control(trace) ? live_read_names(trace) : 0;
+	int error = 0;
+
+	for (unsigned int i = 0; trace->live && i < trace->live->nr_producers && !error; i++) {
+		const struct trace_producer *producer = &trace->live->producers[i];
+
+		if (producer->update_names)
+			error = producer->update_names(producer->context, trace);
+	}
+	return error;
 }
 
-int trace_add_feed(struct trace *trace, const struct trace_feed *feed)
+int trace_add_producer(struct trace *trace, const struct trace_producer *producer)
 {
 	struct live_source *live = trace->live;
 
 	if (!live)
 		return -EINVAL;
-	if (live->nr_feeds == LIVE_MAX_FEEDS)
+	if (live->nr_producers == LIVE_MAX_PRODUCERS)
 		return -ENOSPC;
-	live->feeds[live->nr_feeds++] = *feed;
+	live->producers[live->nr_producers++] = *producer;
 	return 0;
+}
+
+int trace_add_feed(struct trace *trace, const struct trace_feed *feed)
+{
+	return trace_add_producer(trace, &(struct trace_producer){ .context = feed->context,
+								   .fd = feed->fd,
+								   .drain = feed->drain,
+								   .close = feed->close });
 }
 
 int trace_push(struct trace *trace, uint64_t time, uint32_t cpu, uint32_t key, unsigned int id,

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Collects call stacks, and turns their addresses into places in files. */
-#include <etap/control.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 
 #include "analysis/stacks/state.h"
+#include "trace/kernel_symbol.h"
 #include "util/alloc.h"
 
 #define MAX_SEGMENTS 8192
@@ -185,26 +184,12 @@ static uint32_t kernel_text(struct stacks *stacks, uint64_t address, uint64_t ti
 						      0;
 }
 
-/* A trace names code by itself, but not data. Added to it, the name also reaches a recording. */
-static void ask_kernel(struct trace *trace, uint64_t address, uint64_t time)
-{
-	struct etap_ioc_symbol call = { .size = sizeof(call), .address = address };
-	struct trace_name name = {
-		.key = address, .from = time, .kind = ETAP_NAME_SYMBOL, .data = call.name
-	};
-
-	if (!trace_control(trace) || trace_name(trace, ETAP_NAME_SYMBOL, address, time) ||
-	    ioctl(etap_control_fd(trace_control(trace)), ETAP_IOC_SYMBOL, &call))
-		return;
-	name.size = strnlen(call.name, sizeof(call.name));
-	trace_add_name(trace, &name);
-}
-
 const char *stacks_kernel_symbol(struct stacks *stacks, uint64_t address, uint64_t time)
 {
 	uint32_t text;
 
-	ask_kernel(stacks->trace, address, time);
+	/* A trace names code by itself, but data only when asked. */
+	trace_symbol(stacks->trace, address, time);
 	text = kernel_text(stacks, address, time);
 	return text ? intern_key(&stacks->texts, text) : NULL;
 }

@@ -2,12 +2,10 @@
 /* Which object a record is about, by the rule of the kernel's totals, and what to call it. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <etap/control.h>
-
 #include "analysis/stat/stats.h"
+#include "trace/kernel_symbol.h"
 #include "util/alloc.h"
 
 enum family {
@@ -74,14 +72,10 @@ struct stat_key stat_key_of(const struct trace_record *record)
 const char *stat_symbol(struct trace *trace, uint64_t address, uint64_t time,
 			char text[STAT_SYMBOL_SIZE])
 {
-	const struct trace_name *name = trace_name(trace, ETAP_NAME_SYMBOL, address, time);
-	struct etap_ioc_symbol call = { .size = sizeof(call), .address = address };
-	const struct etap_control *control = trace_control(trace);
+	const struct trace_name *name = trace_symbol(trace, address, time);
 
 	if (name && *(const char *)name->data)
 		snprintf(text, STAT_SYMBOL_SIZE, "%s", (const char *)name->data);
-	else if (control && !ioctl(etap_control_fd(control), ETAP_IOC_SYMBOL, &call))
-		snprintf(text, STAT_SYMBOL_SIZE, "%s", call.name);
 	else
 		snprintf(text, STAT_SYMBOL_SIZE, "0x%" PRIx64, address);
 	return text;

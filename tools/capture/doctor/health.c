@@ -14,6 +14,8 @@
 
 #include "capture/doctor/diagnose.h"
 #include "capture/doctor/health.h"
+#include "trace/trace.h"
+#include "util/out.h"
 
 void health_report(const struct health *health, const char *check, enum health_state state,
 		   const char *remedy, const char *detail, ...)
@@ -126,9 +128,49 @@ static void check_bpf(const struct health *health)
 		close(fd);
 }
 
+/* A trace without the module has only the events that BPF hooks make, beside etap.lost. */
+static void check_rare_events(const struct health *health)
+{
+	static const char *const remedies[] = {
+		[TRACE_NO_HOOK] = "report this kernel's version",
+		[TRACE_NEEDS_ROOT] = "record as root to have them",
+		[TRACE_NO_BTF] = "use a kernel with CONFIG_DEBUG_INFO_BTF",
+		[TRACE_REFUSED] =
+			"allow bpf() in this container or lockdown mode; ETAP_BPF_LOG=1 says more",
+	};
+	const struct trace_event *missing = NULL;
+	struct trace *trace;
+	struct out names;
+
+	if (trace_open_live(&trace, TRACE_LIVE_NO_MODULE))
+		return;
+	if (health->attach)
+		trace_enable(trace, "*");
+	out_memory(&names);
+	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
+		const struct trace_event *event = trace_event_at(trace, i);
+
+		if (!event->unavailable)
+			continue;
+		out_printf(&names, " %s", event->name);
+		missing = event;
+	}
+	if (missing)
+		health_report(health, "causes", HEALTH_LIMITED, remedies[missing->obstacle],
+			      "'etap why' goes without these events (%s):%s",
+			      trace_obstacle_text(missing), out_string(&names));
+	else
+		health_report(health, "causes", HEALTH_OK, NULL, "the BPF hooks for rare causes %s",
+			      health->attach ? "attach" :
+					       "have the rights and the BTF that they need");
+	out_close(&names);
+	trace_close(trace);
+}
+
 void health_check_system(const struct health *health)
 {
 	check_sampling(health);
 	check_symbols(health);
 	check_bpf(health);
+	check_rare_events(health);
 }

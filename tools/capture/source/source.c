@@ -110,12 +110,27 @@ static int enable_unless_excluded(struct source *source, const char *pattern)
 	return error;
 }
 
+static int explain_unavailable(const struct trace *trace, const char *pattern)
+{
+	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
+		const struct trace_event *event = trace_event_at(trace, i);
+
+		if (event->unavailable && event->obstacle != TRACE_NO_HOOK &&
+		    etap_pattern_matches(pattern, event->def))
+			return cli_error("cannot record '%s': %s", pattern,
+					 trace_obstacle_text(event));
+	}
+	return source_explain_pattern(trace_control(trace), pattern, -EOPNOTSUPP);
+}
+
 static int enable(struct source *source, const char *pattern, bool optional)
 {
 	int error = enable_unless_excluded(source, pattern);
 
 	if (!error || (optional && (error == -ENOENT || error == -EOPNOTSUPP)))
 		return 0;
+	if (error == -EOPNOTSUPP)
+		return explain_unavailable(source->trace, pattern);
 	return source_explain_pattern(trace_control(source->trace), pattern, error);
 }
 

@@ -218,6 +218,7 @@ static void describe_events_json(struct sheet *sheet, const struct trace *trace,
 		json_text(json, "event", event->name);
 		json_u64(json, "records", records[event->id]);
 		json_bool(json, "unavailable", event->unavailable);
+		json_text(json, "reason", event->unavailable ? trace_obstacle_text(event) : NULL);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -237,6 +238,8 @@ static void describe_events(struct sheet *sheet, const struct trace *trace, cons
 		out_printf(out, "%15s  ",
 			   records[event->id] ? COUNT(records[event->id]) : "unavailable");
 		out_text(out, event->name);
+		if (!records[event->id])
+			out_printf(out, " (%s)", trace_obstacle_text(event));
 		out_char(out, '\n');
 	}
 }

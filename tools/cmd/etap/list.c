@@ -81,6 +81,7 @@ static void print_json(struct out *out, const struct row *row)
 	json_u64(json, "id", event->id);
 	json_text(json, "kind", event->kind < ARRAY_SIZE(kinds) ? kinds[event->kind] : kinds[0]);
 	json_text(json, "state", state_name(row));
+	json_text(json, "reason", event->unavailable ? trace_obstacle_text(event) : NULL);
 	json_bool(json, "totals", row->status & ETAP_CUMULATIVE);
 	json_text(json, "help", event->help);
 	json_array(json, "fields");
@@ -102,6 +103,8 @@ static void print_text(struct listing *listing, const struct row *row)
 
 	out_text_pad(out, event->name, -listing->width);
 	out_printf(out, "  %-11s", state_name(row));
+	if (event->unavailable)
+		out_printf(out, " (%s)", trace_obstacle_text(event));
 	if (listing->verbose) {
 		out_char(out, ' ');
 		out_text(out, event->help ?: "");

@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: MIT
+/* The module as a producer. A round flushes it, fetches its names, and copies its blocks. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include <etap/pattern.h>
+
+#include "trace/clock.h"
+#include "trace/producers/module/module.h"
+#include "trace/producers/producers.h"
+
+/* A reader that was stopped keeps others from recording for this long. */
+#define PIN_MS 10000
+/* How long delivery waits for a thread that was stopped inside a probe. */
+#define WATCHED_LAG (40 * NS_PER_MS)
+#define BATCH_LAG NS_PER_S
+
+static int read_tables(struct module_producer *module)
+{
+	live_note_clock(module->trace, module->flush.now.monotonic, module->flush.now.wall_offset);
+	return module_read_events(module) ?: module_read_names(module);
+}
+
+static int drain(void *context, struct trace *trace)
+{
+	struct module_producer *module = context;
+	int error = 0;
+
+	/* A snapshot ends at the refresh that opened it. */
+	if (!(trace->live->flags & TRACE_LIVE_SNAPSHOT))
+		error = etap_reader_refresh(module->reader, &module->flush);
+	merge_retime(&trace->live->merge);
+	return error ?: read_tables(module) ?: module_borrow_all(module);
+}
+
+static int refill(void *context, struct trace *trace)
+{
+	(void)trace;
+	return module_copy_blocks(context);
+}
+
+static uint64_t complete_to(void *context)
+{
+	const struct module_producer *module = context;
+	const uint64_t lag = module->live->flags & TRACE_LIVE_BATCH ? BATCH_LAG : WATCHED_LAG;
+	const struct etap_ioc_flush *flush = &module->flush;
+
+	return flush->watermark + lag < flush->settled ? flush->settled - lag : flush->watermark;
+}
+
+static int enable(void *context, struct trace *trace, const char *pattern)
+{
+	struct module_producer *module = context;
+	struct etap_wish wish = {
+		.size = sizeof(wish),
+		.flags =
+			ETAP_TRACE_EVENT_ON | ETAP_TRACE_EVENT_OWNED | ETAP_TRACE_EVENT_ALL_THREADS,
+		.mode = ETAP_MONITORED,
+		.type = ETAP_CONTENTION | ETAP_DURATION,
+		.count = 1,
+		.patterns = &pattern,
+	};
+	int error = etap_control_wish(module->control, &wish);
+
+	error = error ?: pattern_list_add(&module->subscriptions, pattern);
+	for (unsigned int i = 0; i < module->rows; i++) {
+		const struct etap_event_entry *row = etap_control_event(module->control, i);
+		struct event_entry *entry = trace->by_id[row->id];
+
+		if (!entry || !etap_pattern_matches(pattern, entry->event.def))
+			continue;
+		entry->event.unavailable = row->flags & ETAP_EVENT_UNAVAILABLE;
+		entry->event.on |= !error;
+		trace_classify(trace, entry);
+	}
+	return error;
+}
+
+static int update_names(void *context, struct trace *trace)
+{
+	(void)trace;
+	return module_read_names(context);
+}
+
+static bool symbol(void *context, uint64_t address, char *text, size_t size)
+{
+	const struct module_producer *module = context;
+	struct etap_ioc_symbol call = { .size = sizeof(call), .address = address };
+
+	if (ioctl(etap_control_fd(module->control), ETAP_IOC_SYMBOL, &call))
+		return false;
+	snprintf(text, size, "%s", call.name);
+	return true;
+}
+
+static void finish(void *context, struct trace *trace)
+{
+	const struct module_producer *module = context;
+	struct etap_ioc_info info = { .size = sizeof(info) };
+
+	if (!etap_control_info(module->control, &info))
+		trace->counts.lost_names += info.lost_names - module->lost_names;
+}
+
+static void close_module(void *context)
+{
+	struct module_producer *module = context;
+
+	etap_reader_close(module->reader);
+	etap_control_close(module->control);
+	pattern_list_free(&module->subscriptions);
+	free(module->cpus);
+	free(module->names);
+	free(module);
+}
+
+static int open_reader(struct module_producer *module)
+{
+	struct live_source *live = module->live;
+	struct etap_ioc_info info = { .size = sizeof(info) };
+	struct etap_reader_options options = {
+		.size = sizeof(options),
+		.flags = live->flags & TRACE_LIVE_OLDEST ? ETAP_READER_OLDEST : 0,
+		.hold_ms = live->flags & TRACE_LIVE_PIN ? PIN_MS : 0,
+	};
+	int error = etap_reader_open(&module->reader, module->control, &options);
+
+	module->flush.size = sizeof(module->flush);
+	error = error ?: etap_control_info(module->control, &info);
+	error = error ?: etap_reader_refresh(module->reader, &module->flush);
+	if (error)
+		return error;
+	live->merge.timeline = etap_reader_timeline(module->reader);
+	module->lost_names = info.lost_names;
+	module->module_changes = module->flush.module_changes;
+	module->trace->resolve = live_resolve;
+	if (live->flags & TRACE_LIVE_OLDEST)
+		module_read_wall_history(module);
+	return read_tables(module) ?: module_survey(module);
+}
+
+int module_producer_add(struct trace *trace)
+{
+	struct module_producer *module = calloc(1, sizeof(*module));
+	struct trace_producer producer = {
+		.context = module,
+		.drain = drain,
+		.refill = refill,
+		.complete_to = complete_to,
+		.enable = enable,
+		.update_names = update_names,
+		.symbol = symbol,
+		.finish = finish,
+		.close = close_module,
+	};
+	int error = module ? etap_control_open(&module->control) : -ENOMEM;
+
+	if (error) {
+		free(module);
+		return error;
+	}
+	module->trace = trace;
+	module->live = trace->live;
+	producer.fd = etap_control_fd(module->control);
+	error = open_reader(module) ?: trace_add_producer(trace, &producer);
+	if (error)
+		close_module(module);
+	else
+		trace->live->control = module->control;
+	return error;
+}

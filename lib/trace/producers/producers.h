@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* The producers that trace_open_live() adds by itself. Each returns 0 or a negative errno. */
+#ifndef ETAP_TRACE_PRODUCERS_H
+#define ETAP_TRACE_PRODUCERS_H
+
+#include "trace/producer.h"
+
+/* The errors are those of etap_control_open(). */
+int module_producer_add(struct trace *trace);
+/* Defines the rare events. Nothing is loaded into the kernel until one of them is enabled. */
+int bpf_producer_add(struct trace *trace);
+
+#endif
