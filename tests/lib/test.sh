@@ -57,6 +57,11 @@ wait_for() {
 	done
 }
 
+# Programs that start from now on get random addresses, as they do outside the guest.
+randomize_addresses() {
+	echo 2 >/proc/sys/kernel/randomize_va_space
+}
+
 # scale USUAL FULL [SLOW]: prints the count for this run. SLOW is a fifth of USUAL unless given.
 scale() {
 	if [[ ${KERNEL:-} == debug || ${KERNEL:-} == arm64 ]]; then

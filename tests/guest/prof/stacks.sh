@@ -4,6 +4,7 @@
 # tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
+randomize_addresses
 work=$(command -v prof_work)
 for name in split stacks many; do cp "$work" $name; done
 start_daemon --db db --rate 499
