@@ -12,8 +12,8 @@ LAYERS = (
     "tools/analysis",
     "tools/profile",
     "tools/util",
-    "lib/trace lib/preload",
-    "lib/etap bpf",
+    "lib/trace lib/preload lib/debuginfod",
+    "lib/etap bpf bpf/hooks",
 )
 depth = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}
 

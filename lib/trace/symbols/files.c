@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Opens files whose names other users chose, and finds the separate debug files of an image. */
+/* Finds the separate debug files of an image, and images that are not where they were. */
 #include <elfutils/libdwelf.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -15,32 +12,11 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 
-int sym_open_under(pid_t pid, const char *path, bool follow_last, struct stat *status)
+static struct intern debug_dirs;
+
+int sym_add_debug_dir(const char *dir)
 {
-	/* O_PATH first: opening a device or a FIFO would already do something. */
-	int flags = O_PATH | O_CLOEXEC | (follow_last ? 0 : O_NOFOLLOW), found, fd = -1;
-	char name[64];
-
-	if (pid) {
-		struct open_how how = { .flags = (uint64_t)flags, .resolve = RESOLVE_IN_ROOT };
-		int root;
-
-		snprintf(name, sizeof(name), "/proc/%d/root", pid);
-		root = open(name, O_PATH | O_CLOEXEC);
-		if (root < 0)
-			return -1;
-		found = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
-		close(root);
-	} else {
-		found = open(path, flags);
-	}
-	if (found < 0)
-		return -1;
-	snprintf(name, sizeof(name), "/proc/self/fd/%d", found);
-	if (!fstat(found, status) && S_ISREG(status->st_mode))
-		fd = open(name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	close(found);
-	return fd;
+	return intern_string(&debug_dirs, dir) ? 0 : -ENOMEM;
 }
 
 /* What a debug file must match: a build id, or without one the checksum in the debug link. */
@@ -51,15 +27,22 @@ struct search {
 	GElf_Word checksum;
 };
 
-static GElf_Word checksum_of(int fd)
+unsigned long sym_checksum(int fd, off_t from, off_t to)
 {
 	unsigned char block[16384];
 	uLong sum = 0;
-	ssize_t got;
 
-	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
+	while (from < to) {
+		const bool fills_block = to - from > (off_t)sizeof(block);
+		ssize_t got =
+			pread(fd, block, fills_block ? sizeof(block) : (size_t)(to - from), from);
+
+		if (got <= 0)
+			break;
 		sum = crc32(sum, block, (uInt)got);
-	return (GElf_Word)sum;
+		from += got;
+	}
+	return sum;
 }
 
 static bool take_if_right(const struct search *search, int fd)
@@ -70,10 +53,23 @@ static bool take_if_right(const struct search *search, int fd)
 		return false;
 	sym_elf_build_id(search->found->elf, build_id);
 	if (search->build_id[0] ? !strcmp(build_id, search->build_id) :
-				  checksum_of(fd) == search->checksum)
+				  sym_checksum(fd, 0, INT64_MAX) == search->checksum)
 		return true;
 	sym_elf_close(search->found);
 	return false;
+}
+
+/* Returns -1 for the image's own file, which a debug folder may hold too. */
+static int open_other(const struct sym_image *image, pid_t root, const char *path,
+		      struct stat *status)
+{
+	int fd = sym_open_under(image->status.st_dev, root, path, true, status);
+
+	if (fd < 0 || status->st_ino != image->status.st_ino ||
+	    status->st_dev != image->status.st_dev)
+		return fd;
+	close(fd);
+	return -1;
 }
 
 /* The image's owner chose @path, so it must name a file that is public or that user's own. */
@@ -84,13 +80,11 @@ static bool try_path(const struct search *search, const char *path)
 
 	for (size_t i = 0; i < (image->seen_in ? 2U : 1U); i++) {
 		struct stat status;
-		int fd = sym_open_under(roots[i], path, true, &status);
+		int fd = open_other(image, roots[i], path, &status);
 
 		if (fd < 0)
 			continue;
-		if ((!(status.st_mode & S_IROTH) && status.st_uid != image->status.st_uid) ||
-		    (status.st_ino == image->status.st_ino &&
-		     status.st_dev == image->status.st_dev))
+		if (!(status.st_mode & S_IROTH) && status.st_uid != image->status.st_uid)
 			close(fd);
 		else if (take_if_right(search, fd))
 			return true;
@@ -98,19 +92,30 @@ static bool try_path(const struct search *search, const char *path)
 	return false;
 }
 
-static bool try_build_id(const struct search *search)
+/* Tries @name and @suffix in each folder that the user named. */
+static bool try_debug_dirs(const struct search *search, const char *name, const char *suffix)
 {
-	const struct intern *dirs = &search->image->cache->debug_dirs;
-	char path[PATH_MAX];
+	for (uint32_t id = 1; id <= debug_dirs.count; id++) {
+		char path[PATH_MAX];
+		struct stat status;
 
-	for (uint32_t id = 0; search->build_id[0] && id <= dirs->count; id++) {
-		snprintf(path, sizeof(path), "%s/.build-id/%.2s/%s.debug",
-			 id ? (const char *)intern_key(dirs, id) : DEBUG_ROOT, search->build_id,
-			 search->build_id + 2);
-		if (try_path(search, path))
+		snprintf(path, sizeof(path), "%s/%s%s", (const char *)intern_key(&debug_dirs, id),
+			 name, suffix);
+		if (take_if_right(search, open_other(search->image, 0, path, &status)))
 			return true;
 	}
 	return false;
+}
+
+static bool try_build_id(const struct search *search)
+{
+	char path[sizeof(DEBUG_ROOT) + 2 * SYM_BUILD_ID_MAX + 32];
+
+	if (!search->build_id[0])
+		return false;
+	snprintf(path, sizeof(path), DEBUG_ROOT "/.build-id/%.2s/%s.debug", search->build_id,
+		 search->build_id + 2);
+	return try_debug_dirs(search, path + sizeof(DEBUG_ROOT), "") || try_path(search, path);
 }
 
 static bool try_beside(const struct search *search, const char *before, const char *after,
@@ -124,10 +129,25 @@ static bool try_beside(const struct search *search, const char *before, const ch
 	return try_path(search, path);
 }
 
+static bool try_link(const struct search *search, const char *link)
+{
+	return !strchr(link, '/') &&
+	       (try_beside(search, "", "", link) || try_beside(search, "", "/.debug", link) ||
+		try_beside(search, DEBUG_ROOT, "", link) || try_debug_dirs(search, link, ""));
+}
+
+/* As NAME.debug, or as an unstripped copy. Without a build id nothing would prove a match. */
+static bool try_own_name(const struct search *search)
+{
+	const char *name = basename(search->image->path);
+
+	return search->build_id[0] &&
+	       (try_debug_dirs(search, name, ".debug") || try_debug_dirs(search, name, ""));
+}
+
 static bool try_download(const struct search *search)
 {
-	return take_if_right(search,
-			     sym_download(search->image->cache->download, search->build_id));
+	return take_if_right(search, sym_download("debuginfo", search->build_id));
 }
 
 void sym_find_debug_file(struct sym_image *image)
@@ -136,22 +156,19 @@ void sym_find_debug_file(struct sym_image *image)
 	const char *link = dwelf_elf_gnu_debuglink(image->file.elf, &search.checksum);
 	GElf_Shdr header;
 
-	if (sym_elf_section(image->file.elf, ".debug_info", &header) || try_build_id(&search))
-		return;
-	if (link && !strchr(link, '/') &&
-	    (try_beside(&search, "", "", link) || try_beside(&search, "", "/.debug", link) ||
-	     try_beside(&search, DEBUG_ROOT, "", link)))
+	if (sym_elf_section(image->file.elf, ".debug_info", &header) || try_build_id(&search) ||
+	    (link && try_link(&search, link)) || try_own_name(&search))
 		return;
 	try_download(&search);
 }
 
-bool sym_find_shared_debug_file(struct sym_image *image)
+bool sym_find_shared_debug_file(struct sym_image *image, Dwarf *dwarf)
 {
 	char build_id[2 * SYM_BUILD_ID_MAX + 1];
 	struct search search = { image, &image->shared_debug, build_id, 0 };
 	const char *name;
 	const void *bytes;
-	ssize_t size = dwelf_dwarf_gnu_debugaltlink(image->dwarf, &name, &bytes);
+	ssize_t size = dwarf ? dwelf_dwarf_gnu_debugaltlink(dwarf, &name, &bytes) : 0;
 
 	if (size <= 0)
 		return !size;
@@ -161,4 +178,36 @@ bool sym_find_shared_debug_file(struct sym_image *image)
 	return try_build_id(&search) ||
 	       (name[0] == '/' ? try_path(&search, name) : try_beside(&search, "", "", name)) ||
 	       try_download(&search);
+}
+
+/* Takes over @fd. */
+static struct sym_image *image_if_right(struct sym_cache *cache, int fd, const char *path,
+					const char *build_id)
+{
+	struct sym_image *image;
+
+	if (fd < 0)
+		return NULL;
+	image = sym_image_open(cache, fd, path);
+	close(fd);
+	return image && (!build_id || !strcmp(image->build_id, build_id)) ? image : NULL;
+}
+
+struct sym_image *sym_image_find(struct sym_cache *cache, const char *path, const char *build_id)
+{
+	struct stat status;
+	int fd = sym_open_under(0, 0, path, true, &status);
+	struct sym_image *image = image_if_right(cache, fd, path, build_id);
+
+	if (image || !build_id || !build_id[0])
+		return image;
+	for (uint32_t id = 1; !image && id <= debug_dirs.count; id++) {
+		char copy[PATH_MAX];
+
+		snprintf(copy, sizeof(copy), "%s/%s", (const char *)intern_key(&debug_dirs, id),
+			 basename(path));
+		fd = sym_open_under(0, 0, copy, true, &status);
+		image = image_if_right(cache, fd, path, build_id);
+	}
+	return image ?: image_if_right(cache, sym_download("executable", build_id), path, build_id);
 }

@@ -45,19 +45,12 @@ void sym_cache_free(struct sym_cache *cache)
 		return;
 	sym_cache_trim(cache);
 	intern_free(&cache->rules);
-	intern_free(&cache->debug_dirs);
-	sym_download_free(cache->download);
 	free(cache);
 }
 
 size_t sym_cache_images(const struct sym_cache *cache)
 {
 	return cache->images.count;
-}
-
-int sym_cache_debug_dir(struct sym_cache *cache, const char *dir)
-{
-	return intern_string(&cache->debug_dirs, dir) ? 0 : -ENOMEM;
 }
 
 bool sym_elf_open(struct sym_elf *file, int fd, Elf_Cmd how)
@@ -79,7 +72,7 @@ void sym_elf_close(struct sym_elf *file)
 	if (!file->elf)
 		return;
 	elf_end(file->elf);
-	close(file->fd);
+	offload_close(file->fd);
 	file->elf = NULL;
 }
 
@@ -287,7 +280,7 @@ bool sym_image_intact(const struct sym_image *image)
 {
 	struct stat now;
 
-	return !fstat(image->file.fd, &now) && now.st_size == image->status.st_size &&
+	return offload_stat(image->file.fd, &now) && now.st_size == image->status.st_size &&
 	       now.st_mtim.tv_sec == image->status.st_mtim.tv_sec &&
 	       now.st_mtim.tv_nsec == image->status.st_mtim.tv_nsec;
 }

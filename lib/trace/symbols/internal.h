@@ -9,6 +9,7 @@
 
 #include "trace/clock.h"
 #include "trace/intern.h"
+#include "trace/offload.h"
 #include "trace/symbols/symbols.h"
 
 #define SYM_BUILD_ID_MAX 64
@@ -68,6 +69,21 @@ void sym_table_sort(struct sym_table *table);
 const struct sym_span *sym_table_find(const struct sym_table *table, uint64_t address);
 void sym_table_free(struct sym_table *table);
 
+/* ---- go.c ---- */
+
+struct sym_go {
+	const unsigned char *bytes; /* libelf's copy of the table */
+	size_t size;
+	uint8_t word, entry_size, quantum; /* of a pointer, a function's entry, an instruction */
+	uint64_t names, units, files, values; /* where these parts start */
+	struct sym_table functions;
+};
+
+void sym_go_load(struct sym_image *image);
+/* Fills in what @frame still lacks. */
+void sym_go_name(const struct sym_go *go, uint64_t address, enum sym_detail detail,
+		 struct sym_frame *frame);
+
 /* ---- image.c ---- */
 
 struct sym_segment {
@@ -102,6 +118,7 @@ struct sym_image {
 
 	bool symbols_tried, dwarf_tried;
 	struct sym_table symbols, starts, units;
+	struct sym_go go;
 	struct sym_elf debug, shared_debug;
 	Dwarf *dwarf, *shared_dwarf;
 	struct intern functions; /* a unit's offset -> the table of its functions */
@@ -115,10 +132,8 @@ struct sym_cache {
 	struct intern images; /* identity -> image, with a reference */
 	struct intern by_inode; /* a mapping's device and inode -> one of @images */
 	struct intern rules;
-	struct intern debug_dirs;
 	size_t cfi_bytes;
 	uint64_t max_dwarf;
-	struct sym_download *download;
 };
 
 /* An image without a file, with one reference. */
@@ -129,7 +144,7 @@ struct sym_image *sym_image_vdso(struct sym_cache *cache);
 /* The place of generated code called @name, in the image called @path. */
 struct sym_place sym_generated(struct sym_cache *cache, const char *path, const char *name);
 bool sym_image_address(const struct sym_image *image, uint64_t offset, uint64_t *address);
-/* False once the file has been written to since it was opened. */
+/* False once the file has been written to since it was opened, and while its server hangs. */
 bool sym_image_intact(const struct sym_image *image);
 /* Takes over @fd, also when it fails. */
 bool sym_elf_open(struct sym_elf *file, int fd, Elf_Cmd how);
@@ -138,18 +153,27 @@ Elf_Scn *sym_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 void sym_elf_build_id(Elf *elf, char hex[2 * SYM_BUILD_ID_MAX + 1]);
 void sym_hex(const void *bytes, size_t size, char hex[2 * SYM_BUILD_ID_MAX + 1]);
 
+/* ---- open.c ---- */
+
+/*
+ * Opens a regular file for reading, under the root of @pid, or under our own if that is 0.
+ * @subject is what offload.h is to blame if that hangs.
+ */
+int sym_open_under(uint64_t subject, pid_t pid, const char *path, bool follow_last,
+		   struct stat *status);
+
 /* ---- files.c ---- */
 
-/* Opens a regular file for reading, under the root of @pid, or under our own if that is 0. */
-int sym_open_under(pid_t pid, const char *path, bool follow_last, struct stat *status);
+/* The CRC-32 of a part of a file, or of as much of it as there is. */
+unsigned long sym_checksum(int fd, off_t from, off_t to);
 void sym_find_debug_file(struct sym_image *image);
 /* Finds the file of debug data shared among images. False if one is needed and missing. */
-bool sym_find_shared_debug_file(struct sym_image *image);
+bool sym_find_shared_debug_file(struct sym_image *image, Dwarf *dwarf);
 
 /* ---- download.c ---- */
 
-int sym_download(struct sym_download *download, const char *build_id);
-void sym_download_free(struct sym_download *download);
+/* @kind is "debuginfo" or "executable". Returns a descriptor, or -1. */
+int sym_download(const char *kind, const char *build_id);
 
 /* ---- names.c, lines.c ---- */
 
@@ -165,7 +189,9 @@ struct sym_jit {
 	struct sym_ranges code;
 	uint64_t inode;
 	off_t read_to;
-	uint64_t next_look; /* ns */
+	struct timespec changed; /* the file's, when it was last compared in full */
+	unsigned long checksum, tail_checksum; /* of all that was read, and of its last part */
+	uint64_t next_look, next_comparison; /* ns */
 };
 
 const char *sym_jit_find(struct sym_jit *jit, pid_t pid, uint64_t address);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "internal.h"
 
@@ -11,6 +12,9 @@
 #define MAX_FUNCTIONS 250000
 #define BYTES_PER_LOOK (4 << 20)
 #define MAX_LINE 4096
+#define TAIL_BYTES 4096
+/* Comparing a byte takes about 1 ns, so this pause keeps that under 0.5% of a CPU. */
+#define PAUSE_NS_PER_BYTE 250
 
 /* The pid by which the process knows itself, and the user whose files it creates. */
 static bool read_identity(pid_t pid, long *inner, unsigned long *user)
@@ -47,7 +51,7 @@ static int open_map(pid_t pid, struct stat *status)
 	if (!read_identity(pid, &inner, &user))
 		return -1;
 	snprintf(path, sizeof(path), "/tmp/perf-%ld.map", inner);
-	fd = sym_open_under(pid, path, false, status);
+	fd = sym_open_under(OFFLOAD_PROCESS(pid), pid, path, false, status);
 	if (fd < 0 || status->st_uid == user)
 		return fd;
 	close(fd);
@@ -75,39 +79,71 @@ static void read_new_lines(struct sym_jit *jit, int fd)
 	for (off_t end = jit->read_to + BYTES_PER_LOOK; jit->read_to < end;) {
 		char block[4 * MAX_LINE], *line = block, *newline;
 		ssize_t got = pread(fd, block, sizeof(block), jit->read_to);
+		const char *last = got > 0 ? memrchr(block, '\n', (size_t)got) : NULL;
+		const ssize_t used = last ? last + 1 - block : got;
 
-		while (got > 0 && (newline = memchr(line, '\n', (size_t)(block + got - line)))) {
+		if (!last && got != sizeof(block))
+			return;
+		jit->checksum = crc32(jit->checksum, (const Bytef *)block, (uInt)used);
+		jit->read_to += used;
+		while ((newline = memchr(line, '\n', (size_t)(block + used - line)))) {
 			*newline = 0;
 			if (newline - line <= MAX_LINE)
 				add_line(jit, line);
 			line = newline + 1;
 		}
-		if (line == block && got != sizeof(block))
-			return;
-		jit->read_to += line == block ? got : line - block;
 	}
+}
+
+static unsigned long tail_checksum(const struct sym_jit *jit, int fd)
+{
+	return sym_checksum(fd, jit->read_to > TAIL_BYTES ? jit->read_to - TAIL_BYTES : 0,
+			    jit->read_to);
+}
+
+/*
+ * Most JITs append to their map, but the JVM writes it anew in the same file. That nearly always
+ * shows at the end of what was read; the rest is compared as often as its size allows.
+ */
+static bool was_rewritten(struct sym_jit *jit, int fd, const struct stat *status, uint64_t now)
+{
+	if (status->st_ino != jit->inode || status->st_size < jit->read_to ||
+	    tail_checksum(jit, fd) != jit->tail_checksum)
+		return true;
+	if (now < jit->next_comparison ||
+	    !memcmp(&status->st_ctim, &jit->changed, sizeof(jit->changed)))
+		return false;
+	jit->next_comparison = now + (uint64_t)jit->read_to * PAUSE_NS_PER_BYTE;
+	/* File times are coarse, so a file that has just changed may do so again unseen. */
+	if (status->st_ctime < time(NULL) - 1)
+		jit->changed = status->st_ctim;
+	return sym_checksum(fd, 0, jit->read_to) != jit->checksum;
+}
+
+static void look_at_map(struct sym_jit *jit, pid_t pid, uint64_t now)
+{
+	struct stat status;
+	int fd = open_map(pid, &status);
+
+	if (fd >= 0) {
+		if (was_rewritten(jit, fd, &status, now)) {
+			sym_ranges_free(&jit->code);
+			*jit = (struct sym_jit){ .inode = status.st_ino };
+		}
+		read_new_lines(jit, fd);
+		jit->tail_checksum = tail_checksum(jit, fd);
+		close(fd);
+	}
+	jit->next_look = now + LOOK_EVERY_NS;
 }
 
 const char *sym_jit_find(struct sym_jit *jit, pid_t pid, uint64_t address)
 {
 	const uint64_t now = monotonic_ns();
 	const struct sym_range *range;
-	struct stat status;
 
-	if (now >= jit->next_look) {
-		int fd = open_map(pid, &status);
-
-		jit->next_look = now + LOOK_EVERY_NS;
-		if (fd >= 0) {
-			if (status.st_ino != jit->inode || status.st_size < jit->read_to) {
-				sym_ranges_free(&jit->code);
-				jit->inode = status.st_ino;
-				jit->read_to = 0;
-			}
-			read_new_lines(jit, fd);
-			close(fd);
-		}
-	}
+	if (now >= jit->next_look)
+		look_at_map(jit, pid, now);
 	range = sym_ranges_find(&jit->code, address);
 	return range ? range->content->text : NULL;
 }

@@ -64,7 +64,7 @@ static void load_dwarf(struct sym_image *image)
 	image->dwarf_tried = true;
 	image->dwarf = open_dwarf(image->debug.elf ? image->debug.elf : image->file.elf, &room);
 	/* Left without its shared file, libdw would open whatever the image names. */
-	if (!image->dwarf || !sym_find_shared_debug_file(image))
+	if (!image->dwarf || !sym_find_shared_debug_file(image, image->dwarf))
 		return;
 	if (image->shared_debug.elf) {
 		image->shared_dwarf = open_dwarf(image->shared_debug.elf, &room);

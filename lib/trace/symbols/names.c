@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* Names a place from the image's symbol tables, and demangles C++ and Rust names. */
 #include <libiberty/demangle.h>
+#include <lzma.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "internal.h"
+#include "trace/map.h"
+
+/* Several times the largest browser's. */
+#define MAX_PACKED_SYMBOLS_BYTES (256 << 20)
 
 const char *sym_keep(struct sym_image *image, const char *text)
 {
@@ -59,6 +64,43 @@ static bool read_symbols(struct sym_table *table, Elf *elf, const char *section_
 	return data;
 }
 
+/* Returns the bytes, to be freed, or NULL. */
+static char *unpack_xz(const Elf_Data *packed, size_t *size)
+{
+	lzma_stream stream = { .next_in = packed->d_buf, .avail_in = packed->d_size };
+	lzma_ret state = lzma_stream_decoder(&stream, MAX_PACKED_SYMBOLS_BYTES, 0);
+	size_t capacity = 0;
+	char *bytes = NULL;
+
+	while (state == LZMA_OK && stream.total_out < MAX_PACKED_SYMBOLS_BYTES &&
+	       ARRAY_RESERVE(bytes, capacity, stream.total_out + 4096)) {
+		stream.next_out = (uint8_t *)bytes + stream.total_out;
+		stream.avail_out = capacity - stream.total_out;
+		state = lzma_code(&stream, LZMA_FINISH);
+	}
+	*size = stream.total_out;
+	lzma_end(&stream);
+	if (state == LZMA_STREAM_END)
+		return bytes;
+	free(bytes);
+	return NULL;
+}
+
+/* MiniDebugInfo: RPM distributions keep the names that .dynsym lacks in a packed ELF file. */
+static void read_packed_symbols(struct sym_image *image)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = sym_elf_section(image->file.elf, ".gnu_debugdata", &header);
+	Elf_Data *packed = section ? elf_rawdata(section, NULL) : NULL;
+	size_t size;
+	char *bytes = packed ? unpack_xz(packed, &size) : NULL;
+	Elf *inner = bytes ? elf_memory(bytes, size) : NULL;
+
+	read_symbols(&image->symbols, inner, ".symtab");
+	elf_end(inner);
+	free(bytes);
+}
+
 /* The stubs through which calls leave an image have no symbols. They count as one function. */
 static void read_stubs(struct sym_image *image)
 {
@@ -96,13 +138,19 @@ static void load_symbols(struct sym_image *image)
 {
 	image->symbols_tried = true;
 	if (!sym_image_intact(image)) {
+		/* A file system that hangs may come back. */
+		image->symbols_tried = !offload_is_stuck(image->status.st_dev);
 		image->dwarf_tried = true;
 		return;
 	}
+	image->dwarf_tried = false;
 	sym_find_debug_file(image);
 	if (!read_symbols(&image->symbols, image->debug.elf, ".symtab") &&
-	    !read_symbols(&image->symbols, image->file.elf, ".symtab"))
+	    !read_symbols(&image->symbols, image->file.elf, ".symtab")) {
 		read_symbols(&image->symbols, image->file.elf, ".dynsym");
+		read_packed_symbols(image);
+	}
+	sym_go_load(image);
 	read_stubs(image);
 	sym_table_sort(&image->symbols);
 	read_starts(image);
@@ -149,6 +197,7 @@ size_t sym_name(struct sym_place place, enum sym_detail detail,
 	symbol = symbol_at(image, address);
 	if (symbol)
 		outer->function = symbol;
+	sym_go_name(&image->go, address, detail, outer);
 	start = outer->function ? NULL : sym_table_find(&image->starts, address);
 	if (start && address - start->start <= place.offset)
 		outer->start = place.offset - (address - start->start);
@@ -157,16 +206,19 @@ size_t sym_name(struct sym_place place, enum sym_detail detail,
 
 void sym_image_unload(struct sym_image *image)
 {
+	const bool was_loaded = image->symbols_tried;
+
 	if (!image->file.elf)
 		return;
 	sym_lines_unload(image);
 	sym_elf_close(&image->debug);
 	sym_table_free(&image->symbols);
 	sym_table_free(&image->starts);
+	sym_table_free(&image->go.functions);
 	intern_free(&image->names);
 	image->symbols_tried = false;
 	/* libelf keeps each section that it has read until the file is ended. */
-	if (image->references) {
+	if (image->references && was_loaded && !offload_is_stuck(image->status.st_dev)) {
 		Elf *fresh = elf_begin(image->file.fd, ELF_C_READ, NULL);
 
 		if (fresh) {

@@ -128,30 +128,50 @@ static bool parse_executable(char *line, struct sym_mapping *mapping)
 	return true;
 }
 
-int sym_space_load(struct sym_space *space)
+struct maps_job {
+	pid_t pid;
+	int error;
+	struct sym_ranges mappings;
+};
+
+static void read_maps(void *data)
 {
-	struct sym_ranges fresh = { 0 };
+	struct maps_job *job = data;
 	struct sym_mapping mapping;
 	char path[64], *line = NULL;
 	size_t capacity = 0;
-	int error = 0;
 	FILE *maps;
 
-	snprintf(path, sizeof(path), "/proc/%d/maps", space->pid);
+	snprintf(path, sizeof(path), "/proc/%d/maps", sym_live_thread(job->pid));
 	maps = fopen(path, "re");
+	job->error = maps ? 0 : -errno;
 	if (!maps)
-		return -errno;
-	while (!error && getline(&line, &capacity, maps) > 0)
+		return;
+	while (!job->error && getline(&line, &capacity, maps) > 0)
 		if (parse_executable(line, &mapping))
-			error = add_mapping(&fresh, &mapping);
+			job->error = add_mapping(&job->mappings, &mapping);
 	free(line);
 	fclose(maps);
-	if (error || !fresh.count) {
-		sym_ranges_free(&fresh);
-		return error ? error : -ESRCH;
+}
+
+static void discard_maps(void *job)
+{
+	sym_ranges_free(&((struct maps_job *)job)->mappings);
+}
+
+int sym_space_load(struct sym_space *space)
+{
+	struct maps_job job = { .pid = space->pid, .error = -ETIMEDOUT };
+
+	/* A process that waits for a hung file system in mmap() keeps its list locked. */
+	offload_run(&(struct offload_job){ OFFLOAD_PROCESS(space->pid), read_maps, discard_maps,
+					   &job, sizeof(job) });
+	if (job.error || !job.mappings.count) {
+		discard_maps(&job);
+		return job.error ?: -ESRCH;
 	}
 	sym_ranges_free(&space->mappings);
-	space->mappings = fresh;
+	space->mappings = job.mappings;
 	return 0;
 }
 
@@ -172,7 +192,7 @@ static struct sym_image *try_file(struct sym_space *space, const struct sym_cont
 {
 	struct sym_image *image = NULL;
 	struct stat status;
-	int fd = sym_open_under(root, path, true, &status);
+	int fd = sym_open_under(content->device, root, path, true, &status);
 
 	if (fd < 0)
 		return NULL;
@@ -193,6 +213,7 @@ static struct sym_image *open_image(struct sym_space *space, const struct sym_ra
 	uint64_t file[] = { content->device, content->inode };
 	struct intern *known = &space->cache->by_inode;
 	char path[96];
+	pid_t thread;
 	uint32_t id;
 
 	/* The process may have gone, and its file too. */
@@ -202,11 +223,12 @@ static struct sym_image *open_image(struct sym_space *space, const struct sym_ra
 		image = try_file(space, content, 0, content->text);
 	if (!content->inode)
 		return image;
-	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, space->pid,
+	thread = image ? space->pid : sym_live_thread(space->pid);
+	snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, thread,
 		 range->start, range->end);
 	if (!image)
 		image = try_file(space, content, 0, path);
-	snprintf(path, sizeof(path), "/proc/%d/exe", space->pid);
+	snprintf(path, sizeof(path), "/proc/%d/exe", thread);
 	if (!image)
 		image = try_file(space, content, 0, path);
 	id = intern_add(known, file, sizeof(file));
@@ -224,13 +246,19 @@ static void resolve(struct sym_space *space, const struct sym_range *range)
 {
 	struct sym_content *content = range->content;
 
+	/* Its file is looked for once the file system answers again. */
+	if (offload_is_stuck(content->device)) {
+		content->image = NULL;
+		content->failed_for = 0;
+		return;
+	}
 	if (content->text[0] == '/')
 		content->image = open_image(space, range);
 	else if (range->start > UINT32_MAX)
 		content->image = sym_image_vdso(space->cache);
 	else
 		content->image = sym_image_named(space->cache, "[vdso32]");
-	content->failed_for = content->image ? 0 : space->pid;
+	content->failed_for = content->image || offload_is_stuck(content->device) ? 0 : space->pid;
 	content->generation = space->cache->generation;
 }
 

@@ -31,17 +31,27 @@ void sym_cache_free(struct sym_cache *cache);
 /* Lets go of every image. Places found earlier stay valid only with a reference to their image. */
 void sym_cache_trim(struct sym_cache *cache);
 size_t sym_cache_images(const struct sym_cache *cache);
-/* Looks for separate debug files here too, as in /usr/lib/debug. */
 int sym_cache_debug_dir(struct sym_cache *cache, const char *dir);
+int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int seconds);
 /* An image with more DWARF than this, unpacked, gets no lines or inlined calls. 0: no limit. */
 void sym_cache_limit_dwarf(struct sym_cache *cache, uint64_t bytes);
-/* Allows downloads from these servers, for at most @seconds in all. -ENOENT: no libdebuginfod. */
-int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int seconds);
+
+/* ---- Where debug files are looked for, by every cache of the process ---- */
+
+/* Here too, as in /usr/lib/debug; also under the name of the image or of its debug link. */
+int sym_add_debug_dir(const char *dir);
+/* Allows downloads from these servers through @program, etap-debuginfod, for @seconds in all. */
+int sym_allow_downloads(const char *program, const char *urls, unsigned int seconds);
 
 /* ---- Images ---- */
 
 /* The ELF file behind @fd, which stays the caller's. NULL if it is none. */
 struct sym_image *sym_image_open(struct sym_cache *cache, int fd, const char *path);
+/*
+ * The image that lay at @path and had @build_id: there, in a debug folder or on a server. Only the
+ * file at @path can have "", which means none, or NULL, which means any.
+ */
+struct sym_image *sym_image_find(struct sym_cache *cache, const char *path, const char *build_id);
 struct sym_image *sym_image_get(struct sym_image *image);
 void sym_image_put(struct sym_image *image);
 /* A file's path, or "[kernel]", "[MODULE]", "[bpf]", "[vdso]", "[jit]". */
@@ -93,6 +103,8 @@ struct sym_mapping {
 	const char *path; /* as the process sees it; "" or "//anon" for JIT code */
 };
 
+/* The id under which /proc shows the memory and root of @pid, whose first thread may have ended. */
+pid_t sym_live_thread(pid_t pid);
 /* An empty space. Files are opened when first needed, under the root of @pid while it lives. */
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid);
 struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid);

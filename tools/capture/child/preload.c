@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "util/cli.h"
+#include "util/installed.h"
 #include "capture/child/preload.h"
 #include "capture/child/program.h"
 #include "preload/wire.h"
@@ -28,26 +29,6 @@ struct preload {
 	uint32_t paid, waited; /* as they stood in the round before */
 	uint64_t waited_us;
 };
-
-static char *find_library(void)
-{
-	static const char *const folders[] = { "/../lib/", "/../lib/etap/" };
-	char *program = realpath("/proc/self/exe", NULL), *found = NULL;
-
-	if (!program)
-		return NULL;
-	*strrchr(program, '/') = '\0';
-	for (size_t i = 0; !found && i < ARRAY_SIZE(folders); i++) {
-		char *path = xasprintf("%s%s" LIBRARY, program, folders[i]);
-
-		found = realpath(path, NULL);
-		free(path);
-	}
-	if (!found)
-		cli_error("cannot find " LIBRARY " in %s/../lib/etap; install ETAP whole", program);
-	free(program);
-	return found;
-}
 
 static void warn_missed(const char *path, const char *reason)
 {
@@ -106,7 +87,7 @@ bool preload_is_wanted(const struct source *source)
 
 struct preload *preload_prepare(struct source *source)
 {
-	char *library = find_library(), *program;
+	char *library = installed_file(LIBRARY), *program;
 	struct preload *preload;
 	const char *reason;
 

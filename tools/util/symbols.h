@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: MIT */
+/* The options that say where every command looks for names, and the hint that leads to them. */
+#ifndef ETAP_UTIL_SYMBOLS_H
+#define ETAP_UTIL_SYMBOLS_H
+
+/* --debug-dir and --debuginfod. Each ends the program, with a message, if its value is of no use. */
+void symbols_add_debug_dir(const char *dir);
+void symbols_allow_downloads(const char *urls);
+
+/* Says how to get names for the bare offsets in the file at @path. @build_id may be "". */
+void symbols_hint(const char *path, const char *build_id);
+
+#endif
