@@ -137,6 +137,6 @@ else:
     print("skipped: chromium is not installed")
 
 with sqlite3.connect("db/202601011300.db") as later:
-    later.execute("PRAGMA user_version = 2")
+    later.execute("PRAGMA user_version = 3")
 assert "later ETAP" in prof().stderr
 equal(table(), table(*first))

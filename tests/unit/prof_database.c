@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "profile/database.h"
+#include "profile/unsaved.h"
 #include "unit.h"
 
 #define NOON 1767268800000000000LL /* 2026-01-01 12:00 GMT */
@@ -112,6 +113,87 @@ TEST(merging_keeps_every_count_and_coarsens_time)
 	ck_assert_mem_eq(found, truth, sizeof(truth));
 }
 
+static struct profile totals(const struct profile_filter *filter)
+{
+	struct profile profile = { 0 }, sums;
+
+	ck_assert(!database_read(".", epoch, &(struct database_query){ .filter = filter }, &profile,
+				 &error));
+	sums = (struct profile){ .samples = profile.samples, .lost = profile.lost };
+	profile_free(&profile);
+	return sums;
+}
+
+TEST(merging_keeps_pids_cgroups_and_the_users_of_labels)
+{
+	const struct profile_filter filters[] = {
+		{ .pid = 2 },
+		{ .cgroup = "/a/" },
+		{ .container = "web" },
+		{ .label = "job", .label_uid = &(uint32_t){ 1000 } },
+	};
+	static const char *const cgroups[] = { "/a", "/a/b", "/ab", "" };
+	uint64_t truth[4] = { 0 };
+
+	start();
+	for (int serial = 1; serial <= 30; serial++) {
+		struct batch batch = { .hz = 99, .serial = serial };
+
+		profile_cover(&batch.profile, NOON + 5 * MINUTE * serial,
+			      NOON + 5 * MINUTE * serial);
+		for (int i = 0; i < 100; i++) {
+			const uint32_t cgroup = unit_random() % 4, contained = unit_random() % 2;
+			struct profile_stack stack = {
+				.hz = 99,
+				.pid = 1 + unit_random() % 3,
+				.label = profile_add_string(&batch.profile, "job"),
+				.label_uid = unit_random() % 2 * 1000,
+				.cgroup = profile_add_string(&batch.profile, cgroups[cgroup]),
+				.container =
+					profile_add_string(&batch.profile, contained ? "web" : ""),
+			};
+
+			truth[0] += stack.pid == 2;
+			truth[1] += cgroup < 2;
+			truth[2] += contained;
+			truth[3] += stack.label_uid == 1000;
+			batch_add(&batch, &stack, places, 1 + unit_random() % 3);
+		}
+		ck_assert(!database_save(".", epoch, &batch, only_functions, NULL, &error));
+		batch_free(&batch);
+	}
+	for (int days = 0; days <= 4; days += 2) {
+		ck_assert(!database_compact(".", epoch, true, NOON + days * DATABASE_DAY, &error));
+		for (int i = 0; i < 4; i++)
+			ck_assert_uint_eq(totals(&filters[i]).samples, truth[i]);
+	}
+}
+
+TEST(unsaved_samples_are_lost_once_their_daemon_has_gone)
+{
+	const struct unsaved_batch held[] = { { 1, 100, NOON, NOON }, { 2, 7, NOON, NOON } };
+	uint64_t truth[LABELS][3] = { 0 };
+	pid_t daemon;
+
+	start();
+	daemon = fork();
+	if (!daemon) {
+		struct unsaved_note note = { 0 };
+
+		unsaved_move(&note, ".", epoch);
+		unsaved_write(&note, held);
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	waitpid(daemon, NULL, WUNTRACED);
+	ck_assert_uint_eq(totals(NULL).lost, 0);
+	kill(daemon, SIGKILL);
+	waitpid(daemon, NULL, 0);
+	ck_assert_uint_eq(totals(NULL).lost, 107);
+	ck_assert(!save(1, NOON, truth));
+	ck_assert_uint_eq(totals(NULL).lost, 7);
+}
+
 TEST(a_batch_that_is_saved_twice_counts_once)
 {
 	uint64_t found[LABELS][3] = { 0 }, samples;
@@ -190,6 +272,18 @@ static void expect_epochs(const char *wanted)
 			 epochs[i].name + 6);
 	ck_assert_str_eq(names, wanted);
 	free(epochs);
+}
+
+TEST(epochs_keep_their_order_when_the_clock_is_set_back)
+{
+	static const int minutes[] = { 30, -60, 30, -59, 90 };
+
+	start();
+	for (int i = 0; i < 5; i++)
+		ck_assert(!database_new_epoch(".", NOON + minutes[i] * MINUTE, epoch, &error));
+	expect_epochs("011200 011230 011100 011230-2 011101 011330 ");
+	database_expire(".", epoch, 0, 1);
+	expect_epochs("011230-2 011101 011330 ");
 }
 
 TEST(epochs_are_named_in_order_and_expire_but_for_three)

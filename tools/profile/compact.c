@@ -7,6 +7,8 @@
 
 #define HOURS_KEPT_FOR (2 * DATABASE_DAY)
 #define PACK_LEVEL 9
+/* A merge takes some twenty times its slices' packed size in memory. Larger groups stay apart. */
+#define MAX_MERGED_BYTES (16 << 20)
 #define GROUP "start >= ?1 AND start < ?2 AND hz = ?3"
 
 /* The slices that start in [@group[0], @group[1]) and have the rate @group[2] become one. */
@@ -45,16 +47,15 @@ static void merge(struct epoch *epoch, const int64_t group[3])
 }
 
 /* Leaves one slice for each @period whose slices all ended before @before. */
-static bool merge_by(struct epoch *epoch, int64_t period, int64_t before)
+static void merge_by(struct epoch *epoch, int64_t period, int64_t before)
 {
 	sqlite3_stmt *find = epoch_prepare(
 		epoch, "SELECT start / ?1, hz FROM slices WHERE typeof(start) = 'integer' AND"
 		       " typeof(hz) = 'integer' AND start BETWEEN 1 AND ?2 GROUP BY 1, 2"
-		       " HAVING count(*) > 1 AND max(end) < ?2");
-	int64_t values[] = { period, before };
-	bool merged = false;
+		       " HAVING count(*) > 1 AND max(end) < ?2 AND sum(length(stacks)) < ?3");
+	int64_t values[] = { period, before, MAX_MERGED_BYTES };
 
-	for (epoch_bind(find, values, 2); epoch_step(epoch, find); merged = true) {
+	for (epoch_bind(find, values, 3); epoch_step(epoch, find);) {
 		int64_t start = sqlite3_column_int64(find, 0) * period;
 		int64_t group[] = { start, start + period, sqlite3_column_int64(find, 1) };
 
@@ -62,7 +63,6 @@ static bool merge_by(struct epoch *epoch, int64_t period, int64_t before)
 		merge(epoch, group);
 	}
 	sqlite3_finalize(find);
-	return merged;
 }
 
 enum database_status database_compact(const char *dir, const char *name, bool closed, int64_t now,
@@ -70,20 +70,16 @@ enum database_status database_compact(const char *dir, const char *name, bool cl
 {
 	int64_t old = now - HOURS_KEPT_FOR;
 	struct epoch epoch;
-	bool shrunk;
 
 	epoch_open(&epoch, database_path(dir, name, ""), EPOCH_WRITE, error);
 	if (closed && epoch_number(&epoch, "SELECT max(end) FROM slices") < old) {
-		shrunk = merge_by(&epoch, INT64_MAX, old);
-		if (epoch_number(&epoch, "SELECT 1 FROM addresses")) {
+		merge_by(&epoch, INT64_MAX, old);
+		if (epoch_number(&epoch, "SELECT 1 FROM addresses"))
 			epoch_run(&epoch, "DELETE FROM addresses");
-			shrunk = true;
-		}
-	} else {
-		shrunk = merge_by(&epoch, DATABASE_HOUR, now - now % DATABASE_HOUR - DATABASE_HOUR);
 	}
+	merge_by(&epoch, DATABASE_HOUR, now - now % DATABASE_HOUR - DATABASE_HOUR);
 	/* The open epoch will fill its free pages again. */
-	if (shrunk && closed)
+	if (closed && epoch_number(&epoch, "PRAGMA freelist_count"))
 		epoch_run(&epoch, "COMMIT; VACUUM");
 	return epoch_close(&epoch);
 }

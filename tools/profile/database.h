@@ -24,12 +24,13 @@ struct epoch_entry {
 	char name[EPOCH_NAME_SIZE];
 	int64_t start; /* of the minute in its name; times are nanoseconds since 1970 */
 	unsigned int number; /* within that minute, from 1 */
+	unsigned int rank; /* its line in the folder's order, from 1; 0 if it has none */
 	uint64_t bytes;
 };
 
 /* ---- folder.c ---- */
 
-/* Oldest first; free() the list. Returns how many, or a negative errno. */
+/* In the order in which they were started; free() the list. Returns how many, or -errno. */
 int database_list(const char *dir, struct epoch_entry **epochs);
 char *database_path(const char *dir, const char *name, const char *suffix);
 enum database_status database_new_epoch(const char *dir, int64_t now, char name[EPOCH_NAME_SIZE],

@@ -12,7 +12,7 @@
 #include "profile/slice.h"
 
 #define APPLICATION_ID 0x45544150 /* "ETAP" */
-#define FORMAT 1 /* raised only by a change that older readers would misread */
+#define FORMAT 2 /* raised only by a change that older readers would misread */
 #define BUSY_MS 20000
 #define TEXT_OF(number) TEXT_OF_(number)
 #define TEXT_OF_(number) #number
@@ -132,7 +132,9 @@ void epoch_open(struct epoch *epoch, char *path, enum epoch_mode mode, struct da
 	sqlite3_db_config(epoch->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_db_config(epoch->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(epoch->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	epoch_run(epoch, "PRAGMA synchronous = EXTRA; PRAGMA cell_size_check = ON");
+	/* Under systemd no folder for temporary files can be written. */
+	epoch_run(epoch, "PRAGMA synchronous = EXTRA; PRAGMA cell_size_check = ON;"
+			 "PRAGMA temp_store = MEMORY");
 	epoch_run(epoch, mode == EPOCH_READ ? "BEGIN" : "BEGIN IMMEDIATE");
 	if (mode == EPOCH_CREATE)
 		epoch_run(epoch, schema);
@@ -272,11 +274,13 @@ bool epoch_take_slice(sqlite3_stmt *row, struct epoch_slice *slice, struct out *
 
 	*slice = (struct epoch_slice){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
 				       sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
-				       sqlite3_column_int64(row, 4) };
+				       sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5) };
+	if (slice->encoding != SLICE_ENCODING && slice->encoding != SLICE_FIRST_ENCODING)
+		return false;
 	return packed && slice->start > 0 && slice->end >= slice->start && slice->hz > 0 &&
 	       slice->hz <= UINT32_MAX && (uint64_t)(slice->samples | slice->lost) < 1ULL << 48 &&
-	       sqlite3_column_int64(row, 5) == SLICE_ENCODING &&
-	       slice_unpack(stacks, packed, (size_t)sqlite3_column_bytes(row, 6));
+	       slice_unpack(stacks, packed, (size_t)sqlite3_column_bytes(row, 6)) &&
+	       (slice->encoding == SLICE_ENCODING || slice_upgrade(stacks));
 }
 
 void epoch_add_slice(struct epoch *epoch, const struct epoch_slice *slice, const struct out *stacks,
@@ -295,4 +299,6 @@ void epoch_add_slice(struct epoch *epoch, const struct epoch_slice *slice, const
 	epoch_step(epoch, insert);
 	sqlite3_finalize(insert);
 	out_close(&packed);
+	if (epoch_number(epoch, "PRAGMA user_version") < FORMAT)
+		epoch_run(epoch, "PRAGMA user_version = " TEXT_OF(FORMAT));
 }

@@ -19,6 +19,7 @@ struct epoch {
 
 struct epoch_slice {
 	int64_t start, end, hz, samples, lost;
+	int64_t encoding; /* as it was stored */
 };
 
 enum epoch_mode {

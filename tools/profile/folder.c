@@ -12,8 +12,11 @@
 #include "util/alloc.h"
 #include "util/parse.h"
 #include "profile/epoch.h"
+#include "profile/unsaved.h"
 
 #define SECOND ((int64_t)NS_PER_S)
+/* Lists the epochs in their true order, and is there only while that is not their names'. */
+#define ORDER_FILE "etapd.order"
 
 char *database_path(const char *dir, const char *name, const char *suffix)
 {
@@ -42,13 +45,61 @@ static bool parse_name(const char *file, struct epoch_entry *entry)
 	return true;
 }
 
+static int by_name(const struct epoch_entry *a, const struct epoch_entry *b)
+{
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
 static int by_age(const void *left, const void *right)
 {
 	const struct epoch_entry *a = left, *b = right;
 
-	if (a->start != b->start)
-		return a->start < b->start ? -1 : 1;
-	return (a->number > b->number) - (a->number < b->number);
+	if (a->rank != b->rank)
+		return a->rank < b->rank ? -1 : 1;
+	return by_name(a, b);
+}
+
+static void read_order(const char *dir, struct epoch_entry *epochs, int count)
+{
+	char *path = xasprintf("%s/" ORDER_FILE, dir), line[EPOCH_NAME_SIZE + 2];
+	FILE *file = fopen(path, "re");
+	struct intern names = { 0 };
+
+	free(path);
+	while (file && fgets(line, sizeof(line), file))
+		profile_intern(&names, line, strcspn(line, "\r\n"));
+	if (file)
+		fclose(file);
+	for (int i = 0; i < count; i++)
+		epochs[i].rank = intern_find(&names, epochs[i].name, strlen(epochs[i].name));
+	intern_free(&names);
+}
+
+/* Notes that @newest follows all others, even if the clock was set back. Sets errno. */
+static bool write_order(const char *dir, const struct epoch_entry *epochs, int count,
+			const struct epoch_entry *newest)
+{
+	char *path = xasprintf("%s/" ORDER_FILE, dir), *draft = xasprintf("%s/.order", dir);
+	bool names_suffice = true, written = true;
+
+	for (int i = 0; i < count; i++)
+		names_suffice &= by_name(&epochs[i], i + 1 < count ? &epochs[i + 1] : newest) < 0;
+	if (names_suffice) {
+		unlink(path);
+	} else {
+		FILE *file = fopen(draft, "we");
+
+		for (int i = 0; file && i <= count; i++)
+			fprintf(file, "%s\n", i < count ? epochs[i].name : newest->name);
+		written = file && !fflush(file) && !fsync(fileno(file)) && !rename(draft, path);
+		if (file)
+			fclose(file);
+	}
+	free(path);
+	free(draft);
+	return written;
 }
 
 int database_list(const char *dir, struct epoch_entry **epochs)
@@ -72,14 +123,16 @@ int database_list(const char *dir, struct epoch_entry **epochs)
 		(*epochs)[count++] = entry;
 	}
 	closedir(folder);
-	if (*epochs)
+	if (*epochs) {
+		read_order(dir, *epochs, count);
 		qsort(*epochs, (size_t)count, sizeof(**epochs), by_age);
+	}
 	return count;
 }
 
 static void remove_epoch(const char *dir, const char *name)
 {
-	static const char *const suffixes[] = { "", "-journal" };
+	static const char *const suffixes[] = { "", "-journal", UNSAVED_SUFFIX };
 
 	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
 		char *path = database_path(dir, name, suffixes[i]);
@@ -89,48 +142,52 @@ static void remove_epoch(const char *dir, const char *name)
 	}
 }
 
-static void choose_name(const char *dir, int64_t now, char name[EPOCH_NAME_SIZE])
+static struct epoch_entry choose_name(const struct epoch_entry *epochs, int count, int64_t now)
 {
-	struct epoch_entry *epochs;
-	int count = database_list(dir, &epochs);
-	time_t seconds = now / SECOND;
-	unsigned int number = 1;
+	const time_t seconds = now / SECOND;
+	struct epoch_entry chosen = { .start = (seconds - seconds % 60) * SECOND, .number = 1 };
 	struct tm date;
 
 	for (int i = 0; i < count; i++)
-		if (epochs[i].start / SECOND == seconds - seconds % 60)
-			number = epochs[i].number + 1;
-	free(epochs);
-	strftime(name, EPOCH_NAME_SIZE, "%Y%m%d%H%M", gmtime_r(&seconds, &date));
-	if (number > 1)
-		snprintf(name + 12, EPOCH_NAME_SIZE - 12, "-%u", number);
+		if (epochs[i].start == chosen.start && epochs[i].number >= chosen.number)
+			chosen.number = epochs[i].number + 1;
+	strftime(chosen.name, EPOCH_NAME_SIZE, "%Y%m%d%H%M", gmtime_r(&seconds, &date));
+	if (chosen.number > 1)
+		snprintf(chosen.name + 12, EPOCH_NAME_SIZE - 12, "-%u", chosen.number);
+	return chosen;
 }
 
 /* The file gets its name only when it is whole, so a kill leaves no epoch that looks damaged. */
 enum database_status database_new_epoch(const char *dir, int64_t now, char name[EPOCH_NAME_SIZE],
 					struct database_error *error)
 {
-	char *draft = database_path(dir, ".new", ""), *path, chosen[EPOCH_NAME_SIZE];
+	struct epoch_entry *epochs;
+	const int count = database_list(dir, &epochs);
+	const struct epoch_entry chosen = choose_name(epochs, count, now);
+	char *draft = database_path(dir, ".new", ""), *path = database_path(dir, chosen.name, "");
 	int folder = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct epoch epoch;
 	bool made;
 
-	choose_name(dir, now, chosen);
-	path = database_path(dir, chosen, "");
 	remove_epoch(dir, ".new");
+	/* One of this name that was deleted by hand may have left its other files. */
+	if (count >= 0)
+		remove_epoch(dir, chosen.name);
 	epoch_open(&epoch, xstrdup(draft), EPOCH_CREATE, error);
 	epoch_set(&epoch, "start", now);
 	made = !epoch_close(&epoch);
-	if (made && (rename(draft, path) || folder < 0 || fsync(folder))) {
+	if (made && (!write_order(dir, epochs, count, &chosen) || rename(draft, path) ||
+		     folder < 0 || fsync(folder))) {
 		snprintf(error->text, sizeof(error->text), "%s: %m", path);
 		made = false;
 	}
 	if (made)
-		memcpy(name, chosen, strlen(chosen) + 1);
+		memcpy(name, chosen.name, EPOCH_NAME_SIZE);
 	else
 		remove_epoch(dir, ".new");
 	if (folder >= 0)
 		close(folder);
+	free(epochs);
 	free(draft);
 	free(path);
 	return made ? DATABASE_OK : DATABASE_FAILED;

@@ -93,15 +93,35 @@ void profile_push(struct profile_stack *stack, const uint32_t *frames, size_t co
 	stack->depth += (uint32_t)count;
 }
 
+static bool is_within(const char *cgroup, const char *top)
+{
+	size_t length = strlen(top);
+
+	while (length && top[length - 1] == '/')
+		length--;
+	return *cgroup && !strncmp(cgroup, top, length) &&
+	       (!cgroup[length] || cgroup[length] == '/');
+}
+
 bool profile_wants(const struct profile_filter *filter, const struct profile *profile,
 		   const struct profile_stack *stack)
 {
+	if (!filter)
+		return true;
+	if (filter->pid && filter->pid != stack->pid)
+		return false;
+	if (filter->label && strcmp(filter->label, profile_string(profile, stack->label)) != 0)
+		return false;
+	if (filter->label_uid && (!stack->label || *filter->label_uid != stack->label_uid))
+		return false;
+	if (filter->cgroup && !is_within(profile_string(profile, stack->cgroup), filter->cgroup))
+		return false;
+	if (filter->container &&
+	    strcmp(filter->container, profile_string(profile, stack->container)) != 0)
+		return false;
 	/* The kernel keeps 15 bytes of a process's name. */
-	return !filter ||
-	       ((!filter->pid || filter->pid == stack->pid) &&
-		(!filter->label || !strcmp(filter->label, profile_string(profile, stack->label))) &&
-		(!filter->process ||
-		 !strncmp(filter->process, profile_string(profile, stack->process), 15)));
+	return !filter->process ||
+	       !strncmp(filter->process, profile_string(profile, stack->process), 15);
 }
 
 void profile_cover(struct profile *profile, int64_t start, int64_t end)

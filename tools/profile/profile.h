@@ -34,12 +34,21 @@ struct profile_frame {
 #define PROFILE_STACK_LEAF_ONLY 4u /* callers were not asked for */
 #define PROFILE_STACK_SERVED 8u /* the label came with a message */
 #define PROFILE_STACK_LABEL_GUESSED 16u
+#define PROFILE_STACK_TIME_ESTIMATED 32u /* its period was in cycles, whose length varies */
+
+#define PROFILE_STACK_STRINGS 4
 
 struct profile_stack {
 	uint32_t hz;
 	uint32_t pid; /* 0 if it is not known */
 	uint32_t depth; /* at least 1 */
-	uint32_t process, label; /* strings */
+	union {
+		struct {
+			uint32_t process, label, cgroup, container;
+		};
+		uint32_t strings[PROFILE_STACK_STRINGS];
+	};
+	uint32_t label_uid; /* of the user who set the label */
 	uint32_t flags;
 	uint32_t frames[PROFILE_MAX_FRAMES]; /* outermost first; a stored stack has only @depth */
 };
@@ -47,12 +56,17 @@ struct profile_stack {
 struct profile {
 	struct intern strings, images, frames, stacks;
 	uint64_t samples, lost;
+	uint64_t
+		without_pid; /* samples that the filter's pid may have, but whose own is not known */
+	bool in_bytes; /* its counts are bytes of memory, not samples */
 	int64_t start, end; /* nanoseconds since 1970; 0 if not known */
 };
 
 /* Members that are NULL or 0 let every stack pass. */
 struct profile_filter {
-	const char *label, *process;
+	const char *label, *process, *container;
+	const char *cgroup; /* with those below it */
+	const uint32_t *label_uid;
 	uint32_t pid;
 };
 

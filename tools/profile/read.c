@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 #include "profile/epoch.h"
 #include "profile/slice.h"
+#include "profile/unsaved.h"
 
 struct reading {
 	const struct profile *from;
@@ -42,14 +43,28 @@ static bool is_sound(const struct profile *tables, const struct out *stacks, int
 	while ((state = slice_next(&reader)) > 0) {
 		const struct profile_stack *stack = &reader.stack;
 
-		if (stack->process > tables->strings.count || stack->label > tables->strings.count)
-			return false;
+		for (size_t i = 0; i < PROFILE_STACK_STRINGS; i++)
+			if (stack->strings[i] > tables->strings.count)
+				return false;
 		for (uint32_t i = 0; i < stack->depth; i++)
 			if (!stack->frames[i] || stack->frames[i] > tables->frames.count)
 				return false;
 		sum += reader.count;
 	}
 	return !state && sum == (uint64_t)samples;
+}
+
+/* The first release dropped pids as it merged slices. Names in brackets are of no process. */
+static bool may_have_wanted_pid(const struct reading *reading, const struct profile_stack *stack)
+{
+	struct profile_filter any_pid;
+
+	if (!reading->filter || !reading->filter->pid || stack->pid ||
+	    *profile_string(reading->from, stack->process) == '[')
+		return false;
+	any_pid = *reading->filter;
+	any_pid.pid = 0;
+	return profile_wants(&any_pid, reading->from, stack);
 }
 
 static void add_stacks(const struct reading *reading, const struct out *stacks, uint32_t hz)
@@ -59,12 +74,14 @@ static void add_stacks(const struct reading *reading, const struct out *stacks, 
 
 	slice_start(&reader, stacks);
 	while (slice_next(&reader) > 0) {
+		if (may_have_wanted_pid(reading, &reader.stack))
+			reading->to->without_pid += reader.count;
 		if (!profile_wants(reading->filter, reading->from, &reader.stack))
 			continue;
 		memcpy(&stack, &reader.stack, profile_stack_size(&reader.stack));
 		stack.hz = hz;
-		stack.process = copy_string(reading, stack.process);
-		stack.label = copy_string(reading, stack.label);
+		for (size_t i = 0; i < PROFILE_STACK_STRINGS; i++)
+			stack.strings[i] = copy_string(reading, stack.strings[i]);
 		for (uint32_t i = 0; i < stack.depth; i++) {
 			uint32_t *known = &reading->frames[stack.frames[i]];
 
@@ -73,6 +90,26 @@ static void add_stacks(const struct reading *reading, const struct out *stacks, 
 			stack.frames[i] = *known;
 		}
 		profile_add_stack(reading->to, &stack, reader.count);
+	}
+}
+
+/* What a daemon still held when it ended is lost. */
+static void add_unsaved(struct epoch *epoch, const char *dir, const char *name,
+			const int64_t window[2], struct profile *profile)
+{
+	struct unsaved_batch batches[UNSAVED_BATCHES];
+	uint64_t last_saved;
+
+	if (!unsaved_read(dir, name, batches))
+		return;
+	last_saved = (uint64_t)epoch_number(epoch, "SELECT value FROM meta WHERE key = 'batch'");
+	for (const struct unsaved_batch *at = batches; at < batches + UNSAVED_BATCHES; at++) {
+		const bool in_window = at->end > window[0] && at->start < window[1];
+
+		if (at->serial > last_saved && at->samples && in_window) {
+			profile->lost += at->samples;
+			profile_cover(profile, at->start, at->end);
+		}
 	}
 }
 
@@ -107,6 +144,7 @@ enum database_status database_read(const char *dir, const char *name,
 		profile_cover(profile, slice.start, slice.end);
 		profile->lost += (uint64_t)slice.lost;
 	}
+	add_unsaved(&epoch, dir, name, window, profile);
 	if (spoilt)
 		epoch_fail(&epoch, DATABASE_DAMAGED, "some of its samples are damaged");
 	sqlite3_finalize(rows);

@@ -16,7 +16,7 @@ static const struct trace_field fields[] = {
 	  .size = 2,
 	  .type = ETAP_TYPE_UNSIGNED,
 	  .format = ETAP_FORMAT_FLAGS,
-	  .labels = "cut,guessed,leaf_only" },
+	  .labels = "cut,guessed,leaf_only,served,label_guessed,time_estimated" },
 	{ .name = "lost", .offset = 14, .size = 2, .type = ETAP_TYPE_UNSIGNED },
 };
 
@@ -146,6 +146,7 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 	if (!sample_is(record))
 		return false;
 	keys = trace_slice(record, payload->stack);
+	memset(stack, 0, offsetof(struct profile_stack, frames));
 	stack->depth = (uint32_t)(keys.size / sizeof(uint64_t));
 	if (!stack->depth || stack->depth > PROFILE_MAX_FRAMES || !payload->hz)
 		return false;
@@ -161,7 +162,6 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 	stack->hz = payload->hz;
 	stack->pid = record->task->pid;
 	stack->process = profile_add_string(reader->profile, leader->comm);
-	stack->label = 0;
 	stack->flags = payload->flags;
 	return true;
 }

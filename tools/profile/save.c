@@ -125,8 +125,9 @@ static void name_stack(struct saving *saving, uint32_t id)
 	struct profile_stack stack;
 
 	memcpy(&stack, raw, offsetof(struct profile_stack, frames));
-	stack.process = profile_add_string(tables, profile_string(batch, raw->process));
-	stack.label = profile_add_string(tables, profile_string(batch, raw->label));
+	for (size_t i = 0; i < PROFILE_STACK_STRINGS; i++)
+		stack.strings[i] =
+			profile_add_string(tables, profile_string(batch, raw->strings[i]));
 	stack.depth = 0;
 	for (uint32_t i = 0; i < raw->depth; i++) {
 		uint32_t chain = saving->chain_of[raw->frames[i]];

@@ -8,7 +8,8 @@
 #include "util/alloc.h"
 #include "util/proto.h"
 
-#define HEAD_WORDS 3 /* process, label and flags */
+#define HEAD_WORDS (PROFILE_STACK_STRINGS + 2) /* the strings, the label's user and the flags */
+#define FIRST_HEAD_WORDS 3 /* of the first encoding: process, label and flags */
 #define MAX_SLICE_BYTES (1 << 30)
 
 struct slice_writer {
@@ -19,9 +20,11 @@ struct slice_writer {
 /* What a stack is sorted by: its head, then its frames. */
 static uint32_t *word_at(const struct profile_stack *stack, uint32_t index)
 {
-	const uint32_t *head[HEAD_WORDS] = { &stack->process, &stack->label, &stack->flags };
-
-	return (uint32_t *)(index < HEAD_WORDS ? head[index] : &stack->frames[index - HEAD_WORDS]);
+	if (index < PROFILE_STACK_STRINGS)
+		return (uint32_t *)&stack->strings[index];
+	if (index >= HEAD_WORDS)
+		return (uint32_t *)&stack->frames[index - HEAD_WORDS];
+	return (uint32_t *)(index == PROFILE_STACK_STRINGS ? &stack->label_uid : &stack->flags);
 }
 
 static uint32_t shared_words(const struct profile_stack *a, const struct profile_stack *b)
@@ -37,13 +40,14 @@ static int compare(const struct profile_stack *a, const struct profile_stack *b)
 {
 	uint32_t at = shared_words(a, b);
 
+	if (at == HEAD_WORDS + a->depth && a->depth == b->depth)
+		return (a->pid > b->pid) - (a->pid < b->pid);
 	if (at == HEAD_WORDS + a->depth || at == HEAD_WORDS + b->depth)
 		return (a->depth > b->depth) - (a->depth < b->depth);
 	return *word_at(a, at) < *word_at(b, at) ? -1 : 1;
 }
 
-static void put(struct slice_writer *writer, const struct profile_stack *stack, uint32_t pid,
-		uint64_t count)
+static void put(struct slice_writer *writer, const struct profile_stack *stack, uint64_t count)
 {
 	uint32_t shared = shared_words(stack, &writer->last), words = HEAD_WORDS + stack->depth;
 
@@ -54,7 +58,7 @@ static void put(struct slice_writer *writer, const struct profile_stack *stack, 
 		proto_varint(writer->out, *word_at(stack, i));
 	}
 	writer->last.depth = stack->depth;
-	proto_varint(writer->out, pid);
+	proto_varint(writer->out, stack->pid);
 	proto_varint(writer->out, count);
 }
 
@@ -76,7 +80,7 @@ void slice_encode(struct out *out, const struct profile *profile)
 	for (uint32_t i = 0; i < count; i++) {
 		const struct profile_stack *stack = profile_stack(profile, order[i]);
 
-		put(&writer, stack, stack->pid, profile_count(profile, order[i]));
+		put(&writer, stack, profile_count(profile, order[i]));
 	}
 	free(order);
 }
@@ -85,7 +89,8 @@ void slice_start(struct slice_reader *reader, const struct out *slice)
 {
 	reader->at = (const unsigned char *)slice->data;
 	reader->end = (const unsigned char *)slice->pos;
-	reader->stack.depth = 0;
+	reader->encoding = SLICE_ENCODING;
+	memset(&reader->stack, 0, offsetof(struct profile_stack, frames));
 }
 
 static bool get(struct slice_reader *reader, uint64_t max, uint64_t *value)
@@ -102,24 +107,46 @@ static bool get(struct slice_reader *reader, uint64_t max, uint64_t *value)
 int slice_next(struct slice_reader *reader)
 {
 	struct profile_stack *stack = &reader->stack;
+	const uint32_t head = reader->encoding == SLICE_ENCODING ? HEAD_WORDS : FIRST_HEAD_WORDS;
 	uint64_t shared, more, word;
 
 	if (reader->at == reader->end)
 		return 0;
-	if (!get(reader, stack->depth ? HEAD_WORDS + stack->depth : 0, &shared) ||
-	    !get(reader, HEAD_WORDS + PROFILE_MAX_FRAMES - shared, &more) ||
-	    shared + more <= HEAD_WORDS)
+	if (!get(reader, stack->depth ? head + stack->depth : 0, &shared) ||
+	    !get(reader, head + PROFILE_MAX_FRAMES - shared, &more) || shared + more <= head)
 		return -1;
-	stack->depth = (uint32_t)(shared + more - HEAD_WORDS);
+	stack->depth = (uint32_t)(shared + more - head);
 	for (uint32_t i = (uint32_t)shared; i < shared + more; i++) {
+		/* The words that the first encoding lacks all come just before the flags. */
+		const uint32_t lacking = i < head - 1 ? 0 : HEAD_WORDS - head;
+
 		if (!get(reader, UINT32_MAX, &word))
 			return -1;
-		*word_at(stack, i) = (uint32_t)word;
+		*word_at(stack, i + lacking) = (uint32_t)word;
 	}
 	if (!get(reader, UINT32_MAX, &word) || !get(reader, 1ULL << 48, &reader->count))
 		return -1;
 	stack->pid = (uint32_t)word;
 	return 1;
+}
+
+bool slice_upgrade(struct out *slice)
+{
+	struct out upgraded;
+	struct slice_writer writer = { .out = &upgraded };
+	struct slice_reader reader;
+	int state;
+
+	out_memory(&upgraded);
+	slice_start(&reader, slice);
+	reader.encoding = SLICE_FIRST_ENCODING;
+	while ((state = slice_next(&reader)) > 0)
+		put(&writer, &reader.stack, reader.count);
+	out_reset(slice);
+	if (out_size(&upgraded))
+		out_bytes(slice, upgraded.data, out_size(&upgraded));
+	out_close(&upgraded);
+	return !state;
 }
 
 bool slice_merge(struct out *out, const struct out *first, const struct out *second)
@@ -146,7 +173,7 @@ bool slice_merge(struct out *out, const struct out *first, const struct out *sec
 				state[i] = slice_next(&readers[i]);
 			}
 		}
-		put(&writer, &least, 0, count);
+		put(&writer, &least, count);
 	}
 	return !state[0] && !state[1];
 }

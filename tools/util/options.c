@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "util/symbols.h"
+
 #define HELP_INDENT 22
 #define HELP_WIDTH 92
 /* getopt_long() returns this plus an id for a long option, to tell it from a letter. */
@@ -209,14 +211,29 @@ static enum option_id next_option(int argc, char **argv, bool leading)
 	return id;
 }
 
+/* These hold for the whole process, so no command has to pass them on. */
+static enum option_id next_own_option(int argc, char **argv, bool leading)
+{
+	for (;;) {
+		const enum option_id option = next_option(argc, argv, leading);
+
+		if (option == OPT_DEBUG_DIR)
+			symbols_add_debug_dir(optarg);
+		else if (option == OPT_DEBUGINFOD)
+			symbols_allow_downloads(optarg);
+		else
+			return option;
+	}
+}
+
 enum option_id cli_option(int argc, char **argv)
 {
-	return next_option(argc, argv, false);
+	return next_own_option(argc, argv, false);
 }
 
 enum option_id cli_leading_option(int argc, char **argv)
 {
-	return next_option(argc, argv, true);
+	return next_own_option(argc, argv, true);
 }
 
 const char *cli_option_name(void)

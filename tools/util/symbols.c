@@ -54,18 +54,3 @@ void symbols_hint(const char *path, const char *build_id)
 			"%s is stripped and has no build id; for its names, run an unstripped build",
 			path);
 }
-
-int sym_cache_debug_dir(struct sym_cache *cache, const char *dir)
-{
-	(void)cache;
-	symbols_add_debug_dir(dir);
-	return 0;
-}
-
-int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int seconds)
-{
-	(void)cache;
-	(void)seconds;
-	symbols_allow_downloads(urls);
-	return 0;
-}

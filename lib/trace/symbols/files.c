@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finds the separate debug files of an image, and images that are not where they were. */
 #include <elfutils/libdwelf.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,13 +10,6 @@
 #include "internal.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
-
-static struct intern debug_dirs;
-
-int sym_add_debug_dir(const char *dir)
-{
-	return intern_string(&debug_dirs, dir) ? 0 : -ENOMEM;
-}
 
 /* What a debug file must match: a build id, or without one the checksum in the debug link. */
 struct search {
@@ -95,12 +87,12 @@ static bool try_path(const struct search *search, const char *path)
 /* Tries @name and @suffix in each folder that the user named. */
 static bool try_debug_dirs(const struct search *search, const char *name, const char *suffix)
 {
-	for (uint32_t id = 1; id <= debug_dirs.count; id++) {
+	for (uint32_t id = 1; id <= sym_debug_dirs.count; id++) {
 		char path[PATH_MAX];
 		struct stat status;
 
-		snprintf(path, sizeof(path), "%s/%s%s", (const char *)intern_key(&debug_dirs, id),
-			 name, suffix);
+		snprintf(path, sizeof(path), "%s/%s%s",
+			 (const char *)intern_key(&sym_debug_dirs, id), name, suffix);
 		if (take_if_right(search, open_other(search->image, 0, path, &status)))
 			return true;
 	}
@@ -201,10 +193,10 @@ struct sym_image *sym_image_find(struct sym_cache *cache, const char *path, cons
 
 	if (image || !build_id || !build_id[0])
 		return image;
-	for (uint32_t id = 1; !image && id <= debug_dirs.count; id++) {
+	for (uint32_t id = 1; !image && id <= sym_debug_dirs.count; id++) {
 		char copy[PATH_MAX];
 
-		snprintf(copy, sizeof(copy), "%s/%s", (const char *)intern_key(&debug_dirs, id),
+		snprintf(copy, sizeof(copy), "%s/%s", (const char *)intern_key(&sym_debug_dirs, id),
 			 basename(path));
 		fd = sym_open_under(0, 0, copy, true, &status);
 		image = image_if_right(cache, fd, path, build_id);

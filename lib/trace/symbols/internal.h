@@ -162,7 +162,9 @@ void sym_hex(const void *bytes, size_t size, char hex[2 * SYM_BUILD_ID_MAX + 1])
 int sym_open_under(uint64_t subject, pid_t pid, const char *path, bool follow_last,
 		   struct stat *status);
 
-/* ---- files.c ---- */
+/* ---- files.c, debug_dirs.c ---- */
+
+extern struct intern sym_debug_dirs;
 
 /* The CRC-32 of a part of a file, or of as much of it as there is. */
 unsigned long sym_checksum(int fd, off_t from, off_t to);

@@ -31,8 +31,6 @@ void sym_cache_free(struct sym_cache *cache);
 /* Lets go of every image. Places found earlier stay valid only with a reference to their image. */
 void sym_cache_trim(struct sym_cache *cache);
 size_t sym_cache_images(const struct sym_cache *cache);
-int sym_cache_debug_dir(struct sym_cache *cache, const char *dir);
-int sym_cache_debuginfod(struct sym_cache *cache, const char *urls, unsigned int seconds);
 /* An image with more DWARF than this, unpacked, gets no lines or inlined calls. 0: no limit. */
 void sym_cache_limit_dwarf(struct sym_cache *cache, uint64_t bytes);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "daemon.h"
+#include "trace/offload.h"
 
 #define MAX_OF_ONE_USER 128
 #define KEPT_FOR_OWNER 64
@@ -15,7 +16,7 @@
 static void drop(struct client *client)
 {
 	if (client->request && client->request->fd >= 0)
-		close(client->request->fd);
+		offload_close(client->request->fd);
 	free(client->request);
 	/* A child that is saving has a copy of the descriptor. */
 	shutdown(client->fd, SHUT_RDWR);

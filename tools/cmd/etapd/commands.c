@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon.h"
+#include "trace/offload.h"
 
 #define NUMBER(value) number_text((char[24]){ 0 }, value)
 
@@ -80,8 +81,8 @@ static int may_register(const struct client *client, uint64_t pid)
 	struct stat status;
 	char path[64];
 
-	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/maps", pid);
-	if (stat(path, &status))
+	snprintf(path, sizeof(path), "/proc/%d/maps", sym_live_thread((pid_t)pid));
+	if (pid > INT32_MAX || stat(path, &status))
 		return -ESRCH;
 	return !client->peer.uid || status.st_uid == client->peer.uid ? 0 : -EPERM;
 }
@@ -90,8 +91,10 @@ static int may_register(const struct client *client, uint64_t pid)
 static struct sym_image *take_image(struct daemon *daemon, const struct control_message *request)
 {
 	int flags = request->fd < 0 ? -1 : fcntl(request->fd, F_GETFL);
+	struct stat status;
 
-	if (flags < 0 || flags & O_PATH || (flags & O_ACCMODE) == O_WRONLY)
+	if (flags < 0 || flags & O_PATH || (flags & O_ACCMODE) == O_WRONLY ||
+	    !offload_stat(request->fd, &status))
 		return NULL;
 	return sym_image_open(daemon->cache, request->fd, request->words[2]);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The state of etapd. It has one thread; a child process names and stores each batch. */
+/* The state of etapd, which one thread keeps. A child process names and stores each batch. */
 #ifndef ETAP_CMD_ETAPD_DAEMON_H
 #define ETAP_CMD_ETAPD_DAEMON_H
 
@@ -10,6 +10,7 @@
 #include "util/parse.h"
 #include "profile/control.h"
 #include "profile/database.h"
+#include "profile/unsaved.h"
 #include "trace/map.h"
 #include "trace/sampler/sampler.h"
 
@@ -44,8 +45,10 @@ struct writer {
 	unsigned int purpose; /* SAVE_*, of the sealed batch */
 	bool compacting, replaced_epoch;
 	struct intern troublesome; /* keys of images -> how often naming them has failed */
-	uint64_t started_at, save_at, compact_at;
-	int64_t epoch_at; /* by the wall clock, which also counts a suspension */
+	uint64_t started_at, save_at, compact_at, note_at;
+	uint64_t epoch_at; /* by CLOCK_BOOTTIME, which also counts a suspension */
+	struct unsaved_note unsaved;
+	bool has_reserve; /* the lock file holds disk space for the last save */
 	char failure[sizeof(struct database_error)]; /* of the last save, or "" */
 };
 
@@ -92,6 +95,8 @@ void daemon_count_samples(struct daemon *daemon, uint64_t until);
 /* writer.c */
 bool writer_start(struct daemon *daemon);
 void writer_work(struct daemon *daemon);
+/* Leaves a count of the samples that could not be saved, if there are any. */
+void writer_end(struct daemon *daemon);
 bool writer_is_full(const struct daemon *daemon);
 
 /* clients.c */
@@ -116,7 +121,7 @@ uint32_t labels_start(struct daemon *daemon, const struct ucred *peer, const cha
 		      const char **why_not);
 /* Reads one round of the module's records, counting the samples between them. */
 void labels_follow(struct daemon *daemon);
-/* Sets the label of @stack, and the flags that go with it. */
+/* Sets the label of @stack, its user, and the flags that go with it. */
 void labels_apply(struct daemon *daemon, const struct sample *sample, struct profile_stack *stack);
 void labels_end_if_unused(struct daemon *daemon);
 

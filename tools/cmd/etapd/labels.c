@@ -134,6 +134,7 @@ void labels_apply(struct daemon *daemon, const struct sample *sample, struct pro
 				(entry & ENTRY_GUESS ? PROFILE_STACK_LABEL_GUESSED : 0);
 	}
 	key = tag ? intern_key(&labels->names, tag) : NULL;
+	stack->label_uid = key ? key->uid : 0;
 	stack->label = key ? profile_add_string(&daemon->batch.profile, key->name) : 0;
 }
 

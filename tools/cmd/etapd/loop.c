@@ -26,11 +26,14 @@ static void count_sample(struct daemon *daemon, const struct sample *sample)
 {
 	struct profile_stack stack;
 
+	memset(&stack, 0, offsetof(struct profile_stack, frames));
 	stack.hz = daemon->settings.sampling.hz;
 	stack.pid = sample->pid;
 	stack.process = profile_add_string(&daemon->batch.profile, sample->process);
 	stack.flags =
 		daemon->settings.sampling.stack_bytes ? sample->flags : PROFILE_STACK_LEAF_ONLY;
+	if (sampler_scope(daemon->sampler)->cycles)
+		stack.flags |= PROFILE_STACK_TIME_ESTIMATED;
 	labels_apply(daemon, sample, &stack);
 	batch_add(&daemon->batch, &stack, sample->places, sample->depth);
 	daemon->samples++;
@@ -103,6 +106,7 @@ int daemon_run(struct daemon *daemon)
 		labels_end_if_unused(daemon);
 		writer_work(daemon);
 	}
+	writer_end(daemon);
 	daemon_release(daemon);
 	return daemon->writer.failure[0] != 0;
 }

@@ -5,8 +5,6 @@
 #include "daemon.h"
 #include "util/options.h"
 
-#define DOWNLOAD_SECONDS 30
-
 static const struct cli_help help[] = {
 	TEXT("Usage: etapd [OPTION]...\n"
 	     "Samples every CPU, and adds the samples up in a database that `etap prof` reads.\n"
@@ -42,19 +40,6 @@ static uint64_t interval(const char *option, const char *text)
 	if (ns < NS_PER_S || ns > DATABASE_DAY)
 		cli_usage("%s must be from 1s to 1d, not '%s'", option, text);
 	return ns;
-}
-
-static void take_symbol_option(struct sym_cache *cache, int option)
-{
-	char *dir = option == OPT_DEBUG_DIR ? realpath(optarg, NULL) : NULL;
-
-	if (option == OPT_MAX_DEBUG)
-		sym_cache_limit_dwarf(cache, cli_size("--max-debug", optarg, 1, UINT64_MAX));
-	if (option == OPT_DEBUG_DIR && (!dir || sym_cache_debug_dir(cache, dir)))
-		cli_die("--debug-dir %s: %m", optarg);
-	if (option == OPT_DEBUGINFOD && sym_cache_debuginfod(cache, optarg, DOWNLOAD_SECONDS))
-		cli_die("--debuginfod needs libdebuginfod.so.1; install the package libdebuginfod1");
-	free(dir);
 }
 
 static void take_option(struct daemon *daemon, int option)
@@ -97,8 +82,10 @@ static void take_option(struct daemon *daemon, int option)
 	case OPT_MAX_SIZE:
 		settings->max_bytes = cli_size("--max-size", optarg, 1, UINT64_MAX);
 		break;
-	default:
-		take_symbol_option(daemon->cache, option);
+	case OPT_MAX_DEBUG:
+		sym_cache_limit_dwarf(daemon->cache,
+				      cli_size("--max-debug", optarg, 1, UINT64_MAX));
+		break;
 	}
 }
 

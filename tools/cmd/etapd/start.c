@@ -203,11 +203,14 @@ void daemon_start(struct daemon *daemon)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	umask(022);
+	/* First, so that a user who may not sample is left with no empty database. */
+	daemon->sampler = sampling_start(&settings->sampling, daemon->cache);
+	if (!daemon->sampler)
+		exit(1);
 	take_database(daemon);
 	take_socket(daemon);
 	umask(027);
-	daemon->sampler = sampling_start(&settings->sampling, daemon->cache);
-	if (!daemon->sampler || !writer_start(daemon) || chdir("/")) {
+	if (!writer_start(daemon) || chdir("/")) {
 		daemon_release(daemon);
 		exit(1);
 	}
@@ -223,6 +226,8 @@ void daemon_release(struct daemon *daemon)
 		return;
 	unlink(daemon->settings.socket);
 	close(daemon->listener);
+	if (ftruncate(daemon->lock, 0))
+		daemon_log("cannot give back the space in etapd.lock: %m");
 	close(daemon->lock);
 	daemon->listener = -1;
 }

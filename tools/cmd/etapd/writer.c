@@ -3,6 +3,7 @@
  * Decides when to save, and has a child process do it. Sampling so goes on while the disk is slow,
  * debug data leaves no memory behind, and a binary that crashes libdw costs only its own names.
  */
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,17 +14,20 @@
 #include <unistd.h>
 
 #include "daemon.h"
+#include "util/out.h"
 
 #define SAVE_AT_BYTES (8 << 20)
 #define MAX_BYTES (2UL * SAVE_AT_BYTES) /* past this, samples are counted as lost */
 #define SAVE_AT_IMAGES 1000 /* each holds a file open */
 #define RETRY_AFTER (5 * NS_PER_S)
 #define STEP_SECONDS 120 /* for one image, or for the database */
+#define RESERVE_BYTES (1 << 20) /* several times a usual save with its journal */
 
 struct writer_report {
 	const struct sym_image *image; /* being read */
 	enum database_status status;
 	struct database_error error;
+	bool finished; /* the child's exit may still wait for a hung file system */
 };
 
 bool writer_is_full(const struct daemon *daemon)
@@ -55,8 +59,11 @@ static bool new_epoch(struct daemon *daemon)
 	if (database_new_epoch(daemon->settings.database, wall_ns(), daemon->epoch,
 			       &writer->report->error))
 		return false;
+	if (!unsaved_move(&writer->unsaved, daemon->settings.database, daemon->epoch))
+		daemon_log("cannot keep a count of unsaved samples in %s: %m",
+			   daemon->settings.database);
 	expire(daemon);
-	writer->epoch_at = wall_ns() + (int64_t)daemon->settings.epoch_every;
+	writer->epoch_at = clock_ns(CLOCK_BOOTTIME) + daemon->settings.epoch_every;
 	writer->compact_at = 0;
 	return true;
 }
@@ -72,8 +79,35 @@ bool writer_start(struct daemon *daemon)
 	daemon->started = wall_ns();
 	begin_batch(daemon, 1, daemon->started);
 	writer->save_at = monotonic_ns() + daemon->settings.save_every;
-	return new_epoch(daemon) ||
-	       !cli_error("cannot start an epoch: %s", writer->report->error.text);
+	if (!new_epoch(daemon))
+		return !cli_error("cannot start an epoch: %s", writer->report->error.text);
+	/* A disk that has too little may have given a part. */
+	writer->has_reserve =
+		!fallocate(daemon->lock, 0, 0, RESERVE_BYTES) || ftruncate(daemon->lock, 0);
+	return true;
+}
+
+/* Returns how many samples are in memory alone. */
+static uint64_t note_unsaved(struct daemon *daemon)
+{
+	const struct batch *sealed = &daemon->writer.sealed, *open = &daemon->batch;
+	const struct unsaved_batch batches[UNSAVED_BATCHES] = {
+		{ sealed->serial, sealed->profile.samples + sealed->profile.lost,
+		  sealed->profile.start, sealed->profile.end },
+		{ open->serial, open->profile.samples + open->profile.lost, open->profile.start,
+		  wall_ns() },
+	};
+
+	unsaved_write(&daemon->writer.unsaved, batches);
+	daemon->writer.note_at = monotonic_ns() + NS_PER_S;
+	return batches[0].samples + batches[1].samples;
+}
+
+void writer_end(struct daemon *daemon)
+{
+	if (daemon->writer.failure[0])
+		daemon_log("ending with %s samples unsaved; reports count them as lost",
+			   COUNT(note_unsaved(daemon)));
 }
 
 static uint64_t *failures_of(struct writer *writer, const struct sym_image *image)
@@ -98,12 +132,15 @@ static void compact_all(const struct daemon *daemon)
 {
 	struct epoch_entry *epochs;
 	int count = database_list(daemon->settings.database, &epochs);
-	struct database_error ignored;
 
 	for (int i = 0; i < count; i++) {
+		const bool closed = strcmp(epochs[i].name, daemon->epoch) != 0;
+		struct database_error error;
+
 		alarm(STEP_SECONDS);
-		database_compact(daemon->settings.database, epochs[i].name,
-				 strcmp(epochs[i].name, daemon->epoch) != 0, wall_ns(), &ignored);
+		if (database_compact(daemon->settings.database, epochs[i].name, closed, wall_ns(),
+				     &error))
+			daemon_log("cannot shrink %s", error.text);
 	}
 	free(epochs);
 }
@@ -122,6 +159,9 @@ static _Noreturn void be_child(struct daemon *daemon, pid_t parent)
 		writer->report->status =
 			database_save(daemon->settings.database, daemon->epoch, &writer->sealed,
 				      before_image, writer, &writer->report->error);
+	/* Pairs with the load in child_has_ended(). */
+	__atomic_store_n(&writer->report->finished, true, __ATOMIC_RELEASE);
+	kill(parent, SIGCHLD);
 	_exit(0);
 }
 
@@ -180,6 +220,7 @@ static void succeed(struct daemon *daemon)
 	writer->save_at = monotonic_ns() + (writer->failure[0] ? 0 : daemon->settings.save_every);
 	writer->failure[0] = 0;
 	if (writer->purpose & SAVE_QUIT) {
+		unsaved_remove(&writer->unsaved);
 		daemon_release(daemon);
 		daemon->done = true;
 	}
@@ -217,7 +258,7 @@ static unsigned int purpose_due(struct daemon *daemon, uint64_t now)
 
 	if (daemon->stop_at && daemon->read_to >= daemon->stop_at)
 		purpose |= SAVE_QUIT;
-	if (may_try && wall_ns() >= writer->epoch_at)
+	if (may_try && clock_ns(CLOCK_BOOTTIME) >= writer->epoch_at)
 		purpose |= SAVE_EPOCH;
 	if (may_try && (now >= writer->save_at || batch_bytes(&daemon->batch) > SAVE_AT_BYTES ||
 			sym_cache_images(daemon->cache) > SAVE_AT_IMAGES))
@@ -235,7 +276,18 @@ static void seal(struct daemon *daemon, unsigned int purpose)
 	writer->purpose = purpose;
 	clients_want(daemon, writer->sealed.serial);
 	begin_batch(daemon, writer->sealed.serial + 1, now);
+	note_unsaved(daemon);
 	sym_cache_trim(daemon->cache);
+}
+
+/* Also collects earlier children, which had finished before they could exit. */
+static bool child_has_ended(const struct writer *writer)
+{
+	bool ended = __atomic_load_n(&writer->report->finished, __ATOMIC_ACQUIRE);
+
+	for (pid_t child; (child = waitpid(-1, NULL, WNOHANG)) > 0;)
+		ended |= child == writer->child;
+	return ended && writer->child;
 }
 
 void writer_work(struct daemon *daemon)
@@ -244,7 +296,11 @@ void writer_work(struct daemon *daemon)
 	uint64_t now = monotonic_ns();
 	unsigned int purpose;
 
-	if (writer->child && waitpid(writer->child, NULL, WNOHANG)) {
+	if (daemon->stop_at && writer->has_reserve)
+		writer->has_reserve = ftruncate(daemon->lock, 0);
+	if (now >= writer->note_at)
+		note_unsaved(daemon);
+	if (child_has_ended(writer)) {
 		writer->child = 0;
 		if (!writer->compacting)
 			child_ended(daemon);
