@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include <etap/ipc.h>
 #include <etap/pattern.h>
 
 #include "trace/internal.h"
@@ -49,16 +50,19 @@ void trace_classify(const struct trace *trace, struct event_entry *entry)
 {
 	const struct trace_filter *filter = &trace->filter;
 	const struct trace_event *event = &entry->event;
-	bool trouble = event->id == ETAP_EV_LOST || event->id == ETAP_EV_CORRUPT;
+	bool trouble = event->id == ETAP_EV_LOST || event->id == ETAP_EV_CORRUPT ||
+		       event->id == TRACE_EV_MISSED || event->id == ETAP_EV_IPC_LOST;
 
+	entry->lost_samples =
+		strcmp(event->name, "prof.sample") ? NULL : trace_field_find(event, "lost");
 	entry->hidden =
 		!trouble &&
 		((filter->only_on && !event->on) ||
 		 pattern_list_matches(&filter->excluded, event->def) ||
 		 (filter->events.count && !pattern_list_matches(&filter->events, event->def)));
-	entry->plain = !trouble && !entry->hidden && !(entry->symbols && trace->resolve) &&
-		       !filter->by_task && !filter->self && !filter->from &&
-		       filter->to == UINT64_MAX;
+	entry->plain = !trouble && !entry->lost_samples && !entry->hidden &&
+		       !(entry->symbols && trace->resolve) && !filter->by_task && !filter->self &&
+		       !filter->from && filter->to == UINT64_MAX;
 }
 
 static void classify_all(struct trace *trace)
@@ -274,6 +278,8 @@ static bool passes_tasks(struct trace *trace, const struct trace_record *record)
 	const struct trace_task *task = record->task, *other = task;
 	uint32_t self = trace->filter.self;
 
+	if (record->id == ETAP_EV_IPC_LOST)
+		return true;
 	/* Both payloads start with the other thread's key. */
 	if (record->id == ETAP_EV_SCHED_SWITCH || record->id == ETAP_EV_SCHED_WAKING)
 		other = trace_task(trace, *(const uint32_t *)record->data, record->time);
@@ -290,23 +296,38 @@ static bool passes_tasks(struct trace *trace, const struct trace_record *record)
 /* A gap counts if any of it lies in the stretch of time that is wanted. */
 static bool screen_loss(struct trace *trace, struct trace_record *record)
 {
-	const struct etap_ev_lost *lost = record->data;
+	struct trace_ev_missed loss;
 
-	if (record->size < sizeof(*lost)) {
+	if (!trace_record_loss(record, &loss)) {
 		trace->counts.malformed++;
 		return false;
 	}
 	if (record->time > trace->filter.to ||
-	    (record->time < trace->filter.from && lost->until < trace->filter.from))
+	    (record->time < trace->filter.from && loss.until < trace->filter.from))
 		return false;
 	if (record->time < trace->filter.from)
 		record->time = trace->filter.from;
 	if (record->time < trace->latest)
 		record->time = trace->latest;
 	trace->latest = record->time;
-	if (__builtin_add_overflow(trace->counts.lost, lost->count, &trace->counts.lost))
+	if (loss.kind != LOSS_RECORDS)
+		trace_losses_add(&trace->missed, loss.kind, loss.count);
+	else if (__builtin_add_overflow(trace->counts.lost, loss.count, &trace->counts.lost))
 		trace->counts.lost = UINT64_MAX;
 	return true;
+}
+
+/* These losses concern every process, though their records are made by one. */
+static void count_trouble(struct trace *trace, const struct event_entry *entry)
+{
+	const struct trace_record *record = &trace->record;
+	struct trace_ev_missed loss;
+
+	if (entry->lost_samples)
+		trace_losses_add(&trace->missed, LOSS_SAMPLES,
+				 trace_field_u64(record, entry->lost_samples));
+	else if (trace_record_loss(record, &loss))
+		trace_losses_add(&trace->missed, loss.kind, loss.count);
 }
 
 bool trace_screen(struct trace *trace, const struct event_entry *entry)
@@ -315,8 +336,10 @@ bool trace_screen(struct trace *trace, const struct event_entry *entry)
 	struct trace_record *record = &trace->record;
 	bool late = record->time < trace->latest;
 
-	if (record->id == ETAP_EV_LOST)
+	if (record->id == ETAP_EV_LOST || record->id == TRACE_EV_MISSED)
 		return screen_loss(trace, record);
+	if (record->time >= filter->from && record->time <= filter->to)
+		count_trouble(trace, entry);
 	if (!late)
 		trace->latest = record->time;
 	if (entry->hidden || record->time < filter->from || record->time > filter->to ||

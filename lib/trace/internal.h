@@ -3,6 +3,7 @@
 #ifndef ETAP_TRACE_INTERNAL_H
 #define ETAP_TRACE_INTERNAL_H
 
+#include "trace/loss.h"
 #include "trace/names.h"
 #include "trace/trace.h"
 
@@ -18,6 +19,7 @@ struct event_entry {
 	struct trace_event event;
 	bool plain; /* its records need no look from trace_screen() */
 	bool hidden; /* by the filter, or as somebody else's */
+	const struct trace_field *lost_samples; /* of a sample: how many were lost before it */
 	bool symbols; /* has fields that hold kernel addresses */
 	struct trace_field fields[];
 };
@@ -47,6 +49,7 @@ struct trace {
 	struct trace_record record;
 	uint64_t latest;
 	struct trace_counts counts;
+	struct trace_losses missed; /* those that counts has no member for */
 	struct file_source *file;
 	struct live_source *live;
 

@@ -6,7 +6,7 @@
 #ifndef ETAP_ANALYSIS_SCOPE_H
 #define ETAP_ANALYSIS_SCOPE_H
 
-#include "trace/trace.h"
+#include "trace/loss.h"
 
 struct scope {
 	uint64_t from, to; /* both included */
@@ -30,10 +30,11 @@ static inline bool scope_has_time(const struct scope *scope, uint64_t time)
 /* A loss concerns every process, from its start to its end. */
 static inline bool scope_has(struct scope *scope, const struct trace_record *record)
 {
-	if (record->id == ETAP_EV_LOST)
+	struct trace_ev_missed loss;
+
+	if (trace_record_loss(record, &loss))
 		return record->time <= scope->to &&
-		       (record->time >= scope->from ||
-			((const struct etap_ev_lost *)record->data)->until >= scope->from);
+		       (record->time >= scope->from || loss.until >= scope->from);
 	return scope_has_time(scope, record->time) && scope_has_task(scope, record->task);
 }
 

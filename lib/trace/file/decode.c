@@ -138,6 +138,8 @@ int file_next_record(struct trace *trace)
 
 		if (TRACE_UNLIKELY(decoder->at[COLUMN_TIME_LOW] == decoder->end[COLUMN_TIME_LOW])) {
 			result = file_next_frame(trace);
+			if (result >= 0 && trace->file->gap.pending && file_next_gap(trace))
+				return TRACE_RECORD;
 			if (result <= 0)
 				return result;
 			continue;
@@ -147,6 +149,8 @@ int file_next_record(struct trace *trace)
 			return TRACE_RECORD;
 		if (result < 0) {
 			file_reject_section(trace);
+			file_note_gap(trace,
+				      decoder->end[COLUMN_TIME_LOW] - decoder->at[COLUMN_TIME_LOW]);
 			decoder->at[COLUMN_TIME_LOW] = decoder->end[COLUMN_TIME_LOW];
 		}
 	}

@@ -2,6 +2,8 @@
 /* The rare steps of packing records: new frames, new contexts and long payloads. */
 #include "trace/file/encode.h"
 
+#include "trace/loss.h"
+
 _Static_assert(ENCODER_SLOTS == 1 << (64 - 51), "encode() takes the hash's top bits");
 _Static_assert(sizeof(struct encoder) - offsetof(struct encoder, new_contexts) <
 		       SECTION_MAX_SIZE - (SECTION_MAX_SIZE >> 6),
@@ -53,7 +55,7 @@ struct encoder_context *encoder_new_context(struct encoder *encoder, struct enco
 	/* A frame's first record, and its first of any event, come this way. */
 	if (time < encoder->first)
 		encoder->first = time;
-	encoder->has_loss |= stored.event == ETAP_EV_LOST;
+	encoder->has_loss |= stored.event == ETAP_EV_LOST || stored.event == TRACE_EV_MISSED;
 	if (++encoder->nr_contexts == FRAME_MAX_CONTEXTS)
 		encoder->limit = 0;
 	return context;

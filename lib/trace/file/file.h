@@ -29,6 +29,15 @@ struct decoder {
 /* A record's columns are checked after it was decoded, so it may read this far past them. */
 #define DECODER_OVERRUN 256
 
+/* The records that damage has cost, until they are announced by etap.lost. */
+struct file_gap {
+	bool pending;
+	uint64_t count; /* as far as sound headers tell */
+	uint64_t until; /* 0 until a later frame is found */
+	uint32_t cpu; /* the next to announce it for */
+	uint64_t payload[TRACE_SLACK / 8 + 2];
+};
+
 struct file_source {
 	int fd;
 	bool at_eof, closed, ended;
@@ -41,6 +50,7 @@ struct file_source {
 	size_t input_room, body_room;
 	size_t start, filled;
 	struct section_header section;
+	struct file_gap gap;
 	ZSTD_DCtx *zstd;
 	struct decoder decoder;
 };
@@ -49,6 +59,12 @@ struct file_source {
 int file_next_frame(struct trace *trace);
 /* Counts the current section as damaged. */
 void file_reject_section(struct trace *trace);
+/* Notes that records are missing here: @count of them, or 0 if that is unknown. */
+void file_note_gap(struct trace *trace, uint32_t count);
+/* Makes the pending gap the current record, once for each CPU. Returns false when that is done. */
+bool file_next_gap(struct trace *trace);
+/* For a gap that was found while the file was opened. */
+void file_start_with_gap(struct trace *trace);
 
 /* Returns false if the frame's sizes make no sense. */
 bool decoder_start(struct decoder *decoder, const uint8_t *body, size_t size);

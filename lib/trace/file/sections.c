@@ -112,6 +112,7 @@ static int next_section(struct trace *trace, const uint8_t **stored)
 		sync = file->closed ? NULL : memchr(start + 1, SECTION_SYNC[0], size - 1);
 		advance(trace, sync ? (size_t)(sync - start) : size);
 		file_reject_section(trace);
+		file_note_gap(trace, 0);
 	}
 	if (result > 0)
 		result = need(file, sizeof(*section) + section->stored_size);
@@ -225,8 +226,12 @@ static bool read_section(struct trace *trace)
 
 static bool is_wanted(struct trace *trace, const struct section_header *section)
 {
+	struct file_gap *gap = &trace->file->gap;
+
 	if (section->type != SECTION_RECORDS)
 		return section->type >= SECTION_META && section->type <= SECTION_END;
+	if (!gap->until && section->first <= INT64_MAX)
+		gap->until = section->first;
 	if (section->last <= INT64_MAX && section->last > trace->meta.end)
 		trace->meta.end = section->last;
 	if (section->first <= trace->filter.to &&
@@ -277,6 +282,8 @@ static int take_section(struct trace *trace, const uint8_t *stored)
 		return -E2BIG;
 	if (!sound)
 		file_reject_section(trace);
+	if (!sound && section->type == SECTION_RECORDS)
+		file_note_gap(trace, section->count);
 	if (!sound || section->type != SECTION_RECORDS)
 		return 0;
 	trace_settle_names(trace);
@@ -356,6 +363,8 @@ int trace_open_fd(struct trace **result, int fd)
 		trace_close(trace);
 		return error;
 	}
+	if (file->gap.pending)
+		file_start_with_gap(trace);
 	*result = trace;
 	return 0;
 }

@@ -49,6 +49,6 @@ equal([text.split()[-1] for text in details("fork", client)], [f"({server})"])
 low, high = (f"spy-scene ({inversion}) thread {truth[name]}" for name in ("low", "high"))
 equal([line[1:3] + line[5:] for line in lines if line[4] == inversion and "inherited" in line[5] and low in line[5]][:2],
       [("BOOST", truth["high"], f"{low}: real-time 10 -> real-time 30, inherited from {high}"),
-       ("unboost", truth["low"], f"{low}: real-time 30 -> real-time 10, no longer inherited")])
+       ("unboost", truth["low"], f"{low}: real-time 30 -> real-time 10, no longer inherited (UNBOOST)")])
 equal(len(details("thread-create", inversion)), 3)
 equal(len(details("thread-exit", inversion)), 3)

@@ -318,6 +318,14 @@ struct spy *spy_new(struct trace *trace, const struct spy_options *options)
 	return spy;
 }
 
+static void on_loss(struct spy *spy, const struct trace_record *record)
+{
+	struct trace_ev_missed loss;
+
+	if (trace_record_loss(record, &loss) && loss.count)
+		add_line(spy, record, SPY_LOST)->lost = loss;
+}
+
 void spy_feed(struct spy *spy, const struct trace_record *record)
 {
 	const struct etap_ev_importance *importance = record->data;
@@ -360,7 +368,11 @@ void spy_feed(struct spy *spy, const struct trace_record *record)
 		break;
 	case ETAP_EV_LOST:
 		messages_lose(&spy->messages, record);
-		add_line(spy, record, SPY_LOST)->lost = *(const struct etap_ev_lost *)record->data;
+		on_loss(spy, record);
+		break;
+	case ETAP_EV_IPC_LOST:
+	case TRACE_EV_MISSED:
+		on_loss(spy, record);
 		break;
 	}
 	spy->records++;

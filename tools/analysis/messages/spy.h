@@ -64,7 +64,7 @@ struct spy_line {
 			int16_t old_prio, prio; /* in impdelv: the receiver's and the donor's */
 			bool inherited;
 		} boost;
-		struct etap_ev_lost lost;
+		struct trace_ev_missed lost;
 		struct etap_ev_exit exit;
 		uint32_t adopt_flags;
 		uint32_t count; /* of importance; for background, 0 or 1 */

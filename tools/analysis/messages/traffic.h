@@ -32,6 +32,7 @@ struct traffic {
 	struct traffic_pair *pairs; /* after traffic_sort(), most messages first */
 	size_t count, capacity;
 	uint64_t lost; /* records */
+	struct trace_losses losses; /* of every kind; for the caller to fill in */
 
 	struct scope *scope;
 	struct messages messages;

@@ -8,7 +8,7 @@
 #include <etap/control.h>
 
 #include "util/options.h"
-#include "util/out.h"
+#include "util/losses.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "util/json.h"
@@ -188,6 +188,7 @@ static void describe_origin(struct sheet *sheet, const struct trace *trace)
 static void describe_counts(struct sheet *sheet, const struct trace *trace)
 {
 	const struct trace_counts *counts = trace_counts(trace);
+	const struct trace_losses losses = trace_losses(trace);
 	uint64_t bytes, total;
 
 	trace_progress(trace, &bytes, &total);
@@ -197,10 +198,14 @@ static void describe_counts(struct sheet *sheet, const struct trace *trace)
 	fact(sheet, "late", "?late", counts->late, UNIT_COUNT);
 	fact(sheet, "corrupt", "?corrupt batches", counts->corrupt, UNIT_COUNT);
 	fact(sheet, "malformed", "?malformed records", counts->malformed, UNIT_COUNT);
-	fact(sheet, "lost_names", "?lost names", counts->lost_names, UNIT_COUNT);
+	fact(sheet, "lost_names", "?lost names", losses.count[LOSS_NAMES], UNIT_COUNT);
 	fact(sheet, "damaged_bytes", "?damaged", counts->damaged_bytes, UNIT_BYTES);
 	fact(sheet, "cut", "?cut short", counts->cut, UNIT_BOOL);
 	fact(sheet, "cut_at", "?  at byte", counts->cut_at, UNIT_COUNT);
+	if (sheet->json)
+		json_losses(&sheet->writer, &losses);
+	else if (trace_losses_any(&losses))
+		text_fact(sheet, NULL, "missing in all", LOSSES(&losses));
 }
 
 static void describe_events_json(struct sheet *sheet, const struct trace *trace,

@@ -7,6 +7,7 @@
 
 #include "util/cli.h"
 #include "util/outfile.h"
+#include "trace/loss.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "prof.h"
@@ -159,6 +160,7 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 		if (sample_is(record))
 			sample_add(&reader, source.trace, record, &selection->filter);
 	sample_reader_free(&reader);
+	profile->lost = trace_losses(source.trace).count[LOSS_SAMPLES];
 	sampled = trace_event_named(source.trace, SAMPLE_EVENT);
 	status = source_close(&source);
 	if (!status && !sampled)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Exports a recording as a CTF 1.8 folder, and writes its metadata. */
 #include "export/ctf/ctf.h"
+#include "util/losses.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -55,6 +56,7 @@ static void declare_origin(struct out *out, struct trace *trace)
 {
 	const struct trace_meta *meta = trace_meta(trace);
 	int64_t offset = (int64_t)((uint64_t)trace_wall_time(trace, meta->start) - meta->start);
+	const struct trace_losses losses = trace_losses(trace);
 	int64_t second = NS_PER_S, rest = (offset % second + second) % second;
 
 	out_str(out, "env {\n"
@@ -68,6 +70,7 @@ static void declare_origin(struct out *out, struct trace *trace)
 	declare_text(out, "hostname", meta->host);
 	declare_text(out, "boot_id", meta->boot_id);
 	declare_text(out, "kernel_release", meta->kernel);
+	declare_text(out, "etap_losses", LOSSES(&losses));
 	out_printf(out,
 		   "};\n\nclock {\n\tname = monotonic;\n\tfreq = 1000000000;\n"
 		   "\toffset_s = %" PRId64 ";\n\toffset = %" PRId64 ";\n\tabsolute = true;\n};\n\n",

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Exports a recording as a Perfetto trace: says where it is from, and hands records to the parts. */
 #include "export/perfetto/perfetto.h"
+#include "util/losses.h"
 
 #include <stdlib.h>
 #include <sys/param.h>
@@ -46,6 +47,7 @@ static void write_system(struct perfetto *perfetto, const struct trace_meta *met
 static void write_origin(struct perfetto *perfetto, uint64_t time)
 {
 	const struct trace_counts *counts = trace_counts(perfetto->trace);
+	const struct trace_losses losses = trace_losses(perfetto->trace);
 	const struct trace_meta *meta = trace_meta(perfetto->trace);
 	uint64_t track = track_named(perfetto, track_uuid(TRACK_OF_RECORDING, 0), 0, "Recording");
 
@@ -53,12 +55,12 @@ static void write_origin(struct perfetto *perfetto, uint64_t time)
 	arg_text(perfetto, "host", meta->host);
 	arg_text(perfetto, "boot_id", meta->boot_id);
 	arg_text(perfetto, "kernel", meta->kernel);
-	arg_text(perfetto, "command", meta->command);
 	arg_text(perfetto, "etap_version", meta->version);
 	arg_number(perfetto, "wall_time_ns", ARG_INT, trace_wall_time(perfetto->trace, time));
 	arg_number(perfetto, "lost_records", ARG_UINT, counts->lost);
 	arg_number(perfetto, "damaged_bytes", ARG_UINT, counts->damaged_bytes);
 	arg_number(perfetto, "cut_short", ARG_BOOL, counts->cut);
+	arg_text(perfetto, "losses", LOSSES(&losses));
 	event_end(perfetto);
 }
 

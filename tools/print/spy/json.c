@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Prints spy's lines as JSON. Every row has every key; what does not apply is null. */
 #include "print/spy/print.h"
+#include "util/losses.h"
 
 static void voucher(struct json *json, const char *key, bool known, uint64_t value)
 {
@@ -46,6 +47,16 @@ static void priority_keys(struct json *json, const struct spy_line *line)
 			 line->type == SPY_IMPORTANCE || line->type == SPY_BACKGROUND, line->count);
 }
 
+static void print_losses(struct json *json, const struct spy_line *line)
+{
+	struct trace_losses losses = { 0 };
+
+	if (line->type == SPY_LOST)
+		trace_losses_add(&losses, line->lost.kind, line->lost.count);
+	json_u64(json, "lost", losses.count[LOSS_RECORDS]);
+	json_losses(json, &losses);
+}
+
 void spy_print_json(void *context, const struct spy_line *line)
 {
 	struct json *const json =
@@ -72,7 +83,7 @@ void spy_print_json(void *context, const struct spy_line *line)
 	json_u64_or_null(json, "status", exit && !signal, line->exit.status);
 	json_u64_or_null(json, "signal", signal, signal);
 	json_text_n(json, "text", line->text, line->text_size);
-	json_u64(json, "lost", line->type == SPY_LOST ? line->lost.count : 0);
+	print_losses(json, line);
 	json_end_object(json);
 	json_end_line(json);
 }

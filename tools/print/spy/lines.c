@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "print/spy/print.h"
+#include "util/losses.h"
 
 /* Each width includes the blank before the column. */
 enum {
@@ -152,6 +153,20 @@ static void print_boost(struct out *out, const struct spy_line *line)
 		out_str(out,
 			line->type == SPY_BOOST ? ", inherited from ???" : ", no longer inherited");
 	}
+	/* So that one search for BOOST finds both ends. */
+	if (line->type == SPY_UNBOOST)
+		out_str(out, " (UNBOOST)");
+}
+
+static void print_loss(struct out *out, const struct spy_line *line)
+{
+	struct trace_losses losses = { 0 };
+
+	trace_losses_add(&losses, line->lost.kind, line->lost.count);
+	out_str(out, LOSSES(&losses));
+	if (line->lost.kind == LOSS_RECORDS)
+		out_printf(out, " on CPU %u over %s", line->cpu,
+			   DURATION(MAX(line->lost.until, line->time) - line->time));
 }
 
 static void print_impdelv(const struct spy_printer *printer, const struct spy_line *line)
@@ -232,8 +247,7 @@ static void print_detail(const struct spy_printer *printer, const struct spy_lin
 		print_exit(out, line);
 		break;
 	case SPY_LOST:
-		out_printf(out, "%s records lost on CPU %u over %s", COUNT(line->lost.count),
-			   line->cpu, DURATION(MAX(line->lost.until, line->time) - line->time));
+		print_loss(out, line);
 		break;
 	}
 }

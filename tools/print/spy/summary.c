@@ -7,6 +7,7 @@
 
 #include "util/xtable.h"
 #include "print/spy/print.h"
+#include "util/losses.h"
 
 static const struct {
 	const char *key;
@@ -39,9 +40,8 @@ void traffic_print_table(struct out *out, const struct traffic *traffic)
 		}
 		out_char(out, '\n');
 	}
-	if (traffic->lost)
-		out_printf(out, "%s records were lost: the counts are lower bounds\n",
-			   COUNT(traffic->lost));
+	if (trace_losses_any(&traffic->losses))
+		out_printf(out, "%s: the counts are lower bounds\n", LOSSES(&traffic->losses));
 }
 
 /* A guessed end is the same node as a sure one; it is the edge that is dashed. */
@@ -70,9 +70,9 @@ void traffic_print_dot(struct out *out, const struct traffic *traffic)
 		     "\trankdir=LR;\n"
 		     "\tnode [shape=box, style=rounded, fontname=\"sans-serif\"];\n"
 		     "\tedge [fontname=\"sans-serif\", fontsize=10];\n");
-	if (traffic->lost)
-		out_printf(out, "\tlabel=\"%s records were lost: the counts are lower bounds\";\n",
-			   COUNT(traffic->lost));
+	if (trace_losses_any(&traffic->losses))
+		out_printf(out, "\tlabel=\"%s: the counts are lower bounds\";\n",
+			   LOSSES(&traffic->losses));
 	for (size_t n = 0; n < traffic->count; n++) {
 		const struct traffic_pair *pair = &traffic->pairs[n];
 		uint32_t from = dot_node(out, &nodes, &pair->key, pair->key.from);
@@ -117,6 +117,7 @@ void traffic_print_json(struct out *out, const struct traffic *traffic)
 							      percentiles[i].percent));
 		}
 		json_u64(json, "lost", traffic->lost);
+		json_losses(json, &traffic->losses);
 		json_end_object(json);
 		json_end_line(json);
 	}

@@ -32,7 +32,10 @@ static int drain(void *context, struct trace *trace)
 	if (!(trace->live->flags & TRACE_LIVE_SNAPSHOT))
 		error = etap_reader_refresh(module->reader, &module->flush);
 	merge_retime(&trace->live->merge);
-	return error ?: read_tables(module) ?: module_borrow_all(module);
+	return error				  ?:
+		       read_tables(module)	  ?:
+		       module_read_losses(module) ?:
+						    module_borrow_all(module);
 }
 
 static int refill(void *context, struct trace *trace)
@@ -95,15 +98,6 @@ static bool symbol(void *context, uint64_t address, char *text, size_t size)
 	return true;
 }
 
-static void finish(void *context, struct trace *trace)
-{
-	const struct module_producer *module = context;
-	struct etap_ioc_info info = { .size = sizeof(info) };
-
-	if (!etap_control_info(module->control, &info))
-		trace->counts.lost_names += info.lost_names - module->lost_names;
-}
-
 static void close_module(void *context)
 {
 	struct module_producer *module = context;
@@ -119,7 +113,6 @@ static void close_module(void *context)
 static int open_reader(struct module_producer *module)
 {
 	struct live_source *live = module->live;
-	struct etap_ioc_info info = { .size = sizeof(info) };
 	struct etap_reader_options options = {
 		.size = sizeof(options),
 		.flags = live->flags & TRACE_LIVE_OLDEST ? ETAP_READER_OLDEST : 0,
@@ -128,17 +121,17 @@ static int open_reader(struct module_producer *module)
 	int error = etap_reader_open(&module->reader, module->control, &options);
 
 	module->flush.size = sizeof(module->flush);
-	error = error ?: etap_control_info(module->control, &info);
 	error = error ?: etap_reader_refresh(module->reader, &module->flush);
 	if (error)
 		return error;
 	live->merge.timeline = etap_reader_timeline(module->reader);
-	module->lost_names = info.lost_names;
 	module->module_changes = module->flush.module_changes;
 	module->trace->resolve = live_resolve;
 	if (live->flags & TRACE_LIVE_OLDEST)
 		module_read_wall_history(module);
-	return read_tables(module) ?: module_survey(module);
+	error = read_tables(module);
+	module_start_losses(module);
+	return error ?: module_survey(module);
 }
 
 int module_producer_add(struct trace *trace)
@@ -152,7 +145,6 @@ int module_producer_add(struct trace *trace)
 		.enable = enable,
 		.update_names = update_names,
 		.symbol = symbol,
-		.finish = finish,
 		.close = close_module,
 	};
 	int error = module ? etap_control_open(&module->control) : -ENOMEM;

@@ -24,7 +24,8 @@ struct module_producer {
 	unsigned int rows; /* of the event table that were read */
 	char *names; /* entries that are later than the latest clock pair, then room for more */
 	size_t names_used, names_size;
-	uint64_t lost_names; /* the kernel's count at the start */
+	struct trace_losses counters; /* the module's own, as they stood at counted_at */
+	uint64_t counted_at;
 	uint64_t module_changes;
 };
 
@@ -35,6 +36,10 @@ int module_borrow_all(struct module_producer *module);
 int module_survey(struct module_producer *module);
 /* Copies blocks into the merge, oldest first. Returns 1 if the window was full before the end. */
 int module_copy_blocks(struct module_producer *module);
+
+/* losses.c */
+void module_start_losses(struct module_producer *module);
+int module_read_losses(struct module_producer *module);
 
 /* tables.c: each brings the trace up to date with the kernel, as of the latest flush. */
 int module_read_events(struct module_producer *module);
