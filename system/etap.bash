@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
-# Bash completion for ETAP's programs. Commands and options are read from --help.
+# Bash completion for ETAP's programs. Commands are read from --help, and options from --list-options.
 
 # Offers the lines of standard input. Apps choose event names, so none goes through compgen's expansion.
 _etap_offer() {
@@ -8,6 +8,27 @@ _etap_offer() {
 	while IFS= read -r word; do
 		[[ $word != "$current"* || ! $word =~ ^[[:alnum:]_.-]+$ ]] || COMPREPLY+=("$word")
 	done
+}
+
+# Offers the values that suit the option before the cursor. Fails if that word is no option with a value.
+_etap_value() {
+	local name letter value
+	while IFS=$'\t' read -r name _ letter value; do
+		[[ ($previous == "$name" || $previous == "$letter") && $value == [^[]* ]] || continue
+		case $value in
+		PID) _etap_offer < <(cd /proc && printf '%s\n' [0-9]*) ;;
+		TID) _etap_offer < <(printf '%s\n' /proc/[0-9]*/task/* | sed 's|.*/||') ;;
+		NAME) _etap_offer < <(sort -u /proc/[0-9]*/comm 2>/dev/null) ;;
+		PATTERN) _etap_events ;;
+		*'|'*) _etap_offer < <(tr '|' '\n' <<<"$value") ;;
+		esac
+		return 0
+	done < <("${command[@]}" --list-options 2>/dev/null)
+	return 1
+}
+
+_etap_events() {
+	_etap_offer < <("${command[0]%etap*}etap" list 2>/dev/null | awk '$1 ~ /\./ { print $1 }')
 }
 
 _etap() {
@@ -31,13 +52,9 @@ _etap() {
 		;;
 	esac
 	if [[ $current == -* ]]; then
-		_etap_offer < <("${command[@]}" --help 2>/dev/null | grep -E '^ +-' | grep -oE -- '--[a-z][a-z0-9-]*' | sort -u)
-	elif [[ $previous == -p || $previous == --pid ]]; then
-		_etap_offer < <(cd /proc && printf '%s\n' [0-9]*)
-	elif [[ $previous == --format && ${command[1]-} == export ]]; then
-		_etap_offer < <(printf '%s\n' perfetto ctf otlp)
-	elif [[ $previous == -e || $previous == --event || ${command[1]-} =~ ^(enable|disable|list)$ ]]; then
-		_etap_offer < <("${command[0]%etap*}etap" list 2>/dev/null | awk '$1 ~ /\./ { print $1 }')
+		_etap_offer < <("${command[@]}" --list-options 2>/dev/null | cut -f2 | sort -u)
+	elif ! _etap_value && [[ ${command[1]-} =~ ^(enable|disable|list)$ ]]; then
+		_etap_events
 	fi
 }
 

@@ -102,7 +102,7 @@ void trace_meta_each(const struct trace_meta *meta,
 	}
 }
 
-/* Both files end in one byte that is no part of the text, and cmdline has NULs between words. */
+/* The file holds one line. */
 static void set_from_file(struct trace_meta *meta, const char *key, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -115,10 +115,6 @@ static void set_from_file(struct trace_meta *meta, const char *key, const char *
 	close(fd);
 	if (size <= 0)
 		return;
-	for (ssize_t i = 0; i < size; i++) {
-		if (!text[i])
-			text[i] = ' ';
-	}
 	text[size - 1] = '\0';
 	trace_meta_set(meta, key, text);
 }
@@ -134,5 +130,4 @@ void trace_meta_describe_host(struct trace_meta *meta)
 	}
 	trace_meta_set(meta, "version", ETAP_VERSION);
 	set_from_file(meta, "boot_id", "/proc/sys/kernel/random/boot_id");
-	set_from_file(meta, "command", "/proc/self/cmdline");
 }

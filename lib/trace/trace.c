@@ -46,8 +46,9 @@ const struct trace_meta *trace_meta(const struct trace *trace)
 	return &trace->meta;
 }
 
-void trace_set_command_pid(struct trace *trace, uint32_t pid)
+void trace_set_command(struct trace *trace, const char *words, uint32_t pid)
 {
+	trace_meta_set(&trace->meta, "command", words);
 	trace->meta.command_pid = pid;
 }
 

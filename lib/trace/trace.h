@@ -115,7 +115,7 @@ int trace_each_name(struct trace *trace, int (*visit)(void *context, const struc
 struct trace_meta {
 	const char *host, *boot_id, *kernel, *machine;
 	const char *version; /* of the ETAP that recorded */
-	const char *command; /* the recorder's command line */
+	const char *command; /* what recorded: see trace_set_command(). Never export it. */
 	uint32_t cpus;
 	bool live;
 	bool partial; /* the recorder kept to some processes */
@@ -125,10 +125,15 @@ struct trace_meta {
 	uint64_t command_pid; /* of the COMMAND that was run, or 0 */
 };
 const struct trace_meta *trace_meta(const struct trace *trace);
-void trace_set_command_pid(struct trace *trace, uint32_t pid);
+/*
+ * @words name the tool and the program that it ran, whose process is @pid. Arguments may hold
+ * secrets, so give none. Older recordings have them here.
+ */
+void trace_set_command(struct trace *trace, const char *words, uint32_t pid);
 /* Nanoseconds since 1970, by the wall clock as it stood at @time. */
 int64_t trace_wall_time(const struct trace *trace, uint64_t time);
 
+/* trace_losses() of loss.h gives all that is missing. */
 struct trace_counts {
 	uint64_t read; /* records delivered, but for etap.lost */
 	uint64_t filtered; /* read and left out */

@@ -22,6 +22,8 @@ int trace_writer_catch_up(struct trace_writer *writer);
 /* Writes out what is pending, so that it survives a kill. */
 int trace_writer_flush(struct trace_writer *writer);
 uint64_t trace_writer_bytes(const struct trace_writer *writer);
+/* A section that would take the file past @bytes is not written, and gives -EOVERFLOW. */
+void trace_writer_limit(struct trace_writer *writer, uint64_t bytes);
 /* Says that the file holds only this stretch of the source. Call it before the first record. */
 void trace_writer_window(struct trace_writer *writer, uint64_t start, uint64_t end);
 /* Ends the file and frees the writer. */

@@ -38,7 +38,7 @@ struct trace_writer {
 	bool owns_source; /* an empty trace that holds what the caller defines */
 	bool started;
 	uint64_t start, end; /* of the window, if one was given */
-	uint64_t bytes, repeat_at;
+	uint64_t bytes, limit, repeat_at;
 	unsigned int events_seen, event_changes;
 	bool written[TRACE_EVENT_IDS];
 	uint32_t cpus;
@@ -51,6 +51,8 @@ struct trace_writer {
 
 static void write_all(struct trace_writer *writer, const void *data, size_t size)
 {
+	if (writer->bytes + size > writer->limit)
+		writer->error = writer->error ?: -EOVERFLOW;
 	while (size && !writer->error) {
 		ssize_t done = write(writer->fd, data, size);
 
@@ -322,6 +324,7 @@ int trace_writer_open(struct trace_writer **result, int fd, struct trace *source
 	if (!writer)
 		return -ENOMEM;
 	writer->fd = fd;
+	writer->limit = UINT64_MAX;
 	writer->owns_source = !source;
 	writer->source = source ?: trace_new();
 	writer->zstd = ZSTD_createCCtx();
@@ -358,6 +361,11 @@ int trace_writer_close(struct trace_writer *writer)
 uint64_t trace_writer_bytes(const struct trace_writer *writer)
 {
 	return writer->bytes;
+}
+
+void trace_writer_limit(struct trace_writer *writer, uint64_t bytes)
+{
+	writer->limit = bytes;
 }
 
 void trace_writer_window(struct trace_writer *writer, uint64_t start, uint64_t end)

@@ -72,7 +72,7 @@ etap info >dump
 has dump 'buffer per CPU +4\.00 MiB'
 
 mkdir small
-mount -t tmpfs -o size=24k none small
+mount -t tmpfs -o size=64k none small
 etap record -e user -o small/full.etap --ready ready2 2>stderr &
 wait_for test -s ready2
 stream-flood 1 10
@@ -82,8 +82,9 @@ kill $! 2>/dev/null || true
 status=0
 wait $! || status=$?
 equal $status 1 "the status on a full disk"
-has stderr 'No space left on device; recording stopped'
+has stderr 'is nearly full; recording stopped'
 exits 0 etap info small/full.etap
 has stdout '^records +[1-9]'
 has stderr 'cut short'
+between 28 "$(df -k --output=avail small | tail -1)" 64 'KiB left free'
 umount small

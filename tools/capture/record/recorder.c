@@ -2,15 +2,14 @@
 /* Starts a capture with all its sources, and copies its records to a file. */
 #include "capture/record/recorder.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/cli.h"
+#include "util/losses.h"
 #include "util/out.h"
 #include "util/parse.h"
 #include "capture/child/preload.h"
@@ -18,16 +17,13 @@
 #include "capture/record/extras.h"
 #include "trace/writer.h"
 
-/* With a round of reading every quarter second, a kill loses at most about a second. */
-#define FLUSH_INTERVAL (700 * NS_PER_MS)
-
 void recorder_init(struct recorder *recorder)
 {
 	*recorder = (struct recorder){
 		.source = { .live = TRACE_LIVE_PIN | TRACE_LIVE_BATCH,
 			    .defaults = source_default_patterns,
 			    .quiet = true },
-		.target.fd = -1,
+		.ready_fifo = -1,
 	};
 }
 
@@ -49,11 +45,26 @@ static void output_to_stderr(void *context)
 	dup2(STDERR_FILENO, STDOUT_FILENO);
 }
 
+static int check_ready(struct recorder *recorder)
+{
+	const char *output = recorder->output ?: SOURCE_DEFAULT_FILE;
+	struct stat status;
+
+	if (!strcmp(recorder->ready, output) || outfile_same(recorder->ready, output))
+		return cli_error("--ready names the recording itself; give it a file of its own");
+	/* Opened now, it gives its reader an end of file if the capture fails to start. */
+	if (!stat(recorder->ready, &status) && S_ISFIFO(status.st_mode))
+		recorder->ready_fifo = open(recorder->ready, O_WRONLY | O_CLOEXEC);
+	return outfile_check(recorder->ready);
+}
+
 static int prepare_sources(struct recorder *recorder)
 {
 	struct source *source = &recorder->source;
 	int status = 0;
 
+	if (recorder->ready && check_ready(recorder))
+		return 1;
 	if (recorder->output && !strcmp(recorder->output, "-"))
 		source->in_child = output_to_stderr;
 	for (size_t i = 0; i < recorder->nr_uses && !status; i++) {
@@ -97,7 +108,10 @@ static int announce(struct recorder *recorder)
 		cli_note("recording to %s while %s runs", recorder->target.name,
 			 source->command[0]);
 	if (recorder->ready) {
-		int fd = open(recorder->ready, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+		int fd = recorder->ready_fifo >= 0 ?
+				 recorder->ready_fifo :
+				 open(recorder->ready, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
+				      0666);
 
 		if (fd < 0 || dprintf(fd, "%d\n", getpid()) < 0 || close(fd))
 			return cli_error("cannot write %s: %m", recorder->ready);
@@ -118,11 +132,11 @@ static int start_sources(struct recorder *recorder)
 	return status;
 }
 
-static int copy_records(struct recorder *recorder, struct trace_writer *writer)
+static void copy_records(struct recorder *recorder)
 {
+	struct trace_writer *writer = recorder->target.writer;
 	struct source *source = &recorder->source;
 	const struct trace_record *record;
-	uint64_t flushed = 0;
 	int step, error = 0;
 
 	/* A command has the terminal to itself. */
@@ -135,64 +149,42 @@ static int copy_records(struct recorder *recorder, struct trace_writer *writer)
 			continue;
 		}
 		progress_update(trace_counts(source->trace)->read);
-		if (record->time - flushed >= FLUSH_INTERVAL) {
-			flushed = record->time;
-			error = trace_writer_flush(writer);
-		}
+		error = target_idle(&recorder->target, record->time);
 	}
 	progress_end();
-	return error;
 }
 
-static int explain_write(const struct recorder *recorder, int error, uint64_t written)
-{
-	errno = -error;
-	if (!written)
-		return cli_error("cannot write %s: %m", recorder->target.name);
-	return cli_error("cannot write %s: %m; recording stopped, and its first %s can be read",
-			 recorder->target.name, BYTESIZE(written));
-}
-
-static int write_recording(struct recorder *recorder, uint64_t *bytes)
+static int write_recording(struct recorder *recorder)
 {
 	struct source *source = &recorder->source;
-	struct trace_writer *writer;
-	int status, error;
+	int status = target_start(&recorder->target, source->trace) ?: source_start(source);
 
-	/* The command was forked before, and keeps the signals as they were. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	error = trace_writer_open(&writer, recorder->target.fd, source->trace);
-	if (error)
-		return explain_write(recorder, error, 0);
-	error = trace_writer_flush(writer);
-	status = error ? explain_write(recorder, error, 0) : source_start(source);
-	/* The command is running by now, so a recording under another name is better than none. */
-	if (!status)
-		target_publish(&recorder->target, !recorder->output);
-	status = status ?: announce(recorder);
-	if (!status && !copy_records(recorder, writer))
-		trace_writer_flush(writer);
-	*bytes = trace_writer_bytes(writer);
-	error = trace_writer_close(writer);
-	return status ?: error ? explain_write(recorder, error, *bytes) : 0;
+	if (status)
+		return status;
+	target_publish(&recorder->target);
+	status = announce(recorder);
+	if (status)
+		return status;
+	target_keep(&recorder->target, !recorder->output);
+	copy_records(recorder);
+	return 0;
 }
 
-static void print_summary(const struct recorder *recorder, uint64_t bytes)
+static void print_summary(const struct recorder *recorder)
 {
 	const struct trace_counts *counts = trace_counts(recorder->source.trace);
 	const struct trace_meta *meta = trace_meta(recorder->source.trace);
+	const struct trace_losses losses = trace_losses(recorder->source.trace);
 
-	cli_note("%s records, %s lost, in %s; wrote %s to %s", COUNT(counts->read),
-		 COUNT(counts->lost), DURATION(meta->end - meta->start), BYTESIZE(bytes),
-		 recorder->target.name);
+	cli_note("%s records, %s, in %s; wrote %s to %s", COUNT(counts->read),
+		 LOSSES_BRIEFLY(&losses), DURATION(meta->end - meta->start),
+		 BYTESIZE(recorder->target.bytes), recorder->target.name);
 }
 
 int recorder_run(struct recorder *recorder)
 {
 	struct source *source = &recorder->source;
 	int status = prepare_sources(recorder), error;
-	uint64_t bytes = 0;
 
 	if (!status && recorder->background)
 		go_to_background(recorder);
@@ -205,13 +197,12 @@ int recorder_run(struct recorder *recorder)
 	status = status ?: source_open(source);
 	status = status ?: target_open(&recorder->target, recorder->output ?: SOURCE_DEFAULT_FILE);
 	status = status ?: start_sources(recorder);
-	status = status ?: write_recording(recorder, &bytes);
+	status = status ?: write_recording(recorder);
 	error = target_close(&recorder->target);
-	if (error && !status)
-		status = explain_write(recorder, error, 0);
+	status = status ?: error;
 	if (!status && !recorder->quiet)
-		print_summary(recorder, bytes);
-	recorder->failed = status || source->status;
+		print_summary(recorder);
+	recorder->failed = !recorder->target.kept;
 	free(recorder->uses);
 	error = source_close(source);
 	preload_free(recorder->preload);

@@ -16,12 +16,12 @@ struct recorder {
 	struct source source;
 	const char *output; /* NULL for the default */
 	const char *ready;
-	uint64_t max_size; /* 0 for the default */
+	struct target target; /* its max_size */
 	bool quiet, background;
 
 	/* Private. */
-	struct target target;
 	struct preload *preload;
+	int ready_fifo; /* or -1 */
 	int starter; /* in the background, a pipe to the process that waits for recording to be on */
 	struct extra_use *uses;
 	size_t nr_uses;

@@ -1,81 +1,135 @@
 // SPDX-License-Identifier: MIT
-/* Creates a recording's file beside its final name, and moves it there. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "util/cli.h"
-#include "util/parse.h"
+/* Writes a recording as the capture goes on, within a size that the disk can spare. */
 #include "capture/record/target.h"
 
-/* A recording shows all that the machine did, so it is private: under sudo, to who asked for it. */
-static void give_to_invoker(int fd)
-{
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
-	uint64_t uid, gid;
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
-	if (!geteuid() && user && group && !parse_count(user, &uid) && !parse_count(group, &gid) &&
-	    fchown(fd, uid, gid))
-		cli_warn("the recording stays root's: %m");
+#include "trace/clock.h"
+#include "util/options.h"
+
+/* With a round of reading every quarter second, a kill loses at most about a second. */
+#define FLUSH_INTERVAL (700 * NS_PER_MS)
+/* Several hundred million records: more than an analysis reads in a few minutes. */
+#define DEFAULT_MAX_SIZE (4ULL << 30)
+/* Other programs keep this much of the disk, or half of what was free if that is less. */
+#define DISK_RESERVE (1ULL << 30)
+
+/* UINT64_MAX where the file system gives no sizes. */
+static uint64_t free_space(const struct target *target)
+{
+	struct statvfs disk;
+
+	if (!target->on_disk || fstatvfs(target->file.out.fd, &disk) || !disk.f_blocks)
+		return UINT64_MAX;
+	return (uint64_t)disk.f_bavail * disk.f_frsize;
+}
+
+/* Others write to the disk too, so this is done again and again. */
+static void update_limit(struct target *target)
+{
+	const uint64_t space = free_space(target), written = trace_writer_bytes(target->writer);
+	const uint64_t bound = target->max_size ?: target->on_disk ? DEFAULT_MAX_SIZE : UINT64_MAX;
+	const uint64_t spare = space - MIN(space, target->reserve);
+
+	target->disk_is_limit = space != UINT64_MAX && written + spare < bound;
+	trace_writer_limit(target->writer, target->disk_is_limit ? written + spare : bound);
 }
 
 int target_open(struct target *target, const char *path)
 {
 	struct stat status;
-	bool exists = !stat(path, &status);
 
-	*target = (struct target){ .name = path, .fd = -1 };
-	if (!strcmp(path, "-")) {
-		target->name = "standard output";
-		if (isatty(STDOUT_FILENO))
-			return cli_error("a recording is not text; send it to a file or a pipe");
-		target->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
-	} else if (exists && !S_ISREG(status.st_mode)) {
-		target->fd = open(path, O_WRONLY | O_CLOEXEC);
-	} else if (!exists || !access(path, W_OK)) {
-		target->path = realpath(path, NULL) ?: xstrdup(path);
-		target->temporary = xasprintf("%s.XXXXXX", target->path);
-		target->fd = mkostemp(target->temporary, O_CLOEXEC);
-	}
-	if (target->fd < 0)
-		return cli_error("cannot write %s: %m", target->name);
-	if (target->temporary)
-		give_to_invoker(target->fd);
+	if (outfile_open_recording(&target->file, path))
+		return 1;
+	target->open = true;
+	target->name = target->file.owns_fd ? path : "standard output";
+	if (isatty(target->file.out.fd))
+		return cli_error("a recording is not text; send it to a file or a pipe");
+	target->on_disk = !fstat(target->file.out.fd, &status) && S_ISREG(status.st_mode);
+	target->reserve = MIN(free_space(target) / 2, DISK_RESERVE);
 	return 0;
 }
 
-void target_publish(struct target *target, bool keep_old)
+static int explain(const struct target *target, int error)
 {
-	if (!target->temporary)
-		return;
-	if (keep_old) {
-		char *old = xasprintf("%s.old", target->path);
+	const char *hint = cli_takes(OPT_MAX_SIZE) ? "; --max-size sets another limit" : "";
 
-		if (!rename(target->path, old))
-			cli_note("the recording before is now %s.old", target->name);
-		free(old);
-	}
-	if (rename(target->temporary, target->path))
-		cli_warn("cannot replace %s: %m; the recording goes to %s", target->name,
-			 target->temporary);
-	free(target->temporary);
-	target->temporary = NULL;
+	errno = -error;
+	if (error != -EOVERFLOW && !target->kept)
+		return cli_error("cannot write %s: %m", target->name);
+	if (error != -EOVERFLOW)
+		return cli_error(
+			"cannot write %s: %m; recording stopped, and its first %s can be read",
+			target->name, BYTESIZE(target->bytes));
+	if (!target->kept)
+		return cli_error("cannot write %s: %s", target->name,
+				 target->disk_is_limit ? "its disk is nearly full" :
+							 "even its head is larger than --max-size");
+	if (target->disk_is_limit)
+		return cli_error(
+			"the disk of %s is nearly full; recording stopped, and its first %s can be read",
+			target->name, BYTESIZE(target->bytes));
+	cli_warn("%s has reached its limit of %s; recording stopped%s", target->name,
+		 BYTESIZE(target->max_size ?: DEFAULT_MAX_SIZE), target->max_size ? "" : hint);
+	return !target->max_size;
+}
+
+int target_start(struct target *target, struct trace *trace)
+{
+	int error;
+
+	/* The command was forked before, and keeps the signals as they were. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	error = trace_writer_open(&target->writer, target->file.out.fd, trace);
+	if (error)
+		return explain(target, error);
+	update_limit(target);
+	error = trace_writer_flush(target->writer);
+	return error ? explain(target, error) : 0;
+}
+
+void target_publish(struct target *target)
+{
+	outfile_publish(&target->file);
+}
+
+void target_keep(struct target *target, bool keep_former)
+{
+	outfile_settle(&target->file, keep_former);
+	target->kept = true;
+}
+
+int target_idle(struct target *target, uint64_t time)
+{
+	update_limit(target);
+	if (time - target->flushed_at < FLUSH_INTERVAL)
+		return 0;
+	target->flushed_at = time;
+	return trace_writer_flush(target->writer);
 }
 
 int target_close(struct target *target)
 {
-	int error = 0;
+	int error = 0, status;
 
-	if (target->fd >= 0) {
-		if (target->temporary)
-			unlink(target->temporary);
-		error = close(target->fd) ? -errno : 0;
+	if (!target->open)
+		return 0;
+	if (target->writer) {
+		trace_writer_flush(target->writer);
+		target->bytes = trace_writer_bytes(target->writer);
+		error = trace_writer_close(target->writer);
 	}
-	free(target->temporary);
-	free(target->path);
-	return error;
+	target->writer = NULL;
+	target->open = false;
+	if (!target->kept) {
+		outfile_discard(&target->file);
+		return 0;
+	}
+	status = error ? explain(target, error) : 0;
+	return outfile_commit(&target->file) ?: status;
 }

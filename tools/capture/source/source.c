@@ -13,7 +13,9 @@
 #include "capture/record/recorder.h"
 #include "capture/source/buffers.h"
 #include "util/cli.h"
+#include "util/losses.h"
 #include "util/out.h"
+#include "util/privacy.h"
 #include "util/progress.h"
 
 #define RECORDS_PER_LOOK 4096
@@ -76,6 +78,7 @@ static int open_file(struct source *source)
 	error = trace_open_file(&source->trace, source->file);
 	if (error)
 		return source_explain_file(source->file, error);
+	privacy_note_input(source->file);
 	trace_progress(source->trace, &done, &total);
 	progress_start("reading", total);
 	return 0;
@@ -177,10 +180,7 @@ static int open_live(struct source *source)
 		return 1;
 	if (trace_control(source->trace) && enable_events(source))
 		return 1;
-	if (child_prepare(source))
-		return 1;
-	trace_set_command_pid(source->trace, source->child);
-	return 0;
+	return child_prepare(source);
 }
 
 static void filter_events(struct trace *trace, const char *pattern)
@@ -234,11 +234,26 @@ static int set_filters(struct source *source)
 	return 0;
 }
 
+static void name_command(const struct source *source)
+{
+	const struct cli_command *tool = cli_current();
+	const char *program = source->command ? source->command[0] : NULL;
+	char *words = xasprintf("etap %s%s%s", tool && tool->name ? tool->name : "",
+				program ? " -- " : "", program ? basename(program) : "");
+
+	trace_set_command(source->trace, words, source->child);
+	free(words);
+}
+
 int source_open(struct source *source)
 {
 	source->from = 0;
 	source->to = UINT64_MAX;
+	if (!source->file)
+		privacy_note_input(NULL);
 	source->status = source->file ? open_file(source) : open_live(source);
+	if (!source->status && !source->file)
+		name_command(source);
 	if (!source->status)
 		source->status = set_filters(source);
 	return source->status;
@@ -318,12 +333,13 @@ int source_next(struct source *source, const struct trace_record **record)
 static void print_counts(const struct source *source)
 {
 	const struct trace_counts *counts = trace_counts(source->trace);
+	const struct trace_losses losses = trace_losses(source->trace);
 
 	if (counts->late)
-		cli_note("%s records, %s lost, %s late", COUNT(counts->read), COUNT(counts->lost),
+		cli_note("%s records, %s, %s late", COUNT(counts->read), LOSSES_BRIEFLY(&losses),
 			 COUNT(counts->late));
 	else
-		cli_note("%s records, %s lost", COUNT(counts->read), COUNT(counts->lost));
+		cli_note("%s records, %s", COUNT(counts->read), LOSSES_BRIEFLY(&losses));
 }
 
 int source_close(struct source *source)

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/outfile.h"
 #include "capture/child/program.h"
 #include "capture/source/survey.h"
-#include "trace/writer.h"
+#include "capture/record/target.h"
+#include "trace/loss.h"
 
 #define DEFAULT_TOP 10
 
@@ -19,6 +19,8 @@ void survey_option(struct survey *survey, int option)
 		cli_usage("the report goes to standard output, so --output needs a file");
 	else if (option == OPT_OUTPUT)
 		survey->output = optarg;
+	else if (option == OPT_MAX_SIZE)
+		survey->max_size = cli_size("--max-size", optarg, 64 << 10, INT64_MAX);
 	else if (option == OPT_JSON)
 		survey->json = true;
 	else
@@ -54,12 +56,13 @@ static void take_operands(struct survey *survey, int argc, char **argv)
 	survey->source.file = argv[optind];
 }
 
-/* `etap record` is about the whole machine even when it ran a command. */
+/* Other tools record the whole machine, even when they run a command. */
 static uint32_t command_of(const struct trace_meta *meta)
 {
 	const char *rest = strchrnul(meta->command, ' ');
+	const bool surveyed = !strncasecmp(rest, " locks", 6) || !strncasecmp(rest, " leaks", 6);
 
-	return meta->live || strncmp(rest, " record", 7) != 0 ? meta->command_pid : 0;
+	return surveyed ? meta->command_pid : 0;
 }
 
 int survey_open(struct survey *survey, int argc, char **argv, bool preload)
@@ -92,43 +95,50 @@ int survey_open(struct survey *survey, int argc, char **argv, bool preload)
 	return survey->preload ? preload_pace(survey->preload, source->trace) : 0;
 }
 
+static int start_recording(struct survey *survey, struct target *target)
+{
+	int status = target_open(target, survey->output);
+
+	status = status ?: target_start(target, survey->source.trace);
+	if (status || source_start(&survey->source))
+		return status;
+	target_publish(target);
+	target_keep(target, false);
+	return 0;
+}
+
+/* The report goes on when the recording cannot. */
 int survey_run(struct survey *survey,
 	       void (*feed)(void *analysis, const struct trace_record *record), void *analysis)
 {
-	struct trace_writer *writer = NULL;
+	struct target target = { .max_size = survey->max_size };
 	const struct trace_record *record;
-	struct outfile file;
-	int step, error;
+	int step;
 
-	if (survey->output && outfile_open(&file, survey->output))
+	if (survey->output && start_recording(survey, &target)) {
+		target_close(&target);
 		return 1;
-	if (survey->output &&
-	    (error = trace_writer_open(&writer, file.out.fd, survey->source.trace))) {
-		outfile_discard(&file);
-		return cli_error("cannot write %s: %s", survey->output, strerror(-error));
 	}
 	while ((step = source_next(&survey->source, &record)) > 0) {
-		if (step != TRACE_RECORD)
-			continue;
-		feed(analysis, record);
-		if (writer)
-			trace_writer_record(writer, record);
+		if (step == TRACE_RECORD)
+			feed(analysis, record);
+		if (target.writer && step == TRACE_RECORD)
+			trace_writer_record(target.writer, record);
+		else if (target.writer)
+			target_idle(&target, record->time);
 	}
 	survey->ran = survey->source.started && survey->source.status < 126;
-	if (!writer)
-		return 0;
-	error = trace_writer_close(writer);
-	if (!error && survey->ran)
-		return outfile_commit(&file);
-	outfile_discard(&file);
-	return error ? cli_error("cannot write %s: %s", survey->output, strerror(-error)) : 0;
+	return target_close(&target);
 }
 
 bool survey_is_whole(const struct survey *survey)
 {
-	const struct trace_counts *counts = trace_counts(survey->source.trace);
+	struct trace_losses losses = trace_losses(survey->source.trace);
 
-	return !counts->lost && !counts->corrupt && !counts->damaged && !counts->cut;
+	/* Neither a lock nor a block depends on these. */
+	losses.count[LOSS_SAMPLES] = losses.count[LOSS_UNTRACKED] = losses.count[LOSS_FORGOTTEN] =
+		0;
+	return !trace_losses_any(&losses);
 }
 
 int survey_close(struct survey *survey, int status)

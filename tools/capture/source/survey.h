@@ -8,16 +8,18 @@
 #include "capture/child/preload.h"
 
 /* For a command's help: what survey_option() takes. */
-#define SURVEY_OPTIONS                                                              \
-	TAKES(TOP), SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS,                       \
-		TAKES_AS(OUTPUT, "also keep the records, to report on them again"), \
-		SOURCE_TIME_OPTIONS, TAKES(JSON)
+#define SURVEY_OPTIONS                                                                          \
+	TAKES(TOP), SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS,                                   \
+		TAKES_AS(OUTPUT, "also keep the records, to report on them again"),             \
+		TAKES_AS(MAX_SIZE, "keep at most this much of them (4G)"), SOURCE_TIME_OPTIONS, \
+		TAKES(JSON)
 
 struct survey {
 	struct source source;
 	struct subjects subjects;
 	struct preload *preload;
 	const char *output;
+	uint64_t max_size;
 	uint32_t command_pid;
 	size_t top;
 	bool json;

@@ -3,13 +3,12 @@
 #include "capture/window/window.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "util/cli.h"
+#include "util/outfile.h"
 #include "trace/clock.h"
 #include "trace/writer.h"
 
@@ -36,29 +35,32 @@ static int copy(struct windows *windows, struct trace *trace, int fd, uint64_t f
 	return step ?: error;
 }
 
-static int save(struct windows *windows, uint64_t from)
+/* Returns whether it did, after a message if not. */
+static bool save(struct windows *windows, uint64_t from)
 {
-	int fd = open(windows->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), error;
+	struct outfile file;
 	struct trace *trace;
+	int error;
 
-	if (fd < 0)
-		return -errno;
+	if (outfile_open(&file, windows->path))
+		return false;
 	error = trace_open_live(&trace, TRACE_LIVE_OLDEST | TRACE_LIVE_SNAPSHOT | TRACE_LIVE_ALL);
 	if (!error) {
-		error = copy(windows, trace, fd, from);
+		trace_set_command(trace, "etap why", 0);
+		error = copy(windows, trace, file.out.fd, from);
 		trace_close(trace);
 	}
-	if (close(fd) && !error)
-		error = -errno;
-	if (error)
-		unlink(windows->path);
-	return error;
+	if (!error)
+		return !outfile_commit(&file);
+	outfile_discard(&file);
+	cli_warn("cannot save %s: %s", windows->path, strerror(-error));
+	return false;
 }
 
 int windows_prepare(const struct windows *windows)
 {
-	if ((mkdir(windows->folder, 0777) && errno != EEXIST) ||
-	    access(windows->folder, W_OK | X_OK))
+	errno = -outdir_ensure(windows->folder);
+	if (errno)
 		return cli_error(
 			"cannot save windows in %s: %m; name another folder with --save, or use --keep 0",
 			windows->folder);
@@ -70,7 +72,6 @@ const char *windows_save(struct windows *windows, const struct why_request *requ
 	time_t now = time(NULL);
 	char stamp[32] = "";
 	struct tm local;
-	int error;
 
 	if (windows->path && windows->from <= request->start &&
 	    request->start + request->latency <= windows->to)
@@ -85,10 +86,7 @@ const char *windows_save(struct windows *windows, const struct why_request *requ
 	windows_free(windows);
 	windows->path = xasprintf("%s/why-%s-%llu.etap", windows->folder, stamp,
 				  (unsigned long long)request->number);
-	error = save(windows, request->start > LEAD_IN ? request->start - LEAD_IN : 0);
-	if (error) {
-		errno = -error;
-		cli_warn("cannot save %s: %m", windows->path);
+	if (!save(windows, request->start > LEAD_IN ? request->start - LEAD_IN : 0)) {
 		windows_free(windows);
 		return NULL;
 	}

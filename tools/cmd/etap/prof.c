@@ -9,6 +9,7 @@
 #include "util/options.h"
 #include "util/outfile.h"
 #include "util/parse.h"
+#include "util/privacy.h"
 #include "capture/source/source.h"
 #include "print/prof/hotspots.h"
 #include "export/flame.h"
@@ -227,6 +228,20 @@ static void check(struct request *request)
 		cli_usage("-o %s would replace the recording", request->output);
 }
 
+/* The daemon would take a file with such a name for an epoch, or for its journal. */
+static void check_outside(const char *output, const char *database)
+{
+	const char *name = basename(output);
+	char *folder = name == output ? xstrdup(".") : xstrndup(output, name - output);
+	struct stat a, b;
+	const bool inside = !stat(folder, &a) && !stat(database, &b) && a.st_dev == b.st_dev &&
+			    a.st_ino == b.st_ino;
+
+	free(folder);
+	if (inside && (strstr(name, ".db") || strstr(name, "lock")))
+		cli_usage("-o %s names a file of the database; choose another name", output);
+}
+
 static int explain_no_function(const struct profile *profile, const char *function)
 {
 	struct cli_suggestion suggestion = { .typed = function };
@@ -359,11 +374,15 @@ static int prof_main(int argc, char **argv)
 		take_option(&request, option);
 	take_operands(&request, argc - optind, argv + optind);
 	check(&request);
-	if (outfile_open(&output, request.output))
-		return 1;
 	if (!request.selection.source.file)
 		request.selection.database = database =
 			prof_find_database(request.selection.database);
+	if (database) {
+		privacy_note_input(NULL);
+		check_outside(request.output ?: "", database);
+	}
+	if (outfile_open(&output, request.output))
+		return 1;
 	if (request.selection.source.record_first)
 		status = source_record(&request.selection.source, &command_status);
 	if (!status && request.epochs)

@@ -16,6 +16,7 @@ static const struct cli_help help[] = {
 	SOURCE_TASK_OPTIONS,
 	TAKES(ONLY_COMMAND),
 	SOURCE_LIVE_OPTIONS,
+	TAKES_AS(MAX_SIZE, "stop when the file has this size (4G); it never fills the disk"),
 	TAKES(SNAPSHOT),
 	TAKES(OVERWRITE),
 	TAKES(READY),
@@ -38,6 +39,8 @@ static void take_option(struct recorder *recorder, enum option_id option)
 		recorder->output = optarg;
 	else if (option == OPT_QUIET)
 		recorder->quiet = true;
+	else if (option == OPT_MAX_SIZE)
+		recorder->target.max_size = cli_size("--max-size", optarg, 64 << 10, INT64_MAX);
 	else if (option == OPT_SNAPSHOT)
 		source->live = TRACE_LIVE_OLDEST | TRACE_LIVE_SNAPSHOT | TRACE_LIVE_ALL;
 	else if (option == OPT_OVERWRITE)

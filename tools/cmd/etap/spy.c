@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* etap spy: messages, vouchers and importance, live or from recordings. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -132,18 +131,15 @@ static void parse_options(struct job *job, int argc, char **argv)
 		cli_usage("--top needs --summary");
 }
 
-/* Live lines are written in place, to be read as they come. */
+/* Live lines can be read as they come. */
 static int open_output(struct job *job, bool live)
 {
-	int fd;
-
-	if (!live || job->view != VIEW_LINES || !job->output || !strcmp(job->output, "-"))
-		return outfile_open(&job->file, job->output);
-	fd = open(job->output, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | O_CLOEXEC, 0666);
-	if (fd < 0)
-		return cli_error("cannot write %s: %m", job->output);
-	out_open(&job->file.out, fd, job->output);
-	job->file.owns_fd = true;
+	if (outfile_open(&job->file, job->output))
+		return 1;
+	if (live && job->view == VIEW_LINES) {
+		outfile_publish(&job->file);
+		outfile_settle(&job->file, false);
+	}
 	return 0;
 }
 
@@ -202,6 +198,7 @@ static void print_lines(struct job *job, struct source *source, struct echo *ech
 static void add_up(struct job *job, struct source *source, struct echo *echo)
 {
 	const struct trace_record *record;
+	struct trace_losses losses;
 	int step;
 
 	if (!source->file && !source->command)
@@ -212,6 +209,10 @@ static void add_up(struct job *job, struct source *source, struct echo *echo)
 		if (step == TRACE_RECORD && (source->file || !echo_is(echo, record)))
 			traffic_feed(&job->traffic, record);
 	traffic_end(&job->traffic);
+	losses = trace_losses(source->trace);
+	for (int kind = 0; kind < LOSS_KINDS; kind++)
+		trace_losses_add(&job->traffic.losses, kind, losses.count[kind]);
+	job->traffic.losses.count[LOSS_RECORDS] = job->traffic.lost;
 }
 
 static void check_recorded(const struct source *source)

@@ -24,6 +24,9 @@ typedef uintptr_t vm_offset_t;
 
 #define ETAP_DATA_SIZE 256
 
+/* What etap_probe() records: at most ETAP_DATA_SIZE bytes. */
+typedef const void *etap_data_t;
+
 /* Records user.probe. KERN_NO_ACCESS: that event is off. The size is checked first. */
 kern_return_t etap_probe(int event_id, size_t data_size, const void *data);
 
