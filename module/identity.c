@@ -6,41 +6,49 @@
 #include <linux/pid_namespace.h>
 #include <linux/sched/signal.h>
 
+#include <etap/cgroup.h>
+
+#include "cgroup.h"
+#include "thread.h"
+
 /* To a reader that is nested deeper than this, every thread is outside. */
 #define MAX_NESTING 6
 
 /* The ids in name are those of the first namespace. */
 struct identity {
 	struct etap_thread_name name;
+	u64 cgroup;
 	struct {
 		u32 namespace;
-		u32 pid;
-		u32 tid;
-	} nested[MAX_NESTING];
+		u32 pid : 24;
+		u32 tid : 24;
+	} __packed nested[MAX_NESTING];
 };
 
 static_assert(sizeof(struct identity) <= ETAP_NAME_DATA_SIZE);
+static_assert(offsetof(struct identity, cgroup) == offsetof(struct etap_thread_in_cgroup, cgroup));
+static_assert(PID_MAX_LIMIT < 1 << 24);
 
-struct etap_name *etap_identity_publish(struct task_struct *task, const char *comm, u64 serial,
-					u32 parent)
+struct etap_name *etap_identity_publish(struct task_struct *task, const struct etap_thread *state)
 {
 	const struct pid *process = READ_ONCE(task->signal->pids[PIDTYPE_TGID]);
 	const struct pid *thread = READ_ONCE(task->thread_pid);
 	struct identity identity = {
 		.name = {
-			.serial = serial,
+			.serial = state->serial,
 			.start_time = task->start_time,
 			.pid = task->tgid,
 			.tid = task->pid,
 			.process = task->tgid,
-			.parent = parent,
+			.parent = state->parent,
 			.uid = __kuid_val(task_uid(task)),
 			.flags = task->flags & PF_KTHREAD ? ETAP_THREAD_KERNEL : 0,
 		},
+		.cgroup = etap_cgroup_id(state->cgroup),
 	};
 	unsigned int level;
 
-	strscpy(identity.name.comm, comm, sizeof(identity.name.comm));
+	strscpy(identity.name.comm, state->comm, sizeof(identity.name.comm));
 	/* A thread that is being reaped has lost them. */
 	for (level = 1; thread && process && level <= min(thread->level, MAX_NESTING + 0U);
 	     level++) {
@@ -79,5 +87,5 @@ size_t etap_identity_localize(void *data)
 		name->tid = 0;
 		name->flags |= ETAP_THREAD_OUTSIDE;
 	}
-	return sizeof(*name);
+	return sizeof(struct etap_thread_in_cgroup);
 }

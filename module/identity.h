@@ -7,11 +7,12 @@
 
 #include "name.h"
 
-/* Under RCU. */
-struct etap_name *etap_identity_publish(struct task_struct *task, const char *comm, u64 serial,
-					u32 parent);
+struct etap_thread;
 
-/* Turns a copy of what was published into the caller's struct etap_thread_name; gives its size. */
+/* Under RCU. */
+struct etap_name *etap_identity_publish(struct task_struct *task, const struct etap_thread *state);
+
+/* Turns a copy of what was published into a struct etap_thread_in_cgroup; gives its size. */
 size_t etap_identity_localize(void *data);
 
 #endif

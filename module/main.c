@@ -6,6 +6,7 @@
 
 #include "batch.h"
 #include "buffer.h"
+#include "cgroup.h"
 #include "clock.h"
 #include "device.h"
 #include "entry.h"
@@ -29,6 +30,7 @@ static const struct {
 	{ etap_batch_init, etap_batch_exit },
 	{ etap_table_init, etap_table_exit },
 	{ etap_names_init, etap_names_exit },
+	{ etap_cgroups_init, etap_cgroups_exit },
 	{ etap_threads_init, etap_threads_exit },
 	{ etap_sched_init, NULL },
 	{ etap_task_init, NULL },

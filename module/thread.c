@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Follows every thread's birth, renames and death, while anything needs to know of threads. */
+/* Follows every thread's birth, renames, moves and death, while anything needs to know of threads. */
 #include "thread.h"
 
+#include <linux/cgroup.h>
 #include <linux/sched/signal.h>
+#include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
 #include "call.h"
+#include "cgroup.h"
 #include "compat/sched.h"
 #include "hook.h"
 #include "identity.h"
@@ -29,14 +32,19 @@ static atomic_t nr_pinned;
 static unsigned int users;
 static bool tracking;
 
-/* Under RCU and the lock. */
+/* Under RCU and the lock. Without a comm, it keeps the one that it has. */
 static void give_name(struct etap_thread *thread, struct task_struct *task, const char *comm)
 {
+	struct etap_cgroup *old_cgroup = thread->cgroup;
 	struct etap_name *old = thread->name;
 
-	/* The new one first, so that the thread is at no moment without a name. */
-	thread->name = etap_identity_publish(task, comm, thread->serial, thread->parent);
+	/* The new ones first, so that the thread is at no moment without a name. */
+	thread->cgroup = etap_cgroup_get(task);
+	if (comm)
+		strscpy(thread->comm, comm, sizeof(thread->comm));
+	thread->name = etap_identity_publish(task, thread);
 	etap_name_retire(old);
+	etap_cgroup_put(old_cgroup);
 }
 
 /* Under RCU and the lock. With a creator, it is a new thread of that one's process. */
@@ -82,6 +90,8 @@ static void remove_thread(struct etap_thread *thread)
 	hlist_del_rcu(&thread->node);
 	etap_name_retire(thread->name);
 	thread->name = NULL;
+	etap_cgroup_put(thread->cgroup);
+	thread->cgroup = NULL;
 	raw_spin_unlock_irqrestore(&threads_lock, flags);
 	etap_thread_unpin(thread, ~0);
 	call_rcu(&thread->rcu, free_thread);
@@ -143,6 +153,34 @@ static void on_rename(void *unused, struct task_struct *task, const char *comm)
 	rcu_read_unlock();
 }
 
+static void rename_if_moved(struct task_struct *task)
+{
+	struct etap_thread *thread;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&threads_lock, flags);
+	thread = etap_thread_find(task);
+	if (thread && pid_alive(task) && !etap_cgroup_holds(thread->cgroup, task))
+		give_name(thread, task, NULL);
+	raw_spin_unlock_irqrestore(&threads_lock, flags);
+}
+
+/* It runs after a move in any hierarchy, of one thread or of the whole process. */
+static void on_move(void *unused, struct cgroup *to, const char *path, struct task_struct *task,
+		    bool whole_process)
+{
+	struct task_struct *sibling;
+
+	rcu_read_lock();
+	if (whole_process) {
+		for_each_thread(task, sibling)
+			rename_if_moved(sibling);
+	} else {
+		rename_if_moved(task);
+	}
+	rcu_read_unlock();
+}
+
 static void on_exit(void *unused, ETAP_EXIT_ARGS(task))
 {
 	struct etap_thread *thread;
@@ -167,7 +205,7 @@ static void on_free(void *unused, struct task_struct *task)
 
 static int reserve(unsigned int count)
 {
-	return etap_pool_reserve(&pool, count) ?: etap_names_reserve(count);
+	return etap_pool_reserve(&pool, count) ?: etap_cgroups_reserve(count);
 }
 
 static int reserve_spares(void)
@@ -214,10 +252,11 @@ static struct etap_hook free_hook = { ETAP_TRACEPOINT(sched_process_free, on_fre
 static struct etap_hook exit_hook = { ETAP_TRACEPOINT(sched_process_exit, on_exit) };
 static struct etap_hook rename_hook = { ETAP_TRACEPOINT(task_rename, on_rename) };
 static struct etap_hook new_hook = { ETAP_TRACEPOINT(task_newtask, on_new_task) };
+static struct etap_hook move_hook = { ETAP_TRACEPOINT(cgroup_attach_task, on_move) };
 
 /* Deaths are watched before births, so no entry outlives its task. */
 static struct etap_hook lifecycle = {
-	.parts = ETAP_HOOKS(&free_hook, &exit_hook, &rename_hook, &new_hook),
+	.parts = ETAP_HOOKS(&free_hook, &exit_hook, &rename_hook, &move_hook, &new_hook),
 	.prepare = reserve_spares,
 	.verify = add_all,
 	.finish = remove_all,

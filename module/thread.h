@@ -29,12 +29,16 @@ struct etap_thread {
 	u64 serial;
 	u32 parent;
 	atomic_t process_ended; /* in a leader: one thread has reported the end */
-	struct etap_name *name;
 	struct hlist_head stages; /* under stage.c's lock */
 	struct etap_staging *opening; /* on its way from the ioctl to mmap */
 	struct rcu_head rcu;
 	struct etap_actor actor;
 	struct etap_hook_state hooks;
+
+	/* Under thread.c's lock. During a rename, comm is newer than the task's own. */
+	struct etap_name *name;
+	struct etap_cgroup *cgroup;
+	char comm[TASK_COMM_LEN];
 };
 
 #define ETAP_THREAD_HASH_BITS 14

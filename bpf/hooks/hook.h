@@ -25,7 +25,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 #define KERNEL_TYPE __attribute__((preserve_access_index))
 
 #define HOOK_USE(program, event, variable, optional) \
-	const struct hook_use variable SEC(HOOK_USES) = { #program, event, optional }
+	struct hook_use variable SEC(HOOK_USES) = { #program, event, optional }
 
 /*
  * Defines a program that @event needs; the rest are its arguments, and its body follows. @place is

@@ -23,7 +23,7 @@ struct hook_state {
 };
 
 /* The section HOOK_USES is an array of these. Each says that an event needs a program. */
-#define HOOK_USES ".rodata.uses"
+#define HOOK_USES ".data.uses"
 struct hook_use {
 	char program[60];
 	__u16 event;

@@ -28,5 +28,17 @@ const struct trace_cgroup *trace_cgroup(struct trace *trace, uint64_t id);
 bool trace_cgroup_within(struct trace *trace, uint64_t id, uint64_t ancestor);
 /* What people call it: its container, else its pod, else its unit, else its path. */
 const char *trace_cgroup_label(const struct trace_cgroup *cgroup);
+/*
+ * Whether @name, in any letter case, is that of its container, its pod (also as NAMESPACE/POD) or
+ * its unit (also without ".service"), or the start of its container's id.
+ */
+bool trace_cgroup_is_called(const struct trace_cgroup *cgroup, const char *name);
+
+/*
+ * Filters of threads, as trace_filter_comm(): each keeps a thread while it is in such a cgroup. The
+ * first takes a path in any form of cgroup_path_tidy(), and includes the cgroups below it.
+ */
+int trace_filter_cgroup(struct trace *trace, const char *path);
+int trace_filter_container(struct trace *trace, const char *name);
 
 #endif

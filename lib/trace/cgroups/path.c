@@ -108,6 +108,30 @@ void cgroup_path_parse(const char *path, struct cgroup_origin *origin)
 	}
 }
 
+char *cgroup_path_tidy(const char *text)
+{
+	static const char mount[] = "/sys/fs/cgroup", of_proc[] = "0::";
+	char *path = malloc(strlen(text) + 2), *end = path;
+
+	if (!path)
+		return NULL;
+	if (cgroup_path_within(text, mount))
+		text += strlen(mount);
+	else if (!strncmp(text, of_proc, strlen(of_proc)))
+		text += strlen(of_proc);
+	for (text += strspn(text, "/"); *text; text += strspn(text, "/")) {
+		const size_t length = strcspn(text, "/");
+
+		*end++ = '/';
+		end = mempcpy(end, text, length);
+		text += length;
+	}
+	if (end == path)
+		*end++ = '/';
+	*end = '\0';
+	return path;
+}
+
 bool cgroup_path_within(const char *path, const char *folder)
 {
 	const size_t length = strcmp(folder, "/") ? strlen(folder) : 0;

@@ -14,6 +14,8 @@
 /* These bound what a bad file can make of a few names. */
 #define MAX_CGROUPS (1U << 20)
 #define MAX_PATH 4096
+/* Shorter runs of hex digits, such as "db" and "cafe", are more likely names. */
+#define MIN_ID_PREFIX 6
 
 struct node {
 	struct trace_cgroup cgroup;
@@ -154,6 +156,31 @@ bool trace_cgroup_within(struct trace *trace, uint64_t id, uint64_t ancestor)
 const char *trace_cgroup_label(const struct trace_cgroup *cgroup)
 {
 	return cgroup->container ?: cgroup->pod ?: cgroup->unit ?: cgroup->path;
+}
+
+static bool is_same(const char *known, const char *name)
+{
+	return known && !strcasecmp(known, name);
+}
+
+/* What follows @start in @text; NULL if it starts otherwise. */
+static const char *after(const char *text, const char *start)
+{
+	return text && start && !strncasecmp(text, start, strlen(start)) ? text + strlen(start) :
+									   NULL;
+}
+
+bool trace_cgroup_is_called(const struct trace_cgroup *cgroup, const char *name)
+{
+	const char *rest = after(name, cgroup->pod_namespace);
+
+	if (is_same(cgroup->container, name) || is_same(cgroup->pod, name))
+		return true;
+	if (rest && *rest == '/' && is_same(cgroup->pod, rest + 1))
+		return true;
+	if (is_same(cgroup->unit, name) || is_same(after(cgroup->unit, name), ".service"))
+		return true;
+	return strlen(name) >= MIN_ID_PREFIX && after(cgroup->container_id, name);
 }
 
 void names_forget_cgroups(struct names *names)

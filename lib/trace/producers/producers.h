@@ -9,5 +9,7 @@
 int module_producer_add(struct trace *trace);
 /* Defines the rare events. Nothing is loaded into the kernel until one of them is enabled. */
 int bpf_producer_add(struct trace *trace);
+/* Names containers and pods. Add it after the producers that name cgroups. */
+int containers_producer_add(struct trace *trace);
 
 #endif
