@@ -3,8 +3,10 @@
 #ifndef TESTS_STORY_H
 #define TESTS_STORY_H
 
+#include <etap/cgroup.h>
 #include <etap/hooks.h>
 #include <etap/ipc.h>
+#include <etap/stall.h>
 
 #include "trace/writer.h"
 
@@ -21,23 +23,21 @@ struct story {
 
 static inline void story_open(struct story *story, int fd)
 {
-	static const struct trace_event events[] = {
-		{ .id = ETAP_EV_IPC_SEND, .name = "ipc.send" },
-		{ .id = ETAP_EV_IPC_RECV, .name = "ipc.recv" },
-		{ .id = ETAP_EV_IPC_ADOPT, .name = "ipc.adopt" },
-		{ .id = ETAP_EV_TIMER_TIMEOUT, .name = "timer.timeout" },
-		{ .id = ETAP_EV_TIMER_DONE, .name = "timer.done" },
-		{ .id = ETAP_EV_IRQ_ENTER, .name = "irq.enter" },
-		{ .id = ETAP_EV_IRQ_EXIT, .name = "irq.exit" },
-		{ .id = ETAP_EV_LOCK_WAIT, .name = "lock.wait" },
-		{ .id = ETAP_EV_LOCK_WAITED, .name = "lock.waited" },
+	static const unsigned int events[] = {
+		ETAP_EV_IPC_SEND,      ETAP_EV_IPC_RECV,	ETAP_EV_IPC_ADOPT,
+		ETAP_EV_TIMER_TIMEOUT, ETAP_EV_TIMER_DONE,	ETAP_EV_IRQ_ENTER,
+		ETAP_EV_IRQ_EXIT,      ETAP_EV_LOCK_WAIT,	ETAP_EV_LOCK_WAITED,
+		ETAP_EV_FUTEX_WAIT,    ETAP_EV_FUTEX_WAITED,	ETAP_EV_BLOCK_COMPLETE,
+		ETAP_EV_MEM_FAULT,     ETAP_EV_QUOTA_STOP,	ETAP_EV_QUOTA_RESUME,
+		ETAP_EV_STALL_THAW,    ETAP_EV_STALL_STEAL,	ETAP_EV_STALL_FILE_LOCK,
+		ETAP_EV_STALL_RECLAIM, ETAP_EV_STALL_RECLAIMED,
 	};
 
 	*story = (struct story){ .now = 1000000000 };
 	trace_writer_open(&story->writer, fd, NULL);
 	trace_writer_core_events(story->writer);
 	for (size_t i = 0; i < sizeof(events) / sizeof(*events); i++)
-		trace_writer_event(story->writer, &events[i]);
+		trace_writer_builtin(story->writer, events[i]);
 }
 
 /* Each record takes a microsecond. */

@@ -1,134 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The analysis of requests, on made-up recordings whose truth is known. */
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "util/alloc.h"
-#include "print/why/print.h"
-#include "print/why/spool.h"
-#include "print/why/words.h"
-#include "story.h"
-#include "unit.h"
-
-#define MS 1000000ULL
-
-enum {
-	CLIENT = 1,
-	OTHER,
-	PROXY,
-	SERVER,
-	HOLDER,
-	BYSTANDER,
-	THREADS
-};
-
-static struct story story;
-static struct why_summary summary;
-static struct spool *spool;
-static struct why *why;
-static struct trace *trace;
-static size_t history, explained;
-static bool skims;
-static int fd;
-
-static void begin(void)
-{
-	static const char *const names[] = { "",       "client", "other",    "proxy",
-					     "server", "holder", "by\033[2J" };
-
-	fd = memfd_create("story", 0);
-	story_open(&story, fd);
-	for (uint32_t i = 1; i < THREADS; i++) {
-		trace_writer_thread(story.writer, i, i, names[i]);
-		story_connect(&story, i);
-	}
-	story_run(&story, CLIENT);
-	story_run(&story, OTHER);
-}
-
-/* Returns the index after the steps of this depth, which must sum to @ns. */
-static size_t check_sum(const struct why_request *request, size_t at, unsigned int depth,
-			uint64_t ns)
-{
-	while (at < request->nr_steps && request->steps[at].depth == depth) {
-		const struct why_step *step = &request->steps[at++];
-
-		if (!step->ns || step->ns > ns)
-			ck_abort_msg("a step of %llu ns", (unsigned long long)step->ns);
-		ns -= step->ns;
-		if (at < request->nr_steps && request->steps[at].depth > depth)
-			at = check_sum(request, at, depth + 1, step->ns);
-	}
-	if (ns)
-		ck_abort_msg("%llu ns are in no step", (unsigned long long)ns);
-	return at;
-}
-
-static void done(void *context, const struct why_request *request)
-{
-	uint64_t sum = 0;
-
-	for (int cause = 0; cause < WHY_CAUSES; cause++)
-		sum += request->by_cause[cause];
-	if (check_sum(request, 0, 0, request->latency) != request->nr_steps ||
-	    sum != request->latency)
-		ck_abort_msg("request %llu does not add up", (unsigned long long)request->number);
-	explained++;
-	why_summary_add(context, request);
-	if (spool)
-		spool_add(spool, request, why_summary_group(context, request));
-}
-
-static void forget(void)
-{
-	if (!why)
-		return;
-	why_summary_free(&summary);
-	why_free(why);
-	trace_close(trace);
-	why = NULL;
-}
-
-/* Returns the slowest request. */
-static const struct why_request *explain(void)
-{
-	const struct trace_record *record;
-
-	forget();
-	ck_assert_int_eq(trace_writer_close(story.writer), 0);
-	lseek(fd, 0, SEEK_SET);
-	ck_assert_int_eq(trace_open_fd(&trace, fd), 0);
-	why_summary_init(&summary, 1000);
-	why = why_new(trace, &(struct why_options){ .done = done,
-						    .wanted = skims ? why_summary_wants : NULL,
-						    .context = &summary,
-						    .history = history });
-	while (trace_next(trace, &record) > 0)
-		why_feed(why, record);
-	why_finish(why);
-	why_summary_finish(&summary);
-	return summary.slowest[0];
-}
-
-static const struct why_request *slowest_of(uint32_t client)
-{
-	for (size_t i = 0; i < summary.nr_slowest; i++)
-		if (summary.slowest[i]->client.pid == client)
-			return summary.slowest[i];
-	ck_abort_msg("no request of %u", client);
-	return NULL;
-}
-
-static void verdict_is(const struct why_request *request, const char *wanted)
-{
-	struct out out;
-
-	out_memory(&out);
-	words_verdict(&out, request);
-	ck_assert_str_eq(out_string(&out), wanted);
-	out_close(&out);
-}
+#include "explained.h"
 
 static void quick_exchange(uint32_t client, uint32_t server)
 {
@@ -205,7 +77,7 @@ TEST(a_lock_holder_is_followed_over_the_whole_wait)
 	explain();
 	verdict_is(
 		slowest_of(CLIENT),
-		"99% waiting for a kernel mutex held by holder (5), which slept on a timer for other (2)");
+		"99% waiting for a kernel mutex held by holder (5), which slept on a timer for other (2) (a guess)");
 	ck_assert_uint_eq(slowest_of(CLIENT)->culprit.request, slowest_of(OTHER)->number);
 	ck_assert_int_eq(slowest_of(CLIENT)->culprit.through, WHY_LOCK);
 }
@@ -252,7 +124,7 @@ TEST(an_event_loops_timer_wait_is_whole_despite_other_requests)
 	story_ring(&story, 0, SERVER);
 	story_pass(&story, SERVER, PROXY, PROXY, SERVER_END);
 	story_pass(&story, PROXY, CLIENT, CLIENT, SERVER_END);
-	verdict_is(explain(), "99% in server (4), which slept on a timer");
+	verdict_is(explain(), "99% in server (4), which slept on a timer (a guess)");
 	ck_assert_uint_eq(summary.slowest[1]->parent, summary.slowest[0]->number);
 	ck_assert_uint_eq(summary.latency.count, 402);
 }
@@ -479,15 +351,15 @@ static void random_record(void)
 	uint8_t end = unit_random() % 2;
 
 	story.now += unit_random() % 8 ? 0 : unit_random() % (30 * MS);
-	switch (unit_random() % 16) {
+	switch (unit_random() % 20) {
 	case 0:
 	case 1:
 		story_add(&story, end, a, ETAP_EV_SCHED_SWITCH,
-			  &(struct etap_ev_switch){ b, unit_random() % 7, unit_random() % 3, 0, 0 },
+			  &(struct etap_ev_switch){ b, unit_random() % 7, unit_random() % 8, 0, 0 },
 			  8);
 		break;
 	case 2:
-		story_sleep(&story, a, unit_random() % 3);
+		story_sleep(&story, a, unit_random() % 8);
 		break;
 	case 3:
 	case 4:
@@ -517,6 +389,26 @@ static void random_record(void)
 	case 10:
 		STORY(&story, a, end ? ETAP_EV_IRQ_ENTER : ETAP_EV_IRQ_EXIT, etap_ev_irq_exit, 1, 1,
 		      id * 1000);
+		break;
+	case 11:
+		STORY(&story, a, end ? ETAP_EV_FUTEX_WAIT : ETAP_EV_FUTEX_WAITED, etap_ev_futex,
+		      .address = 8 * (id % 2), .value = id % 3, .timed = true, .bitset = b % 2);
+		break;
+	case 12:
+		STORY(&story, a, ETAP_EV_STALL_FILE_LOCK, etap_ev_file_lock, .inode = 1,
+		      .holder = b, .waits = end);
+		break;
+	case 13:
+		STORY(&story, a, ETAP_EV_BLOCK_COMPLETE, etap_ev_block, .ns = id * MS, .owner = b,
+		      .disk = "vda");
+		break;
+	case 14:
+		if (end)
+			STORY(&story, a, ETAP_EV_STALL_STEAL, etap_ev_steal, .ns = id * 1000,
+			      .evidence = b % 2);
+		else
+			STORY(&story, a, ETAP_EV_STALL_THAW, etap_ev_thaw, .target = b,
+			      .from = id % 3);
 		break;
 	default:
 		story_pass(&story, a, b, unit_random() % THREADS, end);

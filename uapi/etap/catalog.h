@@ -11,6 +11,7 @@
 #include <etap/hooks.h>
 #include <etap/ipc.h>
 #include <etap/names.h>
+#include <etap/stall.h>
 
 struct etap_catalog_field {
 	const char *name;
@@ -116,7 +117,7 @@ static const struct etap_catalog_event etap_catalog[] = {
 	  FIELDS(switch, THREAD(switch, next),
 		 ENUM(switch, prev_state, "runnable,sleeping,blocked,iowait,idle,stopped,dead"),
 		 NUMBER(switch, prev_prio), NUMBER(switch, next_prio),
-		 ENUM(switch, wait, "other,poll,sleep")) },
+		 ENUM(switch, wait, "other,poll,sleep,file_lock,receive,send,memory,frozen")) },
 	{ EVENT(SCHED_WAKING, "sched", "waking", "The thread, or an interrupt, wakes the target."),
 	  FIELDS(waking, THREAD(waking, target), ENUM(waking, by, "task,irq,softirq"),
 		 NUMBER(waking, prio), NUMBER(waking, last_cpu)) },
@@ -178,7 +179,7 @@ static const struct etap_catalog_event etap_catalog[] = {
 
 	{ EVENT(MEM_FAULT, "mem", "fault",
 		"A major page fault has ended: the thread had to wait for the page."),
-	  FIELDS(fault, HEX(fault, address), TIME(fault, ns)) },
+	  FIELDS(fault, HEX(fault, address), TIME(fault, ns), BOOL(fault, swap)) },
 	{ EVENT(MEM_MALLOC, "mem", "malloc", "kmalloc() or one of its kin has given memory."),
 	  FIELDS(alloc, ALLOCATION) },
 	{ EVENT(MEM_FREE, "mem", "free", "Memory goes back by kfree()."),
@@ -233,6 +234,22 @@ static const struct etap_catalog_event etap_catalog[] = {
 	  QUOTA_FIELDS },
 	{ EVENT(QUOTA_PARK, "quota", "park",
 		"The thread leaves the CPU, as its cgroup has stopped. Since Linux 6.18.") },
+
+	{ EVENT(STALL_THAW, "stall", "thaw",
+		"The thread lets the target run again, which was frozen or stopped."),
+	  FIELDS(thaw, THREAD(thaw, target), ENUM(thaw, from, "freezer,stopped,traced")) },
+	{ EVENT(STALL_STEAL, "stall", "steal",
+		"The hypervisor did not run this CPU, by its own count or a late timer."),
+	  FIELDS(steal, TIME(steal, ns), ENUM(steal, evidence, "counted,late_timer")) },
+	{ EVENT(STALL_FILE_LOCK, "stall", "file_lock",
+		"The thread asked for a file lock that another process has."),
+	  FIELDS(file_lock, THREAD_OR_NONE(file_lock, holder), BOOL(file_lock, waits),
+		 NUMBER(file_lock, inode), HEX(file_lock, device)) },
+	{ EVENT(STALL_RECLAIM, "stall", "reclaim",
+		"The thread has to free memory before it can go on."),
+	  FIELDS(reclaim, ENUM(reclaim, reason, "machine,compaction,high,max,cgroup"),
+		 NUMBER(reclaim, cgroup), NUMBER(reclaim, limit)) },
+	{ EVENT(STALL_RECLAIMED, "stall", "reclaimed", "The thread has finished freeing memory.") },
 
 	/* This row stands for every system call. The producer gives each its own id and name. */
 	{ EVENT(FIRST_SYSCALL, "syscall", "", "A system call returns."),

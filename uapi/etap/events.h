@@ -40,11 +40,17 @@ enum etap_thread_state {
 	ETAP_STATE_DEAD = 6,
 };
 
-/* The system call in which a thread is ETAP_STATE_SLEEPING. */
+/* What a thread waits for. All but the last two are its system call, in ETAP_STATE_SLEEPING. */
 enum etap_wait {
 	ETAP_WAIT_OTHER = 0, /* also in any other state, and for a 32-bit process */
 	ETAP_WAIT_POLL = 1, /* poll, select, epoll or io_uring: for whichever thing happens first */
-	ETAP_WAIT_SLEEP = 2, /* nanosleep: for nothing but time */
+	ETAP_WAIT_SLEEP =
+		2, /* nanosleep, or poll or select of no descriptor: for nothing but time */
+	ETAP_WAIT_FILE_LOCK = 3, /* flock or fcntl */
+	ETAP_WAIT_RECEIVE = 4, /* recv and its kin, or accept */
+	ETAP_WAIT_SEND = 5, /* write, send and their kin, or connect */
+	ETAP_WAIT_MEMORY = 6, /* in a stall that the kernel counts as memory pressure */
+	ETAP_WAIT_FROZEN = 7, /* in a cgroup's freezer */
 };
 
 /* Priorities are the kernel's: below 100 real-time, else 120 + nice. Lower runs first. */

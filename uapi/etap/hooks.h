@@ -141,6 +141,8 @@ struct etap_ev_block {
 struct etap_ev_fault {
 	__u64 address;
 	__u64 ns;
+	__u8 swap; /* the page belongs to no file; missing in older recordings */
+	__u8 reserved[7];
 };
 
 /* mem.malloc and mem.pool_alloc. A failed allocation has no record. */

@@ -2,7 +2,8 @@
 """What the tests of etap why check of every answer, and the truth that the guest noted."""
 from etaptest import OUT, equal, rows
 
-CAUSES = {"cpu", "runqueue", "queued", "lock", "timer", "disk", "fault", "irq", "remote", "unknown"}
+CAUSES = {"cpu", "runqueue", "queued", "lock", "timer", "disk", "fault", "irq", "remote", "unknown",
+          "quota", "memory", "network", "backlog", "gc", "frozen", "steal"}
 
 
 def truth():

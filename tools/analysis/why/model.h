@@ -8,6 +8,7 @@
 
 #include <etap/hooks.h>
 #include <etap/ipc.h>
+#include <etap/stall.h>
 
 #include "analysis/spans.h"
 #include "analysis/why/job.h"
@@ -38,11 +39,29 @@
 #define SEGMENT_GUESS 0x400
 /* Of a wait for a CPU: the thread was taken off it, and had not slept. */
 #define SEGMENT_PREEMPTED 0x800
+#define SEGMENT_TIMED_OUT 0x1000 /* a timer ended the sleep */
+#define SEGMENT_RETRIED 0x2000 /* the sleep is several on one subject, all but the last timed out */
+
+/* What a sleep was for. A timer that ends it is its cause only if that was time. */
+enum subject {
+	SUBJECT_UNKNOWN,
+	SUBJECT_TIME,
+	SUBJECT_POLL, /* any of several descriptors, or time */
+	SUBJECT_FUTEX, /* a mutex, or a runtime's own parking */
+	SUBJECT_CONDITION, /* a futex as glibc uses it for conditions and semaphores; or time */
+	SUBJECT_FILE_LOCK,
+	SUBJECT_RECEIVE,
+	SUBJECT_SEND,
+	SUBJECT_KERNEL, /* no signal could end it, so the program did not ask for it */
+};
 
 /* A stretch of a thread's life, up to the start of the next. */
 struct segment {
 	uint64_t start;
-	uint64_t sent;
+	union {
+		uint64_t sent;
+		uint64_t lock; /* of a wait for a futex or a lock: which */
+	};
 	uint32_t job; /* that it worked for, or 0 */
 	uint32_t via;
 	uint32_t other; /* a thread */
@@ -51,6 +70,7 @@ struct segment {
 	uint16_t span; /* an event */
 	uint16_t flags;
 	uint8_t state; /* enum why_state */
+	uint8_t subject; /* enum subject */
 };
 
 /* A thread that got a CPU, or a function that was sampled. */
@@ -70,6 +90,27 @@ struct wake {
 	uint8_t state; /* enum why_state; WHY_RUNNING for none */
 };
 
+/* The lock or futex that a thread is about to wait for. */
+struct wanted_lock {
+	uint64_t id; /* 0 for none */
+	uint64_t refused; /* when it was only tried, and found taken; or 0 */
+	uint32_t kind; /* a text; 0 if it need not be a lock */
+	uint32_t holder; /* a thread, or 0 */
+	uint8_t subject; /* enum subject */
+};
+
+/* A thread's latest reclaim of memory. */
+struct reclaim {
+	uint64_t start, end; /* the end is 0 while it lasts */
+	uint32_t why; /* a text */
+};
+
+/* The signals by which Go's monitor has asked a thread to yield, at one tick after the other. */
+struct preemptions {
+	uint64_t since, tick;
+	uint32_t count;
+};
+
 #define MAX_NESTING 6
 
 /* An interrupt or timer callback that is open on a thread. */
@@ -82,7 +123,6 @@ struct nesting {
 struct why_thread {
 	uint32_t id;
 	uint64_t serial, born;
-	uint64_t cgroup; /* 0 if not known */
 	struct why_who who;
 	char old_comm[20];
 	uint64_t renamed;
@@ -105,7 +145,9 @@ struct why_thread {
 
 	struct wake early; /* came before the thread had left its CPU */
 	uint32_t woke; /* the thread that it last woke */
-	uint32_t lock; /* the kind of lock that it is about to wait for */
+	struct wanted_lock lock;
+	struct reclaim reclaim;
+	struct preemptions preemptions;
 	uint32_t disk;
 	uint64_t stolen; /* by interrupts, and not yet in a segment */
 	uint64_t entered_interrupt, left_interrupt;
@@ -116,13 +158,21 @@ struct why_thread {
 	bool covered; /* the recording has all of its scheduling */
 	bool shared; /* it serves more than one connection */
 	bool read_request, read_push; /* since it last slept */
+	bool acted; /* since it last slept: it sent or read a message, or woke a thread */
+	bool parks; /* its next wait for a CPU is its quota's doing */
 	bool visiting;
+};
+
+/* When a CPU, or any, last showed life, and the latest long time in which it showed none. */
+struct silence {
+	uint64_t heard, start, end;
 };
 
 struct cpu {
 	struct why_thread idle;
 	struct why_thread *current; /* only a hint */
 	struct moments runs;
+	struct silence silence;
 };
 
 struct gap {

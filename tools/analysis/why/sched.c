@@ -16,25 +16,45 @@ static void seen_running(struct why *why, struct why_thread *thread, uint32_t nu
 	last->cpu = number;
 }
 
+/* Where the start of a sleep showed what it was for, its end can only add a disk or a holder. */
 static void end_sleep(struct segment *sleep, const struct wake *wake)
 {
 	sleep->flags |= wake->flags;
-	if (sleep->state == WHY_ON_DISK) {
-		if (wake->state == WHY_ON_DISK)
-			sleep->detail = wake->detail;
-	} else if (sleep->state == WHY_LOCKED_OUT) {
-		if (wake->state == WHY_WAITING)
-			sleep->other = wake->other;
-	} else {
+	if (sleep->state == WHY_ASLEEP) {
 		sleep->state = wake->state;
 		sleep->other = wake->other;
 		sleep->detail = wake->detail;
+	} else if (sleep->state == WHY_ON_DISK && wake->state == WHY_ON_DISK) {
+		sleep->detail = wake->detail;
+	} else if (sleep->state == WHY_LOCKED_OUT && wake->state == WHY_WAITING) {
+		sleep->other = wake->other;
+	}
+}
+
+static enum subject subject_of(const struct etap_ev_switch *data)
+{
+	if (data->prev_state != ETAP_STATE_SLEEPING)
+		return SUBJECT_KERNEL;
+	switch (data->wait) {
+	case ETAP_WAIT_POLL:
+		return SUBJECT_POLL;
+	case ETAP_WAIT_SLEEP:
+		return SUBJECT_TIME;
+	case ETAP_WAIT_FILE_LOCK:
+		return SUBJECT_FILE_LOCK;
+	case ETAP_WAIT_RECEIVE:
+		return SUBJECT_RECEIVE;
+	case ETAP_WAIT_SEND:
+		return SUBJECT_SEND;
+	default:
+		return SUBJECT_UNKNOWN;
 	}
 }
 
 static void leave(struct why *why, struct why_thread *thread, const struct etap_ev_switch *data)
 {
-	bool listening = data->wait == ETAP_WAIT_POLL;
+	enum subject subject = subject_of(data);
+	bool listening = subject == SUBJECT_POLL;
 	struct segment *segment;
 
 	if (data->prev_state == ETAP_STATE_RUNNABLE) {
@@ -47,20 +67,13 @@ static void leave(struct why *why, struct why_thread *thread, const struct etap_
 		map_remove(&why->threads_by_key, thread->who.key);
 		return;
 	}
-	listening &= data->prev_state == ETAP_STATE_SLEEPING;
 	if (listening && thread->shared && !thread->span_job)
 		thread->job = thread->voucher_job;
 	thread->read_request = thread->read_push = false;
 	segment = why_enter(why, thread, WHY_ASLEEP);
 	segment->flags = SEGMENT_SLEEP | (listening ? SEGMENT_LISTENING : 0) |
-			 (data->wait == ETAP_WAIT_SLEEP ? SEGMENT_IN_NANOSLEEP : 0);
-	if (data->prev_state == ETAP_STATE_IOWAIT) {
-		segment->state = WHY_ON_DISK;
-		segment->detail = thread->disk;
-	} else if (thread->lock) {
-		segment->state = WHY_LOCKED_OUT;
-		segment->detail = thread->lock;
-	}
+			 (subject == SUBJECT_TIME ? SEGMENT_IN_NANOSLEEP : 0);
+	segment->subject = subject;
 }
 
 static void arrive(struct why *why, struct why_thread *thread, uint32_t cpu)

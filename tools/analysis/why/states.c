@@ -7,14 +7,19 @@ _Static_assert(WHY_STATES <= 64, "a set of states is 64 bits");
 /* Where two reasons for one wait overlap, the one that would hold it up by itself shows. */
 enum priority {
 	THREAD_WAITS, /* what its own timeline says */
+	DISK_SERVES_OTHERS,
 	NETWORK_DELAYS_IT,
 	NETWORK_LOSES_IT,
 	LISTENER_REFUSES_IT,
 	RUNTIME_PAUSES_IT,
 	KERNEL_HOLDS_IT,
 	NOTHING_RUNS,
+	MACHINE_STANDS_STILL,
 	RECORDS_LACK,
 };
+
+#define ON_A_CPU \
+	(WHY_STATE_BIT(WHY_RUNNING) | WHY_STATE_BIT(WHY_INTERRUPTED) | WHY_STATE_BIT(WHY_SPINNING))
 
 /* The colours differ in lightness too. */
 const struct why_cause_row why_causes[WHY_CAUSES] = {
@@ -44,7 +49,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_CPU,
 		.phrase = "running[, hottest in %f]",
 		.deed = "was on the CPU[, hottest in %f]",
-		.next = "[the callers of %f: etap prof --pid %p|where the CPU time went: etap record --sample 999, then etap why]",
+		.next = "[who calls %f: etap prof|where the CPU time went: etap record --sample 999, then etap why]",
 	},
 	[WHY_INTERRUPTED] = {
 		.name = "interrupted",
@@ -91,26 +96,38 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_LOCKED_OUT] = {
 		.name = "locked_out",
 		.cause = WHY_LOCK,
-		.phrase = "waiting for a [%d|lock][ held by %o]",
+		.phrase = "waiting for a [%d|lock][ held by %o][ (waiters ahead: %n)]",
 		.followed = true,
-		.next = "who holds the lock, and where: etap locks",
+		.blame = WHY_BLAME_OTHER,
+		.absorbs = WHY_CAUSE_BIT(WHY_UNKNOWN),
+		.next = "[why %o keeps the lock|who holds the lock: etap locks, or lslocks for a file's]",
 	},
 	[WHY_ON_TIMER] = {
 		.name = "on_timer",
 		.cause = WHY_TIMER,
 		.phrase = "asleep on a timer",
 		.deed = "slept on a timer",
+		.next = "[whether that %d was a sleep, or a wait for something that never came]",
 	},
 	[WHY_TIMED_OUT] = {
 		.name = "timed_out",
 		.cause = WHY_UNKNOWN,
-		.phrase = "waiting[ for %d] until a timeout",
+		.phrase = "waiting[ %d] until a timeout",
 	},
 	[WHY_ON_DISK] = {
 		.name = "on_disk",
 		.cause = WHY_DISK,
 		.phrase = "waiting for disk[ %d]",
 		.next = "the disk's latency and users: etap stat -e block",
+	},
+	[WHY_BEHIND_ON_DISK] = {
+		.name = "behind_on_disk",
+		.cause = WHY_DISK,
+		.phrase = "waiting for disk[ %d][, kept busy by %o]",
+		.blame = WHY_BLAME_OTHER,
+		.priority = DISK_SERVES_OTHERS,
+		.covers = WHY_STATE_BIT(WHY_ON_DISK) | WHY_STATE_BIT(WHY_ON_FAULT),
+		.next = "[the I/O of %o: limit it with io.max or ionice, or move it to another disk]",
 	},
 	[WHY_DIRTY_THROTTLED] = {
 		.name = "dirty_throttled",
@@ -176,27 +193,31 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.phrase = "throttled by [%d|a CPU quota]",
 		.priority = KERNEL_HOLDS_IT,
 		.covers = WHY_STATE_BIT(WHY_RUNNABLE),
-		.next = "raise cpu.max of that cgroup; its cpu.stat counts the throttling",
+		.next = "that cgroup's cpu.max, which is the limit to raise, and its cpu.stat",
 	},
 	[WHY_SHORT_OF_MEMORY] = {
 		.name = "short_of_memory",
 		.cause = WHY_MEMORY,
 		.phrase = "stalled for memory[: %d]",
 		.priority = KERNEL_HOLDS_IT,
+		.covers = ~WHY_STATE_BIT(WHY_RUNNABLE),
 		.next = "memory.high, memory.max and memory.events of its cgroup, and /proc/pressure/memory",
 	},
 	[WHY_COLLECTING] = {
 		.name = "collecting",
 		.cause = WHY_GC,
-		.phrase = "paused for [%d|garbage collection]",
+		.phrase = "paused for [%d|garbage collection][ by %o]",
 		.priority = RUNTIME_PAUSES_IT,
+		.covers = ~WHY_STATE_BIT(WHY_RUNNABLE),
+		.absorbs = WHY_CAUSE_BIT(WHY_CPU) | WHY_CAUSE_BIT(WHY_TIMER) | WHY_CAUSE_BIT(WHY_LOCK) |
+			   WHY_CAUSE_BIT(WHY_UNKNOWN),
 		.followed = true,
 		.next = "the collector's log, and the size of the heap",
 	},
 	[WHY_IN_FREEZER] = {
 		.name = "in_freezer",
 		.cause = WHY_FROZEN,
-		.phrase = "frozen[ with cgroup %d]",
+		.phrase = "frozen",
 		.priority = NOTHING_RUNS,
 		.next = "who wrote cgroup.freeze, as pausing a container does",
 	},
@@ -212,7 +233,15 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_STEAL,
 		.phrase = "held up by the hypervisor, which did not run its CPU",
 		.priority = NOTHING_RUNS,
-		.next = "the host's load, and whether this guest was paused or migrated",
+		.covers = ON_A_CPU | WHY_STATE_BIT(WHY_RUNNABLE),
+		.next = "the host's load, and the column st of vmstat",
+	},
+	[WHY_GUEST_PAUSED] = {
+		.name = "guest_paused",
+		.cause = WHY_STEAL,
+		.phrase = "held up while the whole machine stood still",
+		.priority = MACHINE_STANDS_STILL,
+		.next = "whether the host paused, migrated or starved this guest",
 	},
 	[WHY_UNBORN] = {
 		.name = "unborn",
@@ -235,7 +264,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_UNKNOWN,
 		.phrase = "unknown: records were lost",
 		.priority = RECORDS_LACK,
-		.next = "record again with a larger --buffer-size",
+		.next = "a new recording, made with a larger --buffer-size",
 	},
 	[WHY_UNSEEN] = {
 		.name = "unseen",

@@ -38,9 +38,10 @@ enum why_state {
 	WHY_IN_POOL, /* until @other gave back a pooled connection or worker */
 	WHY_WAITING, /* until @other woke it; detail: the signal or the kind of channel */
 	WHY_LOCKED_OUT, /* by @other; detail: the kind of lock */
-	WHY_ON_TIMER,
-	WHY_TIMED_OUT, /* waiting for something that never came; detail: what */
+	WHY_ON_TIMER, /* detail: the call, if that could have been waiting for something else */
+	WHY_TIMED_OUT, /* waiting for something that never came; detail: how, as in "to receive" */
 	WHY_ON_DISK, /* detail: the disk */
+	WHY_BEHIND_ON_DISK, /* while it served @other; detail: the disk */
 	WHY_DIRTY_THROTTLED, /* detail: the disk */
 	WHY_ON_FAULT,
 	WHY_ON_DEVICE, /* detail: the interrupt that woke it */
@@ -56,6 +57,7 @@ enum why_state {
 	WHY_IN_FREEZER,
 	WHY_STOPPED, /* by a signal or a debugger */
 	WHY_STOLEN, /* its virtual CPU did not run */
+	WHY_GUEST_PAUSED, /* none of them did */
 	WHY_UNBORN, /* @other had yet to start it */
 	WHY_SET_ASIDE, /* the server went on with other requests, and nothing shows why */
 	WHY_ASLEEP, /* nothing shows what woke it */
@@ -80,7 +82,7 @@ struct why_cause_row {
 
 /*
  * A phrase is text with blanks: %d is the step's detail, %m the same as a message ("tcp data"), %o
- * its other thread, %f its hottest function, and %p the pid of its own thread. "[A|B]" is A if all
+ * its other thread, %f its hottest function, and %n the waiters ahead. "[A|B]" is A if all
  * of its blanks can be filled, and else B, which may be left out.
  */
 struct why_state_row {
@@ -93,10 +95,13 @@ struct why_state_row {
 	/* An overlay shows over states of a lower priority, and of those only over @covers, if set. */
 	uint64_t covers;
 	uint8_t priority;
+	/* The causes that, anywhere below this state, count as its own, with its other thread to blame. */
+	uint32_t absorbs;
 	bool followed; /* the walk goes on into the other thread */
 };
 
 #define WHY_STATE_BIT(state) (1ULL << (state))
+#define WHY_CAUSE_BIT(cause) (1U << (cause))
 
 extern const struct why_cause_row why_causes[WHY_CAUSES];
 extern const struct why_state_row why_states[WHY_STATES];

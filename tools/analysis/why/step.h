@@ -6,9 +6,11 @@
 #include "analysis/why/states.h"
 
 struct why_who {
+	uint64_t cgroup; /* its id; 0 if not known */
 	uint32_t key; /* 0 for nobody: unknown, or on another machine */
 	uint32_t pid, tid;
 	char comm[20]; /* untrusted */
+	char program[20]; /* the name of its process; untrusted */
 };
 
 /* The texts in steps and requests are untrusted, NULL if absent, and valid until why_free(). */
@@ -22,15 +24,19 @@ struct why_step {
 	const char *span; /* the app's innermost open span */
 	const char *function; /* where most of its samples fell */
 	uint32_t pieces; /* how many stretches were added up */
+	uint32_t ahead; /* of a wait for a lock: the waiters that got it first, after @other */
 	uint16_t depth;
 	uint8_t state; /* enum why_state */
 	uint8_t cause; /* enum why_cause */
 	bool guess;
 };
 
-/* Where most of the time was finally spent. */
+/* Where most of the time was finally spent: by one program in one cgroup, on one cause. */
 struct why_culprit {
-	struct why_who who;
+	struct why_who who; /* its thread with the longest step */
+	uint32_t processes; /* how many of the program's had a share */
+	/* The path of its cgroup, or of the one whose limit held it up; and that one's container. */
+	const char *cgroup, *container;
 	struct why_who client; /* the other client that it was working for */
 	uint64_t request; /* that client's request, or 0 */
 	uint64_t ns;

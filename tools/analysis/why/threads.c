@@ -48,6 +48,7 @@ struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t jo
 	/* A late record must not wake a thread that has since gone to sleep. */
 	segment = why_enter(why, thread, last->state);
 	segment->flags = mark | (segment[-1].flags & ~SEGMENT_MARKS);
+	segment->subject = segment[-1].subject;
 	return segment;
 }
 
@@ -67,7 +68,8 @@ void why_thread_catch_up(struct why *why, struct why_thread *thread)
 		thread->job = thread->voucher_job;
 		thread->early = (struct wake){ 0 };
 		thread->depth = 0;
-		thread->lock = 0;
+		thread->lock = (struct wanted_lock){ 0 };
+		thread->reclaim = (struct reclaim){ 0 };
 		append(why, thread, WHY_LOST,
 		       thread->gaps_seen < why->old_gaps ? thread->touched : gap->start);
 		thread->gaps_seen = why->old_gaps + why->nr_gaps;
@@ -79,11 +81,16 @@ void why_thread_catch_up(struct why *why, struct why_thread *thread)
 
 static void name(struct why *why, struct why_thread *thread, const struct trace_task *task)
 {
+	const struct trace_task *leader = task;
+
 	if (thread->who.comm[0]) {
 		memcpy(thread->old_comm, thread->who.comm, sizeof(thread->old_comm));
 		thread->renamed = why->now;
 	}
 	memcpy(thread->who.comm, task->comm, sizeof(thread->who.comm));
+	if (task->process && task->process != task->key)
+		leader = trace_task(why->trace, task->process, why->now);
+	memcpy(thread->who.program, (leader->serial ? leader : task)->comm, sizeof(task->comm));
 	thread->who.pid = task->pid;
 	thread->who.tid = task->tid;
 	thread->serial = task->serial;
@@ -155,6 +162,8 @@ struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
 		who = thread->who;
 		if (time < thread->renamed)
 			memcpy(who.comm, thread->old_comm, sizeof(who.comm));
+		if (who.tid == who.pid && who.pid)
+			memcpy(who.program, who.comm, sizeof(who.program));
 	}
 	return who;
 }

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Builds a request's tree of steps, and finds its culprit. */
+/* Builds a request's tree of steps. */
 #include "analysis/why/tree.h"
 
 #include <stdlib.h>
+
+#include "analysis/why/culprit.h"
 
 /* A stretch under this share of the latency joins an equal one nearby, and loses its place. */
 #define SMALL_SHARE 100
@@ -14,7 +16,7 @@
 struct node {
 	struct step_key key;
 	uint32_t first, next; /* the latest child, and the sibling added before */
-	uint32_t pieces, function, samples;
+	uint32_t pieces, function, samples, ahead;
 	uint64_t ns, end, request;
 };
 
@@ -27,8 +29,7 @@ struct tree {
 	struct map samples;
 	struct why_step *steps;
 	size_t nr_steps, steps_capacity;
-	struct why_culprit *leaves; /* the shares of the latency, by who finally spent them */
-	size_t nr_leaves, leaves_capacity;
+	struct shares shares;
 };
 
 struct tree *why_tree_new(void)
@@ -41,7 +42,7 @@ void why_tree_start(struct tree *tree, uint64_t latency, bool coarse)
 	GROW(tree->nodes, tree->nodes_capacity, 1);
 	tree->nodes[TREE_TOP] = (struct node){ 0 };
 	tree->nr_nodes = 1;
-	tree->nr_steps = tree->nr_leaves = 0;
+	tree->nr_steps = 0;
 	tree->last_large = tree->nr_large = 0;
 	tree->latency = latency;
 	tree->coarse = coarse;
@@ -114,6 +115,11 @@ uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key 
 	return key == &others ? TREE_TOP : at;
 }
 
+void why_tree_note_line(struct tree *tree, uint32_t step, uint32_t ahead)
+{
+	tree->nodes[step].ahead = later(tree->nodes[step].ahead, ahead);
+}
+
 void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function)
 {
 	struct map_slot *slot = xmap_insert(&tree->samples, (uint64_t)step << 32 | function);
@@ -122,34 +128,6 @@ void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function)
 		tree->nodes[step].samples = slot->value;
 		tree->nodes[step].function = function;
 	}
-}
-
-/*
- * Time on a CPU is named by how it hurt: as the lock that was held or the queue that stood still
- * meanwhile. Whatever a server did for another client counts as the queue.
- */
-static void add_leaf(struct tree *tree, uint32_t index, const struct why_step *parent, bool guess)
-{
-	const struct why_step *step = &tree->steps[index];
-	struct why_culprit culprit = { .who = step->who,
-				       .client = step->client,
-				       .request = step->request,
-				       .ns = step->ns,
-				       .step = index,
-				       .cause = step->cause,
-				       .guess = guess };
-
-	if (why_states[step->state].blame == WHY_BLAME_OTHER && step->other.key) {
-		culprit.who = step->other;
-		culprit.client = (struct why_who){ 0 };
-		culprit.request = 0;
-	} else if (parent && parent->state == WHY_BUSY && why_causes[step->cause].own_doing) {
-		culprit.cause = WHY_QUEUED;
-	} else if (parent && parent->state == WHY_LOCKED_OUT && step->state == WHY_RUNNING) {
-		culprit.cause = WHY_LOCK;
-	}
-	GROW(tree->leaves, tree->leaves_capacity, tree->nr_leaves + 1);
-	tree->leaves[tree->nr_leaves++] = culprit;
 }
 
 static void sort_children(struct tree *tree, struct node *parent)
@@ -167,14 +145,8 @@ static void sort_children(struct tree *tree, struct node *parent)
 	}
 }
 
-struct place {
-	uint32_t parent; /* a step */
-	uint16_t depth;
-	bool guess;
-};
-
 /* NOLINTNEXTLINE(misc-no-recursion): the walk bounds the depth */
-static void flatten(struct tree *tree, const struct why *why, struct node *node, struct place place)
+static void flatten(struct tree *tree, const struct why *why, struct node *node, uint16_t depth)
 {
 	const struct trace_event *span =
 		node->key.span ? trace_event(why->trace, node->key.span) : NULL;
@@ -191,115 +163,39 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 		.span = span ? span->short_name : NULL,
 		.function = why_text(why, node->function),
 		.pieces = node->pieces,
-		.depth = place.depth,
+		.ahead = node->ahead,
+		.depth = depth,
 		.state = node->key.state,
 		.cause = why_states[node->key.state].cause,
 		.guess = node->key.guess,
 	};
-	place.guess |= node->key.guess;
-	if (!node->first) {
-		add_leaf(tree, index, place.depth ? &tree->steps[place.parent] : NULL, place.guess);
+	if (!node->first)
 		return;
-	}
 	sort_children(tree, node);
 	for (uint32_t at = node->first; at; at = tree->nodes[at].next) {
 		below += tree->nodes[at].ns;
-		flatten(tree, why, &tree->nodes[at],
-			(struct place){ index, place.depth + 1, place.guess });
+		flatten(tree, why, &tree->nodes[at], depth + 1);
 	}
 	/* A plain wait has no cause of its own, and takes that of most of its time. */
 	if (tree->steps[index].cause == WHY_UNKNOWN)
 		tree->steps[index].cause = tree->steps[index + 1].cause;
 	if (below < node->ns) {
-		tree->steps[tree->nr_steps] = (struct why_step){ .ns = node->ns - below,
-								 .depth = place.depth + 1,
-								 .state = WHY_OTHERS,
-								 .cause = WHY_UNKNOWN };
-		add_leaf(tree, tree->nr_steps++, NULL, place.guess);
-	}
-}
-
-static int compare(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
-
-static int by_spender(const void *a, const void *b)
-{
-	const struct why_culprit *left = a, *right = b;
-
-	return compare(left->who.pid, right->who.pid)		    ?:
-		       compare(left->cause, right->cause)	    ?:
-		       compare(left->client.pid, right->client.pid) ?:
-		       compare(left->step, right->step);
-}
-
-static void sort_leaves(struct tree *tree)
-{
-	if (tree->nr_leaves > 16) {
-		qsort(tree->leaves, tree->nr_leaves, sizeof(*tree->leaves), by_spender);
-		return;
-	}
-	for (size_t i = 1; i < tree->nr_leaves; i++) {
-		struct why_culprit leaf = tree->leaves[i];
-		size_t at = i;
-
-		for (; at && by_spender(&tree->leaves[at - 1], &leaf) > 0; at--)
-			tree->leaves[at] = tree->leaves[at - 1];
-		tree->leaves[at] = leaf;
-	}
-}
-
-/* The process and cause with most time; and its client, if one had at least half of that. */
-static void find_culprit(struct tree *tree, struct why_request *request)
-{
-	const struct why_culprit *leaf = tree->leaves, *end;
-
-	if (!tree->nr_leaves)
-		return;
-	sort_leaves(tree);
-	end = leaf + tree->nr_leaves;
-	while (leaf < end) {
-		const struct why_culprit *first = leaf, *longest = first, *best = first;
-		uint64_t total = 0, for_client = 0, for_best = 0;
-
-		for (; leaf < end && leaf->who.pid == first->who.pid && leaf->cause == first->cause;
-		     leaf++) {
-			const struct why_culprit *share = leaf;
-
-			if (share->client.pid != longest->client.pid)
-				for_client = 0;
-			if (!for_client || share->ns > longest->ns)
-				longest = share;
-			total += share->ns;
-			for_client += share->ns;
-			if (for_client > for_best) {
-				for_best = for_client;
-				best = longest;
-			}
-		}
-		request->by_cause[first->cause] += total;
-		if (total <= request->culprit.ns)
-			continue;
-		request->culprit = *best;
-		request->culprit.ns = total;
-		if (for_best < total / 2) {
-			request->culprit.client = (struct why_who){ 0 };
-			request->culprit.request = 0;
-		}
+		tree->steps[tree->nr_steps++] = (struct why_step){ .ns = node->ns - below,
+								   .depth = depth + 1,
+								   .state = WHY_OTHERS,
+								   .cause = WHY_UNKNOWN };
 	}
 }
 
 void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request)
 {
 	uint64_t start = request->start;
-	const struct why_step *top;
 
 	GROW(tree->steps, tree->steps_capacity, 2 * tree->nr_nodes);
 	for (uint32_t at = tree->nodes[TREE_TOP].first; at; at = tree->nodes[at].next) {
 		uint32_t index = tree->nr_steps;
 
-		flatten(tree, why, &tree->nodes[at], (struct place){ 0 });
+		flatten(tree, why, &tree->nodes[at], 0);
 		tree->steps[index].start = start;
 		start += tree->nodes[at].ns;
 	}
@@ -307,10 +203,7 @@ void why_tree_finish(struct tree *tree, const struct why *why, struct why_reques
 	request->nr_steps = tree->nr_steps;
 	for (size_t i = 0; i < tree->nr_steps; i++)
 		request->guesses += tree->steps[i].guess;
-	find_culprit(tree, request);
-	for (top = &tree->steps[request->culprit.step]; top->depth;)
-		top--;
-	request->culprit.through = top->cause;
+	why_find_culprit(&tree->shares, why, request);
 }
 
 void why_tree_free(struct tree *tree)
@@ -318,6 +211,6 @@ void why_tree_free(struct tree *tree)
 	map_free(&tree->samples);
 	free(tree->nodes);
 	free(tree->steps);
-	free(tree->leaves);
+	free(tree->shares.at);
 	free(tree);
 }

@@ -28,6 +28,8 @@ bool why_tree_is_long(const struct tree *tree);
 uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key *key, uint64_t ns,
 		      uint64_t end, uint64_t request);
 void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function);
+/* Says that @ahead other waiters got the lock between the step's holder and its thread. */
+void why_tree_note_line(struct tree *tree, uint32_t step, uint32_t ahead);
 /* Sets the request's steps, causes and culprit. They last until the next why_tree_start(). */
 void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request);
 void why_tree_free(struct tree *tree);

@@ -25,6 +25,8 @@ struct scope walk_add(const struct scope *scope, struct step_key key, const stru
 	if (!clip(scope, &from, &to))
 		return below;
 	job = job ?: scope->foreign;
+	if (job)
+		job = why_job_origin(scope->walk->why, job);
 	key.client = job ? job->client : 0;
 	key.guess |= scope->guess && to - from > scope->walk->latency / 100;
 	below.from = from;
@@ -151,9 +153,9 @@ static void follow(const struct scope *step, const struct segment *wait)
 	walk_visit(step, walk_thread(step, wait->other), step->from, to, FOLLOWED, 0);
 }
 
-static void add_plain(const struct scope *scope, struct why_thread *thread,
-		      const struct segment *segment, const struct job *job, uint64_t from,
-		      uint64_t to)
+struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread,
+			    const struct segment *segment, const struct job *job, uint64_t from,
+			    uint64_t to)
 {
 	struct step_key key = { .thread = thread->id,
 				.detail = segment->detail,
@@ -167,14 +169,14 @@ static void add_plain(const struct scope *scope, struct why_thread *thread,
 
 	if (key.state == WHY_RUNNABLE) {
 		runnable(scope, key, job, segment->cpu, from, to);
-		return;
+		return (struct scope){ .parent = TREE_TOP };
 	}
 	if (key.state == WHY_LOST)
 		key = (struct step_key){ .state = WHY_LOST };
 	key.other = waits || why_states[key.state].blame == WHY_BLAME_OTHER ? segment->other : 0;
 	below = walk_add(scope, key, key.state == WHY_LOST ? NULL : job, from, to);
 	if (below.parent == TREE_TOP)
-		return;
+		return below;
 	if (key.state == WHY_RUNNING && thread->samples.count)
 		add_samples(&below, thread);
 	if (waits) {
@@ -182,6 +184,7 @@ static void add_plain(const struct scope *scope, struct why_thread *thread,
 		follow(&below, &wait);
 		thread->visiting = visiting;
 	}
+	return below;
 }
 
 void walk_add_segment(const struct scope *scope, struct why_thread *thread,
@@ -191,7 +194,7 @@ void walk_add_segment(const struct scope *scope, struct why_thread *thread,
 	const struct segment plain = *segment;
 	const struct overlay_place place = { .thread = thread->id,
 					     .process = thread->who.pid,
-					     .cgroup = thread->cgroup,
+					     .cgroup = thread->who.cgroup,
 					     .cpu = plain.cpu,
 					     .state = plain.state };
 
@@ -204,6 +207,7 @@ void walk_add_segment(const struct scope *scope, struct why_thread *thread,
 			shown.other = top.other;
 			shown.detail = top.detail;
 			shown.via = 0;
+			shown.subject = SUBJECT_UNKNOWN;
 			shown.flags = top.guess ? SEGMENT_GUESS : 0;
 		}
 		/* Without credit, the last stretch stands for the whole. */
@@ -211,7 +215,7 @@ void walk_add_segment(const struct scope *scope, struct why_thread *thread,
 			scope->walk->sampled = true;
 			top.start = from;
 		}
-		add_plain(scope, thread, &shown, job, top.start, to);
+		walk_wait(scope, thread, &shown, job, top.start, to);
 		to = top.start;
 	}
 }

@@ -64,12 +64,21 @@ bool walk_is_own(const struct scope *scope, const struct segment *segment);
 void walk_add_segment(const struct scope *scope, struct why_thread *thread,
 		      const struct segment *segment, const struct job *job, uint64_t from,
 		      uint64_t to);
+/* The same, with no regard to overlays or to what a wait was for. Returns as walk_add() does. */
+struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread,
+			    const struct segment *segment, const struct job *job, uint64_t from,
+			    uint64_t to);
 /* Accounts for one segment. @since and @sender are those of the unread message. */
 void walk_piece(const struct scope *scope, struct why_thread *thread, const struct segment *segment,
 		uint64_t from, uint64_t to, enum mode mode, uint32_t sender, uint64_t since);
 /* Accounts for time by the timeline of @thread, which may be NULL. */
 void walk_visit(const struct scope *scope, struct why_thread *thread, uint64_t from, uint64_t to,
 		enum mode mode, uint32_t sender);
+
+/* waits.c */
+/* Accounts for a segment by what it waited for, if it is a sleep and its end does not show that. */
+void walk_wait(const struct scope *scope, struct why_thread *thread, const struct segment *segment,
+	       const struct job *job, uint64_t from, uint64_t to);
 
 /* path.c */
 /* Accounts for the work on the scope's job, which @first took up and @thread had in hand at @to. */

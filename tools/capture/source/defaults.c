@@ -1,25 +1,45 @@
 // SPDX-License-Identifier: MIT
 /* The events that a capture turns on unless told otherwise. */
+#include <assert.h>
+
+#include "analysis/why/why.h"
 #include "capture/source/source.h"
 
+#define MAX_DEFAULTS 64
+
 /* The subsystems heap and pthread are left out: a preloaded program would flood the buffers. */
-const char *const source_default_patterns[] = {
+const char *source_default_patterns[MAX_DEFAULTS] = {
 	"user",
 	"task",
 	"sched.switch",
 	"sched.waking",
 	/* Who talked to whom. */
 	"ipc",
-	/* What a thread waited for. */
-	"irq",
-	"timer",
-	"block",
-	"mem.fault",
-	"futex",
-	"lock.wait",
-	"lock.waited",
-	NULL,
 };
+
+/* Whether @pattern is the event's name, or its subsystem's. */
+static bool covers(const char *pattern, const char *event)
+{
+	size_t size = strlen(pattern);
+
+	return !strncmp(pattern, event, size) && (!event[size] || event[size] == '.');
+}
+
+/* What threads waited for: each cause of `etap why` names the events that it needs. */
+__attribute__((constructor)) static void add_events_of_causes(void)
+{
+	const char *event;
+
+	for (size_t i = 0; (event = why_needed_event(i)); i++) {
+		size_t at = 0;
+
+		while (source_default_patterns[at] && !covers(source_default_patterns[at], event))
+			at++;
+		assert(at < MAX_DEFAULTS - 1);
+		if (!source_default_patterns[at])
+			source_default_patterns[at] = event;
+	}
+}
 
 bool source_is_default(const char *pattern)
 {

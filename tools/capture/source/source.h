@@ -25,7 +25,7 @@
 #define SOURCE_DEFAULT_FILE "trace.etap"
 
 /* What `etap record` turns on without -e: all that `why` and `spy` need. Ends with NULL. */
-extern const char *const source_default_patterns[];
+extern const char *source_default_patterns[];
 /* Whether @pattern is the word that stands for those. */
 bool source_is_default(const char *pattern);
 

@@ -56,6 +56,7 @@ static void path(struct json *json, const struct why_request *request)
 		who_or_null(json, "for", &step->client);
 		json_u64_or_null(json, "request", step->request, step->request);
 		json_text(json, "detail", step->detail);
+		json_u64_or_null(json, "waiters_ahead", step->state == WHY_LOCKED_OUT, step->ahead);
 		json_text(json, "span", step->span);
 		json_text(json, "function", step->function);
 		json_bool(json, "guess", step->guess);
@@ -64,6 +65,16 @@ static void path(struct json *json, const struct why_request *request)
 	}
 	end_steps(json, &open, 0);
 	json_end_array(json);
+}
+
+static void next(struct json *json, const struct why_request *request)
+{
+	struct out words;
+
+	out_memory(&words);
+	words_next(&words, request);
+	json_text(json, "next", out_size(&words) ? out_string(&words) : NULL);
+	out_close(&words);
 }
 
 static void culprit(struct json *json, const struct why_request *request)
@@ -80,6 +91,13 @@ static void culprit(struct json *json, const struct why_request *request)
 	json_text(json, "doing", why_cause_name(request->steps[culprit->step].cause));
 	json_text(json, "detail", request->steps[culprit->step].detail);
 	json_bool(json, "guess", culprit->guess);
+	json_text(json, "program", culprit->who.key ? culprit->who.program : NULL);
+	json_u64(json, "processes", culprit->processes);
+	json_text(json, "cgroup", culprit->cgroup);
+	json_text(json, "container", culprit->container);
+	json_null(json, "host");
+	json_null(json, "stack");
+	next(json, request);
 	json_end_object(json);
 }
 

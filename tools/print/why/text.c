@@ -129,6 +129,17 @@ static void print_steps(struct path *path, size_t at, size_t end, const struct w
 	print_folded(path, depth, folded, nr_folded);
 }
 
+static void print_next(struct out *out, const struct why_request *request)
+{
+	struct out next;
+
+	out_memory(&next);
+	words_next(&next, request);
+	if (out_size(&next))
+		out_printf(out, "Look at %s.\n", out_string(&next));
+	out_close(&next);
+}
+
 static void print_heading(struct out *out, const struct why_request *request, uint64_t usual,
 			  struct unit unit)
 {
@@ -142,6 +153,7 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 	out_char(out, '\n');
 	words_verdict(out, request);
 	out_char(out, '\n');
+	print_next(out, request);
 	if (request->text_size) {
 		out_str(out, "It began with ");
 		out_quoted_n(out, request->text, request->text_size);

@@ -84,7 +84,7 @@ static bool can_fill(const struct why_step *step, char blank)
 	case 'o':
 		return step->other.key;
 	default:
-		return step->who.pid;
+		return step->ahead;
 	}
 }
 
@@ -92,8 +92,8 @@ static void fill(struct out *out, const struct why_step *step, char blank)
 {
 	if (blank == 'o')
 		words_who(out, &step->other);
-	else if (blank == 'p')
-		out_u64(out, step->who.pid);
+	else if (blank == 'n')
+		out_u64(out, step->ahead);
 	else
 		text_after(out, "", blank == 'f' ? step->function : step->detail);
 	if (blank == 'm' && strncasecmp(step->detail, "sig", 3) != 0)
@@ -142,10 +142,24 @@ void words_what(struct out *out, const struct why_step *step)
 		out_str(out, " (guess)");
 }
 
+/* Nothing is said of the root cgroup, nor of one that @told has named already. */
+static void place_of(struct out *out, const struct why_culprit *culprit, const char *told)
+{
+	bool in_cgroup = culprit->cgroup && strcmp(culprit->cgroup, "/") != 0;
+
+	if (culprit->container)
+		text_after(out, " in container ", culprit->container);
+	else if (in_cgroup && !(told && strstr(told, culprit->cgroup)))
+		text_after(out, " in cgroup ", culprit->cgroup);
+}
+
 void words_culprit(struct out *out, const struct why_culprit *culprit)
 {
 	if (culprit->who.key) {
+		if (culprit->processes > 1)
+			out_printf(out, "%u x ", culprit->processes);
 		words_who(out, &culprit->who);
+		place_of(out, culprit, NULL);
 		out_str(out, ", ");
 	}
 	out_str(out, why_cause_name(culprit->cause));
@@ -203,6 +217,7 @@ static void chain(struct out *out, const struct why_step *top, const struct why_
 			out_str(out, " held by ");
 		}
 		words_who(out, &links[count]->other);
+		phrase(out, "[ (waiters ahead: %n)]", links[count]);
 		out_str(out, ", which ");
 	}
 }
@@ -226,9 +241,21 @@ void words_verdict(struct out *out, const struct why_request *request)
 		}
 		chain(out, top, leaf);
 		deed(out, leaf);
+		if (culprit->processes > 1) {
+			out_printf(out, ", one of %u x ", culprit->processes);
+			out_text(out, culprit->who.program);
+		}
+		place_of(out, culprit, leaf->detail);
 		client_after(out, leaf->function ? ", for " : " for ", &culprit->client,
 			     culprit->request);
 	}
 	if (culprit->guess)
 		out_str(out, " (a guess)");
+}
+
+void words_next(struct out *out, const struct why_request *request)
+{
+	const struct why_step *step = &request->steps[request->culprit.step];
+
+	phrase(out, why_states[step->state].next ?: "", step);
 }

@@ -15,6 +15,8 @@ void words_who(struct out *out, const struct why_who *who);
 void words_title(struct out *out, const struct why_request *request);
 /* "96% waiting for postgres (203), which slept on a timer for psql (199)" */
 void words_verdict(struct out *out, const struct why_request *request);
+/* What to look at next: "the collector's log". Nothing, if that is not obvious. */
+void words_next(struct out *out, const struct why_request *request);
 /* "postgres (203), timer, for psql (199)" */
 void words_culprit(struct out *out, const struct why_culprit *culprit);
 /* A step's thread, or "socket". */

@@ -37,6 +37,25 @@ struct detector {
 	void (*free)(void *state); /* what the state points to */
 };
 
+/* For a handler of sched.switch: the sleep that @thread has just begun, or NULL. */
+static inline struct segment *new_sleep(const struct why_thread *thread)
+{
+	return !thread->idle && is_asleep(last_segment(thread)) ? last_segment(thread) : NULL;
+}
+
+/* For a handler of sched.waking: the thread whose sleep has just ended, or NULL. */
+static inline struct why_thread *newly_woken(const struct why *why, const struct why_thread *waker,
+					     const struct etap_ev_waking *waking)
+{
+	struct why_thread *woken = waker->woke ? why_thread(why, waker->woke) : NULL;
+
+	if (!woken || woken->who.key != waking->target || woken->count < 2)
+		return NULL;
+	return last_segment(woken)->start == why->now && is_asleep(last_segment(woken) - 1) ?
+		       woken :
+		       NULL;
+}
+
 struct detectors *why_detectors_new(void);
 void why_detectors_feed(struct why *why, struct why_thread *thread,
 			const struct trace_record *record);

@@ -1,14 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* lock: which sleeps are waits for a lock. */
+/* lock: which sleeps are waits for a lock or a futex, which one, and who holds it. */
 #include <linux/futex.h>
 
 #include "analysis/why/causes/detector.h"
 
+/* A thread that sleeps this soon after it found a lock taken is backing off, to try again. */
+#define BACK_OFF (20 * NS_PER_MS)
+/* A glibc condition has two futexes, side by side, and its waiters take turns between them. */
+#define CONDITION_WORDS 7ULL
+
 /* Conditions and idle pools wait on futexes too: only the values that mutexes use count. */
-static bool is_lock(const struct etap_ev_futex *futex)
+static bool is_mutex(const struct etap_ev_futex *futex)
 {
-	return futex->kind == ETAP_LOCK_FUTEX_PI || (futex->value == 2 && !futex->bitset) ||
-	       ((futex->value & FUTEX_WAITERS) && !futex->bitset);
+	bool contended = futex->value == 2 || (futex->value & FUTEX_WAITERS);
+
+	return futex->kind == ETAP_LOCK_FUTEX_PI || (contended && !futex->bitset);
+}
+
+static uint32_t holder_of(struct why *why, uint32_t key)
+{
+	bool alive = key && trace_task(why->trace, key, why->now)->serial;
+
+	return alive ? why_thread_by_key(why, key)->id : 0;
 }
 
 static void kernel_wait(struct why *why, struct why_thread *thread,
@@ -16,19 +29,76 @@ static void kernel_wait(struct why *why, struct why_thread *thread,
 {
 	const struct etap_ev_lock *lock = record->data;
 
-	thread->lock = lock->kind == ETAP_LOCK_MUTEX ? WHY_LITERAL(why, "kernel mutex") :
-						       WHY_LITERAL(why, "kernel lock");
+	thread->lock = (struct wanted_lock){
+		.id = lock->lock ?: 1,
+		.kind = lock->kind == ETAP_LOCK_MUTEX ? WHY_LITERAL(why, "kernel mutex") :
+							WHY_LITERAL(why, "kernel lock"),
+		.holder = holder_of(why, lock->holder),
+		.subject = SUBJECT_KERNEL,
+	};
 }
 
 static void futex_wait(struct why *why, struct why_thread *thread,
 		       const struct trace_record *record)
 {
-	thread->lock = is_lock(record->data) ? WHY_LITERAL(why, "mutex") : 0;
+	const struct etap_ev_futex *futex = record->data;
+
+	thread->lock = (struct wanted_lock){
+		.id = futex->bitset ? futex->address | CONDITION_WORDS : futex->address,
+		.kind = is_mutex(futex) ? WHY_LITERAL(why, "mutex") : 0,
+		.holder = holder_of(why, futex->holder),
+		.subject = futex->bitset ? SUBJECT_CONDITION : SUBJECT_FUTEX,
+	};
+}
+
+static void file_conflict(struct why *why, struct why_thread *thread,
+			  const struct trace_record *record)
+{
+	const struct etap_ev_file_lock *file = record->data;
+
+	thread->lock = (struct wanted_lock){
+		.id = file->inode ^ (uint64_t)file->device << 32,
+		.refused = file->waits ? 0 : why->now,
+		.kind = WHY_LITERAL(why, "file lock"),
+		.holder = holder_of(why, file->holder),
+		.subject = SUBJECT_FILE_LOCK,
+	};
 }
 
 static void waited(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
-	thread->lock = 0;
+	thread->lock = (struct wanted_lock){ 0 };
+}
+
+static bool is_wait_for(const struct why *why, const struct segment *sleep,
+			const struct wanted_lock *lock)
+{
+	if (lock->refused)
+		return sleep->subject == SUBJECT_TIME && why->now - lock->refused < BACK_OFF;
+	return lock->id && sleep->subject != SUBJECT_TIME && sleep->subject != SUBJECT_POLL;
+}
+
+static void switched(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	struct segment *sleep = new_sleep(thread);
+	struct wanted_lock lock = thread->lock;
+
+	if (!sleep)
+		return;
+	/* No record says that such a wait is over. */
+	if (lock.subject == SUBJECT_FILE_LOCK)
+		waited(why, thread, record);
+	if (is_wait_for(why, sleep, &lock)) {
+		sleep->subject = lock.subject;
+		sleep->lock = lock.id;
+		sleep->detail = lock.kind;
+		sleep->other = lock.holder;
+		sleep->flags |= lock.refused ? SEGMENT_GUESS : 0;
+	} else if (sleep->subject == SUBJECT_FILE_LOCK) {
+		sleep->detail = WHY_LITERAL(why, "file lock");
+	}
+	if (sleep->detail)
+		sleep->state = WHY_LOCKED_OUT;
 }
 
 static void spun(struct why *why, struct why_thread *thread, const struct trace_record *record)
@@ -44,5 +114,7 @@ const struct detector why_lock_detector = {
 				  NEEDS(ETAP_EV_LOCK_WAITED, "lock.waited", waited),
 				  NEEDS(ETAP_EV_FUTEX_WAIT, "futex.wait", futex_wait),
 				  NEEDS(ETAP_EV_FUTEX_WAITED, "futex.waited", waited),
+				  NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", switched),
+				  NEEDS(ETAP_EV_STALL_FILE_LOCK, "stall.file_lock", file_conflict),
 				  USES(ETAP_EV_LOCK_SPUN, "lock.spun", spun)),
 };
