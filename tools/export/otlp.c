@@ -13,6 +13,7 @@
 #define LINE_SIZE (900UL << 10)
 /* Steps under this share of a request get no event. */
 #define EVENT_SHARE 100
+#define STATUS_ERROR 2
 
 enum {
 	KIND_INTERNAL = 1,
@@ -232,6 +233,10 @@ static void attributes(struct otlp *otlp, const struct why_request *request)
 	flag(otlp, "etap.parent_guess", request->parent_guessed);
 	flag(otlp, "etap.began_earlier", request->began_earlier);
 	flag(otlp, "etap.unfinished", request->unfinished);
+	flag(otlp, "etap.start_unknown", request->start_unknown);
+	flag(otlp, "etap.multiplexed", request->multiplexed);
+	integer(otlp, "etap.stream_ns", request->streamed);
+	text(otlp, "etap.outcome", why_outcome_name(request->outcome));
 	flag(otlp, "etap.estimated", request->sampled);
 	json_end_array(&otlp->json);
 }
@@ -262,8 +267,12 @@ static void write_span(void *context, const struct why_request *request)
 	struct otlp *otlp = context;
 	int64_t start = trace_wall_time(otlp->job->trace, request->start);
 	int kind = request->server.key ? KIND_SERVER : KIND_CLIENT;
+	struct why_who service = request->server.key ? request->server : request->client;
 
-	enter_resource(otlp, request->server.key ? &request->server : &request->client);
+	memcpy(service.comm,
+	       request->server.key ? request->server_program : request->client_program,
+	       sizeof(service.comm));
+	enter_resource(otlp, &service);
 	json_object(&otlp->json, NULL);
 	ids(otlp, request);
 	json_text(&otlp->json, "name",
@@ -273,6 +282,13 @@ static void write_span(void *context, const struct why_request *request)
 	time_key(otlp, "endTimeUnixNano", (int64_t)(start + request->latency));
 	attributes(otlp, request);
 	events(otlp, request, start);
+	/* One that is merely still open has not failed. */
+	if (request->outcome != WHY_ANSWERED && !request->unfinished) {
+		json_object(&otlp->json, "status");
+		json_u64(&otlp->json, "code", STATUS_ERROR);
+		json_text(&otlp->json, "message", why_outcome_name(request->outcome));
+		json_end_object(&otlp->json);
+	}
 	json_end_object(&otlp->json);
 	otlp->spans++;
 }

@@ -1,46 +1,202 @@
 /* SPDX-License-Identifier: MIT */
-/* What messages.c tells exchanges.c: connections, and the messages on them. */
+/* Connections, the messages on them, and the parts that cut those into exchanges. */
 #ifndef ETAP_ANALYSIS_WHY_EXCHANGE_H
 #define ETAP_ANALYSIS_WHY_EXCHANGE_H
 
 #include "analysis/why/model.h"
 
-/* From its send until it has been read. */
+/* Less time than this, between a send and its arrival, is the kernel's work and no network's. */
+#define NOTABLE_DELAY (2 * NS_PER_MS)
+/* Of the calls that overlap on one connection, so many are told apart. HTTP/2 allows about 100. */
+#define MAX_OVERLAPPING 256
+
 struct message {
-	uint64_t time, voucher, lost_before;
-	uint64_t unread; /* bytes */
+	struct pending_send pending;
+	uint64_t time; /* of its send; if that is unknown, of its arrival or else its read */
+	uint64_t arrived; /* 0 if that is not known */
+	uint64_t voucher, lost_before;
 	uint32_t sender; /* a thread; 0 if the send is unknown */
 	uint32_t job; /* of a request, the one that its sender worked for; of a reply, its own */
 	bool request;
-	bool job_guessed;
-	bool answers_push; /* its sender had just read a message that nobody asked for */
+	bool job_guessed, arrival_guessed;
+	bool follows_read, follows_push; /* as in a job */
 	uint8_t text_size;
 	char text[WHY_TEXT_SIZE];
+};
+
+/* What all connections to one address have shown of its server. */
+struct service {
+	uint32_t answered, ignored; /* requests; those that were overtaken and never answered */
+	uint32_t reader; /* the thread that read the latest */
+};
+
+/* A TCP handshake, until the connection's first request has taken it over. */
+struct handshake {
+	uint64_t began, ended; /* @ended is 0 while it goes on */
+	uint32_t job; /* that the connecting thread worked for */
+};
+
+/* The network's trouble with a connection is laid over it in lanes, one for each part of a request. */
+enum lane {
+	LANE_REQUEST,
+	LANE_SERVER, /* while the server sends its reply */
+	LANE_REPLY,
+	LANES
 };
 
 struct connection {
 	uint64_t key, used;
 	uint64_t unread_reply; /* bytes */
-	uint64_t last_read; /* by the server */
-	struct message asked; /* the client's first send since it last read */
-	uint64_t asked_id;
-	uint32_t job;
+	uint64_t last_sent[2], last_read[2]; /* by each end */
+	uint64_t client_finished; /* when a FIN came from a client on another machine */
+	uint64_t reply_full; /* when the server's latest send found no room, or 0 */
+	/* The first request that the server has not been seen to read; its time is 0 if none. */
+	struct message asked;
+	struct handshake handshake;
+	struct service *service, own_service;
+	uint32_t job; /* the latest exchange */
+	uint32_t unread_job; /* @asked, if that has been made an exchange already */
+	uint32_t *overtaken, nr_overtaken; /* earlier exchanges that are still open, oldest first */
+	uint32_t asks; /* messages from the client since the latest reply */
+	uint32_t answered, ignored; /* as for a service */
+	uint32_t balanced; /* exchanges in a row that had one message each way */
+	uint32_t first; /* its key in by_first, or 0 */
+	uint32_t lanes; /* 0 until the network has had trouble with it */
 	uint32_t kind, name, peer; /* texts: "tcp", "tcp :5432", and the remote end's address */
+	uint8_t type; /* enum etap_channel_type */
 	uint8_t client_end;
 	bool oneway;
-	bool remote; /* as far as is known yet */
-	bool far; /* for sure: bytes have come from there */
+	bool loopback;
+	bool peer_maybe_remote; /* no socket has been seen at the other end yet */
+	bool peer_known_remote; /* bytes have come from another machine */
 	bool roles_guessed;
 	bool spoke[2];
 	bool pushed; /* the server's last message was not asked for */
+	bool reply_lay_unread; /* the bytes that the client read last had waited for it */
+	bool multiplexed; /* an overtaken request has been answered */
+	bool closed;
 };
 
+static inline struct connection *why_connection(const struct why *why, uint64_t key)
+{
+	return map_get(&why->connections.by_key, key);
+}
+
+static inline bool is_open_call(const struct job *job)
+{
+	return job && !job->closed && !job->end;
+}
+
+/* connections.c */
+/* Makes it if it is new. A thread of this machine uses @end; @sender is the end that speaks. */
+struct connection *why_connection_of(struct why *why, uint64_t channel, unsigned int end,
+				     unsigned int sender);
+/* The TCP connection whose client's first byte has the number @first, or NULL. */
+struct connection *why_connection_by_first(const struct why *why, uint32_t first);
+/* Makes one whose handshake begins now, and that so has no channel yet. */
+struct connection *why_connection_dialled(struct why *why, uint32_t first);
+/* Names it after what is known of its channel by now. A thread of this machine uses @end. */
+void why_connection_rename(struct why *why, struct connection *connection, unsigned int end);
+void why_connection_name(struct why *why, struct connection *connection,
+			 const struct etap_channel_name *name, unsigned int end);
+/* The thread that is most likely to read what is sent to the server, or 0. */
+uint32_t why_likely_reader(const struct why *why, const struct connection *connection);
+
+/* exchanges.c */
+/* Fills in what @message says of an exchange. */
+void why_exchange_describe(const struct why *why, struct job *job,
+			   const struct connection *connection, const struct message *message);
+/* Makes an exchange of the request that the server has not been seen to read. NULL if none. */
+struct job *why_exchange_unread(struct why *why, struct connection *connection);
+/* Notes that @thread calls a server, and in @message for which job. */
+void why_call_begins(struct why *why, struct why_thread *thread,
+		     const struct connection *connection, struct message *message);
+void why_request_sent(struct why *why, struct why_thread *thread, struct connection *connection,
+		      struct message *message, bool part);
 void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part);
 /* Returns the exchange that the message answers, or NULL. */
 struct job *why_reply_sent(struct why *why, struct why_thread *thread,
-			   struct connection *connection);
+			   struct connection *connection, bool part);
 void why_reply_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		    const struct message *message);
+
+/* overlap.c */
+/* A later request has come. Closes @job, which may be NULL, unless a reply to it may yet follow. */
+void why_overtake(struct why *why, struct connection *connection, struct job *job);
+/* The exchange for which @thread now sends; @thread is NULL for a server that is not seen. */
+struct job *why_exchange_answered(struct why *why, struct why_thread *thread,
+				  struct connection *connection);
+
+/* pieces.c */
+/* Whether @thread has worked for @job, and waited for no other, since it last sent for it. */
+bool why_is_at_work_on(const struct why *why, struct why_thread *thread, const struct job *job);
+/* Whether a message from the server is more of a reply. @thread is NULL if the server is unseen. */
+bool why_reply_extends(struct why *why, struct why_thread *thread,
+		       const struct connection *connection, struct job *job);
+/* Whether a reply that is silent now is likely to have more pieces. */
+bool why_reply_may_go_on(const struct why *why, const struct job *job);
+/* Whether the client has done nothing but wait since it read the latest piece. */
+bool why_client_awaits_more(const struct why *why, const struct job *job);
+
+enum reply_ending {
+	CLIENT_ASKED_AGAIN,
+	CLIENT_CLOSED,
+	CAPTURE_ENDED,
+};
+
+/* Decides whether a reply with pauses was a stream, now that no more of it will be seen. */
+void why_reply_ended(const struct why *why, struct job *job, enum reply_ending ending,
+		     uint64_t time);
+/* If the reply is a stream, ends @job with its first burst. Returns how long it went on, or 0. */
+uint64_t why_cut_stream(struct job *job);
+
+/* outcomes.c */
+/* How long @thread slept in that time for something other than time; 0 if it did other requests. */
+uint64_t why_time_waiting(struct why_thread *thread, uint64_t from, uint64_t to);
+
+/* Many messages want no reply: a log's line, a metric, an acknowledgement. */
+enum expectation {
+	WANTS_NO_REPLY,
+	MAY_WANT_A_REPLY,
+	WANTS_A_REPLY
+};
+
+/* Fills in what can be said of the server of an exchange that nobody has been seen to read. */
+void why_note_unread(const struct why *why, struct job *job, const struct connection *connection);
+/* What is to be made of an exchange that had no reply by @time. */
+enum expectation why_expectation(const struct why *why, const struct job *job, uint64_t time);
+/* The latest request on @connection, which may be NULL, if it has no reply; perhaps in @spare. */
+const struct job *why_open_request(const struct why *why, const struct connection *connection,
+				   struct job *spare);
+/* Makes exchanges of the requests that have lain unread since before @time. */
+void why_open_unread(struct why *why, uint64_t time);
+/* Ends an exchange that is still open now. Returns false if nobody was waiting for it. */
+bool why_leave_unanswered(struct why *why, struct job *job);
+/* The reply met a socket that its client had closed at @time. */
+void why_reply_refused(struct job *job, uint64_t time);
+/* One end has closed the connection, at @time. */
+void why_hang_up(struct why *why, struct connection *connection, enum why_outcome outcome,
+		 uint64_t time);
+
+/* causes/network.c */
+/* Lays trouble over a lane of the connection. */
+void why_trouble(struct why *why, struct connection *connection, enum lane lane,
+		 struct overlay overlay);
+
+/* The connection has been made, unless that was known. */
+void why_handshake_ends(struct why *why, struct connection *connection);
+/* For a recording that shows no connects: finds one in the sleep before a first request. */
+void why_handshake_infer(struct why *why, const struct why_thread *thread,
+			 struct connection *connection);
+
+/* causes/backlog.c */
+/* The connection has entered its listener's queue. */
+void why_listener_admits(struct why *why, const struct connection *connection);
+
+static inline uint64_t lane_key(uint32_t lanes, enum lane lane)
+{
+	return (uint64_t)lanes * LANES + lane;
+}
 
 #endif

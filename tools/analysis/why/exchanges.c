@@ -1,42 +1,156 @@
 // SPDX-License-Identifier: MIT
 /*
  * Cuts the traffic of a connection into exchanges, and labels what threads do with the exchange
- * that it is for. An exchange opens when the server reads, as nothing can be answered sooner.
+ * that it is for. An exchange opens when the server reads, or when it is clear that it does not.
  */
+#include <stdlib.h>
+
 #include "analysis/why/exchange.h"
 
-/* A silence of this length, with nothing left to read, is a pause and not a slow transfer. */
-#define PAUSE (10 * NS_PER_MS)
-/* A reply with this many pauses is a stream, and its request ended with the first burst. */
-#define STREAM_PAUSES 4
 #define RELABEL_REACH 4096
+
+/* A client that sends as soon as it is connected was waiting for that. A pool connects ahead. */
+static bool waited_for_handshake(const struct handshake *handshake, uint64_t sent)
+{
+	uint64_t ended = earlier(handshake->ended ?: sent, sent);
+
+	return handshake->began && ended >= handshake->began + NOTABLE_DELAY &&
+	       sent - ended < later(PAUSE, (ended - handshake->began) / 4);
+}
+
+void why_exchange_describe(const struct why *why, struct job *job,
+			   const struct connection *connection, const struct message *message)
+{
+	const struct job *parent = why_job(why, message->job);
+
+	job->start = job->sent = job->arrived = job->read = later(message->time, why->begin);
+	job->began_earlier = message->time < why->begin;
+	if (waited_for_handshake(&connection->handshake, job->sent))
+		job->start = connection->handshake.began;
+	job->connection = connection->key;
+	job->lanes = connection->lanes;
+	job->previous = connection->job;
+	job->name = connection->name;
+	job->peer = connection->peer_maybe_remote ? connection->peer : 0;
+	job->client = message->sender;
+	job->voucher = message->voucher;
+	job->guess = connection->roles_guessed;
+	job->follows_read = message->follows_read;
+	job->follows_push = message->follows_push;
+	job->multiplexed = connection->multiplexed;
+	job->messages = 1;
+	job->lost_before = message->sender ? message->lost_before : why->counts.lost;
+	if (parent && (parent->kind != WHY_EXCHANGE || !parent->end || parent->end > job->start)) {
+		job->parent = parent->id;
+		job->parent_guessed = message->job_guessed;
+	}
+}
+
+/* Notes @job among the calls of its parent, or else of its client. */
+static void list_call(const struct why *why, struct job *job)
+{
+	struct job *parent = why_job(why, job->parent);
+	struct why_thread *client = !parent && job->client ? why_thread(why, job->client) : NULL;
+	uint32_t *latest = parent ? &parent->last_call : client ? &client->caller.last_call : NULL;
+
+	if (latest) {
+		job->earlier_call = *latest;
+		*latest = job->id;
+	}
+}
 
 static struct job *start(struct why *why, struct connection *connection,
 			 const struct message *message)
 {
 	struct job *job = why_job_new(why, WHY_EXCHANGE, message->time);
-	const struct job *parent = why_job(why, message->job);
 
-	job->connection = connection->key;
-	job->name = connection->name;
-	job->peer = connection->far ? connection->peer : 0;
-	job->client = message->sender;
-	job->voucher = message->voucher;
-	job->guess = connection->roles_guessed;
-	job->messages = 1;
-	if (message->sender)
-		job->lost_before = message->lost_before;
-	if (parent && (parent->kind != WHY_EXCHANGE || !parent->end || parent->end > job->start)) {
-		job->parent = parent->id;
-		job->parent_guessed = message->job_guessed;
-	}
+	why_exchange_describe(why, job, connection, message);
+	list_call(why, job);
 	if (message->text_size) {
 		job->text = xmalloc(message->text_size);
 		job->text_size = message->text_size;
 		memcpy(job->text, message->text, message->text_size);
 	}
-	connection->job = job->id;
+	if (connection->handshake.ended)
+		connection->handshake.began = 0;
 	return job;
+}
+
+struct job *why_exchange_unread(struct why *why, struct connection *connection)
+{
+	struct job *job = why_job(why, connection->unread_job);
+
+	if (connection->unread_job || !connection->asked.time)
+		return job;
+	if (connection->peer_maybe_remote && !connection->peer_known_remote)
+		why_connection_rename(why, connection,
+				      connection->client_end ^ !connection->asked.sender);
+	job = start(why, connection, &connection->asked);
+	why_note_unread(why, job, connection);
+	connection->unread_job = job->id;
+	return job;
+}
+
+/* Makes @job, which may be NULL, the connection's latest exchange. */
+static void take_turn(struct why *why, struct connection *connection, struct job *job)
+{
+	struct job *before = why_job(why, connection->job);
+
+	if (before && before->pieces)
+		why_reply_ended(why, before, CLIENT_ASKED_AGAIN, job ? job->sent : why->now);
+	why_overtake(why, connection, before);
+	connection->job = job ? job->id : 0;
+	connection->unread_job = 0;
+	connection->asked.time = 0;
+}
+
+/* The job of a thread that has many open is only the one that it read last. */
+void why_call_begins(struct why *why, struct why_thread *thread,
+		     const struct connection *connection, struct message *message)
+{
+	const struct handshake *handshake = &connection->handshake;
+	struct job *parent;
+
+	message->job = thread->job;
+	message->job_guessed = thread->open_jobs > 1 && thread->job != thread->voucher_job;
+	/* An event loop connects as soon as it has read, and turns to others until it can send. */
+	if (handshake->began && !connection->spoke[connection->client_end] &&
+	    (!message->job || message->job_guessed) && is_open_call(why_job(why, handshake->job)))
+		message->job = handshake->job;
+	thread->caller.connection = connection->key;
+	parent = why_job(why, message->job);
+	if (parent)
+		parent->calling = connection->key;
+}
+
+void why_request_sent(struct why *why, struct why_thread *thread, struct connection *connection,
+		      struct message *message, bool part)
+{
+	const unsigned int end = connection->client_end;
+	struct job *parent;
+
+	if (!connection->spoke[0] && !connection->spoke[1] && !connection->handshake.began)
+		why_handshake_infer(why, thread, connection);
+	why_call_begins(why, thread, connection, message);
+	message->lost_before = why->counts.lost;
+	message->follows_read = why->now < connection->last_read[end] + PAUSE;
+	message->follows_push = thread->read_push && connection->pushed;
+	if (part)
+		return;
+	parent = why_job(why, message->job);
+	if (parent && parent->kind == WHY_EXCHANGE && !connection->asked.time)
+		parent->calls++;
+	connection->asks++;
+	/* No read shows where the requests to a server elsewhere end, so pauses do. */
+	if (connection->asked.time && connection->peer_maybe_remote &&
+	    why->now >= connection->last_sent[end] + PAUSE) {
+		struct job *job = why_exchange_unread(why, connection);
+
+		if (connection->peer_maybe_remote)
+			take_turn(why, connection, job);
+	}
+	if (!connection->asked.time)
+		connection->asked = *message;
 }
 
 static void serves(struct why_thread *thread, const struct connection *connection)
@@ -45,61 +159,57 @@ static void serves(struct why_thread *thread, const struct connection *connectio
 	thread->served = connection->key;
 }
 
-/* When bytes from another machine came in: at the wake-up if they caused one, or else now. */
-static uint64_t arrival(const struct why *why, const struct why_thread *thread,
-			const struct connection *connection)
-{
-	const struct segment *sleep = why_last_sleep(thread);
-
-	if (!sleep || sleep->state != WHY_ON_NETWORK || sleep->detail != connection->peer ||
-	    sleep == last_segment(thread))
-		return why->now;
-	for (const struct segment *next = sleep + 1; next <= last_segment(thread); next++)
-		if (next->flags & SEGMENT_MARKS)
-			return why->now;
-	return sleep[1].start;
-}
-
 /* Whether a message goes on with an unanswered request, or follows one that wanted no answer. */
 static bool continues(const struct why *why, const struct connection *connection,
 		      const struct job *job, const struct message *message, bool part)
 {
-	if (!job || job->closed || job->end || job->lost_before != why->counts.lost)
+	if (!is_open_call(job) || job->lost_before != why->counts.lost)
 		return false;
-	return part || message->time < connection->last_read + PAUSE;
+	return part || message->time < connection->last_read[!connection->client_end] + PAUSE;
+}
+
+static void taken_up(struct why *why, struct why_thread *thread, struct job *job,
+		     const struct message *message)
+{
+	job->unread = job->server_unseen = false;
+	job->reader = thread->id;
+	job->read = job->active = why->now;
+	if (message->arrived >= job->sent + NOTABLE_DELAY) {
+		job->arrived = message->arrived;
+		job->arrival_guessed = message->arrival_guessed;
+	}
+	job->start_unknown = !message->sender && !message->arrived;
+	if (is_open_call(job)) {
+		job->counted = true;
+		thread->open_jobs++;
+	}
 }
 
 void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part)
 {
 	struct job *job = why_job(why, connection->job);
+	struct job *unread = why_job(why, connection->unread_job);
 
 	serves(thread, connection);
 	thread->read_request = true;
-	if (continues(why, connection, job, message, part)) {
+	connection->service->reader = thread->id;
+	if (!unread && continues(why, connection, job, message, part)) {
 		job->messages += !part;
 		job->active = why->now;
-	} else if (part && job && job->end && !job->closed) {
+	} else if (!unread && part && job && job->end && !job->closed) {
 		/* The rest of a pipeline, of which the server has answered the first commands. */
 		job->active = why->now;
 		job->messages++;
 	} else {
-		why_job_close(why, job);
-		connection->job = 0;
-		if (message->answers_push)
-			return;
-		job = start(why, connection, message);
-		if (connection->far)
-			job->start = arrival(why, thread, connection);
-		job->began_earlier = !message->sender && job->start == why->begin;
-		job->guess |= !message->sender && !connection->far;
-		job->read = why->now;
-		job->reader = thread->id;
-		job->counted = true;
-		thread->open_jobs++;
+		job = unread ?: start(why, connection, message);
+		take_turn(why, connection, job);
+		taken_up(why, thread, job, message);
+		job->peer = connection->peer_known_remote ? connection->peer : 0;
+		job->name = connection->name;
 	}
+	connection->asked.time = 0;
 	connection->pushed = false;
-	connection->last_read = why->now;
 	if (thread->job != job->id)
 		why_mark(why, thread, job->id, SEGMENT_READ);
 }
@@ -142,121 +252,193 @@ static void relabel(struct why *why, struct why_thread *thread, struct job *job)
 	}
 }
 
-/* Whether a message from the server is more of the reply that it has begun. */
-static bool extends(struct why *why, const struct why_thread *thread,
-		    const struct connection *connection, struct job *job)
+/*
+ * The first word on a connection greets, pushes, or answers a request from before the capture. A
+ * client whose connect was seen has been waiting since then to be greeted.
+ */
+static struct job *unasked(struct why *why, const struct why_thread *thread,
+			   struct connection *connection)
 {
-	const struct segment *sleep = why_last_sleep(thread);
+	const uint64_t dialled = connection->handshake.began;
+	struct job *job;
 
-	if (why->counts.lost != job->lost_before + job->lost || why->now - job->active >= QUIET)
-		return false;
-	if (why->now - job->active < PAUSE || connection->unread_reply ||
-	    why_jobs_related(why, thread->job, job->id))
-		return true;
-	if (thread->read_request && thread->shared)
-		return false;
-	/* The other machine has made room for more. */
-	if (connection->far && sleep && (sleep->flags & SEGMENT_BY_NETWORK))
-		return true;
-	if (!job->pauses++) {
-		job->first_pause = job->end;
-		job->first_replier = job->replier;
+	if (dialled ? why->now < dialled + PAUSE : thread->read_request)
+		return NULL;
+	job = start(
+		why, connection,
+		&(struct message){ .time = dialled ? connection->handshake.ended : why->begin });
+	connection->job = job->id;
+	job->doubtful = true;
+	if (dialled) {
+		job->read = why->now;
+		job->reader = thread->id;
+	} else {
+		job->lost_before = 0;
+		job->began_earlier = job->guess = true;
 	}
-	if (job->pauses < STREAM_PAUSES)
-		return true;
-	job->end = job->first_pause;
-	job->replier = job->first_replier;
-	return false;
-}
-
-/* The first word on a connection greets, pushes, or answers a request from before the capture. */
-static struct job *unasked(struct why *why, struct connection *connection)
-{
-	struct job *job = start(why, connection, &(struct message){ .time = why->begin });
-
-	job->lost_before = 0;
-	job->began_earlier = job->guess = job->doubtful = true;
 	return job;
 }
 
-struct job *why_reply_sent(struct why *why, struct why_thread *thread,
-			   struct connection *connection)
+static void count_reply(struct connection *connection, struct job *job, bool part)
 {
-	struct job *job = why_job(why, connection->job);
+	if (!job->replies && !job->doubtful) {
+		connection->answered++;
+		connection->service->answered++;
+		connection->asks = 0;
+	}
+	job->replies += !part || !job->replies;
+}
+
+/* A server that has to wait for room goes on with its message in a new piece. */
+static void note_full_window(struct why *why, const struct why_thread *thread,
+			     struct connection *connection, const struct job *job, bool part)
+{
+	const struct segment *sleep = part ? why_last_sleep(thread) : NULL;
+	struct overlay full = { .start = connection->reply_full,
+				.end = why->now,
+				.state = WHY_WINDOW_FULL };
+
+	connection->reply_full = 0;
+	if (sleep && sleep != last_segment(thread) && (sleep->flags & SEGMENT_BY_NETWORK) &&
+	    sleep->start >= job->replied) {
+		full.start = sleep->start;
+		full.end = sleep[1].start;
+	}
+	if (full.start && job->replies && full.end >= full.start + NOTABLE_DELAY)
+		why_trouble(why, connection, LANE_SERVER, full);
+}
+
+struct job *why_reply_sent(struct why *why, struct why_thread *thread,
+			   struct connection *connection, bool part)
+{
+	struct job *job;
 
 	if (!connection->spoke[0] && !connection->spoke[1]) {
-		if (thread->read_request)
+		job = unasked(why, thread, connection);
+		if (!job)
 			return NULL;
-		job = unasked(why, connection);
-	} else if (!job || job->closed || (job->end && !extends(why, thread, connection, job))) {
-		why_job_close(why, job);
-		connection->pushed = connection->spoke[connection->client_end];
-		return NULL;
+	} else {
+		job = why_exchange_answered(why, thread, connection);
+		if (job && job->outcome != WHY_ANSWERED) {
+			/* Its client is gone, and the server is done with it too. */
+			why_mark(why, thread, thread->span_job ?: thread->voucher_job,
+				 SEGMENT_REPLIED);
+			why_job_close(why, job);
+			return NULL;
+		}
+		if (job && !job->closed)
+			note_full_window(why, thread, connection, job, part);
+		if (!job || job->closed ||
+		    !(part || why_reply_extends(why, thread, connection, job))) {
+			why_job_close(why, job);
+			connection->pushed = connection->spoke[connection->client_end];
+			return NULL;
+		}
 	}
 	serves(thread, connection);
 	if (!why_jobs_related(why, thread->job, job->id) || job->result_at <= job->end)
 		relabel(why, thread, job);
+	count_reply(connection, job, part);
+	connection->pushed = job->pieces && job->pieces->stream;
 	why_job_answered(why, job);
 	why_job_ends(why, job, thread, why->now);
 	why_mark(why, thread, thread->span_job ?: thread->voucher_job, SEGMENT_REPLIED);
 	return job;
 }
 
-static struct job *far_reply(struct why *why, struct why_thread *thread,
-			     struct connection *connection)
+/* The server is on another machine, or its records were left out: the reply is all that shows. */
+static struct job *unseen_reply(struct why *why, struct connection *connection,
+				const struct message *message)
 {
-	struct job *job = why_job(why, connection->job);
+	struct job *job = why_exchange_unread(why, connection);
 
-	if (connection->asked.sender) {
-		why_job_close(why, job);
-		job = start(why, connection, &connection->asked);
-		job->remote = true;
-		connection->asked.sender = 0;
-	} else if (!job || job->closed) {
-		return NULL;
-	} else if (why->now - job->active >= PAUSE) {
-		/* From here, a late piece of the reply and a push look alike. */
-		if (why->now - job->active >= QUIET || ++job->pauses >= STREAM_PAUSES)
-			return NULL;
-		job->guess = true;
+	if (job) {
+		job->unread = false;
+		job->server_unseen = true;
+		job->reader = 0;
+		/* The reply to it may have been lost, and this be one to a later request. */
+		job->doubtful = job->lost_before != why->counts.lost && !job->peer;
+		take_turn(why, connection, job);
 	}
-	why_job_ends(why, job, NULL, arrival(why, thread, connection));
+	job = why_exchange_answered(why, NULL, connection);
+	if (!job || job->closed || !job->server_unseen || job->outcome != WHY_ANSWERED ||
+	    !why_reply_extends(why, NULL, connection, job))
+		return NULL;
+	count_reply(connection, job, false);
+	why_job_ends(why, job, NULL, message->time);
 	return job;
 }
 
 /* A client that has slept since before the capture, and is woken by this, was waiting for it. */
-static void confirm(const struct why *why, const struct why_thread *thread, struct job *job)
+static void confirm(struct why *why, const struct why_thread *thread, struct job *job)
 {
 	const struct segment *sleep = why_last_sleep(thread);
 
 	job->client = thread->id;
-	if (sleep && sleep->start <= why->begin && sleep->other == job->replier)
-		job->doubtful = false;
+	if (!sleep || sleep->other != job->replier)
+		return;
+	if (job->doubtful && !job->began_earlier) {
+		job->doubtful = sleep->start > job->sent + PAUSE;
+	} else if (sleep->start <= why->begin) {
+		job->start = job->sent = job->arrived = why->begin;
+		job->began_earlier = true;
+		job->doubtful = job->start_unknown = false;
+	}
+}
+
+/* The exchange lasts until its reply has reached the client. Returns when this piece did. */
+static uint64_t reply_arrived(struct why *why, struct connection *connection, struct job *job,
+			      const struct message *message)
+{
+	const uint64_t made_room = connection->last_read[connection->client_end];
+	const bool held_back = connection->reply_lay_unread && message->time < made_room;
+
+	connection->reply_lay_unread =
+		message->arrived && why->now >= message->arrived + NOTABLE_DELAY;
+	if (!message->sender || message->arrived < message->time + NOTABLE_DELAY)
+		return message->time;
+	if (job->closed || job->outcome != WHY_ANSWERED || message->arrived <= job->end)
+		return message->arrived;
+	/* Bytes that come only once the client has read those before them were waiting for room. */
+	if (held_back && message->arrived >= made_room - earlier(made_room, NOTABLE_DELAY))
+		why_trouble(why, connection, LANE_REPLY,
+			    (struct overlay){ .start = job->end,
+					      .end = message->arrived,
+					      .state = WHY_WINDOW_FULL });
+	job->end = message->arrived;
+	job->arrival_guessed |= message->arrival_guessed;
+	return message->arrived;
 }
 
 void why_reply_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		    const struct message *message)
 {
-	struct job *job =
-		connection->far ? far_reply(why, thread, connection) : why_job(why, message->job);
+	struct job *job = message->sender ? why_job(why, message->job) :
+					    unseen_reply(why, connection, message);
 	struct segment *segment;
 	struct job *parent;
+	uint64_t arrived;
 
-	connection->asked.sender = 0;
-	thread->read_push = !job;
-	if (job && job->doubtful)
+	thread->read_push = !job || (job->pieces && job->pieces->stream);
+	connection->pushed |= thread->read_push && !message->sender;
+	if (job && !job->closed && !job->server_unseen && (job->doubtful || job->start_unknown))
 		confirm(why, thread, job);
 	if (!job || job->doubtful)
 		return;
 	job->client = job->client ?: thread->id;
 	job->active = why->now;
+	arrived = reply_arrived(why, connection, job, message);
 	parent = why_job(why, job->parent);
 	if (parent && parent->closed)
 		parent = NULL;
-	if (parent)
+	if (parent) {
 		parent->result_at = why->now;
+		if (parent->kind == WHY_EXCHANGE && !job->result_read)
+			parent->results++;
+	}
+	job->result_read = true;
 	segment = why_mark(why, thread, parent ? parent->id : thread->voucher_job, SEGMENT_RESULT);
 	segment->via = job->id;
 	segment->other = message->sender;
-	segment->sent = job->remote ? job->end : message->time;
+	segment->sent = arrived;
 }

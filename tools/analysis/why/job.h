@@ -5,45 +5,102 @@
 
 #include <etap/ipc.h>
 
+#include "analysis/messages/sends.h"
 #include "analysis/why/why.h"
 #include "trace/clock.h"
 
 struct why_thread;
 
-/* How long a request may be silent, and still go on. */
+/* A reply that has been silent for this long is over, unless something shows that it is not. */
 #define QUIET (5 * NS_PER_S)
+/* A silence of this length, with nothing left to read, is a pause and not a slow transfer. */
+#define PAUSE (10 * NS_PER_MS)
+
+/* What is kept of a reply that has paused. */
+struct pieces {
+	uint64_t first_end, first_replied; /* of its first burst */
+	uint64_t longest_pause;
+	uint32_t first_replier;
+	uint32_t pauses;
+	uint32_t prompted; /* pauses that ended just after the server had read another's request */
+	bool stream;
+};
 
 /* A request, while it is open and for as long as a segment may name it. */
 struct job {
 	uint32_t id, parent;
 	uint64_t number, voucher;
-	uint64_t start, read, end; /* end is 0 until there is one */
+	/*
+	 * In order of time. An exchange starts before it is sent if its client had to connect, and
+	 * ends when the last piece of the reply arrives. @replied and @end are 0 until there is one.
+	 */
+	uint64_t start, sent, arrived, read, replied, end;
 	uint64_t active; /* when anything last happened to it */
+	uint64_t result_at; /* when a reply was last read for it */
 	uint64_t lost_before, lost;
 	uint64_t connection;
-	uint64_t first_pause; /* the end of the reply's first burst */
-	uint32_t client, reader, replier,
-		first_replier; /* threads; a voucher ends with its replier */
+	uint64_t calling; /* the connection of the latest call that was made for it */
+	struct pieces *pieces; /* or NULL */
+	struct why_request
+		*explained; /* or NULL: its report, held back in case the reply goes on */
+	uint32_t client, reader, replier; /* threads; a voucher ends with its replier */
 	uint32_t name, peer; /* texts */
-	uint32_t messages, pauses;
-	uint32_t adopters, borrower;
-	uint32_t span_number, span_depth;
-	uint64_t result_at; /* when a reply was last read for it */
+	uint32_t previous; /* the exchange before it on its connection */
+	uint32_t last_call,
+		earlier_call; /* its calls, latest first; and its place in its parent's */
+	uint32_t lanes; /* of its connection, if the network has had trouble with that */
+	union {
+		struct {
+			uint32_t messages, replies; /* sent by its client, and by its server */
+			uint32_t calls, results; /* sent for it to other servers, and read back */
+		};
+		struct {
+			uint32_t adopters, borrower;
+			uint32_t span_number, span_depth;
+		};
+	};
 	uint8_t kind; /* enum why_kind */
-	bool closed, counted, remote, guess, parent_guessed;
-	bool began_earlier, unfinished, doubtful; /* a doubtful one is not reported */
+	uint8_t outcome; /* enum why_outcome */
+	bool closed : 1;
+	bool counted : 1; /* among its reader's open jobs */
+	bool doubtful : 1; /* it may be no request at all, and is not reported */
+	bool guess : 1;
+	bool parent_guessed : 1;
+	bool began_earlier : 1;
+	bool start_unknown : 1;
+	bool arrival_guessed : 1; /* from a wake-up, for the request or for the reply */
+	bool unfinished : 1;
+	bool unread : 1; /* by its server, so @reader is at best a guess */
+	bool server_unseen : 1; /* on another machine, or left out of the recording */
+	bool follows_read : 1; /* its client sent it right after a read on the same connection */
+	bool follows_push : 1; /* and what it had read was no reply */
+	bool result_read : 1; /* its client has read some of the reply */
+	bool overtaken : 1; /* by a later request on its connection */
+	bool multiplexed : 1;
+	bool announced : 1; /* live: it has been reported as provisional */
 	uint8_t text_size;
 	char *text;
 };
 
-/* What is known of a thread as the client of others. */
+/* What is known of a thread as an end of connections. */
 struct caller {
 	uint64_t connection; /* of its latest request */
+	uint32_t last_call; /* its latest exchange that was made for no job */
+	uint32_t program; /* a text: the name of its process, unless it is the leader */
 };
 
 struct connections {
-	struct map by_key, messages;
+	struct map by_key;
+	struct map by_first; /* TCP's, by the first sequence number of the end that connected */
+	struct map services;
+	struct sends sends;
+	uint32_t last_lanes;
 };
+
+static inline bool why_job_is_adopted(const struct job *job)
+{
+	return job->kind == WHY_VOUCHER && job->adopters;
+}
 
 /* jobs.c */
 struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start);
@@ -55,6 +112,11 @@ void why_job_ends(struct why *why, struct job *job, const struct why_thread *thr
 void why_job_answered(struct why *why, struct job *job);
 /* Reports it, if it has an end. */
 void why_job_close(struct why *why, struct job *job);
+/* Explains it now, but holds the report back until it is closed: its reply may yet go on. */
+void why_job_shelve(struct why *why, struct job *job);
+void why_job_reopen(struct job *job);
+/* Live: reports an exchange that is still open, as it stands. */
+void why_job_announce(struct why *why, struct job *job);
 void why_job_free(void *job);
 
 /* vouchers.c */
@@ -68,18 +130,19 @@ void why_voucher_settle(struct why *why, struct job *job);
 void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record);
 
 /* messages.c */
-void why_connections_start(struct connections *connections);
-void why_connections_free(struct connections *connections);
 void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record);
 void why_feed_receive(struct why *why, struct why_thread *thread,
 		      const struct trace_record *record);
-/* Forgets stale messages and connections. Returns when the oldest unread request was sent. */
-uint64_t why_messages_sweep(struct why *why);
+
+/* connections.c */
+void why_connections_start(struct connections *connections);
+/* Forgets stale connections. Returns when the oldest request that is no job yet began. */
+uint64_t why_connections_sweep(struct why *why);
+void why_connections_free(struct connections *connections);
 
 /* sweep.c */
 /* Live: reports the slow requests that are unlikely to go on. */
 void why_hurry(struct why *why);
 void why_sweep(struct why *why);
-void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const struct job *job));
 
 #endif

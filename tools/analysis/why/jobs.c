@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/why/model.h"
+#include "analysis/why/exchange.h"
 
 #define MAX_ANCESTORS 32
 
@@ -14,6 +14,8 @@ struct job *why_job_new(struct why *why, enum why_kind kind, uint64_t start)
 	*job = (struct job){ .number = ++why->last_number,
 			     .kind = kind,
 			     .start = start,
+			     .sent = start,
+			     .arrived = start,
 			     .read = start,
 			     .active = why->now,
 			     .lost_before = why->counts.lost };
@@ -68,7 +70,7 @@ void why_job_ends(struct why *why, struct job *job, const struct why_thread *thr
 	job->active = why->now;
 	if (time < job->end)
 		return;
-	job->end = later(time, job->read);
+	job->end = job->replied = later(time, job->read);
 	job->replier = thread ? thread->id : 0;
 	job->lost = why->counts.lost - job->lost_before;
 }
@@ -80,6 +82,18 @@ void why_job_answered(struct why *why, struct job *job)
 	if (reader)
 		reader->open_jobs--;
 	job->counted = false;
+}
+
+static void name_program(const struct why *why, char name[20], uint32_t id,
+			 const struct why_who *who)
+{
+	const struct why_thread *thread = id ? why_thread(why, id) : NULL;
+	const char *leader = thread ? why_text(why, thread->caller.program) : NULL;
+
+	if (leader)
+		memcpy(name, leader, strnlen(leader, 16));
+	else
+		memcpy(name, who->comm, 16);
 }
 
 static void describe(const struct why *why, const struct job *job, struct why_request *request)
@@ -97,26 +111,55 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	}
 	request->origin = why_job_origin(why, job)->number;
 	request->kind = job->kind;
-	request->outcome = job->unfinished ? WHY_UNANSWERED : WHY_ANSWERED;
+	request->outcome = job->unfinished ? WHY_UNANSWERED : job->outcome;
 	request->start = job->start;
 	request->latency = job->end - job->start;
 	request->voucher = job->voucher;
 	request->peer = why_text(why, job->peer);
 	request->lost = job->lost;
-	request->messages = job->messages;
-	request->guesses = job->guess || (job->lost && job->kind == WHY_EXCHANGE);
+	request->guesses =
+		job->guess || job->multiplexed || (job->lost && job->kind == WHY_EXCHANGE);
 	request->began_earlier = job->began_earlier;
 	request->unfinished = job->unfinished;
+	request->start_unknown = job->start_unknown;
+	request->multiplexed = job->multiplexed;
 	request->parent_guessed = request->parent && job->parent_guessed;
 	/* A command that was run as one request is known by the name that it took. */
 	request->client =
 		why_thread_who(why, job->client, job->kind == WHY_VOUCHER ? job->end : job->start);
-	if (job->kind == WHY_EXCHANGE)
+	name_program(why, request->client_program, job->client, &request->client);
+	if (job->kind == WHY_EXCHANGE) {
+		request->messages = job->messages;
 		request->server = why_thread_who(why, job->reader ?: job->replier, job->end);
+		name_program(why, request->server_program, job->reader ?: job->replier,
+			     &request->server);
+	}
 	memcpy(request->name, name, strnlen(name, sizeof(request->name) - 1));
 	request->text_size = job->text_size;
 	if (job->text)
 		memcpy(request->text, job->text, job->text_size);
+}
+
+static void report(struct why *why, const struct job *job, struct why_request *request)
+{
+	describe(why, job, request);
+	if (why->options.wanted && !why->options.wanted(why->options.context, request))
+		return;
+	why_explain(why, job, request);
+	why->options.done(why->options.context, request);
+}
+
+void why_job_reopen(struct job *job)
+{
+	free(job->explained);
+	job->explained = NULL;
+}
+
+static void report_shelved(struct why *why, struct job *job)
+{
+	if (!why->options.wanted || why->options.wanted(why->options.context, job->explained))
+		why->options.done(why->options.context, job->explained);
+	why_job_reopen(job);
 }
 
 void why_job_close(struct why *why, struct job *job)
@@ -127,16 +170,36 @@ void why_job_close(struct why *why, struct job *job)
 		return;
 	if (job->kind == WHY_VOUCHER)
 		why_voucher_settle(why, job);
+	else if (job->pieces && !job->explained)
+		request.streamed = why_cut_stream(job);
 	job->closed = true;
 	why_job_answered(why, job);
 	if (job->doubtful || job->end <= job->start)
 		return;
 	why->counts.requests++;
+	if (job->explained)
+		report_shelved(why, job);
+	else
+		report(why, job, &request);
+}
+
+void why_job_shelve(struct why *why, struct job *job)
+{
+	struct why_request request = { 0 };
+
 	describe(why, job, &request);
-	if (why->options.wanted && !why->options.wanted(why->options.context, &request))
-		return;
 	why_explain(why, job, &request);
-	why->options.done(why->options.context, &request);
+	job->explained = why_request_copy(&request);
+}
+
+void why_job_announce(struct why *why, struct job *job)
+{
+	struct why_request request = { .provisional = true };
+	struct job so_far = *job;
+
+	job->announced = true;
+	if (why_leave_unanswered(why, &so_far))
+		report(why, &so_far, &request);
 }
 
 void why_job_free(void *pointer)
@@ -144,5 +207,7 @@ void why_job_free(void *pointer)
 	struct job *job = pointer;
 
 	free(job->text);
+	free(job->pieces);
+	free(job->explained);
 	free(job);
 }

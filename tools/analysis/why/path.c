@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finds a request's path: the threads that had it in hand, one after the other. */
-#include "analysis/why/walk.h"
+#include "analysis/why/walk_calls.h"
 
 /* Work of this length, between two waits of an event loop, is no mere interruption of one wait. */
 #define LONG_WORK (20 * NS_PER_MS)
@@ -94,9 +94,23 @@ static uint64_t set_aside(const struct scope *scope, struct why_thread *thread,
 	struct meanwhile meanwhile = { 0 };
 	const struct segment *first = set_aside_since(scope, thread, last, from, &meanwhile);
 	uint64_t start = later(first->start, from), asleep = to - later(last->start, from);
+	const struct job *job = why_job(scope->walk->why, scope->job);
 	struct segment wait = *last;
+	struct job spare;
+	const struct job *call = job ? walk_open_call(scope, job, NULL, to, &spare) : NULL;
 
-	if (first != last && last->state != WHY_ON_TIMER) {
+	/* A call that it then gave up is what the thread was waiting for, whatever woke it. */
+	if (call && !last->via) {
+		start = later(call->start, from);
+		walk_call(scope, call, start, to);
+		return start;
+	}
+	if (job && job->kind == WHY_EXCHANGE && !job->replies && thread->shared) {
+		/* Nothing ended this wait, so no wake-up says what it was for. */
+		wait = (struct segment){ .state = WHY_SET_ASIDE,
+					 .span = last->span,
+					 .cpu = last->cpu };
+	} else if (first != last && last->state != WHY_ON_TIMER) {
 		bool busy = meanwhile.requests >= FEW && asleep < (to - start) / NOTABLE_SHARE;
 
 		wait.flags |= SEGMENT_GUESS;
@@ -117,6 +131,21 @@ struct position {
 	uint64_t time;
 };
 
+/* Moves @at back past the wait for the connection of @call, if there was one. */
+static void pass_pool(const struct scope *scope, const struct job *call, uint64_t from,
+		      struct position *at)
+{
+	const struct job *before = why_job(scope->walk->why, call->earlier_call);
+	const struct job *job = why_job(scope->walk->why, scope->job);
+	const bool follows_call = before && before->parent == call->parent && before->active > from;
+	const uint64_t since = follows_call ? before->active + 1 : from;
+
+	if (job && at->time == call->start && walk_pool(scope, call, since))
+		*at = (struct position){
+			walk_thread(scope, follows_call ? before->client : job->reader), since
+		};
+}
+
 /* Moves @at back past what the mark that begins @segment stands for. */
 static void pass_mark(const struct scope *scope, const struct segment *segment, uint64_t from,
 		      struct position *at)
@@ -136,6 +165,7 @@ static void pass_mark(const struct scope *scope, const struct segment *segment, 
 		walk_visit(scope, at->thread, sent, at->time, UNREAD, sender);
 		walk_exchange(&nested, via, sender, start, sent);
 		*at = (struct position){ walk_thread(scope, via->client), start };
+		pass_pool(scope, via, from, at);
 	}
 }
 

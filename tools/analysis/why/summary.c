@@ -5,12 +5,13 @@
 #include <stdlib.h>
 
 #include "trace/heap.h"
+#include "trace/clock.h"
 #include "util/xtable.h"
 
 #define MAX_GROUPS 2000
 #define MIN_FOR_USUAL 5
-/* A request is slow at this many times its group's median. */
-#define SLOW_FACTOR 4
+/* No person or timeout notices less than this, so it is not called slow. */
+#define SLOW_FLOOR (10 * NS_PER_MS)
 /* Two to each power of two. */
 #define BANDS 128
 /* Of the requests in a band, so many are explained, and after them one in so many. */
@@ -28,6 +29,7 @@ struct group {
 /* What is kept of a request that may prove slow. */
 struct outline {
 	struct group *group;
+	uint64_t origin;
 	struct why_culprit culprit;
 	uint64_t by_cause[WHY_CAUSES];
 };
@@ -90,8 +92,8 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	bool rest;
 
 	if (request->kind == WHY_EXCHANGE)
-		memcpy(key + 1, request->client.comm, 16);
-	memcpy(key + 17, request->server.comm, 16);
+		memcpy(key + 1, request->client_program, 16);
+	memcpy(key + 17, request->server_program, 16);
 	memcpy(key + 33, request->name, size - 33);
 	id = intern_find(&state->keys, key, size);
 	rest = !id && summary->nr_groups >= MAX_GROUPS;
@@ -104,7 +106,7 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	group->shown.rest = rest;
 	if (!rest) {
 		memcpy(group->shown.client, key + 1, 16);
-		memcpy(group->shown.server, request->server.comm, 16);
+		memcpy(group->shown.server, request->server_program, 16);
 		memcpy(group->shown.name, request->name, size - 33);
 	}
 	memcpy(intern_value(&state->keys, id), &group, sizeof(struct group *));
@@ -133,11 +135,18 @@ static struct band *band_in(struct group *group, uint64_t latency)
 	return *band ?: (*band = xcalloc(1, sizeof(**band)));
 }
 
-static void count(struct why_summary *summary, struct group *group, uint64_t latency)
+static void count(struct why_summary *summary, struct group *group,
+		  const struct why_request *request)
 {
-	histogram_add(&summary->latency, latency);
-	histogram_add(&group->shown.latency, latency);
-	band_in(group, latency)->count++;
+	struct why_group *shown = &group->shown;
+
+	histogram_add(&summary->latency, request->latency);
+	histogram_add(&shown->latency, request->latency);
+	band_in(group, request->latency)->count++;
+	shown->unanswered += request->outcome == WHY_UNANSWERED;
+	shown->abandoned += request->outcome == WHY_ABANDONED;
+	shown->streams += !!request->streamed;
+	shown->multiplexed += request->multiplexed;
 }
 
 bool why_summary_wants(void *context, const struct why_request *request)
@@ -147,11 +156,11 @@ bool why_summary_wants(void *context, const struct why_request *request)
 	struct group *group = group_of(summary, request);
 	uint64_t seen = band_in(group, request->latency)->count;
 
-	if (seen < SAMPLE_RATE || seen % SAMPLE_RATE == 0 ||
+	if (request->provisional || seen < SAMPLE_RATE || seen % SAMPLE_RATE == 0 ||
 	    slowest_wants(&summary->state->outlines, &entry) ||
 	    slowest_wants(&summary->state->whole, &entry))
 		return true;
-	count(summary, group, request->latency);
+	count(summary, group, request);
 	return false;
 }
 
@@ -163,7 +172,9 @@ void why_summary_add(void *context, const struct why_request *request)
 	struct group *group = group_of(summary, request);
 	struct band *band = band_in(group, request->latency);
 
-	count(summary, group, request->latency);
+	if (request->provisional)
+		return;
+	count(summary, group, request);
 	band->explained++;
 	for (int cause = 0; cause < WHY_CAUSES; cause++)
 		band->by_cause[cause] += request->by_cause[cause];
@@ -171,6 +182,7 @@ void why_summary_add(void *context, const struct why_request *request)
 		struct outline *outline = xmalloc(sizeof(*outline));
 
 		outline->group = group;
+		outline->origin = request->origin;
 		outline->culprit = request->culprit;
 		memcpy(outline->by_cause, request->by_cause, sizeof(outline->by_cause));
 		entry.value = outline;
@@ -212,26 +224,33 @@ static void find_slow(struct why_summary *summary)
 {
 	const struct heap *heap = &summary->state->outlines.heap;
 	struct intern culprits = { 0 };
+	struct map origins = { 0 };
 
+	summary->any_slow = summary->latency.max >= SLOW_FLOOR;
 	summary->blames = xcalloc(heap->count + 1, sizeof(*summary->blames));
 	for (size_t i = 1; i <= heap->count; i++) {
 		const struct heap_item *entry = &heap->items[i];
 		const struct outline *outline = entry->value;
 		struct why_group *group = &outline->group->shown;
 		uint64_t usual = why_group_usual(group);
-		bool unusual = usual && entry->key / SLOW_FACTOR >= usual;
+		bool unusual = usual && entry->key / WHY_SLOW_FACTOR >= usual;
 
 		if (unusual) {
 			group->nr_slow++;
 			for (int cause = 0; cause < WHY_CAUSES; cause++)
 				group->slow[cause] += outline->by_cause[cause];
 		}
-		if (unusual || entry->key >= summary->latency.max / 2) {
+		if (summary->any_slow && entry->key < SLOW_FLOOR)
+			continue;
+		/* Of the hops of one request, the slowest comes first and stands for all. */
+		if ((unusual || entry->key >= summary->latency.max / 2) &&
+		    !xmap_insert(&origins, outline->origin)->value++) {
 			summary->nr_slow++;
 			blame(summary, &culprits, entry);
 		}
 	}
 	intern_free(&culprits);
+	map_free(&origins);
 }
 
 static void take_means(struct group *group)

@@ -6,13 +6,14 @@
 #include "analysis/why/why.h"
 #include "util/histogram.h"
 
-/* Requests of one kind, from clients of one name to one service. */
+/* Requests of one kind, from the processes of one name to one service. */
 struct why_group {
 	char client[20], server[20];
 	char name[2 * WHY_TEXT_SIZE];
 	uint8_t kind; /* enum why_kind */
 	bool rest; /* stands for all groups past the limit */
 	struct histogram latency;
+	uint64_t unanswered, abandoned, streams, multiplexed; /* of the requests in @latency */
 	/* Means for one request, set by why_summary_finish(). */
 	uint64_t nr_slow, nr_usual;
 	uint64_t slow[WHY_CAUSES], usual[WHY_CAUSES];
@@ -21,7 +22,7 @@ struct why_group {
 /* The slow requests that share a culprit. */
 struct why_blame {
 	struct why_culprit culprit; /* ns is the sum over its victims */
-	uint64_t victims;
+	uint64_t victims; /* a request counts once, however many hops it has */
 	uint64_t worst; /* the number of the slowest */
 };
 
@@ -32,11 +33,14 @@ struct why_summary {
 	struct why_blame *blames;
 	size_t nr_slowest, nr_groups, nr_blames;
 	struct histogram latency;
-	uint64_t nr_slow; /* of the WHY_SLOW_LIMIT slowest */
+	uint64_t nr_slow; /* the victims of all blames, among the WHY_SLOW_LIMIT slowest requests */
+	bool any_slow; /* if not, those are merely the slowest */
 	struct why_summary_state *state;
 };
 
 #define WHY_SLOW_LIMIT 10000
+/* A request stands out at this many times its group's median. */
+#define WHY_SLOW_FACTOR 4
 
 /* Keeps the @keep slowest requests whole. */
 void why_summary_init(struct why_summary *summary, size_t keep);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/why/causes/detector.h"
+#include "analysis/why/exchange.h"
 
 #define DEFAULT_HISTORY (128UL << 20)
 /* Bytes from another machine are read at most this long after the wake-up that they cause. */
@@ -10,6 +11,8 @@
 #define MAX_OPEN_JOBS 200000
 /* Live, a slow request is reported once its reply has been silent for this long. */
 #define HURRIED_QUIET (100 * NS_PER_MS)
+/* A message that seems to want no reply may yet get one for so long, unless it is the latest. */
+#define LATE_REPLY (60 * NS_PER_S)
 
 static int by_number(const void *a, const void *b)
 {
@@ -19,7 +22,8 @@ static int by_number(const void *a, const void *b)
 }
 
 /* In order of number, so that every run gives the same answers. */
-void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const struct job *job))
+static void for_jobs(struct why *why, bool (*chosen)(const struct why *why, const struct job *job),
+		     void (*act)(struct why *why, struct job *job))
 {
 	struct job **jobs = NULL;
 	size_t count = 0, capacity = 0;
@@ -27,23 +31,50 @@ void why_close_jobs(struct why *why, bool (*ripe)(const struct why *why, const s
 	map_for_each(slot, &why->jobs) {
 		struct job *job = slot->pointer;
 
-		if (!job->closed && ripe(why, job)) {
+		if (!job->closed && chosen(why, job)) {
 			GROW(jobs, capacity, count + 1);
 			jobs[count++] = job;
 		}
 	}
 	if (count)
 		qsort(jobs, count, sizeof(struct job *), by_number);
-	for (size_t i = 0; i < count; i++) {
-		why_job_close(why, jobs[i]);
-	}
+	for (size_t i = 0; i < count; i++)
+		act(why, jobs[i]);
 	free(jobs);
+}
+
+static bool has_ended(const struct why *why, const struct job *job)
+{
+	(void)why;
+	return job->end && !why_job_is_adopted(job);
+}
+
+static bool lacks_a_reply(const struct job *job)
+{
+	return job->kind == WHY_EXCHANGE && !job->end;
+}
+
+/* Reports a job as it stands: no more of it will be looked at. */
+static void give_up(struct why *why, struct job *job)
+{
+	if (lacks_a_reply(job))
+		why_leave_unanswered(why, job);
+	else if (job->pieces)
+		why_reply_ended(why, job, CAPTURE_ENDED, why->now);
+	why_job_close(why, job);
 }
 
 static bool is_awaited(const struct why *why, const struct job *job)
 {
-	return job->end && !job->adopters && job->end - job->start >= why->options.hurry_over &&
-	       why->now - job->active >= HURRIED_QUIET;
+	if (!has_ended(why, job) || job->end - job->start < why->options.hurry_over)
+		return false;
+	return why->now - job->active >= HURRIED_QUIET && !why_reply_may_go_on(why, job);
+}
+
+static bool hangs(const struct why *why, const struct job *job)
+{
+	return lacks_a_reply(job) && !job->announced &&
+	       why->now - job->start >= later(QUIET, why->options.hurry_over);
 }
 
 void why_hurry(struct why *why)
@@ -51,7 +82,8 @@ void why_hurry(struct why *why)
 	if (why->now - why->hurried < HURRIED_QUIET)
 		return;
 	why->hurried = why->now;
-	why_close_jobs(why, is_awaited);
+	for_jobs(why, is_awaited, give_up);
+	for_jobs(why, hangs, why_job_announce);
 }
 
 static bool always(const struct why *why, const struct job *job)
@@ -63,26 +95,52 @@ static bool always(const struct why *why, const struct job *job)
 
 void why_finish(struct why *why)
 {
-	why_close_jobs(why, always);
+	const struct trace_meta *meta = trace_meta(why->trace);
+
+	/* A recording of processes that all hang has no records at its end. */
+	if (why->started && meta->partial && !meta->live && meta->end <= INT64_MAX)
+		why->now = later(why->now, meta->end);
+	why_open_unread(why, why->now - earlier(why->now, PAUSE));
+	for_jobs(why, always, give_up);
 }
 
-static bool has_ended(const struct why *why, const struct job *job)
+static bool seems_one_way(const struct why *why, const struct job *job)
 {
-	(void)why;
-	return job->end && !job->adopters;
+	return lacks_a_reply(job) && why->now - job->active >= QUIET &&
+	       why_expectation(why, job, why->now) == WANTS_NO_REPLY;
+}
+
+static bool is_ancient(const struct why *why, const struct job *job)
+{
+	return job->number + 16 * MAX_OPEN_JOBS < why->last_number;
 }
 
 static bool is_quiet(const struct why *why, const struct job *job)
 {
 	const struct why_thread *thread;
 
-	if (has_ended(why, job))
-		return why->now - job->active >= QUIET;
-	if (job->kind == WHY_VOUCHER)
+	if (why->now - job->active < QUIET)
 		return false;
+	if (has_ended(why, job))
+		return !why_reply_may_go_on(why, job) &&
+		       !(job->explained && why_client_awaits_more(why, job) &&
+			 !is_ancient(why, job));
+	if (job->kind == WHY_VOUCHER || (lacks_a_reply(job) && !seems_one_way(why, job)))
+		return false;
+	if (job->unread || job->overtaken)
+		return why->now - job->active >= (job->overtaken ? 1 : 10) * LATE_REPLY;
 	thread = why_thread(why, job->kind == WHY_SPAN ? job->client : job->reader);
-	return why->now - job->active >= QUIET &&
-	       (!thread || thread->dead || job->number + 16 * MAX_OPEN_JOBS < why->last_number);
+	return !thread || thread->dead || is_ancient(why, job);
+}
+
+/* A client that still waits may get more of its reply, however late. Most never do. */
+static void put_away(struct why *why, struct job *job)
+{
+	if (job->kind == WHY_EXCHANGE && job->replies && !job->explained && !job->doubtful &&
+	    !job->overtaken && !job->pieces && why_client_awaits_more(why, job))
+		why_job_shelve(why, job);
+	else
+		give_up(why, job);
 }
 
 static bool is_crowded_out(const struct why *why, const struct job *job)
@@ -191,10 +249,12 @@ static size_t find_horizon(struct trim *trim, uint64_t oldest_unread)
 	map_for_each(slot, &trim->why->jobs) {
 		const struct job *job = slot->pointer;
 
-		if (!job->closed) {
+		if (job->closed)
+			continue;
+		open++;
+		if (!job->explained &&
+		    !((job->unread || job->overtaken) && seems_one_way(trim->why, job)))
 			trim->horizon = earlier(trim->horizon, job->start);
-			open++;
-		}
 	}
 	trim->horizon -= earlier(trim->horizon, MARGIN);
 	return open;
@@ -204,11 +264,16 @@ void why_sweep(struct why *why)
 {
 	size_t budget = why->options.history ?: DEFAULT_HISTORY;
 	struct trim trim = { .why = why, .most = SIZE_MAX >> 24 };
-	uint64_t oldest_unread = why_messages_sweep(why);
+	uint64_t oldest_unread;
 
-	why_close_jobs(why, why->kept + why->grown > budget / 2 ? has_ended : is_quiet);
+	why_open_unread(why, why->now - earlier(why->now, QUIET));
+	if (why->kept + why->grown > budget / 2)
+		for_jobs(why, has_ended, give_up);
+	else
+		for_jobs(why, is_quiet, put_away);
+	oldest_unread = why_connections_sweep(why);
 	if (find_horizon(&trim, oldest_unread) > MAX_OPEN_JOBS) {
-		why_close_jobs(why, is_crowded_out);
+		for_jobs(why, is_crowded_out, give_up);
 		find_horizon(&trim, oldest_unread);
 	}
 	/* A request from before the capture may yet turn up, for as long as that costs little. */

@@ -107,17 +107,22 @@ static void parse_options(struct job *job, int argc, char **argv)
 }
 
 /* The kernel keeps 15 bytes of a name, and none of the program's folder. */
-static bool is_called(const struct why_who *who, const char *wanted)
+static bool is_name(const char *comm, const char *wanted)
 {
-	const char *slash = wanted ? strrchr(wanted, '/') : NULL;
+	const char *slash = strrchr(wanted, '/');
+
+	return !strncasecmp(comm, wanted, 15) || (slash && !strncasecmp(comm, slash + 1, 15));
+}
+
+static bool is_called(const struct why_who *who, const char *program, const char *wanted)
+{
 	char *end;
 
 	if (!wanted)
 		return true;
 	if (!who->key)
 		return false;
-	if (!strncasecmp(who->comm, wanted, 15) ||
-	    (slash && !strncasecmp(who->comm, slash + 1, 15)))
+	if (is_name(program, wanted) || is_name(who->comm, wanted))
 		return true;
 	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
@@ -130,7 +135,8 @@ static bool matches(const struct job *job, const struct why_request *request)
 	return request->start <= job->scope.to &&
 	       request->start + request->latency >= job->scope.from &&
 	       (!job->span || request->kind == WHY_SPAN) &&
-	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
+	       is_called(&request->client, request->client_program, job->client) &&
+	       is_called(&request->server, request->server_program, job->server);
 }
 
 static bool wanted(void *context, const struct why_request *request)
@@ -277,9 +283,8 @@ static int report(struct job *job, const struct why_counts *counts)
 	if (job->spool)
 		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX);
 	if (job->request && !job->chosen)
-		return cli_error(
-			"no request %llu matches, or it got no reply in the recording; `etap why` lists requests",
-			(unsigned long long)job->request);
+		return cli_error("no request %llu matches; `etap why` lists requests",
+				 (unsigned long long)job->request);
 	if (!summary->latency.count || summary->latency.max < job->over) {
 		explain_nothing(job, counts);
 	} else if (!job->source.file) {

@@ -47,6 +47,13 @@ static void add_facts(struct perfetto *perfetto, const struct why_request *reque
 	arg_voucher(perfetto, request->voucher, request->start);
 	if (request->began_earlier || request->unfinished)
 		arg_text(perfetto, "incomplete", "it reaches beyond the recording");
+	else if (request->start_unknown)
+		arg_text(perfetto, "incomplete", "nothing shows when it was sent");
+	arg_text(perfetto, "outcome", why_outcome_name(request->outcome));
+	if (request->streamed)
+		arg_number(perfetto, "stream_ns", ARG_UINT, request->streamed);
+	if (request->multiplexed)
+		arg_number(perfetto, "multiplexed", ARG_BOOL, 1);
 	if (request->lost)
 		arg_number(perfetto, "lost_records", ARG_UINT, request->lost);
 }

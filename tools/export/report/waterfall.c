@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "util/alloc.h"
+#include "print/why/marks.h"
 #include "print/why/words.h"
 #include "export/report/page.h"
 
@@ -106,8 +107,8 @@ static void write_facts(const struct page *page, struct waterfall *fall, uint64_
 		   DURATION(request->start - MIN(request->start, page->start)));
 	if (usual)
 		out_printf(out, " &middot; its kind usually takes %s", DURATION(usual));
-	if (request->began_earlier || request->unfinished)
-		out_str(out, " &middot; it reaches beyond the recording");
+	if (request->streamed)
+		out_printf(out, " &middot; its stream went on for %s", DURATION(request->streamed));
 	if (request->guesses)
 		out_printf(out, " &middot; guessed links: %u", request->guesses);
 	if (request->sampled)
@@ -140,9 +141,9 @@ static void write_request(const struct page *page, const struct why_request *req
 
 	out_memory(&fall.words);
 	out_printf(out, "<details class=\"request\"%s><summary><b>%s%s</b> ", open ? " open" : "",
-		   request->began_earlier || request->unfinished ? "over " : "",
-		   DURATION(request->latency));
+		   why_latency_is_lower_bound(request) ? "over " : "", DURATION(request->latency));
 	words_title(&fall.words, request);
+	marks_in_brief(&fall.words, ", ", request);
 	page_words(out, &fall.words);
 	out_str(out, " <span class=\"verdict\">");
 	words_verdict(&fall.words, request);

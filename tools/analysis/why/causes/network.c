@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: MIT
+/* The life of a connection, from its handshake to its close, and what the network did to it. */
+#include <etap/network.h>
+
+#include "analysis/why/causes/detector.h"
+#include "analysis/why/exchange.h"
+
+/* A SYN is sent again after a whole number of seconds, and timers ring up to a tenth late. */
+#define SYN_TIMEOUT NS_PER_S
+#define SYN_TIMEOUT_SLACK (NS_PER_S / 10)
+
+void why_trouble(struct why *why, struct connection *connection, enum lane lane,
+		 struct overlay overlay)
+{
+	struct job *open[] = { why_job(why, connection->job),
+			       why_job(why, connection->unread_job) };
+	struct overlay_layer layer = { .target = OVER_CONNECTION, .state = overlay.state };
+
+	connection->lanes = connection->lanes ?: ++why->connections.last_lanes;
+	for (size_t i = 0; i < ARRAY_SIZE(open); i++)
+		if (open[i])
+			open[i]->lanes = connection->lanes;
+	if (!overlay.detail && connection->peer_maybe_remote)
+		overlay.detail = connection->peer;
+	layer.key = lane_key(connection->lanes, lane);
+	why_overlay_add(why, &layer, overlay);
+}
+
+void why_handshake_ends(struct why *why, struct connection *connection)
+{
+	struct handshake *handshake = &connection->handshake;
+	struct job *dialling = why_job(why, connection->unread_job);
+
+	if (!handshake->began || handshake->ended)
+		return;
+	handshake->ended = why->now;
+	/* The wait to be connected is part of the request that follows, if one does. */
+	why_job_close(why, dialling);
+	connection->unread_job = 0;
+	connection->asked.time = 0;
+	if (why->now >= handshake->began + NOTABLE_DELAY)
+		why_trouble(
+			why, connection, LANE_REQUEST,
+			(struct overlay){ .start = handshake->began,
+					  .end = why->now,
+					  .state = WHY_ON_THE_WIRE,
+					  .guess = !why_is_recorded(why, ETAP_EV_NET_OVERFLOW) });
+}
+
+static bool lasted_a_syn_timeout(const struct segment *sleep)
+{
+	const uint64_t ns = sleep[1].start - sleep->start + PAUSE;
+
+	return ns >= SYN_TIMEOUT && ns % SYN_TIMEOUT < SYN_TIMEOUT_SLACK;
+}
+
+void why_handshake_infer(struct why *why, const struct why_thread *thread,
+			 struct connection *connection)
+{
+	const struct segment *sleep = why_last_sleep(thread);
+	const bool awaits_clients = thread->served && !thread->open_jobs;
+
+	if (connection->type != ETAP_CHANNEL_TCP || awaits_clients || !sleep ||
+	    sleep == last_segment(thread) || sleep->start <= why->begin)
+		return;
+	if ((sleep->flags & (SEGMENT_BY_NETWORK | SEGMENT_WAKER_CONFIRMED)) != SEGMENT_BY_NETWORK ||
+	    !lasted_a_syn_timeout(sleep) || why_is_recorded(why, ETAP_EV_IPC_SOCKET))
+		return;
+	connection->handshake =
+		(struct handshake){ .began = sleep->start, .ended = sleep[1].start };
+	/* The loopback device loses nothing, so there the listener dropped the SYN. */
+	why_trouble(why, connection, LANE_REQUEST,
+		    (struct overlay){ .start = sleep->start,
+				      .end = sleep[1].start,
+				      .detail = connection->loopback ? connection->name : 0,
+				      .state = connection->loopback ? WHY_BACKLOG_FULL :
+								      WHY_RETRANSMITTING,
+				      .guess = true });
+}
+
+static void connecting(struct why *why, struct why_thread *thread,
+		       const struct etap_ev_socket *socket)
+{
+	struct connection *connection = why_connection_dialled(why, socket->first[0]);
+	struct etap_channel_name name = {
+		.type = ETAP_CHANNEL_TCP,
+		.ends[1] = { .flags = ETAP_END_REMOTE, .port = socket->peer_port },
+	};
+
+	memcpy(name.ends[1].address, socket->address, sizeof(socket->address));
+	why_connection_name(why, connection, &name, 0);
+	connection->handshake.job = thread->job;
+	connection->asked = (struct message){ .time = why->now,
+					      .sender = thread->id,
+					      .lost_before = why->counts.lost };
+	why_call_begins(why, thread, connection, &connection->asked);
+}
+
+/* A FIN alone may only mean that the client has no more to say. */
+static void peer_left(struct why *why, struct connection *connection,
+		      const struct etap_ev_socket *socket)
+{
+	struct job *job = why_job(why, connection->job);
+	const uint64_t finished = connection->client_finished;
+
+	if (socket->end == connection->client_end) {
+		why_hang_up(why, connection, WHY_UNANSWERED, why->now);
+	} else if (socket->change == ETAP_SOCKET_PEER_FINISHED) {
+		connection->client_finished = why->now;
+		if (job && job->pieces)
+			why_reply_ended(why, job, CLIENT_CLOSED, why->now);
+	} else {
+		why_hang_up(why, connection, WHY_ABANDONED, finished ?: why->now);
+		if (job && finished)
+			why_reply_refused(job, finished);
+	}
+}
+
+static void closed(struct why *why, struct connection *connection,
+		   const struct etap_ev_socket *socket)
+{
+	if (socket->end == connection->client_end)
+		why_hang_up(why, connection, WHY_ABANDONED, why->now);
+	else if (connection->client_finished)
+		why_hang_up(why, connection, WHY_ABANDONED, connection->client_finished);
+	else
+		why_hang_up(why, connection, WHY_UNANSWERED, why->now);
+}
+
+static void socket_changed(struct why *why, struct why_thread *thread,
+			   const struct trace_record *record)
+{
+	const struct etap_ev_socket *socket = record->data;
+	struct connection *connection = why_connection(why, socket->channel) ?:
+						why_connection_by_first(why, socket->first[0]);
+
+	if (socket->change == ETAP_SOCKET_CONNECT && !thread->idle)
+		connecting(why, thread, socket);
+	if (socket->change == ETAP_SOCKET_ACCEPT && socket->channel && !thread->idle)
+		why_connection_of(why, socket->channel, socket->end & 1, 0)->service->reader =
+			thread->id;
+	if (!connection)
+		return;
+	switch (socket->change) {
+	case ETAP_SOCKET_ESTABLISHED:
+		why_handshake_ends(why, connection);
+		if (socket->end != connection->client_end)
+			why_listener_admits(why, connection);
+		break;
+	case ETAP_SOCKET_FAILED:
+		why_hang_up(why, connection, WHY_ABANDONED, why->now);
+		break;
+	case ETAP_SOCKET_CLOSE:
+		closed(why, connection, socket);
+		break;
+	case ETAP_SOCKET_PEER_FINISHED:
+	case ETAP_SOCKET_RESET:
+		if (connection->peer_maybe_remote)
+			peer_left(why, connection, socket);
+		break;
+	default:
+		break;
+	}
+}
+
+/* This is all that shows of a request from another machine, if its server never reads it. */
+static void arrived(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	const struct etap_ev_arrive *arrive = record->data;
+	const unsigned int end = arrive->end & 1;
+	struct connection *connection =
+		arrive->channel ? why_connection_of(why, arrive->channel, end, !end) : NULL;
+
+	if (!connection || end == connection->client_end)
+		return;
+	if (!connection->asked.time && connection->peer_maybe_remote)
+		connection->asked = (struct message){ .time = why->now };
+	if (!connection->asked.arrived)
+		connection->asked.arrived = why->now;
+	connection->asks += !connection->asked.sender;
+}
+
+/* Without a record of each close, a process that ends shows that it has closed its connection. */
+static void exited(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	const struct etap_ev_exit *exit = record->data;
+	struct connection *connection = why_connection(why, thread->caller.connection);
+	const struct job *job = connection ? why_job(why, connection->job) : NULL;
+	uint64_t asked;
+
+	if (!exit->last || !connection)
+		return;
+	if (connection->type != ETAP_CHANNEL_UDP && why_is_recorded(why, ETAP_EV_IPC_SOCKET))
+		return;
+	/* A shell's child that only sends leaves the connection to its parent. */
+	asked = connection->asked.time ?: job ? job->sent : why->now;
+	if ((job && job->end && !connection->asked.time) ||
+	    why_time_waiting(thread, asked, why->now) >= PAUSE)
+		why_hang_up(why, connection, WHY_ABANDONED, why->now);
+}
+
+/* Nothing shows when, or whether, the copy reaches another machine: the first may have. */
+static void resent(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	const struct etap_ev_tcp *tcp = record->data;
+	struct connection *connection = why_connection_by_first(why, tcp->first);
+	const unsigned int end = tcp->end & 1;
+	struct overlay lost = { .end = why->now, .state = WHY_RETRANSMITTING };
+	struct job *job;
+
+	if (!connection)
+		return;
+	if (tcp->syn) {
+		lost.start = connection->handshake.began;
+		if (lost.start)
+			why_trouble(why, connection, LANE_REQUEST, lost);
+		return;
+	}
+	lost.start = connection->last_sent[end];
+	lost.guess = connection->peer_maybe_remote;
+	if (!lost.start)
+		return;
+	why_trouble(why, connection, end == connection->client_end ? LANE_REQUEST : LANE_REPLY,
+		    lost);
+	job = why_job(why, connection->job);
+	if (end != connection->client_end && connection->peer_known_remote && job && !job->closed &&
+	    job->replies && job->outcome == WHY_ANSWERED && !connection->client_finished) {
+		why_job_reopen(job);
+		job->end = job->active = why->now;
+	}
+}
+
+static void found_no_room(struct why *why, struct why_thread *thread,
+			  const struct trace_record *record)
+{
+	const struct etap_ev_tcp *tcp = record->data;
+	struct connection *connection = why_connection_by_first(why, tcp->first);
+
+	if (connection && tcp->end != connection->client_end && !connection->reply_full)
+		connection->reply_full = why->now;
+}
+
+const struct detector why_network_detector = {
+	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IPC_SOCKET, "ipc.socket", socket_changed),
+				  NEEDS(ETAP_EV_IPC_ARRIVE, "ipc.arrive", arrived),
+				  NEEDS(ETAP_EV_TASK_EXIT, "task.exit", exited),
+				  USES(ETAP_EV_NET_RETRANSMIT, "net.retransmit", resent),
+				  USES(ETAP_EV_NET_FULL, "net.full", found_no_room)),
+};

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: MIT
+/* The marks of a request, in words. */
+#include "print/why/marks.h"
+
+void marks_in_brief(struct out *out, const char *lead, const struct why_request *request)
+{
+	const char *const marks[] = {
+		request->outcome != WHY_ANSWERED ? why_outcome_name(request->outcome) : NULL,
+		request->began_earlier ? "began earlier" : NULL,
+		request->start_unknown ? "start unknown" : NULL,
+		request->streamed ? "stream" : NULL,
+		request->multiplexed ? "multiplexed" : NULL,
+	};
+
+	for (size_t i = 0; i < sizeof(marks) / sizeof(*marks); i++) {
+		if (marks[i]) {
+			out_str(out, lead);
+			out_str(out, marks[i]);
+			lead = ", ";
+		}
+	}
+}
+
+static const char *outcome_in_full(const struct why_request *request)
+{
+	if (request->provisional)
+		return "It has no reply yet, and will be shown again when it ends.\n";
+	if (request->unfinished && request->kind == WHY_EXCHANGE)
+		return "It had no reply when the capture ended.\n";
+	if (request->unfinished)
+		return "It was still going on when the capture ended.\n";
+	if (request->outcome == WHY_UNANSWERED)
+		return "Its server hung up without a reply.\n";
+	return request->outcome == WHY_ABANDONED ? "Its client gave up without a reply.\n" : "";
+}
+
+void marks_in_full(struct out *out, const struct why_request *request)
+{
+	if (request->began_earlier)
+		out_str(out, "It began before the capture did.\n");
+	if (request->start_unknown)
+		out_str(out, "Nothing shows when it was sent, so it is timed from its read.\n");
+	out_str(out, outcome_in_full(request));
+	if (request->streamed)
+		out_printf(out, "It opened a stream, which went on for another %s.\n",
+			   DURATION(request->streamed));
+	if (request->multiplexed)
+		out_str(out,
+			"Calls overlap on its connection, so which reply was its own is a guess.\n");
+}
