@@ -7,14 +7,11 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/rseq.h>
 #include <time.h>
 #include <unistd.h>
 
 #include <etap/ioctl.h>
-
-#if __has_include(<sys/rseq.h>)
-#include <sys/rseq.h>
-#endif
 
 /* After a refusal, this many records go by ioctl before the thread asks for a page again. */
 #define RETRY_AFTER 4096
@@ -82,7 +79,6 @@ __attribute__((destructor)) static void delete_exit_key(void)
 
 static bool has_rseq(void)
 {
-#ifdef RSEQ_SIG
 	const ptrdiff_t offset = __rseq_offset + (ptrdiff_t)offsetof(struct rseq, cpu_id);
 
 	if (!__rseq_size || *(volatile int32_t *)((char *)__builtin_thread_pointer() + offset) < 0)
@@ -90,9 +86,6 @@ static bool has_rseq(void)
 	if (__atomic_load_n(&etap_cpu_offset, __ATOMIC_RELAXED) != offset)
 		__atomic_store_n(&etap_cpu_offset, offset, __ATOMIC_RELAXED);
 	return true;
-#else
-	return false;
-#endif
 }
 
 /* The kernel opens the fast path when the counter is the clock; it also needs rseq. */

@@ -32,8 +32,8 @@ static void (*clean_c)(void), (*clean_cxx)(void);
 
 void exit_prepare(void)
 {
-	clean_c = next_symbol("__libc_freeres", NULL);
-	clean_cxx = next_symbol("_ZN9__gnu_cxx9__freeresEv", NULL);
+	clean_c = next_symbol("__libc_freeres");
+	clean_cxx = next_symbol("_ZN9__gnu_cxx9__freeresEv");
 }
 
 static void collect(void *pointer)

@@ -32,7 +32,7 @@ static struct {
 static bool ready;
 static void (*diverted)(void *pointer);
 
-#define RESOLVE(name) (next.name = next_symbol(#name, NULL))
+#define RESOLVE(name) (next.name = next_symbol(#name))
 
 void heap_resolve(void)
 {

@@ -45,7 +45,7 @@ void new_resolve(void)
 		return;
 	heap_resolve();
 	for (struct form *form = forms; form < forms + NR_FORMS; form++) {
-		form->next = next_symbol(form->name, NULL);
+		form->next = next_symbol(form->name);
 		if (!forms[0].next)
 			break;
 		form->direct = same_object(form->next, heap_allocator());

@@ -13,15 +13,14 @@ __thread struct preload_thread self;
 static _Alignas(16) char spare[SPARE_SIZE];
 static size_t spare_used;
 
-void *next_symbol(const char *name, const char *version)
+void *next_symbol(const char *name)
 {
 	const struct preload_thread before = self;
 	const int error = errno;
 	void *symbol;
 
 	self.busy = self.resolving = true;
-	symbol = version ? dlvsym(RTLD_NEXT, name, version) : NULL;
-	symbol = symbol ?: dlsym(RTLD_NEXT, name);
+	symbol = dlsym(RTLD_NEXT, name);
 	/* The program must not find our failure. The second call frees its text. */
 	if (!symbol && dlerror())
 		dlerror();

@@ -35,15 +35,11 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 bool object_find(uintptr_t address, struct object *object)
 {
 	struct search search = { address, object };
-
-	if (!address)
-		return false;
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-	/* Unlike dl_iterate_phdr(), this takes no lock of the loader's. */
 	struct dl_find_object found;
 	const ElfW(Ehdr) * elf;
 
-	if (_dl_find_object((void *)address, &found))
+	/* Unlike dl_iterate_phdr(), this takes no lock of the loader's. */
+	if (!address || _dl_find_object((void *)address, &found))
 		return false;
 	elf = found.dlfo_map_start;
 	if (!memcmp(elf->e_ident, ELFMAG, SELFMAG) &&
@@ -53,6 +49,6 @@ bool object_find(uintptr_t address, struct object *object)
 					   elf->e_phnum };
 		return true;
 	}
-#endif
+	/* Its program headers are not in its first page. */
 	return dl_iterate_phdr(visit, &search);
 }

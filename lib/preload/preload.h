@@ -37,8 +37,8 @@ extern __thread struct preload_thread self __attribute__((tls_model("initial-exe
 
 /* ---- next.c ---- */
 
-/* The definition of @name that ours hides, or NULL. @version is preferred, unless it is NULL. */
-void *next_symbol(const char *name, const char *version);
+/* The definition of @name that ours hides, or NULL. */
+void *next_symbol(const char *name);
 /* Serves allocations while the allocator cannot be called. The memory is zero, and never reused. */
 void *spare_alloc(size_t alignment, size_t size);
 bool spare_owns(const void *pointer);

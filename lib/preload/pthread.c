@@ -32,7 +32,7 @@ SITE(futex_site, "pthread", "futex", { "lock", ETAP_ARG_HEX }, { "stack", ETAP_A
 					f(cond_timedwait) f(cond_clockwait)
 
 #define AS_MEMBER(name) typeof(pthread_##name) *name;
-#define AS_LOOKUP(name) next.name = next_symbol("pthread_" #name, NULL);
+#define AS_LOOKUP(name) next.name = next_symbol("pthread_" #name);
 
 static struct {
 	FUNCTIONS(AS_MEMBER)
@@ -45,12 +45,7 @@ void pthread_resolve(void)
 	if (__atomic_load_n(&ready, __ATOMIC_ACQUIRE))
 		return;
 	FUNCTIONS(AS_LOOKUP)
-	next.syscall = next_symbol("syscall", NULL);
-#ifdef __x86_64__
-	/* Before glibc 2.36, dlsym() finds the older of their two versions. */
-	next.cond_wait = next_symbol("pthread_cond_wait", "GLIBC_2.3.2");
-	next.cond_timedwait = next_symbol("pthread_cond_timedwait", "GLIBC_2.3.2");
-#endif
+	next.syscall = next_symbol("syscall");
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
 }
 
