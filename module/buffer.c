@@ -9,6 +9,7 @@
 
 #include "call.h"
 #include "clock.h"
+#include "history.h"
 #include "stage.h"
 
 /* A writer has interrupts off, so only a hypervisor can keep it from finishing for this long. */
@@ -22,6 +23,11 @@ static u64 changes;
 static int hotplug_state;
 /* Buffers that may hold payloads are for root alone. A subscription takes effect with the next ones. */
 static bool secret, secret_wanted;
+
+/* Taken first, by whoever replaces the buffers. nr_blocks changes only under both locks. */
+static DEFINE_MUTEX(size_lock);
+static u32 lasting_blocks;
+static LIST_HEAD(claims);
 
 #define for_each_ring(cpu, its_ring)                                   \
 	for_each_possible_cpu(cpu)                                     \
@@ -85,20 +91,31 @@ static int prepare_cpu(unsigned int cpu)
 	return error;
 }
 
+/* What becomes of the old buffers' records. */
+enum old_records {
+	KEEP,
+	LOSE,
+	CLEAR /* they go, and later readers do not count them as lost */
+};
+
 struct handover {
 	struct etap_ring *ring;
-	bool clear;
+	const struct etap_ring *old;
+	enum old_records records;
+	u64 next_to_copy;
 };
 
 static void install_here(void *arg)
 {
 	const struct handover *handover = arg;
 
-	etap_ring_install(handover->ring->cpu, handover->ring, handover->clear);
+	if (handover->records == KEEP)
+		etap_history_finish(handover->ring, handover->old, handover->next_to_copy);
+	etap_ring_install(handover->ring->cpu, handover->ring, handover->records == CLEAR);
 }
 
 /* Leaves in rings what is to be freed: the old buffers, or after a failure the new ones. */
-static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
+static int swap_rings(struct etap_ring **rings, u32 blocks, enum old_records records)
 {
 	struct etap_ring *old;
 	unsigned int cpus = 0;
@@ -114,8 +131,10 @@ static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
 			return -ENOMEM;
 	}
 	for_each_ring(cpu, old) {
-		struct handover handover = { rings[cpu], clear };
+		struct handover handover = { rings[cpu], old, records };
 
+		if (records == KEEP)
+			handover.next_to_copy = etap_history_copy(rings[cpu], old);
 		if (cpu_online(cpu))
 			smp_call_function_single(cpu, install_here, &handover, true);
 		else
@@ -129,23 +148,28 @@ static int replace_rings(struct etap_ring **rings, u32 blocks, bool clear)
 	return 0;
 }
 
-long etap_resize_ioctl(struct file *file, void *arg)
+/* Starts a generation of the largest size that is claimed, and of at least this one. */
+static int replace_rings(u32 blocks, enum old_records records)
 {
-	const struct etap_ioc_resize *call = arg;
+	const struct etap_size_claim *claim;
 	struct etap_ring **rings;
 	unsigned int cpu;
-	u32 blocks = 0;
 	int error;
 
-	if (call->bytes && blocks_for(call->bytes, &blocks))
-		return -EINVAL;
+	lockdep_assert_held(&size_lock);
+	list_for_each_entry(claim, &claims, link)
+		blocks = max(blocks, claim->blocks);
+	if (records == KEEP && blocks == nr_blocks)
+		return 0;
 	rings = kcalloc(nr_cpu_ids, sizeof(*rings), GFP_KERNEL);
 	if (!rings)
 		return -ENOMEM;
 	etap_stages_flush();
 	cpus_read_lock();
 	mutex_lock(&buffers_lock);
-	error = replace_rings(rings, blocks ?: nr_blocks, call->flags & ETAP_RESIZE_CLEAR);
+	/* Payloads must not reach buffers that the group may map. */
+	error = swap_rings(rings, blocks,
+			   records == KEEP && secret && !secret_wanted ? LOSE : records);
 	mutex_unlock(&buffers_lock);
 	cpus_read_unlock();
 	for_each_possible_cpu(cpu)
@@ -157,15 +181,56 @@ long etap_resize_ioctl(struct file *file, void *arg)
 	return error;
 }
 
+int etap_buffers_resize(u64 bytes, bool clear)
+{
+	u32 blocks = 0;
+	int error;
+
+	if (bytes && blocks_for(bytes, &blocks))
+		return -EINVAL;
+	mutex_lock(&size_lock);
+	error = replace_rings(blocks ?: nr_blocks, clear ? CLEAR : LOSE);
+	if (!error && blocks)
+		lasting_blocks = blocks;
+	mutex_unlock(&size_lock);
+	return error;
+}
+
+static void set_claim(struct etap_size_claim *claim, u32 blocks)
+{
+	if (claim->blocks)
+		list_del(&claim->link);
+	claim->blocks = blocks;
+	if (blocks)
+		list_add(&claim->link, &claims);
+}
+
+int etap_buffers_claim(struct etap_size_claim *claim, u64 bytes, bool alone)
+{
+	u32 blocks = 0, before;
+	int error;
+
+	if (bytes && blocks_for(bytes, &blocks))
+		return -EINVAL;
+	mutex_lock(&size_lock);
+	before = claim->blocks;
+	set_claim(claim, blocks);
+	error = replace_rings(blocks && alone ? blocks : lasting_blocks, KEEP);
+	/* A claim ends even if the buffers cannot change now. */
+	if (error && blocks)
+		set_claim(claim, before);
+	mutex_unlock(&size_lock);
+	return error;
+}
+
 int etap_buffers_set_secret(bool wanted)
 {
-	struct etap_ioc_resize same_size = {};
 	int error;
 
 	mutex_lock(&buffers_lock);
 	secret_wanted = wanted;
 	mutex_unlock(&buffers_lock);
-	error = (int)etap_resize_ioctl(NULL, &same_size);
+	error = etap_buffers_resize(0, false);
 	if (error) {
 		mutex_lock(&buffers_lock);
 		secret_wanted = false;
@@ -230,23 +295,6 @@ void etap_buffers_await_writers(void)
 	mutex_unlock(&buffers_lock);
 }
 
-u64 etap_buffers_oldest_ns(void)
-{
-	const struct etap_ring *ring;
-	u64 oldest = U64_MAX;
-	unsigned int cpu;
-
-	mutex_lock(&buffers_lock);
-	for_each_ring(cpu, ring) {
-		const u64 head = smp_load_acquire(&ring->head);
-		const u64 used = min_t(u64, head - ring->first, ring->nr_blocks - 1);
-
-		oldest = min(oldest, READ_ONCE(etap_block_at(ring, head - used)->opened_ns));
-	}
-	mutex_unlock(&buffers_lock);
-	return oldest;
-}
-
 u64 etap_buffers_changes(void)
 {
 	return READ_ONCE(changes);
@@ -266,6 +314,37 @@ static u64 written(const struct etap_ring *ring)
 		smp_rmb(); /* Pairs with the write barrier in start_block(). */
 	} while (READ_ONCE(block->seq) != head);
 	return count;
+}
+
+struct etap_span etap_buffers_span(u64 patience_ns)
+{
+	const u64 now = ktime_get_ns();
+	struct etap_span span = { .oldest = now, .busy_oldest = now };
+	const struct etap_ring *ring;
+	unsigned int cpu;
+
+	mutex_lock(&buffers_lock);
+	for_each_ring(cpu, ring) {
+		struct etap_writer *writer = per_cpu_ptr(&etap_writers, cpu);
+		const u64 head = smp_load_acquire(&ring->head);
+		const u64 used = min_t(u64, head - ring->first, ring->nr_blocks - 1);
+		const u64 opened = READ_ONCE(etap_block_at(ring, head - used)->opened_ns);
+		const u64 count = written(ring);
+
+		if (count != writer->seen_written)
+			writer->active_ns = now;
+		writer->seen_written = count;
+		/* Its buffer was emptied after its last record, or it never had one. */
+		if (writer->active_ns < opened)
+			continue;
+		span.oldest = min(span.oldest, opened);
+		if (now - writer->active_ns < patience_ns)
+			span.busy_oldest = min(span.busy_oldest, opened);
+		else
+			span.quiet_newest = max(span.quiet_newest, writer->active_ns);
+	}
+	mutex_unlock(&buffers_lock);
+	return span;
 }
 
 void etap_buffers_info(struct etap_ioc_info *info)
@@ -319,6 +398,7 @@ int etap_buffers_init(void)
 {
 	if (buffer_size && parse_buffer_size())
 		return -EINVAL;
+	lasting_blocks = nr_blocks;
 	if (!affordable(nr_blocks, num_online_cpus())) {
 		pr_err("etap: the buffers would take over half of free memory; lower buffer_size\n");
 		return -ENOMEM;

@@ -27,6 +27,7 @@ static atomic64_t module_changes;
 
 static long info_ioctl(struct file *file, void *arg)
 {
+	const struct etap_client *client = file->private_data;
 	struct etap_ioc_info *info = arg;
 
 	*info = (struct etap_ioc_info){
@@ -44,7 +45,7 @@ static long info_ioctl(struct file *file, void *arg)
 	etap_table_info(info);
 	etap_buffers_info(info);
 	etap_stages_info(info);
-	etap_names_info(info);
+	etap_names_info(&client->names, info);
 	return 0;
 }
 
@@ -70,7 +71,19 @@ static long pin_ioctl(struct file *file, void *arg)
 {
 	struct etap_client *client = file->private_data;
 
-	return etap_pin_set(&client->pin, arg);
+	return etap_pin_set(&client->pin, arg, READ_ONCE(client->subscriptions.status));
+}
+
+static long resize_ioctl(struct file *file, void *arg)
+{
+	struct etap_client *client = file->private_data;
+	const struct etap_ioc_resize *call = arg;
+
+	if (!(call->flags & ETAP_RESIZE_OWNED))
+		return etap_buffers_resize(call->bytes, call->flags & ETAP_RESIZE_CLEAR);
+	if (call->flags & ETAP_RESIZE_CLEAR)
+		return -EINVAL;
+	return etap_buffers_claim(&client->size, call->bytes, !etap_pin_has_company(&client->pin));
 }
 
 static long names_ioctl(struct file *file, void *arg)
@@ -121,8 +134,8 @@ static const struct etap_call calls[] = {
 	{ ETAP_IOC_TRACE_EVENT, sizeof(struct etap_ioc_trace_event),
 	  ETAP_TRACE_EVENT_ON | ETAP_TRACE_EVENT_OWNED | ETAP_TRACE_EVENT_ALL_THREADS, true,
 	  trace_event_ioctl },
-	{ ETAP_IOC_RESIZE, sizeof(struct etap_ioc_resize), ETAP_RESIZE_CLEAR, false,
-	  etap_resize_ioctl },
+	{ ETAP_IOC_RESIZE, sizeof(struct etap_ioc_resize), ETAP_RESIZE_CLEAR | ETAP_RESIZE_OWNED,
+	  false, resize_ioctl },
 	{ ETAP_IOC_IPC_INFO, sizeof(struct etap_ioc_ipc_info), 0, true, etap_ipc_info_ioctl },
 	{ ETAP_IOC_IPC_PAYLOAD, sizeof(struct etap_ioc_ipc_payload), 0, false, etap_payload_ioctl },
 	{ ETAP_IOC_TOTALS_CLEAR, sizeof(struct etap_ioc_header), 0, false, totals_clear_ioctl },
@@ -138,9 +151,12 @@ static long control_ioctl(struct file *file, unsigned int command, unsigned long
 static int control_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	const u64 offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	struct etap_client *client = file->private_data;
 
-	if (offset >= ETAP_MAP_RING(0))
+	if (offset >= ETAP_MAP_RING(0)) {
+		etap_pin_join(&client->pin);
 		return etap_buffers_mmap(vma, upper_32_bits(offset) - 1, lower_32_bits(offset));
+	}
 	if (offset >= ETAP_MAP_TOTALS)
 		return etap_totals_mmap(vma, offset - ETAP_MAP_TOTALS);
 	return etap_table_mmap(vma, offset);
@@ -162,7 +178,7 @@ static int control_open(struct inode *inode, struct file *file)
 
 	if (!client)
 		return -ENOMEM;
-	etap_name_cursor_init(&client->names);
+	etap_name_reader_init(&client->names);
 	client->fills_seen = atomic_read(&etap_fills);
 	file->private_data = client;
 	return nonseekable_open(inode, file);
@@ -174,9 +190,11 @@ static int control_release(struct inode *inode, struct file *file)
 	struct etap_client *client = file->private_data;
 
 	etap_pin_end(&client->pin);
-	etap_name_cursor_end(&client->names);
+	etap_name_reader_end(&client->names);
 	etap_subscriptions_end(&client->subscriptions);
 	etap_payload_release(file);
+	if (client->size.blocks)
+		etap_buffers_claim(&client->size, 0, false);
 	kfree(client);
 	return 0;
 }

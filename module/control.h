@@ -3,6 +3,7 @@
 #ifndef ETAP_CONTROL_H
 #define ETAP_CONTROL_H
 
+#include "buffer.h"
 #include "pin.h"
 #include "name.h"
 #include "subscription.h"
@@ -10,7 +11,8 @@
 struct etap_client {
 	struct etap_subscriptions subscriptions;
 	struct etap_pin pin;
-	struct etap_name_cursor names;
+	struct etap_size_claim size;
+	struct etap_name_reader names;
 	int fills_seen; /* etap_fills at its last flush */
 };
 

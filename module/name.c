@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "buffer.h"
 #include "clock.h"
 #include "identity.h"
 #include "pool.h"
@@ -17,6 +18,10 @@
 #define MAX_NAMES (2 << 20)
 #define MIN_READ_SIZE 4096
 #define MAX_READ_SIZE 65536
+/* Names stay this long after the buffers have passed them, for readers that hold copies. */
+#define GRACE_NS (10 * NSEC_PER_SEC)
+/* A channel may get its name a moment after its first record. */
+#define NAMING_DELAY_NS NSEC_PER_SEC
 
 static unsigned int max_retired = 131072;
 module_param_named(retired_names, max_retired, uint, 0644);
@@ -24,9 +29,9 @@ MODULE_PARM_DESC(retired_names,
 		 "Names kept of threads and channels that are gone (default 131072)");
 
 struct etap_name {
-	struct etap_name_cursor place;
+	struct etap_name_place place;
 	struct list_head retired;
-	u64 retired_ns;
+	u64 born_ns, retired_ns;
 	struct etap_name_entry entry;
 	u64 data[ETAP_NAME_DATA_SIZE / 8];
 };
@@ -34,24 +39,36 @@ struct etap_name {
 static DEFINE_RAW_SPINLOCK(names_lock);
 static LIST_HEAD(names);
 static LIST_HEAD(retired_names);
+/* Retired earlier than those, and now only of use to the records of CPUs that have gone quiet. */
+static LIST_HEAD(names_of_quiet_cpus);
 static unsigned int nr_retired;
 static u64 last_serial;
-static atomic64_t lost;
+static u64 evictions;
+static atomic64_t never_made;
 static struct etap_pool pool;
 
 void etap_name_lost(void)
 {
-	atomic64_inc(&lost);
+	atomic64_inc(&never_made);
 }
 
-/* With the lock held, and some name retired. */
-static struct etap_name *unlink_oldest(void)
+static void unlink(struct etap_name *name)
 {
-	struct etap_name *name = list_first_entry(&retired_names, struct etap_name, retired);
-
+	lockdep_assert_held(&names_lock);
 	list_del(&name->retired);
 	list_del(&name->place.link);
 	nr_retired--;
+}
+
+/* Some name must be retired. */
+static struct etap_name *evict_oldest(void)
+{
+	struct list_head *list =
+		list_empty(&names_of_quiet_cpus) ? &retired_names : &names_of_quiet_cpus;
+	struct etap_name *name = list_first_entry(list, struct etap_name, retired);
+
+	unlink(name);
+	evictions++;
 	return name;
 }
 
@@ -74,6 +91,7 @@ struct etap_name *etap_name_publish(u16 kind, u64 key, const void *data, size_t 
 		.from_clock = clock,
 	};
 	memcpy(name->data, data, size);
+	name->born_ns = ktime_get_mono_fast_ns();
 	raw_spin_lock_irqsave(&names_lock, flags);
 	name->entry.serial = ++last_serial;
 	list_add_tail(&name->place.link, &names);
@@ -96,66 +114,98 @@ void etap_name_retire(struct etap_name *name)
 	list_move_tail(&name->place.link, &names);
 	list_add_tail(&name->retired, &retired_names);
 	if (++nr_retired > READ_ONCE(max_retired))
-		evicted = unlink_oldest();
+		evicted = evict_oldest();
 	raw_spin_unlock_irqrestore(&names_lock, flags);
-	if (evicted) {
-		etap_name_lost();
+	if (evicted)
 		etap_pool_put(&pool, evicted);
-	}
 }
 
-void etap_names_expire(u64 before_ns)
+/* Deals with the list's first name if it ended before that time, and says whether it did. */
+static bool expire_first(struct list_head *list, u64 before_ns, u64 born_after_ns)
 {
 	struct etap_name *name;
+	bool ended, unused;
 
-	do {
-		raw_spin_lock_irq(&names_lock);
-		name = list_first_entry_or_null(&retired_names, struct etap_name, retired);
-		name = name && name->retired_ns < before_ns ? unlink_oldest() : NULL;
-		raw_spin_unlock_irq(&names_lock);
-		if (name)
-			etap_pool_put(&pool, name);
-		cond_resched();
-	} while (name);
+	raw_spin_lock_irq(&names_lock);
+	name = list_first_entry_or_null(list, struct etap_name, retired);
+	ended = name && name->retired_ns + GRACE_NS < before_ns;
+	unused = ended && name->born_ns >= born_after_ns;
+	if (unused)
+		unlink(name);
+	else if (ended)
+		list_move_tail(&name->retired, &names_of_quiet_cpus);
+	raw_spin_unlock_irq(&names_lock);
+	if (unused)
+		etap_pool_put(&pool, name);
+	return ended;
 }
 
-void etap_name_cursor_init(struct etap_name_cursor *cursor)
+/* An idle CPU keeps its old records for ever, but they cannot use a name that was born later. */
+void etap_names_expire(void)
 {
-	cursor->is_cursor = true;
-	INIT_LIST_HEAD(&cursor->link);
+	const struct etap_span span = etap_buffers_span(GRACE_NS);
+	const u64 born_after_ns = span.quiet_newest ? span.quiet_newest + NAMING_DELAY_NS : 0;
+
+	while (expire_first(&retired_names, span.busy_oldest, born_after_ns))
+		cond_resched();
+	while (expire_first(&names_of_quiet_cpus, span.oldest, 0))
+		cond_resched();
 }
 
-void etap_name_cursor_end(struct etap_name_cursor *cursor)
+void etap_name_reader_init(struct etap_name_reader *reader)
+{
+	reader->place.is_reader = true;
+	INIT_LIST_HEAD(&reader->place.link);
+}
+
+void etap_name_reader_end(struct etap_name_reader *reader)
 {
 	raw_spin_lock_irq(&names_lock);
-	list_del_init(&cursor->link);
+	list_del_init(&reader->place.link);
 	raw_spin_unlock_irq(&names_lock);
 }
 
-/* Steps over one place, and copies it out if it is a name. Gives false at the end of the list. */
-static bool step(struct etap_name_cursor *cursor, struct etap_name_entry *entry)
+/* Serial numbers have no gaps, so those that a pass did not meet were freed before it came. */
+static void end_pass(struct etap_name_reader *reader)
 {
-	struct etap_name_cursor *next = NULL;
+	const u64 born = last_serial - reader->last_serial;
+
+	if (reader->has_passed)
+		reader->missed += born - min(born, reader->new_names);
+	else
+		reader->missed = evictions;
+	reader->has_passed = true;
+	reader->last_serial = last_serial;
+	reader->new_names = 0;
+}
+
+/* Steps over one place, and copies it out if it is a name. Gives false at the end of the list. */
+static bool step(struct etap_name_reader *reader, struct etap_name_entry *entry)
+{
+	struct etap_name_place *place = &reader->place, *next = NULL;
 
 	entry->kind = 0;
 	raw_spin_lock_irq(&names_lock);
-	if (list_empty(&cursor->link))
-		list_add(&cursor->link, &names);
-	if (!list_is_last(&cursor->link, &names)) {
-		next = list_next_entry(cursor, link);
-		list_move(&cursor->link, &next->link);
+	if (list_empty(&place->link))
+		list_add(&place->link, &names);
+	if (list_is_last(&place->link, &names)) {
+		end_pass(reader);
+	} else {
+		next = list_next_entry(place, link);
+		list_move(&place->link, &next->link);
 	}
-	if (next && !next->is_cursor) {
+	if (next && !next->is_reader) {
 		const struct etap_name *name = container_of(next, struct etap_name, place);
 
 		*entry = name->entry;
 		memcpy((void *)entry + entry->data_offset, name->data, sizeof(name->data));
+		reader->new_names += entry->serial > reader->last_serial;
 	}
 	raw_spin_unlock_irq(&names_lock);
 	return next;
 }
 
-long etap_names_read(struct etap_name_cursor *cursor, struct etap_ioc_names *call)
+long etap_names_read(struct etap_name_reader *reader, struct etap_ioc_names *call)
 {
 	const u32 room = min_t(u32, call->buffer_size, MAX_READ_SIZE);
 	struct etap_name_entry *entry;
@@ -169,8 +219,8 @@ long etap_names_read(struct etap_name_cursor *cursor, struct etap_ioc_names *cal
 	if (!buffer)
 		return -ENOMEM;
 	if (call->flags & ETAP_NAMES_REWIND)
-		etap_name_cursor_end(cursor);
-	while (room - used >= sizeof(*entry) + ETAP_NAME_DATA_SIZE && step(cursor, buffer + used)) {
+		etap_name_reader_end(reader);
+	while (room - used >= sizeof(*entry) + ETAP_NAME_DATA_SIZE && step(reader, buffer + used)) {
 		entry = buffer + used;
 		cond_resched();
 		if (!entry->kind)
@@ -192,10 +242,13 @@ int etap_names_reserve(unsigned int count)
 	return etap_pool_reserve(&pool, count);
 }
 
-void etap_names_info(struct etap_ioc_info *info)
+void etap_names_info(const struct etap_name_reader *reader, struct etap_ioc_info *info)
 {
 	info->names = etap_pool_used(&pool);
-	info->lost_names = atomic64_read(&lost);
+	info->lost_names = atomic64_read(&never_made);
+	raw_spin_lock_irq(&names_lock);
+	info->lost_names += reader->has_passed ? reader->missed : evictions;
+	raw_spin_unlock_irq(&names_lock);
 }
 
 int etap_names_init(void)

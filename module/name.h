@@ -25,22 +25,31 @@ void etap_name_lost(void);
 /* Makes sure that count names can be published without waiting for the refill. May sleep. */
 int etap_names_reserve(unsigned int count);
 
-/* Frees retired names that ended before this CLOCK_MONOTONIC time. */
-void etap_names_expire(u64 before_ns);
+/* Frees the retired names that no record in the buffers can use. May sleep. */
+void etap_names_expire(void);
 
-/* One reader's place in the table. */
-struct etap_name_cursor {
+/* A place in the table: a name's, or a reader's. */
+struct etap_name_place {
 	struct list_head link;
-	bool is_cursor;
+	bool is_reader;
 };
 
-void etap_name_cursor_init(struct etap_name_cursor *cursor);
-void etap_name_cursor_end(struct etap_name_cursor *cursor);
+/* A pass is the reading from one arrival at the table's end to the next. Under names_lock. */
+struct etap_name_reader {
+	struct etap_name_place place;
+	bool has_passed;
+	u64 last_serial; /* of the newest name at the end of the last pass */
+	u64 new_names; /* of those since, the ones that this pass has given */
+	u64 missed; /* names that were freed before it came by */
+};
+
+void etap_name_reader_init(struct etap_name_reader *reader);
+void etap_name_reader_end(struct etap_name_reader *reader);
 
 struct etap_ioc_info;
 struct etap_ioc_names;
-long etap_names_read(struct etap_name_cursor *cursor, struct etap_ioc_names *call);
-void etap_names_info(struct etap_ioc_info *info);
+long etap_names_read(struct etap_name_reader *reader, struct etap_ioc_names *call);
+void etap_names_info(const struct etap_name_reader *reader, struct etap_ioc_info *info);
 
 int etap_names_init(void);
 void etap_names_exit(void);

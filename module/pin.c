@@ -1,18 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Gives each CPU's writer the oldest block that a reader with a pin still needs. */
+/*
+ * Tells each CPU's writer which blocks to keep at the cost of new records. A dropped record is lost
+ * to every reader, so a block is kept only if every reader has pinned it.
+ */
 #include "pin.h"
 
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "subscription.h"
 
 static DEFINE_MUTEX(pins_lock);
-static LIST_HEAD(pins);
+static LIST_HEAD(readers);
 
+/* A flight recorder will be read later, and wants the newest records; unless this is its reader. */
 static bool in_force(const struct etap_pin *pin)
 {
-	return time_before(jiffies, pin->deadline);
+	const bool harms_flight_recorder = pin->has_own_events && etap_flight_recorder_is_on();
+
+	return pin->cursors && time_before(jiffies, pin->deadline) && !harms_flight_recorder;
 }
 
 /* A cursor is only ever compared, so no value of it can do harm. */
@@ -22,36 +29,38 @@ static unsigned int tell_writers(void)
 	unsigned int count = 0;
 	unsigned int cpu;
 
+	lockdep_assert_held(&pins_lock);
 	for_each_possible_cpu(cpu) {
 		u64 *pinned_from = &per_cpu(etap_writers, cpu).pinned_from;
-		u64 oldest = U64_MAX;
+		u64 foremost = list_empty(&readers) ? U64_MAX : 0;
 
-		list_for_each_entry(pin, &pins, link)
-			if (in_force(pin))
-				oldest = min(oldest, pin->cursors[cpu]);
-		if (*pinned_from != oldest)
-			WRITE_ONCE(*pinned_from, oldest);
+		list_for_each_entry(pin, &readers, link)
+			foremost = in_force(pin) ? max(foremost, pin->cursors[cpu]) : U64_MAX;
+		if (*pinned_from != foremost)
+			WRITE_ONCE(*pinned_from, foremost);
 	}
-	list_for_each_entry(pin, &pins, link)
+	list_for_each_entry(pin, &readers, link)
 		count += in_force(pin);
 	return count;
 }
 
-static void set_cursors(struct etap_pin *pin, u64 *cursors, u32 stall_ms)
+static void enlist(struct etap_pin *pin)
+{
+	if (!pin->is_reader)
+		list_add(&pin->link, &readers);
+	pin->is_reader = true;
+	tell_writers();
+}
+
+void etap_pin_join(struct etap_pin *pin)
 {
 	mutex_lock(&pins_lock);
-	if (pin->cursors)
-		list_del(&pin->link);
-	kfree(pin->cursors);
-	pin->cursors = cursors;
-	pin->deadline = jiffies + msecs_to_jiffies(stall_ms) + 1;
-	if (cursors)
-		list_add(&pin->link, &pins);
-	tell_writers();
+	if (!pin->is_reader)
+		enlist(pin);
 	mutex_unlock(&pins_lock);
 }
 
-long etap_pin_set(struct etap_pin *pin, const struct etap_ioc_hold *call)
+long etap_pin_set(struct etap_pin *pin, const struct etap_ioc_hold *call, bool has_own_events)
 {
 	u64 *cursors = NULL;
 
@@ -67,14 +76,35 @@ long etap_pin_set(struct etap_pin *pin, const struct etap_ioc_hold *call)
 			return -EFAULT;
 		}
 	}
-	set_cursors(pin, cursors, call->stall_ms);
+	mutex_lock(&pins_lock);
+	kfree(pin->cursors);
+	pin->cursors = cursors;
+	pin->deadline = jiffies + msecs_to_jiffies(call->stall_ms) + 1;
+	pin->has_own_events = has_own_events;
+	enlist(pin);
+	mutex_unlock(&pins_lock);
 	return 0;
 }
 
 void etap_pin_end(struct etap_pin *pin)
 {
-	if (pin->cursors)
-		set_cursors(pin, NULL, 0);
+	if (!pin->is_reader)
+		return;
+	mutex_lock(&pins_lock);
+	list_del(&pin->link);
+	tell_writers();
+	mutex_unlock(&pins_lock);
+	kfree(pin->cursors);
+}
+
+bool etap_pin_has_company(const struct etap_pin *pin)
+{
+	bool alone;
+
+	mutex_lock(&pins_lock);
+	alone = pin->is_reader ? list_is_singular(&readers) : list_empty(&readers);
+	mutex_unlock(&pins_lock);
+	return !alone || etap_flight_recorder_is_on();
 }
 
 unsigned int etap_pins_review(void)
@@ -82,7 +112,7 @@ unsigned int etap_pins_review(void)
 	unsigned int count;
 
 	mutex_lock(&pins_lock);
-	count = list_empty(&pins) ? 0 : tell_writers();
+	count = list_empty(&readers) ? 0 : tell_writers();
 	mutex_unlock(&pins_lock);
 	return count;
 }

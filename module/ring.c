@@ -136,17 +136,19 @@ void etap_ring_install(unsigned int cpu, struct etap_ring *ring, bool clear)
 {
 	struct etap_writer *writer = per_cpu_ptr(&etap_writers, cpu);
 	struct etap_ring *old = writer->ring;
+	const u64 seq = old ? old->head + 1 : 1;
 
 	etap_ring_leave_fast_path(cpu);
 	WRITE_ONCE(writer->ring, ring);
 	barrier(); /* From here on an NMI counts its drops in the new buffer. */
-	ring->first = old ? old->head + 1 : 1;
+	if (!ring->first)
+		ring->first = seq;
 	if (old) {
 		local64_add(old->dropped, dropped_count(ring));
 		ring->written_base = clear ? written_through(writer->block) : old->written_base;
 		ring->dropped_base = clear ? old->dropped : old->dropped_base;
 	}
-	start_block(writer, ring->first, READ_ONCE(etap_clock));
+	start_block(writer, seq, READ_ONCE(etap_clock));
 	/* Pairs with a reader's acquire load, after which it takes the old counts as final. */
 	if (old)
 		smp_store_release(&old->retired, 1);

@@ -29,6 +29,7 @@ struct rule {
 
 static LIST_HEAD(owners);
 static struct etap_subscriptions lasting;
+static unsigned int nr_lasting_monitored;
 static bool totals_kept; /* a lasting subscription has asked for totals since the last reset */
 
 static u8 with_all_threads(u8 bits)
@@ -45,6 +46,19 @@ static u8 changed(u8 status, struct change change, unsigned int row)
 	return (status & ~change.clear) | change.set;
 }
 
+static void set_lasting(struct etap_event_entry *entry, u8 status)
+{
+	const int change = !!(status & ETAP_MONITORED) - !!(entry->lasting & ETAP_MONITORED);
+
+	WRITE_ONCE(nr_lasting_monitored, nr_lasting_monitored + change);
+	WRITE_ONCE(entry->lasting, status);
+}
+
+bool etap_flight_recorder_is_on(void)
+{
+	return READ_ONCE(nr_lasting_monitored);
+}
+
 /* What cannot be attached is struck from every subscription, so that it is not tried at each change. */
 static int update_row(unsigned int row)
 {
@@ -59,7 +73,7 @@ static int update_row(unsigned int row)
 	if (error)
 		list_for_each_entry(owner, &owners, link)
 			owner->status[row] &= entry->status;
-	WRITE_ONCE(entry->lasting, lasting.status ? lasting.status[row] : 0);
+	set_lasting(entry, lasting.status ? lasting.status[row] : 0);
 	return error;
 }
 

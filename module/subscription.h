@@ -22,6 +22,9 @@ void etap_subscriptions_end(struct etap_subscriptions *subscriptions);
 /* Under etap_lock: applies every owner's rules to a new row. */
 void etap_subscriptions_meet(unsigned int row);
 
+/* Whether a lasting subscription has records written. It needs no lock. */
+bool etap_flight_recorder_is_on(void);
+
 long etap_subscriptions_clear_totals(const struct etap_subscriptions *owned);
 void etap_subscriptions_exit(void);
 

@@ -7,6 +7,7 @@
 #include "buffer.h"
 #include "call.h"
 #include "clock.h"
+#include "compat/workqueue.h"
 #include "pin.h"
 #include "name.h"
 #include "stage.h"
@@ -18,8 +19,6 @@
 #define MARGIN_NS (20 * NSEC_PER_USEC)
 /* A thread can claim to be inside a probe for as long as it likes. */
 #define MAX_DELAY_NS (2 * NSEC_PER_SEC)
-/* Names stay this long after the buffers have passed them, for readers that hold copies. */
-#define NAME_GRACE_NS (10 * NSEC_PER_SEC)
 
 void etap_flush(struct etap_ioc_flush *result)
 {
@@ -38,14 +37,13 @@ static DECLARE_DELAYED_WORK(tick_work, tick);
 
 static void tick(struct work_struct *work)
 {
-	const u64 oldest = etap_buffers_oldest_ns();
 	struct etap_clock_pair now;
 	bool stopped = false;
 
 	etap_stages_flush();
 	etap_clock_sample(&now);
 	etap_pins_review();
-	etap_names_expire(oldest - min_t(u64, oldest, NAME_GRACE_NS));
+	etap_names_expire();
 
 	/* Attaching hooks can take a while, and the work above should not wait for it. */
 	if (mutex_trylock(&etap_lock)) {
@@ -56,7 +54,7 @@ static void tick(struct work_struct *work)
 		mutex_unlock(&etap_lock);
 	}
 	if (!stopped)
-		queue_delayed_work(system_unbound_wq, &tick_work, PERIOD);
+		queue_delayed_work(system_dfl_wq, &tick_work, PERIOD);
 }
 
 void etap_tick_start(void)
@@ -65,7 +63,7 @@ void etap_tick_start(void)
 
 	etap_clock_sample(&now);
 	etap_pins_review();
-	queue_delayed_work(system_unbound_wq, &tick_work, PERIOD);
+	queue_delayed_work(system_dfl_wq, &tick_work, PERIOD);
 }
 
 void etap_tick_exit(void)

@@ -95,7 +95,7 @@ struct etap_ioc_info {
 	__u64 corrupt; /* batches thrown away */
 	__u64 refused_definitions;
 	__u64 refused_stages; /* those threads lose nothing: they probe by ioctl */
-	__u64 lost_names; /* names dropped or never made, for want of room */
+	__u64 lost_names; /* never made, or dropped; after ETAP_IOC_NAMES, only if it did not give them */
 	__u32 threads;
 	__u32 stages;
 	__u32 names;
@@ -136,9 +136,16 @@ struct etap_ioc_trace_event {
 	__u32 failed; /* out: the index of the pattern that an error is about */
 };
 
-/* Starts a new, empty generation of buffers. Mappings of the old one stay readable. */
+/*
+ * Starts a new, empty generation of buffers. Mappings of the old one stay readable.
+ *
+ * With ETAP_RESIZE_OWNED it only claims a size, until this descriptor ends or claims 0. The buffers
+ * have the largest size that is claimed, and keep their records as far as they fit. A claim below
+ * the lasting size counts only if nobody else reads them, and no lasting event is on.
+ */
 #define ETAP_IOC_RESIZE ETAP_IOC(0x43)
 #define ETAP_RESIZE_CLEAR 0x1 /* later readers do not count what came before as lost */
+#define ETAP_RESIZE_OWNED 0x2 /* not together with ETAP_RESIZE_CLEAR */
 #define ETAP_MIN_BUFFER_SIZE (128U << 10)
 #define ETAP_MAX_BUFFER_SIZE (1U << 30)
 struct etap_ioc_resize {
@@ -175,7 +182,9 @@ struct etap_ioc_flush {
 
 /*
  * Keeps blocks from being overwritten: new records are dropped instead. The hold lapses while it
- * has not been renewed for stall_ms, and ends with the descriptor or with a stall_ms of 0.
+ * has not been renewed for stall_ms, and ends with the descriptor or with a stall_ms of 0. It costs
+ * no other reader a record: a block is kept only if each descriptor that has mapped a buffer holds
+ * it, and a descriptor with subscriptions holds nothing while a lasting event is on.
  */
 #define ETAP_IOC_HOLD ETAP_IOC(0x45)
 #define ETAP_MAX_STALL_MS 3600000
