@@ -35,6 +35,7 @@ $(obj)/module/compat/features.h: $(addprefix $(obj)/,$(etap-probes)) FORCE
 	$(call filechk,etap_features)
 
 $(addprefix $(obj)/,$(etap-y)): $(obj)/module/compat/features.h
+$(foreach object,$(etap-y),$(eval CFLAGS_$(object) += -include $(src)/module/compat/tracepoint.h))
 
 # The system calls' names are those of the kernel's own headers; the 32-bit list has two homes.
 etap-macros = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) -E -dM -x c /dev/null -include

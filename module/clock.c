@@ -9,6 +9,7 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "compat/time.h"
 #include "stage.h"
 
 #define MAX_PAIRS 8192
@@ -97,24 +98,23 @@ static void log_pair(const struct etap_clock_pair *pair)
  */
 static bool take_pair(struct etap_clock_pair *pair)
 {
-	struct system_time_snapshot snapshot;
-	u64 before, after;
-	ktime_t offset;
+	u64 before, cycles, after;
+	ktime_t offset, real;
 	bool trusted;
 
 	preempt_disable();
 	do {
 		offset = ktime_mono_to_real(0);
 		before = etap_counter_ordered();
-		ktime_get_snapshot(&snapshot);
+		real = etap_real_time_at(&cycles);
 		after = etap_counter_ordered();
 	} while (offset != ktime_mono_to_real(0));
 	preempt_enable();
 
-	trusted = snapshot.cycles >= before && snapshot.cycles <= after;
+	trusted = cycles >= before && cycles <= after;
 	*pair = (struct etap_clock_pair){
-		.ticks = trusted ? snapshot.cycles : before + (after - before) / 2,
-		.monotonic = snapshot.real - offset,
+		.ticks = trusted ? cycles : before + (after - before) / 2,
+		.monotonic = real - offset,
 		.wall_offset = offset,
 	};
 	return trusted;

@@ -10,7 +10,9 @@
 #include <linux/rculist.h>
 #include <linux/slab.h>
 
+#include "failure.h"
 #include "hook.h"
+#include "prototype.h"
 
 #if defined(CONFIG_DYNAMIC_FTRACE) && defined(CONFIG_KPROBES)
 
@@ -37,7 +39,7 @@ struct etap_entry {
 /* Looking a name up is slow, and the kernel's own functions do not move. */
 struct symbol {
 	struct list_head link;
-	const char *name;
+	const char *prototype;
 	unsigned long address;
 };
 
@@ -92,15 +94,16 @@ static void drop_probes(void)
  * A disabled kprobe is the way for a module to learn a function's address. That is 0 if the kernel
  * lacks the function. Want of memory is an error, or a hook would be left out without a word.
  */
-static int look_up(const char *name, unsigned long *address)
+static int look_up(const char *prototype, unsigned long *address)
 {
-	struct kprobe *probe = kzalloc(sizeof(*probe), GFP_KERNEL);
+	struct kprobe *probe = kzalloc(sizeof(*probe) + ETAP_FUNCTION_NAME_SIZE, GFP_KERNEL);
 	int error;
 
 	*address = 0;
 	if (!probe)
 		return -ENOMEM;
-	probe->symbol_name = name;
+	etap_prototype_name(prototype, (char *)(probe + 1));
+	probe->symbol_name = (char *)(probe + 1);
 	probe->flags = KPROBE_FLAG_DISABLED;
 	error = register_kprobe(probe);
 	if (error) {
@@ -114,23 +117,23 @@ static int look_up(const char *name, unsigned long *address)
 	return 0;
 }
 
-static int address_of(const char *name, unsigned long *address)
+static int address_of(const char *prototype, unsigned long *address)
 {
 	struct symbol *symbol;
 	int error;
 
 	list_for_each_entry(symbol, &symbols, link) {
-		if (!strcmp(symbol->name, name)) {
+		if (!strcmp(symbol->prototype, prototype)) {
 			*address = symbol->address;
 			return 0;
 		}
 	}
-	error = look_up(name, address);
+	error = look_up(prototype, address);
 	if (error)
 		return error;
 	symbol = kmalloc(sizeof(*symbol), GFP_KERNEL);
 	if (symbol) {
-		*symbol = (struct symbol){ .name = name, .address = *address };
+		*symbol = (struct symbol){ .prototype = prototype, .address = *address };
 		list_add(&symbol->link, &symbols);
 	}
 	return 0;
@@ -275,13 +278,16 @@ static void retire(struct etap_hook *hook)
 	hook->state = NULL;
 }
 
-static int add_function(struct etap_hook *hook, const char *name)
+static int add_function(struct etap_hook *hook, const char *prototype)
 {
 	struct etap_entry *entry = hook->state;
 	unsigned long address;
-	int error = address_of(name, &address);
+	int error = address_of(prototype, &address);
 
 	if (error || !address)
+		return error;
+	error = etap_check_prototype(prototype);
+	if (error)
 		return error;
 	if (hook->hot)
 		error = ftrace_set_filter_ip(&entry->own, address, 0, 0);
@@ -309,7 +315,8 @@ int etap_entry_attach(struct etap_hook *hook)
 	for (i = 0; !error && i < count; i++)
 		error = add_function(hook, hook->functions[i]);
 	if (!error && !entry->count)
-		error = -EOPNOTSUPP;
+		error = etap_failure("this kernel has no %.*s() that can be hooked",
+				     (int)strcspn(hook->functions[0], "("), hook->functions[0]);
 	if (!error && hook->hot) {
 		drop_probes();
 		error = register_ftrace_function(&entry->own);
@@ -353,7 +360,7 @@ void etap_entry_expect(const struct etap_hook *hook)
 
 int etap_entry_attach(struct etap_hook *hook)
 {
-	return -EOPNOTSUPP;
+	return etap_failure("this kernel lacks CONFIG_DYNAMIC_FTRACE or CONFIG_KPROBES");
 }
 
 void etap_entry_detach(struct etap_hook *hook)

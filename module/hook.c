@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Counts each hook's users, and attaches it for the first and detaches it after the last. */
+#include "failure.h"
 #include "hook.h"
 
 #include "call.h"
 #include "entry.h"
+#include "prototype.h"
 
 /* Hooks that are detached, but whose callbacks may still be running; the first to go is first. */
 static LIST_HEAD(unsettled);
@@ -17,15 +19,24 @@ static void match_tracepoint(struct tracepoint *tracepoint, void *arg)
 		hook->found = tracepoint;
 }
 
+static int connect_tracepoint(struct etap_hook *hook)
+{
+	if (!hook->found)
+		for_each_kernel_tracepoint(match_tracepoint, hook);
+	if (hook->found)
+		return tracepoint_probe_register(hook->found, hook->gate ?: hook->probe,
+						 hook->probe);
+	/* An optional one is of a part that this kernel was built without, so nothing is missed. */
+	return hook->optional ? -EOPNOTSUPP :
+				etap_failure("this kernel has no tracepoint %s", hook->tracepoint);
+}
+
 static int connect_hook(struct etap_hook *hook)
 {
 	int error;
 
 	if (hook->tracepoint) {
-		if (!hook->found)
-			for_each_kernel_tracepoint(match_tracepoint, hook);
-		error = hook->found ? tracepoint_probe_register(hook->found, hook->probe, NULL) :
-				      -EOPNOTSUPP;
+		error = connect_tracepoint(hook);
 	} else if (hook->functions) {
 		error = etap_entry_attach(hook);
 	} else {
@@ -39,7 +50,7 @@ static int connect_hook(struct etap_hook *hook)
 static void disconnect_hook(struct etap_hook *hook)
 {
 	if (hook->tracepoint) {
-		tracepoint_probe_unregister(hook->found, hook->probe, NULL);
+		tracepoint_probe_unregister(hook->found, hook->gate ?: hook->probe, hook->probe);
 	} else if (hook->functions) {
 		etap_entry_detach(hook);
 	} else {
@@ -59,11 +70,11 @@ void etap_hooks_settle(void)
 {
 	lockdep_assert_held(&etap_lock);
 	etap_entries_forget();
+	etap_prototypes_forget();
 	while (!list_empty(&unsettled)) {
 		LIST_HEAD(quiet);
 
-		/* This also waits for every stretch of code that has preemption off. */
-		tracepoint_synchronize_unregister();
+		etap_synchronize_callbacks();
 		etap_entries_settle();
 		/* A finish may put further hooks, which then need a wait of their own. */
 		list_splice_init(&unsettled, &quiet);

@@ -4,9 +4,9 @@
 #define ETAP_HOOK_H
 
 #include <linux/ftrace.h>
-#include <linux/tracepoint.h>
 
 #include "compat/arch.h"
+#include "compat/tracepoint.h"
 
 /*
  * One of: a tracepoint, the entry of a function, or a group of other hooks. Callbacks run with
@@ -15,6 +15,7 @@
 struct etap_hook {
 	const char *tracepoint;
 	void *probe;
+	void *gate; /* calls probe with preemption off; NULL where the kernel does that itself */
 
 	const char *const *functions; /* ends with NULL; each one that the kernel has is hooked */
 	ftrace_func_t entry;
@@ -37,10 +38,14 @@ struct etap_hook {
 	struct etap_entry *state;
 };
 
-/* Initialises a tracepoint hook. It does not compile unless callback has the tracepoint's type. */
-#define ETAP_TRACEPOINT(name, callback) \
-	.tracepoint = #name,            \
+#define ETAP_GATED_TRACEPOINT(name, callback, its_gate) \
+	.tracepoint = #name, .gate = (its_gate),        \
 	.probe = (void *)(callback) + 0 * sizeof(check_trace_callback_type_##name(callback), 0)
+
+/* Initialise a tracepoint hook. They do not compile unless callback has the tracepoint's type. */
+#define ETAP_TRACEPOINT(name, callback) ETAP_GATED_TRACEPOINT(name, callback, ETAP_GATE(name))
+#define ETAP_SYSCALL_TRACEPOINT(name, callback) \
+	ETAP_GATED_TRACEPOINT(name, callback, ETAP_SYSCALL_GATE(name))
 
 /*
  * Defines an ftrace callback; the body that follows reads arguments with etap_arg(regs, n), and
@@ -57,7 +62,15 @@ struct etap_hook {
 	}                                                                                        \
 	static __always_inline void name##_body(struct ftrace_regs *regs, unsigned long caller)
 
-/* Initialises a function hook: ETAP_FUNCTION(on_pipe_read, "pipe_read", "anon_pipe_read"). */
+/*
+ * Initialises a function hook. Each function is given by the prototype that the callback relies on:
+ *
+ *	ETAP_FUNCTION(on_store, "store_msg(_, msg_msg *, long)")
+ *
+ * The arguments are listed as far as the last one that is read, and _ is one that is not. A struct
+ * goes by its tag, an integer by its size (bool, char, short, int or long), and there is no const.
+ * A function whose prototype in the running kernel differs is not hooked: see prototype.c.
+ */
 #define ETAP_FUNCTION(callback, ...)                            \
 	.entry = (callback), .functions = (const char *const[]) \
 	{                                                       \

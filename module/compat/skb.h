@@ -1,15 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
-/* The parameters, after the buffer, of the tracepoints that tell of its end. */
+/* The parameters that have changed in tracepoints about a socket's buffers. */
 #ifndef ETAP_COMPAT_SKB_H
 #define ETAP_COMPAT_SKB_H
 
 #include "features.h"
 
-/* 6.11 added the receiving socket. */
-#ifdef ETAP_HAVE_KFREE_SKB_SOCKET
+/* 6.11 added the receiving socket, which later became const. */
+#if defined(ETAP_HAVE_KFREE_SKB_CONST_SOCKET)
+#define ETAP_KFREE_SKB_REST void *location, enum skb_drop_reason reason, const struct sock *sk
+#elif defined(ETAP_HAVE_KFREE_SKB_SOCKET)
 #define ETAP_KFREE_SKB_REST void *location, enum skb_drop_reason reason, struct sock *sk
 #else
 #define ETAP_KFREE_SKB_REST void *location, enum skb_drop_reason reason
+#endif
+
+#ifdef ETAP_HAVE_TCP_PROBE_CONST
+#define ETAP_TCP_PROBE_BUFFER const struct sk_buff *
+#else
+#define ETAP_TCP_PROBE_BUFFER struct sk_buff *
 #endif
 
 /* 6.3 added the caller. */

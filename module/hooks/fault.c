@@ -7,6 +7,7 @@
 #include <linux/mm.h>
 #include <linux/perf_event.h>
 
+#include "compat/workqueue.h"
 #include "parts.h"
 
 static DEFINE_PER_CPU(struct perf_event *, counters);
@@ -86,7 +87,7 @@ static DECLARE_WORK(renewal, renew_counters);
 static int on_cpu_online(unsigned int cpu)
 {
 	cpumask_set_cpu(cpu, &came_online);
-	queue_work(system_unbound_wq, &renewal);
+	queue_work(system_dfl_wq, &renewal);
 	return 0;
 }
 
@@ -109,7 +110,7 @@ static void close_counters(void)
 }
 
 static struct etap_hook faults = {
-	ETAP_FUNCTION(on_fault, "handle_mm_fault"),
+	ETAP_FUNCTION(on_fault, "handle_mm_fault(_, long, int, pt_regs *)"),
 	.prepare = open_counters,
 	.finish = close_counters,
 };

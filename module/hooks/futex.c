@@ -12,6 +12,7 @@
 #include <asm/unistd.h>
 
 #include "parts.h"
+#include "prototype.h"
 
 /* The same for 32-bit x86 and Arm programs, and from 449 on for all. */
 #define NR_RESTART_32 0
@@ -151,17 +152,26 @@ ETAP_DEFINE_ENTRY(on_wake)
 		WRITE_ONCE(state->futex.waker, current->pid);
 }
 
+static int check_queue_layout(void)
+{
+	return etap_check_member("futex_q", "task", offsetof(struct futex_q_start, task));
+}
+
 static int prepare(void)
 {
 	attached = etap_now();
 	return 0;
 }
 
-static struct etap_hook queueing = { ETAP_FUNCTION(on_queue, "__futex_queue") };
+static struct etap_hook queueing = { ETAP_FUNCTION(on_queue, "__futex_queue()") };
 static struct etap_hook unqueueing = {
-	ETAP_FUNCTION(on_unqueue, "futex_unqueue", "futex_unqueue_pi"),
+	ETAP_FUNCTION(on_unqueue, "futex_unqueue()", "futex_unqueue_pi()"),
 };
-static struct etap_hook waking = { ETAP_FUNCTION(on_wake, "futex_wake_mark"), .optional = true };
+static struct etap_hook waking = {
+	ETAP_FUNCTION(on_wake, "futex_wake_mark(_, futex_q *)"),
+	.prepare = check_queue_layout,
+	.optional = true,
+};
 static struct etap_hook waits = {
 	.prepare = prepare,
 	.parts = ETAP_HOOKS(&unqueueing, &waking, &etap_waker_hook, &queueing),

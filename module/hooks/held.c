@@ -92,12 +92,14 @@ static int prepare(void)
 
 /* With lock debugging, the functions that take a subclass stand in for the plain ones. */
 static struct etap_hook locking = {
-	ETAP_FUNCTION(on_lock, "mutex_lock", "mutex_lock_interruptible", "mutex_lock_killable",
-		      "mutex_trylock", "mutex_lock_io", "mutex_lock_nested",
-		      "mutex_lock_interruptible_nested", "mutex_lock_killable_nested",
-		      "mutex_lock_io_nested", "_mutex_lock_nest_lock"),
+	ETAP_FUNCTION(on_lock, "mutex_lock(mutex *)", "mutex_lock_interruptible(mutex *)",
+		      "mutex_lock_killable(mutex *)", "mutex_trylock(mutex *)",
+		      "mutex_lock_io(mutex *)", "mutex_lock_nested(mutex *)",
+		      "mutex_lock_interruptible_nested(mutex *)",
+		      "mutex_lock_killable_nested(mutex *)", "mutex_lock_io_nested(mutex *)",
+		      "_mutex_lock_nest_lock(mutex *)"),
 };
-static struct etap_hook unlocking = { ETAP_FUNCTION(on_unlock, "mutex_unlock") };
+static struct etap_hook unlocking = { ETAP_FUNCTION(on_unlock, "mutex_unlock(mutex *)") };
 static struct etap_hook holds = {
 	.prepare = prepare,
 	.parts = ETAP_HOOKS(&etap_contention_hook, &unlocking, &locking),

@@ -6,6 +6,8 @@
 #include <linux/uaccess.h>
 #include <trace/events/kmem.h>
 
+#include "compat/slab.h"
+#include "memory_test.h"
 #include "parts.h"
 #include "points.h"
 #include "returns.h"
@@ -70,6 +72,7 @@ static void allocated(const void *ptr, size_t size, unsigned long site,
 
 	if (ZERO_OR_NULL_PTR(ptr))
 		return;
+	etap_memory_seen(ptr, false);
 	if (etap_point_live(point) && !etap_point_memory(point, ptr, size, site, cache_name(cache)))
 		return;
 	if (cache && etap_on(event))
@@ -91,6 +94,7 @@ static void freed(const void *ptr, unsigned long site, const struct kmem_cache *
 
 	if (ZERO_OR_NULL_PTR(ptr))
 		return;
+	etap_memory_seen(ptr, true);
 	if (etap_point_live(point) &&
 	    !etap_point_memory(point, ptr, object_size(cache), site, cache_name(cache)))
 		return;
@@ -144,7 +148,7 @@ static void on_cache_free(void *unused, unsigned long site, const void *ptr,
 	freed(ptr, site, cache);
 }
 
-/* Bulk calls pass no tracepoint. kfree_rcu() ends here too, with no cache. */
+/* Bulk calls pass no tracepoint. Unless a sheaf took it, kfree_rcu() ends here, with no cache. */
 ETAP_DEFINE_ENTRY(on_bulk_free)
 {
 	const struct kmem_cache *cache = (const void *)etap_arg(regs, 0);
@@ -160,24 +164,31 @@ ETAP_DEFINE_ENTRY(on_bulk_free)
 static bool enter_bulk_alloc(const struct etap_return *self, struct pt_regs *regs,
 			     union etap_carried *carried)
 {
-	carried->pointers[0] = (void *)regs_get_kernel_argument(regs, 0);
-	carried->pointers[1] = (void *)regs_get_kernel_argument(regs, 3);
+	carried->blocks.cache = (void *)regs_get_kernel_argument(regs, 0);
+	carried->blocks.count = regs_get_kernel_argument(regs, 2);
+	carried->blocks.address = (void *)regs_get_kernel_argument(regs, 3);
 	return true;
 }
 
 static void leave_bulk_alloc(const struct etap_return *self, long result, unsigned long caller,
 			     union etap_carried *carried)
 {
-	const struct kmem_cache *cache = carried->pointers[0];
-	void *const *objects = carried->pointers[1];
-	int i;
+	const struct kmem_cache *cache = carried->blocks.cache;
+	void *const *objects = carried->blocks.address;
+	const bool given = ETAP_BULK_GIVES_BOOL ? (u8)result : (int)result;
+	size_t i;
 
-	for (i = 0; i < (int)result; i++)
+	for (i = 0; given && i < carried->blocks.count; i++)
 		allocated(objects[i], object_size(cache), caller, cache);
 }
 
+#define BULK_ALLOC(name)                                                          \
+	(ETAP_BULK_GIVES_BOOL ? name "(kmem_cache *, _, long, void **) -> bool" : \
+				name "(kmem_cache *, _, long, void **) -> int")
+
 static struct etap_return bulk_alloc = {
-	.functions = { "kmem_cache_alloc_bulk_noprof", "kmem_cache_alloc_bulk" },
+	.functions = { BULK_ALLOC("kmem_cache_alloc_bulk_noprof"),
+		       BULK_ALLOC("kmem_cache_alloc_bulk") },
 	.enter = enter_bulk_alloc,
 	.leave = leave_bulk_alloc,
 	.event = ETAP_EV_MEM_POOL_ALLOC,
@@ -191,6 +202,38 @@ static int attach_bulk_alloc(void)
 static void detach_bulk_alloc(void)
 {
 	etap_returns_detach(&bulk_alloc, 1, 0);
+}
+
+static bool enter_sheaf_free(const struct etap_return *self, struct pt_regs *regs,
+			     union etap_carried *carried)
+{
+	carried->blocks.address = (void *)regs_get_kernel_argument(regs, 1);
+	return true;
+}
+
+/* A block that no sheaf took goes the old way, and is reported there. */
+static void leave_sheaf_free(const struct etap_return *self, long result, unsigned long caller,
+			     union etap_carried *carried)
+{
+	if ((u8)result)
+		freed(carried->blocks.address, caller, NULL);
+}
+
+static struct etap_return sheaf_free = {
+	.functions = { "__kfree_rcu_sheaf(_, void *) -> bool" },
+	.enter = enter_sheaf_free,
+	.leave = leave_sheaf_free,
+	.event = ETAP_EV_MEM_FREE,
+};
+
+static int attach_sheaf_free(void)
+{
+	return etap_returns_attach(&sheaf_free, 1, 0);
+}
+
+static void detach_sheaf_free(void)
+{
+	etap_returns_detach(&sheaf_free, 1, 0);
 }
 
 /* A cache with a constructor is never merged into one of another name. */
@@ -229,23 +272,37 @@ static int learn_names(void)
 static struct etap_hook single_kfree = { ETAP_TRACEPOINT(kfree, on_kfree) };
 static struct etap_hook cache_alloc = { ETAP_TRACEPOINT(kmem_cache_alloc, on_cache_alloc) };
 static struct etap_hook cache_free = { ETAP_TRACEPOINT(kmem_cache_free, on_cache_free) };
-static struct etap_hook bulk_frees = { ETAP_FUNCTION(on_bulk_free, "kmem_cache_free_bulk") };
+static struct etap_hook bulk_frees = { ETAP_FUNCTION(
+	on_bulk_free, "kmem_cache_free_bulk(kmem_cache *, long, void **)") };
 static struct etap_hook bulk_allocs = {
 	.parts = ETAP_HOOKS(NULL),
 	.prepare = attach_bulk_alloc,
 	.finish = detach_bulk_alloc,
 	.optional = true,
 };
+static struct etap_hook sheaf_frees = {
+	.parts = ETAP_HOOKS(NULL),
+	.prepare = attach_sheaf_free,
+	.finish = detach_sheaf_free,
+};
 
-struct etap_hook etap_malloc_source = { ETAP_TRACEPOINT(kmalloc, on_kmalloc) };
-struct etap_hook etap_free_source = { .parts = ETAP_HOOKS(&single_kfree, &bulk_frees) };
+struct etap_hook etap_malloc_source = {
+	ETAP_TRACEPOINT(kmalloc, on_kmalloc),
+	.verify = etap_test_kmalloc,
+};
+struct etap_hook etap_free_source = {
+	.parts = ETAP_HOOKS(&single_kfree, &bulk_frees, ETAP_HAS_SHEAVES ? &sheaf_frees : NULL),
+	.verify = etap_test_kfree,
+};
 struct etap_hook etap_pool_alloc_source = {
 	.prepare = learn_names,
 	.parts = ETAP_HOOKS(&cache_alloc, &bulk_allocs),
+	.verify = etap_test_pool_alloc,
 };
 struct etap_hook etap_pool_free_source = {
 	.prepare = learn_names,
 	.parts = ETAP_HOOKS(&cache_free, &bulk_frees),
+	.verify = etap_test_pool_free,
 };
 
 static const struct etap_event events[] = {

@@ -7,9 +7,11 @@
 #include <trace/events/sched.h>
 #include <trace/events/timer.h>
 
+#include "compat/time.h"
 #include "features.h"
 #include "object.h"
 #include "points.h"
+#include "prototype.h"
 
 void etap_object_report(u16 event, const struct etap_ev_object *object)
 {
@@ -105,7 +107,7 @@ static void on_hrtimer_start(void *unused, struct hrtimer *timer, enum hrtimer_m
 	etap_object_fire(TAKE, TIMER, timer, 0);
 }
 
-static void on_hrtimer_expiry(void *unused, struct hrtimer *timer, ktime_t *now)
+static void on_hrtimer_expiry(void *unused, struct hrtimer *timer, etap_expiry_now_t now)
 {
 	etap_object_fire(PUT, TIMER, timer, 0);
 }
@@ -153,27 +155,44 @@ ETAP_DEFINE_ENTRY(on_eventfd_signal)
 	etap_object_fire(PUT, EVENT, etap_arg(regs, 0), 0);
 }
 
+static int check_timerfd_layout(void)
+{
+	return IS_ENABLED(CONFIG_TIMERFD) ? etap_check_member("timerfd_ctx", "t", 0) : 0;
+}
+
+/* A segment is read as the kern_ipc_perm that it starts with. */
+static int check_detached_layouts(void)
+{
+	return check_timerfd_layout() ?:
+					(IS_ENABLED(CONFIG_SYSVIPC) ?
+						 etap_check_member("shmid_kernel", "shm_perm", 0) :
+						 0);
+}
+
 #define POINT(...) (&(struct etap_hook){ ETAP_TRACEPOINT(__VA_ARGS__) })
 #define ENTRY(...) (&(struct etap_hook){ ETAP_FUNCTION(__VA_ARGS__) })
 /* Of a subsystem that a kernel may be built without. */
 #define ENTRY_IF_BUILT(...) (&(struct etap_hook){ ETAP_FUNCTION(__VA_ARGS__), .optional = true })
 
 struct etap_hook etap_attach_source = {
+	.prepare = check_timerfd_layout,
 	.parts = ETAP_HOOKS(POINT(sched_process_fork, on_fork),
-			    ENTRY(on_anonymous_file, "anon_inode_getfd", "anon_inode_getfile",
-				  "anon_inode_getfile_fmode"),
+			    ENTRY(on_anonymous_file, "anon_inode_getfd(char *, _, void *)",
+				  "anon_inode_getfile(char *, _, void *)",
+				  "anon_inode_getfile_fmode(char *, _, void *)"),
 			    &etap_attaching_calls),
 };
 
 struct etap_hook etap_detach_source = {
-	.parts = ETAP_HOOKS(ENTRY(on_thread_end, "do_exit"),
-			    ENTRY_IF_BUILT(on_eventfd_release, "eventfd_release"),
-			    ENTRY_IF_BUILT(on_timerfd_release, "timerfd_release"),
-			    ENTRY_IF_BUILT(on_mailbox_end, "freeque"),
-			    ENTRY_IF_BUILT(on_semaphore_end, "freeary"),
-			    ENTRY_IF_BUILT(on_segment_end, "shm_destroy"),
-			    ENTRY_IF_BUILT(on_queue_end, "mqueue_evict_inode"),
-			    &etap_detaching_calls),
+	.prepare = check_detached_layouts,
+	.parts = ETAP_HOOKS(
+		ENTRY(on_thread_end, "do_exit()"),
+		ENTRY_IF_BUILT(on_eventfd_release, "eventfd_release(_, file *)"),
+		ENTRY_IF_BUILT(on_timerfd_release, "timerfd_release(_, file *)"),
+		ENTRY_IF_BUILT(on_mailbox_end, "freeque(ipc_namespace *, kern_ipc_perm *)"),
+		ENTRY_IF_BUILT(on_semaphore_end, "freeary(ipc_namespace *, kern_ipc_perm *)"),
+		ENTRY_IF_BUILT(on_segment_end, "shm_destroy(ipc_namespace *, shmid_kernel *)"),
+		ENTRY_IF_BUILT(on_queue_end, "mqueue_evict_inode(inode *)"), &etap_detaching_calls),
 };
 
 struct etap_hook etap_take_source = {
@@ -184,11 +203,12 @@ struct etap_hook etap_take_source = {
 struct etap_hook etap_put_source = {
 	.parts = ETAP_HOOKS(
 		POINT(timer_cancel, on_timer_stop), POINT(hrtimer_cancel, on_hrtimer_stop),
-		&hrtimer_starts, &hrtimer_expiries, ENTRY(on_mutex_unlock, "mutex_unlock"),
-		ENTRY(on_up, "up"),
-		ENTRY_IF_BUILT(on_futex_wake, "futex_wake", "futex_wake_op", "futex_requeue",
-			       "futex_unlock_pi"),
-		ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask"), &etap_putting_calls),
+		&hrtimer_starts, &hrtimer_expiries, ENTRY(on_mutex_unlock, "mutex_unlock(mutex *)"),
+		ENTRY(on_up, "up(semaphore *)"),
+		ENTRY_IF_BUILT(on_futex_wake, "futex_wake(int *)", "futex_wake_op(int *)",
+			       "futex_requeue(int *)", "futex_unlock_pi(int *)"),
+		ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask(eventfd_ctx *)"),
+		&etap_putting_calls),
 };
 
 static const struct etap_event events[] = {

@@ -98,7 +98,8 @@ static bool by_queue_descriptor(struct pt_regs *regs, struct etap_ev_object *obj
 	const struct file *file = NULL;
 	struct inode *inode;
 	const struct fdtable *table;
-	unsigned long magic, number;
+	typeof(inode->i_ino) number;
+	unsigned long magic;
 	bool found;
 
 	rcu_read_lock();
@@ -164,45 +165,48 @@ static void leave(const struct etap_return *hook, long result, unsigned long cal
 	}
 
 static struct call attaching[] = {
-	CALL(ATTACH, MAILBOX, by_ipc_id, NEW_ID, "newque"),
-	CALL(ATTACH, SEMAPHORE, by_ipc_id, NEW_ID, "newary"),
-	CALL(ATTACH, SHARED_MEMORY, by_ipc_id, NEW_ID, "newseg"),
-	CALL(ATTACH, MESSAGE_QUEUE, by_address, NEW_INODE, "mqueue_create_attr"),
-	CALL(ATTACH, TIMER, by_posix_timer, ZERO, "common_timer_create"),
-	CALL(ATTACH, TIMER, by_posix_timer, ZERO, "alarm_timer_create"),
-	CALL(ATTACH, TIMER, by_posix_timer, ZERO, "posix_cpu_timer_create"),
+	CALL(ATTACH, MAILBOX, by_ipc_id, NEW_ID, "newque() -> int"),
+	CALL(ATTACH, SEMAPHORE, by_ipc_id, NEW_ID, "newary() -> int"),
+	CALL(ATTACH, SHARED_MEMORY, by_ipc_id, NEW_ID, "newseg() -> int"),
+	CALL(ATTACH, MESSAGE_QUEUE, by_address, NEW_INODE, "mqueue_create_attr(dentry *) -> int"),
+	CALL(ATTACH, TIMER, by_posix_timer, ZERO, "common_timer_create(k_itimer *) -> int"),
+	CALL(ATTACH, TIMER, by_posix_timer, ZERO, "alarm_timer_create(k_itimer *) -> int"),
+	CALL(ATTACH, TIMER, by_posix_timer, ZERO, "posix_cpu_timer_create(k_itimer *) -> int"),
 };
 
 static struct call detaching[] = {
-	CALL(DETACH, TIMER, by_posix_timer, ZERO, "common_timer_del"),
-	CALL(DETACH, TIMER, by_posix_timer, ZERO, "posix_cpu_timer_del"),
+	CALL(DETACH, TIMER, by_posix_timer, ZERO, "common_timer_del(k_itimer *) -> int"),
+	CALL(DETACH, TIMER, by_posix_timer, ZERO, "posix_cpu_timer_del(k_itimer *) -> int"),
 };
 
 /* With lock debugging, the functions that take a subclass stand in for the plain ones. */
 static struct call taking[] = {
-	CALL(TAKE, MUTEX, by_address, ALWAYS, "mutex_lock", "mutex_lock_nested"),
-	CALL(TAKE, MUTEX, by_address, ZERO, "mutex_lock_interruptible",
-	     "mutex_lock_interruptible_nested"),
-	CALL(TAKE, MUTEX, by_address, ZERO, "mutex_lock_killable", "mutex_lock_killable_nested"),
-	CALL(TAKE, MUTEX, by_address, NONZERO, "mutex_trylock"),
-	CALL(TAKE, SEMAPHORE, by_address, ALWAYS, "down"),
-	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_interruptible"),
-	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_killable"),
-	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_timeout"),
-	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_trylock"),
-	CALL(TAKE, SEMAPHORE, by_lowering, ZERO, "__do_semtimedop"),
-	CALL(TAKE, FUTEX, by_user_address, ZERO, "futex_wait"),
-	CALL(TAKE, FUTEX, by_user_address, ZERO, "futex_lock_pi"),
-	CALL(TAKE, EVENT, by_kiocb, LENGTH, "eventfd_read"),
-	CALL(TAKE, MAILBOX, by_ipc_id, LENGTH, "do_msgrcv"),
-	CALL(TAKE, MESSAGE_QUEUE, by_queue_descriptor, LENGTH_INT, "do_mq_timedreceive"),
+	CALL(TAKE, MUTEX, by_address, ALWAYS, "mutex_lock(mutex *)", "mutex_lock_nested(mutex *)"),
+	CALL(TAKE, MUTEX, by_address, ZERO, "mutex_lock_interruptible(mutex *) -> int",
+	     "mutex_lock_interruptible_nested(mutex *) -> int"),
+	CALL(TAKE, MUTEX, by_address, ZERO, "mutex_lock_killable(mutex *) -> int",
+	     "mutex_lock_killable_nested(mutex *) -> int"),
+	CALL(TAKE, MUTEX, by_address, NONZERO, "mutex_trylock(mutex *) -> int",
+	     "_mutex_trylock_nest_lock(mutex *) -> int"),
+	CALL(TAKE, SEMAPHORE, by_address, ALWAYS, "down(semaphore *)"),
+	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_interruptible(semaphore *) -> int"),
+	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_killable(semaphore *) -> int"),
+	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_timeout(semaphore *) -> int"),
+	CALL(TAKE, SEMAPHORE, by_address, ZERO, "down_trylock(semaphore *) -> int"),
+	CALL(TAKE, SEMAPHORE, by_lowering, ZERO, "__do_semtimedop(int, sembuf *, int) -> long"),
+	CALL(TAKE, FUTEX, by_user_address, ZERO, "futex_wait(int *) -> int"),
+	CALL(TAKE, FUTEX, by_user_address, ZERO, "futex_lock_pi(int *) -> int"),
+	CALL(TAKE, EVENT, by_kiocb, LENGTH, "eventfd_read(kiocb *) -> long"),
+	CALL(TAKE, MAILBOX, by_ipc_id, LENGTH, "do_msgrcv(int) -> long"),
+	CALL(TAKE, MESSAGE_QUEUE, by_queue_descriptor, LENGTH_INT,
+	     "do_mq_timedreceive(int) -> int"),
 };
 
 static struct call putting[] = {
-	CALL(PUT, SEMAPHORE, by_raising, ZERO, "__do_semtimedop"),
-	CALL(PUT, EVENT, by_file, LENGTH, "eventfd_write"),
-	CALL(PUT, MAILBOX, by_ipc_id, ZERO, "do_msgsnd"),
-	CALL(PUT, MESSAGE_QUEUE, by_queue_descriptor, ZERO, "do_mq_timedsend"),
+	CALL(PUT, SEMAPHORE, by_raising, ZERO, "__do_semtimedop(int, sembuf *, int) -> long"),
+	CALL(PUT, EVENT, by_file, LENGTH, "eventfd_write(file *) -> long"),
+	CALL(PUT, MAILBOX, by_ipc_id, ZERO, "do_msgsnd(int) -> long"),
+	CALL(PUT, MESSAGE_QUEUE, by_queue_descriptor, ZERO, "do_mq_timedsend(int) -> int"),
 };
 
 #define DEFINE_CALLS(calls)                                                                      \

@@ -2,6 +2,7 @@
 /* Return hooks, made of kretprobes. */
 #include <linux/slab.h>
 
+#include "failure.h"
 #include "parts.h"
 #include "returns.h"
 
@@ -57,8 +58,10 @@ static int attach(struct etap_return *self)
 
 	for (i = 0; i < ARRAY_SIZE(self->functions) && self->functions[i] && error == -ENOENT;
 	     i++) {
+		etap_prototype_name(self->functions[i], self->name);
 		self->probe = (struct kretprobe){
-			.kp.symbol_name = self->functions[i],
+			.kp.symbol_name = self->name,
+			.kp.flags = KPROBE_FLAG_DISABLED,
 			.entry_handler = on_entry,
 			.handler = on_return,
 			.data_size = sizeof(union etap_carried),
@@ -68,10 +71,17 @@ static int attach(struct etap_return *self)
 		error = register_kretprobe(&self->probe);
 	}
 	self->attached = !error;
-	if (error == -ENOENT)
-		pr_info("etap: this kernel has no %s(); its calls are not seen\n",
-			self->functions[0]);
-	return error == -ENOENT ? 0 : error;
+	/* Only a function that exists is checked, and no callback may run before that. */
+	if (!error)
+		return etap_check_prototype(self->functions[i - 1]) ?:
+								      enable_kretprobe(&self->probe);
+	if (error == -ENOMEM)
+		return error;
+	if (error != -ENOENT)
+		return etap_failure("the return of %s() cannot be hooked: error %d", self->name,
+				    error);
+	etap_failure("this kernel has no %s(), so its calls are not seen", self->name);
+	return 0;
 }
 
 int etap_returns_attach(struct etap_return *first, size_t count, size_t stride)

@@ -60,7 +60,6 @@ static void begin(struct pt_regs *regs, u16 event, bool compat)
 		state->call.since = etap_now();
 }
 
-/* Newer kernels call these two with preemption on. */
 static void on_enter(void *unused, struct pt_regs *regs, long nr)
 {
 	const bool compat = in_compat_syscall();
@@ -69,19 +68,14 @@ static void on_enter(void *unused, struct pt_regs *regs, long nr)
 	if ((unsigned long)nr >= MAX_NR)
 		return;
 	event = event_of[compat][array_index_nospec(nr, MAX_NR)];
-	if (!etap_on(event))
-		return;
-	preempt_disable_notrace();
-	begin(regs, event, compat);
-	preempt_enable_notrace();
+	if (etap_on(event))
+		begin(regs, event, compat);
 }
 
 static void on_return(void *unused, struct pt_regs *regs, long ret)
 {
-	struct etap_hook_state *state;
+	struct etap_hook_state *state = etap_hook_state(current);
 
-	preempt_disable_notrace();
-	state = etap_hook_state(current);
 	if (state && state->call.since >= attached) {
 		/* A 32-bit result is an error or else has no sign: it may be an address. */
 		if (state->call.compat)
@@ -89,7 +83,6 @@ static void on_return(void *unused, struct pt_regs *regs, long ret)
 		report(&state->call, ret, etap_elapsed(state->call.since));
 		state->call.since = 0;
 	}
-	preempt_enable_notrace();
 }
 
 static int prepare(void)
@@ -98,8 +91,8 @@ static int prepare(void)
 	return 0;
 }
 
-static struct etap_hook entries = { ETAP_TRACEPOINT(sys_enter, on_enter) };
-static struct etap_hook returns = { ETAP_TRACEPOINT(sys_exit, on_return) };
+static struct etap_hook entries = { ETAP_SYSCALL_TRACEPOINT(sys_enter, on_enter) };
+static struct etap_hook returns = { ETAP_SYSCALL_TRACEPOINT(sys_exit, on_return) };
 static struct etap_hook calls = { .prepare = prepare, .parts = ETAP_HOOKS(&returns, &entries) };
 
 static const struct etap_event model = { .hooks = ETAP_HOOKS(&calls) };

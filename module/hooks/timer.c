@@ -4,6 +4,7 @@
 #include <linux/timer.h>
 #include <trace/events/timer.h>
 
+#include "compat/time.h"
 #include "parts.h"
 #include "points.h"
 
@@ -58,7 +59,7 @@ static void on_timer_exit(void *unused, struct timer_list *timer)
 	end(timer);
 }
 
-static void on_hrtimer_entry(void *unused, struct hrtimer *timer, ktime_t *now)
+static void on_hrtimer_entry(void *unused, struct hrtimer *timer, etap_expiry_now_t now)
 {
 	begin(timer, ACCESS_PRIVATE(timer, function), true);
 }

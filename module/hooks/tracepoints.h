@@ -10,12 +10,19 @@
 
 #include <etap/points.h>
 
-/* Only the pass that writes the glue for BPF knows of writable ones. */
+/*
+ * Only the pass that writes the glue for BPF knows of writable ones. From Linux 6.16, DECLARE_TRACE
+ * and its writable form add _tp to the name that users' programs attach to, so neither is used there.
+ */
 #undef ETAP_DECLARE_POINT
-#ifdef DECLARE_TRACE_WRITABLE
-#define ETAP_DECLARE_POINT(name, type)                                                 \
-	DECLARE_TRACE_WRITABLE(name, TP_PROTO(struct type *context), TP_ARGS(context), \
-			       sizeof(struct type))
+#if defined(DECLARE_TRACE_WRITABLE)
+#define ETAP_DECLARE_POINT(name, type)                                               \
+	__BPF_DECLARE_TRACE(name, TP_PROTO(struct type *context), TP_ARGS(context))  \
+	__DEFINE_EVENT(name, name, TP_PROTO(struct type *context), TP_ARGS(context), \
+		       sizeof(struct type))
+#elif defined(DECLARE_TRACE_EVENT)
+#define ETAP_DECLARE_POINT(name, type) \
+	DECLARE_TRACE_EVENT(name, TP_PROTO(struct type *context), TP_ARGS(context))
 #else
 #define ETAP_DECLARE_POINT(name, type) \
 	DECLARE_TRACE(name, TP_PROTO(struct type *context), TP_ARGS(context))

@@ -44,7 +44,7 @@ struct etap_actor {
 	u64 sending_channel;
 	const void *splicing; /* the key of a pipe that the thread has locked */
 	const void *spliced; /* a unix socket's buffer on its way into a pipe */
-	struct etap_ipc_call tcp_send, tcp_read, unix_read, datagram_read;
+	struct etap_ipc_call tcp_send, tcp_read, unix_send, unix_read, datagram_read;
 	struct etap_queue_call queue;
 	u32 passing; /* important messages that expect no answer */
 	u8 arrivals; /* messages since the last send, up to 2 */

@@ -4,6 +4,7 @@
 
 #include <linux/slab.h>
 
+#include "compat/workqueue.h"
 #include "importance.h"
 #include "message.h"
 #include "name.h"
@@ -184,7 +185,7 @@ static void sweep(struct work_struct *work)
 		rcu_read_unlock();
 		cond_resched();
 	}
-	queue_delayed_work(system_unbound_wq, &sweeper, SWEEP_INTERVAL);
+	queue_delayed_work(system_dfl_wq, &sweeper, SWEEP_INTERVAL);
 }
 
 int etap_channels_start(void)
@@ -196,7 +197,7 @@ int etap_channels_start(void)
 		return -ENOMEM;
 	err = etap_pool_reserve(&channel_pool, 0);
 	if (!err)
-		queue_delayed_work(system_unbound_wq, &sweeper, SWEEP_INTERVAL);
+		queue_delayed_work(system_dfl_wq, &sweeper, SWEEP_INTERVAL);
 	return err;
 }
 

@@ -250,15 +250,20 @@ ETAP_DEFINE_ENTRY(on_free)
 		etap_channel_remove(channel);
 }
 
-static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_pipe_info") };
-static struct etap_hook unlock_hook = { ETAP_FUNCTION(on_unlock, "mutex_unlock"), .hot = true };
-static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock") };
-static struct etap_hook wait_hook = { ETAP_FUNCTION(on_wait, "pipe_wait_readable"),
+static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_pipe_info(pipe_inode_info *)") };
+static struct etap_hook unlock_hook = { ETAP_FUNCTION(on_unlock, "mutex_unlock(mutex *)"),
+					.hot = true };
+static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock(pipe_inode_info *)") };
+static struct etap_hook wait_hook = { ETAP_FUNCTION(on_wait, "pipe_wait_readable()"),
 				      .optional = true };
-static struct etap_hook between_hook = { ETAP_FUNCTION(on_splice_between, "pipe_double_lock") };
-static struct etap_hook use_hook = { ETAP_FUNCTION(on_read_or_write, "pipe_read", "pipe_write",
-						   "anon_pipe_read", "anon_pipe_write"),
-				     .hot = true };
+static struct etap_hook between_hook = { ETAP_FUNCTION(
+	on_splice_between, "pipe_double_lock(pipe_inode_info *, pipe_inode_info *)") };
+static struct etap_hook use_hook = {
+	ETAP_FUNCTION(on_read_or_write, "pipe_read(kiocb *, iov_iter *)",
+		      "pipe_write(kiocb *, iov_iter *)", "anon_pipe_read(kiocb *, iov_iter *)",
+		      "anon_pipe_write(kiocb *, iov_iter *)"),
+	.hot = true
+};
 
 struct etap_hook etap_pipe_hooks = {
 	.parts = ETAP_HOOKS(&free_hook, &unlock_hook, &wait_hook, &splice_hook, &between_hook,

@@ -73,9 +73,12 @@ ETAP_DEFINE_ENTRY(on_policy_set)
 	background(task, actor->changing_background, etap_in_background(task));
 }
 
-static struct etap_hook nice_hook = { ETAP_FUNCTION(on_nice, "set_user_nice") };
-static struct etap_hook asked_hook = { ETAP_FUNCTION(on_policy_asked, "__sched_setscheduler") };
-static struct etap_hook set_hook = { ETAP_FUNCTION(on_policy_set, "rt_mutex_adjust_pi") };
+static struct etap_hook nice_hook = { ETAP_FUNCTION(on_nice,
+						    "set_user_nice(task_struct *, long)") };
+static struct etap_hook asked_hook = { ETAP_FUNCTION(on_policy_asked,
+						     "__sched_setscheduler(task_struct *)") };
+static struct etap_hook set_hook = { ETAP_FUNCTION(on_policy_set,
+						   "rt_mutex_adjust_pi(task_struct *)") };
 
 struct etap_hook etap_inheritance_hook = { ETAP_TRACEPOINT(sched_pi_setprio, on_inherit) };
 struct etap_hook etap_priority_hook = { .parts = ETAP_HOOKS(&nice_hook, &asked_hook, &set_hook) };

@@ -173,16 +173,17 @@ ETAP_DEFINE_ENTRY(on_free)
 	}
 }
 
-static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_msg") };
-static struct etap_hook copy_hook = { ETAP_FUNCTION(on_copy, "copy_msg") };
-static struct etap_hook store_hook = { ETAP_FUNCTION(on_store, "store_msg") };
-static struct etap_hook loaded_hook = { ETAP_FUNCTION(on_loaded, "security_msg_msg_alloc") };
-static struct etap_hook sysv_receive_hook = { ETAP_FUNCTION(on_sysv_receive,
-							    "security_msg_queue_msgrcv") };
-static struct etap_hook sysv_send_hook = { ETAP_FUNCTION(on_sysv_send,
-							 "security_msg_queue_msgsnd") };
-static struct etap_hook posix_hook = { ETAP_FUNCTION(on_posix_call, "do_mq_timedsend",
-						     "do_mq_timedreceive") };
+static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_msg(msg_msg *)") };
+static struct etap_hook copy_hook = { ETAP_FUNCTION(on_copy, "copy_msg(_, msg_msg *)") };
+static struct etap_hook store_hook = { ETAP_FUNCTION(on_store, "store_msg(_, msg_msg *, long)") };
+static struct etap_hook loaded_hook = { ETAP_FUNCTION(on_loaded,
+						      "security_msg_msg_alloc(msg_msg *)") };
+static struct etap_hook sysv_receive_hook = { ETAP_FUNCTION(
+	on_sysv_receive, "security_msg_queue_msgrcv(kern_ipc_perm *)") };
+static struct etap_hook sysv_send_hook = { ETAP_FUNCTION(
+	on_sysv_send, "security_msg_queue_msgsnd(kern_ipc_perm *, msg_msg *)") };
+static struct etap_hook posix_hook = { ETAP_FUNCTION(on_posix_call, "do_mq_timedsend(int, _, long)",
+						     "do_mq_timedreceive(int, _, long)") };
 
 /* A module cannot use a queue itself, so these have no test. */
 struct etap_hook etap_queue_hooks = {

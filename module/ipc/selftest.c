@@ -4,10 +4,13 @@
 #include <linux/file.h>
 #include <linux/in.h>
 #include <linux/kthread.h>
+#include <linux/pipe_fs_i.h>
 #include <linux/sched/signal.h>
 #include <linux/uio.h>
 #include <net/sock.h>
 
+#include "compat/unix.h"
+#include "failure.h"
 #include "parts.h"
 
 #define PATIENCE (HZ / 2)
@@ -15,7 +18,9 @@
 enum verdict {
 	COULD_NOT_RUN,
 	PAIRED,
-	NOT_PAIRED
+	NOT_PAIRED,
+	NOT_ENDED,
+	MISREAD
 };
 
 struct test {
@@ -57,6 +62,34 @@ static bool transfer(ssize_t (*call)(struct kiocb *, struct iov_iter *), struct 
 	return call(&kiocb, &iter) == 1;
 }
 
+/* 0 if the pipe has no channel. Only the address is used, so the pipe may be gone. */
+static u64 channel_id(const struct pipe_inode_info *pipe)
+{
+	const struct etap_channel_key key = { .first = (unsigned long)&pipe->mutex,
+					      .part = ETAP_IPC_PIPES };
+	const struct etap_channel *channel;
+	u64 id;
+
+	preempt_disable();
+	channel = etap_channel_find(key);
+	id = channel ? channel->id : 0;
+	preempt_enable();
+	return id;
+}
+
+/* A channel that outlived its pipe would take any later mutex at that address for a pipe's. */
+static enum verdict use_and_close(struct inode *inode, struct file *file)
+{
+	const struct pipe_inode_info *pipe = file->private_data;
+	const bool used = transfer(inode->i_fop->write_iter, file, WRITE) &&
+			  transfer(inode->i_fop->read_iter, file, READ);
+	const enum verdict verdict = used ? judge() : COULD_NOT_RUN;
+	const u64 id = channel_id(pipe);
+
+	inode->i_fop->release(inode, file);
+	return id && channel_id(pipe) == id ? NOT_ENDED : verdict;
+}
+
 /* No export makes a pipe, but any inode can be a FIFO. */
 static enum verdict try_pipe(void)
 {
@@ -70,12 +103,8 @@ static enum verdict try_pipe(void)
 	inode = new_inode(file_inode(file)->i_sb);
 	if (inode) {
 		init_special_inode(inode, S_IFIFO, 0);
-		if (!inode->i_fop->open(inode, file)) {
-			if (transfer(inode->i_fop->write_iter, file, WRITE) &&
-			    transfer(inode->i_fop->read_iter, file, READ))
-				verdict = judge();
-			inode->i_fop->release(inode, file);
-		}
+		if (!inode->i_fop->open(inode, file))
+			verdict = use_and_close(inode, file);
 		iput(inode);
 	}
 	__fput_sync(file);
@@ -134,6 +163,29 @@ static enum verdict over_loopback(struct socket *client, struct socket *server)
 	return verdict;
 }
 
+/* Reads one byte of two, to see that the kernel counts it where the hooks look. */
+static enum verdict read_part(struct socket *from, struct socket *to)
+{
+	struct msghdr header = { .msg_flags = MSG_DONTWAIT | MSG_NOSIGNAL };
+	char bytes[2] = {};
+	struct kvec vector = { bytes, sizeof(bytes) };
+	const struct sk_buff *rest;
+
+	if (kernel_sendmsg(from, &header, &vector, 1, sizeof(bytes)) != sizeof(bytes) ||
+	    !receive(to, 0))
+		return COULD_NOT_RUN;
+	rest = skb_peek(&to->sk->sk_receive_queue);
+	return rest && etap_unix_consumed(rest) == 1 ? judge() : MISREAD;
+}
+
+static enum verdict over_pair(struct socket *one, struct socket *other)
+{
+	const enum verdict verdict =
+		one->ops->socketpair(one, other) ? COULD_NOT_RUN : exchange(one, other);
+
+	return verdict == PAIRED && one->type == SOCK_STREAM ? read_part(one, other) : verdict;
+}
+
 static enum verdict try_sockets(int family, int type)
 {
 	enum verdict verdict = COULD_NOT_RUN;
@@ -142,10 +194,7 @@ static enum verdict try_sockets(int family, int type)
 	if (sock_create_kern(&init_net, family, type, 0, &one))
 		return verdict;
 	if (!sock_create_kern(&init_net, family, type, 0, &other)) {
-		if (family == AF_INET)
-			verdict = over_loopback(one, other);
-		else if (!one->ops->socketpair(one, other))
-			verdict = exchange(one, other);
+		verdict = family == AF_INET ? over_loopback(one, other) : over_pair(one, other);
 		sock_release(other);
 	}
 	sock_release(one);
@@ -186,8 +235,13 @@ static int tester(void *data)
 	return 0;
 }
 
-static int run(enum etap_ipc_part part, enum verdict (*body)(void))
+static int run(enum etap_ipc_part part, const char *name, enum verdict (*body)(void))
 {
+	static const char *const faults[] = {
+		[NOT_PAIRED] = "a message was not paired",
+		[NOT_ENDED] = "a channel outlived its close",
+		[MISREAD] = "a partial read was miscounted",
+	};
 	struct test test = { .body = body, .done = COMPLETION_INITIALIZER_ONSTACK(test.done) };
 	struct task_struct *task;
 
@@ -203,30 +257,32 @@ static int run(enum etap_ipc_part part, enum verdict (*body)(void))
 	put_task_struct(task);
 	if (test.verdict == PAIRED)
 		etap_ipc_tested |= BIT(part);
-	return test.verdict == NOT_PAIRED ? -EOPNOTSUPP : 0;
+	return faults[test.verdict] ?
+		       etap_failure("in the test of %s, %s", name, faults[test.verdict]) :
+		       0;
 }
 
 int etap_test_pipes(void)
 {
-	return run(ETAP_IPC_PIPES, try_pipe);
+	return run(ETAP_IPC_PIPES, "pipes", try_pipe);
 }
 
 int etap_test_unix(void)
 {
-	return run(ETAP_IPC_UNIX, try_unix);
+	return run(ETAP_IPC_UNIX, "unix sockets", try_unix);
 }
 
 int etap_test_tcp(void)
 {
-	return run(ETAP_IPC_TCP, try_tcp);
+	return run(ETAP_IPC_TCP, "TCP", try_tcp);
 }
 
 int etap_test_udp(void)
 {
-	return run(ETAP_IPC_UDP, try_udp);
+	return run(ETAP_IPC_UDP, "UDP", try_udp);
 }
 
 int etap_test_signals(void)
 {
-	return run(ETAP_IPC_SIGNALS, try_signal);
+	return run(ETAP_IPC_SIGNALS, "signals", try_signal);
 }

@@ -70,7 +70,8 @@ ETAP_DEFINE_ENTRY(on_collect)
 	etap_message_receive_tagged(&message, known ? &tag : NULL);
 }
 
-static struct etap_hook collect_hook = { ETAP_FUNCTION(on_collect, "collect_signal") };
+static struct etap_hook collect_hook = { ETAP_FUNCTION(on_collect,
+						       "collect_signal(int, sigpending *)") };
 static struct etap_hook generate_hook = { ETAP_TRACEPOINT(signal_generate, on_generate) };
 
 struct etap_hook etap_signal_hooks = {

@@ -9,6 +9,7 @@
 #include <trace/events/tcp.h>
 
 #include "carry.h"
+#include "compat/skb.h"
 #include "parts.h"
 
 #define CLIENT 0
@@ -298,7 +299,7 @@ static void on_copied(void *data, struct sock *sk)
 }
 
 /* Shows that an end is on this machine, though in another namespace, before it ever reads. */
-static void on_segment(void *data, struct sock *sk, struct sk_buff *skb)
+static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 {
 	u8 end;
 	struct etap_channel *channel = find(sk, &end);
@@ -343,18 +344,20 @@ ETAP_DEFINE_ENTRY(on_connect)
 }
 
 static struct etap_hook destroy_hook = { ETAP_TRACEPOINT(tcp_destroy_sock, on_destroy) };
-static struct etap_hook disconnect_hook = { ETAP_FUNCTION(on_disconnect, "tcp_disconnect") };
+static struct etap_hook disconnect_hook = { ETAP_FUNCTION(on_disconnect,
+							  "tcp_disconnect(sock *)") };
 static struct etap_hook segment_hook = { ETAP_TRACEPOINT(tcp_probe, on_segment) };
-static struct etap_hook read_hook = { ETAP_FUNCTION(on_read, "tcp_recvmsg_locked", "tcp_read_sock",
-						    "__tcp_read_sock", "tcp_zerocopy_receive") };
+static struct etap_hook read_hook = { ETAP_FUNCTION(
+	on_read, "tcp_recvmsg_locked(sock *)", "tcp_read_sock(sock *)", "__tcp_read_sock(sock *)",
+	"tcp_zerocopy_receive(sock *)") };
 static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on_copied) };
-static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "tcp_connect") };
-static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "tcp_sendmsg_locked",
-						       "do_tcp_sendpages") };
-static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "release_sock") };
-static struct etap_hook transmit_hook = { ETAP_FUNCTION(on_transmit, "tcp_push_one",
-							"__tcp_push_pending_frames") };
-static struct etap_hook send_mss_hook = { ETAP_FUNCTION(on_send_mss, "tcp_send_mss") };
+static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "tcp_connect(sock *)") };
+static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "tcp_sendmsg_locked()",
+						       "do_tcp_sendpages()") };
+static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "release_sock(sock *)") };
+static struct etap_hook transmit_hook = { ETAP_FUNCTION(on_transmit, "tcp_push_one(sock *)",
+							"__tcp_push_pending_frames(sock *)") };
+static struct etap_hook send_mss_hook = { ETAP_FUNCTION(on_send_mss, "tcp_send_mss(sock *)") };
 
 struct etap_hook etap_tcp_hooks = {
 	.parts = ETAP_HOOKS(&destroy_hook, &disconnect_hook, &segment_hook, &read_hook,

@@ -156,10 +156,12 @@ static int choose_secret(void)
 
 static struct etap_hook drop_hook = { ETAP_TRACEPOINT(kfree_skb, on_drop) };
 static struct etap_hook free_hook = { ETAP_TRACEPOINT(consume_skb, on_free) };
-static struct etap_hook consume_hook = { ETAP_FUNCTION(on_consume, "skb_consume_udp") };
-static struct etap_hook morph_hook = { ETAP_FUNCTION(on_morph, "skb_morph") };
-static struct etap_hook send_hook = { ETAP_FUNCTION(on_send, "ip_send_skb") };
-static struct etap_hook send6_hook = { ETAP_FUNCTION(on_send6, "ip6_send_skb"), .optional = true };
+static struct etap_hook consume_hook = { ETAP_FUNCTION(on_consume,
+						       "skb_consume_udp(sock *, sk_buff *, int)") };
+static struct etap_hook morph_hook = { ETAP_FUNCTION(on_morph, "skb_morph(sk_buff *, sk_buff *)") };
+static struct etap_hook send_hook = { ETAP_FUNCTION(on_send, "ip_send_skb(_, sk_buff *)") };
+static struct etap_hook send6_hook = { ETAP_FUNCTION(on_send6, "ip6_send_skb(sk_buff *)"),
+				       .optional = true };
 
 struct etap_hook etap_udp_hooks = {
 	.parts = ETAP_HOOKS(&drop_hook, &free_hook, &consume_hook, &morph_hook, &send_hook,

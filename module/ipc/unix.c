@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Unix sockets. A buffer goes from its sender to its receiver as it is, so it can bear a tag. */
+#include <asm/syscall.h>
 #include <linux/fs.h>
 #include <linux/pipe_fs_i.h>
 #include <linux/splice.h>
+#include <linux/uaccess.h>
+#include <linux/uio.h>
 #include <net/af_unix.h>
 #include <trace/events/skb.h>
 
@@ -170,6 +173,43 @@ ETAP_DEFINE_ENTRY(on_sendmsg)
 	etap_send_begins(etap_actor());
 }
 
+/* Where the stream's own queueing cannot be hooked, a send is recorded while its buffer is filled. */
+static void send_unqueued(struct etap_message *message, const struct sk_buff *skb, u32 offset,
+			  const struct sock *receiver)
+{
+	send(message, skb, offset, receiver);
+	if (ETAP_UNIX_QUEUES_INLINE && message->actor && !(current->flags & PF_KTHREAD)) {
+		message->actor->unix_send.object = skb;
+		message->actor->unix_send.flags = syscall_get_nr(current, task_pt_regs(current));
+	}
+}
+
+static bool copy_from_sender(const struct etap_message *message, void *to, u32 bytes)
+{
+	struct iov_iter rest = *(const struct iov_iter *)message->source;
+	size_t copied;
+
+	pagefault_disable();
+	copied = copy_from_iter(to, bytes, &rest);
+	pagefault_enable();
+	return copied == bytes;
+}
+
+ETAP_DEFINE_ENTRY(on_fill)
+{
+	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
+	const bool is_stream = is_unix(skb) && skb->sk->sk_type == SOCK_STREAM;
+	const struct sock *receiver = is_stream ? READ_ONCE(unix_sk(skb->sk)->peer) : NULL;
+
+	if (receiver) {
+		struct etap_message message = { .bytes = skb->len,
+						.copy = copy_from_sender,
+						.source = (void *)etap_arg(regs, 2) };
+
+		send_unqueued(&message, skb, 0, receiver);
+	}
+}
+
 static bool copy_from_page(const struct etap_message *message, void *to, u32 bytes)
 {
 	return !copy_from_kernel_nofault(to, message->source, bytes);
@@ -183,19 +223,24 @@ ETAP_DEFINE_ENTRY(on_append)
 	const int frags = skb_shinfo(skb)->nr_frags;
 	struct etap_message message = { .bytes = etap_arg(regs, 3), .copy = copy_from_page };
 	const struct sock *receiver = is_unix(skb) ? READ_ONCE(unix_sk(skb->sk)->peer) : NULL;
+	const size_t room = ETAP_UNIX_QUEUES_INLINE ? etap_arg(regs, 4) : MAX_SKB_FRAGS;
+	u32 filled;
 
 	/* If the page does not fit, the caller tries again with a new buffer. */
-	if (!receiver ||
-	    (frags >= (int)MAX_SKB_FRAGS && !skb_can_coalesce(skb, frags, page, offset)))
+	if (!receiver || (frags >= (int)room && !skb_can_coalesce(skb, frags, page, offset)))
 		return;
+	/* Newer kernels set the buffer's length only after its last page. */
+	filled = skb_pagelen(skb);
 	/* A reader follows a buffer's tags from the first, so bytes from before the capture get one. */
-	if (skb->len && !etap_tag_get(skb, 0, NULL, false))
+	if (filled && !etap_tag_get(skb, 0, NULL, false))
 		etap_tag_put(
 			skb, 0,
-			&(struct etap_tag){ .guard = (unsigned long)skb->sk, .bytes = skb->len });
+			&(struct etap_tag){ .guard = (unsigned long)skb->sk, .bytes = filled });
 	message.source = page_address(page) + offset;
-	etap_send_begins(etap_actor());
-	send(&message, skb, skb->len, receiver);
+	/* With sendpage, each page is a call of its own. */
+	if (!ETAP_UNIX_QUEUES_INLINE)
+		etap_send_begins(etap_actor());
+	send_unqueued(&message, skb, filled, receiver);
 }
 
 static bool get_tag(const struct sk_buff *skb, u32 offset, struct etap_tag *tag, bool remove)
@@ -219,7 +264,7 @@ static void receive_unknown(struct etap_actor *actor, const struct sk_buff *skb,
 
 static void receive_stream(struct etap_actor *actor, const struct sk_buff *skb, u32 bytes)
 {
-	u32 position = UNIXCB(skb).consumed, start = 0;
+	u32 position = etap_unix_consumed(skb), start = 0;
 	struct etap_tag tag;
 	int i;
 
@@ -339,12 +384,33 @@ static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
 		datagram_copied(skb, bytes);
 }
 
+/* A sender that frees its buffer before its call returns has failed to queue it. */
+static void report_if_unsent(const struct sk_buff *skb)
+{
+	struct etap_actor *actor = etap_actor();
+	struct etap_tag tag;
+
+	if (!actor || actor->unix_send.object != skb)
+		return;
+	actor->unix_send.object = NULL;
+	if (actor->unix_send.flags == syscall_get_nr(current, task_pt_regs(current)) &&
+	    !etap_unix_consumed(skb) && !(current->flags & PF_EXITING) &&
+	    etap_tag_get(skb, 0, &tag, false) && tag.note.id == actor->sending.id &&
+	    !(tag.note.flags & ETAP_IPC_PART) && etap_wanted(ETAP_EV_IPC_UNSENT)) {
+		const struct etap_ev_unsent record = { .id = tag.note.id };
+
+		etap_emit(ETAP_EV_IPC_UNSENT, &record, sizeof(record));
+	}
+}
+
 ETAP_DEFINE_ENTRY(on_buffer_free)
 {
 	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
 	struct etap_tag tag;
 	u32 start = 0;
 
+	if (ETAP_UNIX_QUEUES_INLINE)
+		report_if_unsent(skb);
 	while (etap_tag_get(skb, start, &tag, true) && start + tag.bytes < skb->len)
 		start += tag.bytes;
 }
@@ -365,31 +431,41 @@ ETAP_DEFINE_ENTRY(on_release)
 		etap_channel_close(channel, end_of(sk, peer), sock_flag(peer, SOCK_DEAD));
 }
 
-static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "unix_release_sock") };
-static struct etap_hook free_hook = { ETAP_FUNCTION(on_buffer_free, "unix_wfree",
-						    "unix_destruct_scm") };
-static struct etap_hook stream_read_hook = { ETAP_FUNCTION(on_stream_read, "unix_stream_recvmsg",
-							   "unix_stream_splice_read") };
-static struct etap_hook copy_hook = { ETAP_FUNCTION(on_stream_copy, "unix_stream_read_actor") };
-static struct etap_hook to_pipe_hook = { ETAP_FUNCTION(on_splice_to_pipe, "splice_to_pipe") };
-static struct etap_hook call_hook = { ETAP_FUNCTION(on_splice_call, "splice_file_to_pipe",
-						    "splice_direct_to_actor") };
-static struct etap_hook splice_hook = { ETAP_FUNCTION(on_stream_splice,
-						      "unix_stream_splice_actor") };
-static struct etap_hook datagram_read_hook = { ETAP_FUNCTION(on_datagram_read,
-							     "__unix_dgram_recvmsg") };
+static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "unix_release_sock(sock *)") };
+static struct etap_hook free_hook = { ETAP_FUNCTION(on_buffer_free, "unix_wfree(sk_buff *)",
+						    "unix_destruct_scm(sk_buff *)") };
+static struct etap_hook stream_read_hook = { ETAP_FUNCTION(on_stream_read, "unix_stream_recvmsg()",
+							   "unix_stream_splice_read()") };
+static struct etap_hook copy_hook = { ETAP_FUNCTION(
+	on_stream_copy, "unix_stream_read_actor(sk_buff *, _, int, unix_stream_read_state *)") };
+static struct etap_hook to_pipe_hook = { ETAP_FUNCTION(
+	on_splice_to_pipe, "splice_to_pipe(pipe_inode_info *, splice_pipe_desc *)") };
+static struct etap_hook call_hook = { ETAP_FUNCTION(on_splice_call, "splice_file_to_pipe()",
+						    "splice_direct_to_actor()") };
+static struct etap_hook splice_hook = { ETAP_FUNCTION(
+	on_stream_splice, "unix_stream_splice_actor(sk_buff *, _, _, unix_stream_read_state *)") };
+static struct etap_hook datagram_read_hook = { ETAP_FUNCTION(
+	on_datagram_read, "__unix_dgram_recvmsg(sock *, _, _, int)") };
 static struct etap_hook datagram_copy_hook = { ETAP_TRACEPOINT(skb_copy_datagram_iovec,
 							       on_datagram_copy) };
-static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "unix_stream_connect") };
-static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "unix_stream_sendmsg") };
-static struct etap_hook queue_hook = { ETAP_FUNCTION(on_queue, "skb_queue_tail") };
-static struct etap_hook append_hook = { ETAP_FUNCTION(on_append, "skb_append_pagefrags") };
+static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect,
+						       "unix_stream_connect(socket *)") };
+static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "unix_stream_sendmsg()") };
+static struct etap_hook queue_hook = { ETAP_FUNCTION(on_queue,
+						     "skb_queue_tail(sk_buff_head *, sk_buff *)") };
+static struct etap_hook append_hook = { ETAP_FUNCTION(
+	on_append, ETAP_UNIX_QUEUES_INLINE ?
+			   "skb_append_pagefrags(sk_buff *, page *, int, long, long)" :
+			   "skb_append_pagefrags(sk_buff *, page *, int, long)") };
+static struct etap_hook fill_hook = { ETAP_FUNCTION(
+	on_fill, "skb_copy_datagram_from_iter(sk_buff *, _, iov_iter *)") };
 
 struct etap_hook etap_unix_hooks = {
 	.parts = ETAP_HOOKS(&release_hook, &free_hook, &stream_read_hook, &copy_hook, &call_hook,
 			    &to_pipe_hook, &splice_hook, &datagram_read_hook, &datagram_copy_hook,
 			    &connect_hook, &sendmsg_hook, &queue_hook,
-			    ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL),
+			    ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL,
+			    ETAP_UNIX_QUEUES_INLINE ? &fill_hook : NULL),
 	.verify = etap_test_unix,
 	.optional = true,
 };

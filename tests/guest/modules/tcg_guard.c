@@ -11,6 +11,9 @@
 
 #ifdef CONFIG_X86_64
 #include <linux/objtool.h>
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
+#endif
 #include <asm/desc.h>
 #include <asm/nospec-branch.h>
 #include <asm/trapnr.h>
@@ -51,10 +54,19 @@ asm(".pushsection .text\n"
     "decq (%rsp)\n"
     "iretq\n"
     "1: pop %rax\n"
-    "2:\n" ANNOTATE_RETPOLINE_SAFE "jmp *kernels_gate(%rip)\n"
+    "2:\n" ANNOTATE_RETPOLINE_SAFE "\njmp *kernels_gate(%rip)\n"
     "int3\n"
     ".size tcg_guard_gate, . - tcg_guard_gate\n"
     ".popsection");
+
+static bool is_emulated(void)
+{
+	const unsigned int hypervisor_leaf = 0x40000000;
+	u32 highest_leaf, vendor[3];
+
+	cpuid(hypervisor_leaf, &highest_leaf, &vendor[0], &vendor[1], &vendor[2]);
+	return !memcmp(vendor, "TCGTCGTCGTCG", sizeof(vendor));
+}
 
 static int __init guard_init(void)
 {
@@ -67,7 +79,7 @@ static int __init guard_init(void)
 	} wanted;
 
 	/* With page table isolation a trap from user space could not reach a module's text. */
-	if (!hypervisor_cpuid_base("TCGTCGTCGTCG", 0) || boot_cpu_has(X86_FEATURE_PTI))
+	if (!is_emulated() || boot_cpu_has(X86_FEATURE_PTI))
 		return 0;
 	store_idt(&table);
 	gate = (gate_desc *)table.address + X86_TRAP_BP;

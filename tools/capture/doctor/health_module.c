@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,10 +13,14 @@
 
 #include "util/alloc.h"
 #include "capture/doctor/diagnose.h"
+#include "capture/source/pairing.h"
 #include "util/out.h"
 #include "capture/doctor/health.h"
 
 #define EVENTS_NAMED 12
+#define FAILURES "/sys/module/etap/parameters/failures"
+#define HOOKS_REMEDY \
+	"what needs these hooks is left out; if the kernel is newer than ETAP, update ETAP"
 
 static void report_refusal(const struct health *health, const char *check, const char *device,
 			   int error)
@@ -101,7 +106,8 @@ static void check_events(const struct health *health, struct etap_control *contr
 
 		if (entry->id >= ETAP_FIRST_APP_EVENT || !strcmp(def->subsystem, "user"))
 			continue;
-		if (health->attach && !*done)
+		/* Every answer of `etap why` leans on pairing, and trying it costs next to nothing. */
+		if (!*done && (health->attach || !strcmp(def->subsystem, "ipc")))
 			attach_subsystem(control, def->subsystem);
 		*done = true;
 		total++;
@@ -122,6 +128,53 @@ static void check_events(const struct health *health, struct etap_control *contr
 	out_close(&names);
 }
 
+static void check_pairing(const struct health *health, const struct etap_control *control)
+{
+	const struct etap_ioc_ipc_info info = pairing_info(control);
+	char parts[PAIRING_PARTS_SIZE];
+
+	if (info.unavailable)
+		health_report(health, "pairing", HEALTH_LIMITED, "the lines on hooks say why",
+			      "messages are not followed through: %s",
+			      pairing_parts(parts, info.unavailable));
+	else if (info.tested)
+		health_report(health, "pairing", HEALTH_OK, NULL,
+			      "a test message was followed through: %s",
+			      pairing_parts(parts, info.tested));
+	else
+		health_report(health, "pairing", HEALTH_LIMITED, "'dmesg' may say more",
+			      "no test message could be sent");
+}
+
+/* The module keeps a line for each hook that it could not attach, or that failed its test. */
+static void check_hooks(const struct health *health)
+{
+	FILE *failures = fopen(FAILURES, "re");
+	unsigned int count = 0;
+	char *line = NULL;
+	size_t room = 0;
+
+	if (!failures) {
+		health_report(health, "hooks", HEALTH_LIMITED, "'dmesg' has each failure",
+			      FAILURES ": %s", strerror(errno));
+		return;
+	}
+	while (getline(&line, &room, failures) > 0) {
+		/* One remedy serves them all, so it follows the last. */
+		const bool is_last = ungetc(getc(failures), failures) == EOF;
+
+		line[strcspn(line, "\n")] = '\0';
+		health_report(health, "hooks", HEALTH_LIMITED, is_last ? HOOKS_REMEDY : NULL, "%s",
+			      line);
+		count++;
+	}
+	if (!count)
+		health_report(health, "hooks", HEALTH_OK, NULL,
+			      "each that was tried has passed its checks");
+	free(line);
+	fclose(failures);
+}
+
 static void check_control(const struct health *health)
 {
 	struct etap_ioc_info info = { .size = sizeof(info) };
@@ -140,6 +193,8 @@ static void check_control(const struct health *health)
 		check_clock(health, &info);
 		check_buffers(health, &info);
 		check_events(health, control);
+		check_pairing(health, control);
+		check_hooks(health);
 	}
 	if (control)
 		etap_control_close(control);

@@ -19,6 +19,7 @@
 
 #define LOG_START "-- BEGIN PROG LOAD LOG --\n"
 #define LOG_END "-- END PROG LOAD LOG --"
+#define DIAGNOSIS_START "\nVerification failed: "
 #define LOG_LINES 12
 #define HOOK_PREFIX "/etap_"
 
@@ -77,17 +78,33 @@ static void note_warning(void)
 		note_lines(first_warning);
 }
 
-/* The reason is at the log's end, after the instructions and source lines that led to it. */
+/* Newer kernels go on to explain the refusal. Its place and history, in the middle, are long. */
+static void note_diagnosis(char *diagnosis)
+{
+	const char *suggestion = strstr(diagnosis, "\nSuggestion:");
+	char *place = strstr(diagnosis, "\nAt:");
+
+	if (place)
+		*place = 0;
+	note_lines(diagnosis);
+	if (place && suggestion > place)
+		note_lines(suggestion + 1);
+}
+
+/* The reason follows the instructions and source lines that led to it. */
 static int explain_refusal(const struct programs *programs)
 {
 	char *log = strstr(verifier_log, LOG_START) + strlen(LOG_START);
 	char *end = strstr(log, "\nprocessed ") ?: strstr(log, LOG_END);
 	const char *name = strchr(verifier_log, '\'');
+	char *diagnosis = strstr(log, DIAGNOSIS_START);
 	const char *tail;
 	int lines = 0;
 
 	if (end)
 		*end = 0;
+	if (diagnosis)
+		*diagnosis++ = 0;
 	name = name ? name + 1 : "";
 	cli_error("%s: the kernel's verifier refused the program %.*s%s", programs->path,
 		  (int)strcspn(name, "'"), name,
@@ -96,6 +113,8 @@ static int explain_refusal(const struct programs *programs)
 		lines += tail[-1] == '\n';
 	if (!show_all)
 		note_lines(tail + (*tail == '\n'));
+	if (!show_all && diagnosis)
+		note_diagnosis(diagnosis);
 	return 1;
 }
 
