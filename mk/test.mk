@@ -14,7 +14,7 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(call objects,tests/unit/%.c tests/lib/un
 
 RUN_TESTS = @tests/runner/test -t '$(T)'
 
-.PHONY: test test-unit test-host test-guest test-debug test-arm64 test-install abi-baseline
+.PHONY: test test-unit test-host test-guest test-debug test-arm64 test-install test-debian13 abi-baseline
 .PHONY: setup-runner stress bench lint lint-flags format
 # The runner installs the rest, and times that.
 setup-runner:
@@ -45,6 +45,10 @@ test-arm64:
 test-install:
 	@mk/setup build guest deb install
 	@tests/install/check $(T)
+
+test-debian13:
+	@mk/setup build guest install
+	@tests/install/debian13
 
 # After a change that only adds to the interfaces, this makes the additions binding too.
 abi-baseline: user

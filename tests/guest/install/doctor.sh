@@ -21,7 +21,7 @@ unloaded() {
 	has stdout '^profiler +ok'
 	install -D /dev/null /lib/modules/5.10.0-old/updates/dkms/etap.ko
 	says 1 'built for another kernel, 5.10.0-old'
-	has stdout 'dkms autoinstall'
+	has stdout 'dpkg-reconfigure etap-dkms'
 	install -D /dev/null "$folder/etap.ko.xz"
 	says 1 "run 'modprobe etap'"
 	mount -t tmpfs parameters /sys/module

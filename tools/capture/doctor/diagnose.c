@@ -122,7 +122,7 @@ static void diagnose_unloaded(struct diagnosis *d)
 		    access(headers, F_OK) ? system.release : "",
 		    access(headers, F_OK) ? ", then " : "",
 		    file.release[0] && !file.path[0] ?
-			    "run 'dkms autoinstall', or 'make modules_install' in the source" :
+			    "run 'dpkg-reconfigure etap-dkms', or 'make modules_install' in the source" :
 			    "install etap-dkms, or run 'make modules_install' in the source");
 	} else if (signatures_required()) {
 		SAY(d->cause,
