@@ -79,7 +79,8 @@ claims = {
 for what, claim in claims.items():
     save(section(META, b"cpus\0%d\0" % HUGE) + sound + claim + sound)
     everyone_says(what, f"is damaged: {len(claim):,} bytes in 1 place", (0, 1))
-    equal(len(rows("etapdump", "--json", "hostile.etap")), 2, f"the records around {what}")
+    equal(sum(row["event"] != "etap.lost" for row in rows("etapdump", "--json", "hostile.etap")), 2,
+          f"the records around {what}")
 
 # These are sound by every checksum and size, and unpack to hundreds of megabytes.
 LONG = 65000

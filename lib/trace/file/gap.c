@@ -10,7 +10,8 @@ void file_note_gap(struct trace *trace, uint32_t count)
 {
 	struct file_gap *gap = &trace->file->gap;
 
-	if (trace->file->closed)
+	/* Records come after the metadata, and before the end. */
+	if (trace->file->closed || (!count && !trace->meta.cpus && !trace->meta.end))
 		return;
 	gap->pending = true;
 	gap->count += count;

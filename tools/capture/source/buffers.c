@@ -31,7 +31,9 @@ int buffers_resize(struct source *source)
 		return 0;
 	source->size_before = source->buffer_size;
 	errno = -swap_buffer_size(control, &source->size_before, &source->size_set);
-	return errno ? cli_error("cannot resize the buffers: %m; try a smaller --buffer-size") : 0;
+	return errno ? cli_error(
+			       "cannot resize the buffers for --buffer-size: %m; try a smaller size") :
+		       0;
 }
 
 void buffers_restore(struct source *source)

@@ -6,7 +6,6 @@
 #include <sys/ioctl.h>
 
 #include "util/cli.h"
-#include "util/out.h"
 
 struct etap_ioc_ipc_info pairing_info(const struct etap_control *control)
 {
@@ -31,22 +30,12 @@ const char *pairing_parts(char text[PAIRING_PARTS_SIZE], uint32_t parts)
 	return text;
 }
 
-void pairing_warn(const struct etap_control *control, const struct etap_ioc_ipc_info *before)
+void pairing_warn(const struct etap_control *control)
 {
-	const struct etap_ioc_ipc_info now = pairing_info(control);
+	const struct etap_ioc_ipc_info info = pairing_info(control);
 	char parts[PAIRING_PARTS_SIZE];
 
-	if (!now.memory)
-		return;
-	if (now.unavailable)
+	if (info.memory && info.unavailable)
 		cli_warn("this kernel gives no messages for: %s",
-			 pairing_parts(parts, now.unavailable));
-	if (now.untracked > before->untracked)
-		cli_warn(
-			"%s sends and reads are unpaired or missing, as their channels found no room; "
-			"the module's max_channels is %s",
-			COUNT(now.untracked - before->untracked), COUNT(now.max_channels));
-	if (now.forgotten > before->forgotten)
-		cli_warn("too many messages lay unread: the senders of %s are unknown",
-			 COUNT(now.forgotten - before->forgotten));
+			 pairing_parts(parts, info.unavailable));
 }

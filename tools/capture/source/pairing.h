@@ -12,7 +12,7 @@
 struct etap_ioc_ipc_info pairing_info(const struct etap_control *control);
 /* Bits of enum etap_ipc_part, as "pipes,tcp". Returns @text. */
 const char *pairing_parts(char text[PAIRING_PARTS_SIZE], uint32_t parts);
-/* Warns of the messages that could not be paired since @before. */
-void pairing_warn(const struct etap_control *control, const struct etap_ioc_ipc_info *before);
+/* Warns of the kinds of channel that this kernel cannot follow. */
+void pairing_warn(const struct etap_control *control);
 
 #endif

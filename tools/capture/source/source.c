@@ -12,8 +12,8 @@
 #include "capture/child/child.h"
 #include "capture/record/recorder.h"
 #include "capture/source/buffers.h"
-#include "util/cli.h"
 #include "util/losses.h"
+#include "util/options.h"
 #include "util/out.h"
 #include "util/privacy.h"
 #include "util/progress.h"
@@ -68,8 +68,8 @@ static int open_file(struct source *source)
 		cli_error("give either a recording or a command, not both");
 		return EXIT_USAGE;
 	} else if (source->duration || source->buffer_size) {
-		cli_error("%s is for live use; to cut a recording, give --from and --to",
-			  source->duration ? "--duration" : "--buffer-size");
+		cli_error("%s is for live use%s", source->duration ? "--duration" : "--buffer-size",
+			  cli_takes(OPT_FROM) ? "; to cut a recording, give --from and --to" : "");
 		return EXIT_USAGE;
 	}
 	if (!strcmp(source->file, "-") && isatty(STDIN_FILENO))
@@ -175,7 +175,6 @@ static int open_live(struct source *source)
 	}
 	if (!follows(source))
 		return 0;
-	source->pairing = pairing_info(trace_control(source->trace));
 	if (buffers_resize(source))
 		return 1;
 	if (trace_control(source->trace) && enable_events(source))
@@ -286,6 +285,8 @@ static __attribute__((noinline)) int note_step(struct source *source, int step,
 {
 	if (step == TRACE_IDLE && (record->time > source->to || targets_are_gone(source)))
 		trace_stop(source->trace);
+	if (step == TRACE_IDLE)
+		source_warn_now(source, record->time);
 	if (step > 0)
 		return step;
 	if (source->file)
@@ -349,8 +350,9 @@ int source_close(struct source *source)
 	progress_end();
 	if (source->started && source->status < 126) {
 		source_warn(source);
+		source_warn_of_missed(source);
 		if (follows(source))
-			pairing_warn(trace_control(source->trace), &source->pairing);
+			pairing_warn(trace_control(source->trace));
 		if (!source->quiet)
 			print_counts(source);
 	}

@@ -18,6 +18,7 @@
 #include <sys/types.h>
 
 #include "capture/source/pairing.h"
+#include "trace/loss.h"
 #include "trace/trace.h"
 #include "util/moment.h"
 
@@ -74,7 +75,8 @@ struct source {
 	int recorded_status; /* of the command that record_first ran */
 	uint64_t memory_before; /* the process's peak when the file was opened */
 	unsigned int countdown; /* records until progress and memory are looked at again */
-	struct etap_ioc_ipc_info pairing; /* as it stood at the start */
+	struct trace_losses told; /* live: the account at the latest warning */
+	uint64_t told_at;
 	bool started, ended;
 	int status;
 };
@@ -118,6 +120,9 @@ int source_split_patterns(const char *text, char ***patterns, unsigned int *coun
 
 /* Warns of all that is missing from what was read. source_close() does so itself. */
 void source_warn(const struct source *source);
+void source_warn_of_missed(const struct source *source);
+/* Live, at @time: warns of losses that are new. source_next() does so itself. */
+void source_warn_now(struct source *source, uint64_t time);
 /* After a live source failed to open: points to the default recording, if there is one. */
 void source_hint_default_file(const struct source *source);
 /* Says why trace_open_file() gave @error. Returns 1. */
