@@ -8,6 +8,7 @@
 #include <etap/pattern.h>
 
 #include "trace/internal.h"
+#include "trace/pair/pair.h"
 
 /* Each pass finds at least one more generation of children that were named before their parents. */
 #define MAX_PASSES 64
@@ -46,6 +47,11 @@ void pattern_list_free(struct pattern_list *list)
 	free(list->patterns);
 }
 
+static bool is_named(const struct pattern_list *list, const struct trace_event *event)
+{
+	return pattern_list_matches(list, event->def) || pair_source_matches(list, event->id);
+}
+
 void trace_classify(const struct trace *trace, struct event_entry *entry)
 {
 	const struct trace_filter *filter = &trace->filter;
@@ -55,12 +61,11 @@ void trace_classify(const struct trace *trace, struct event_entry *entry)
 
 	entry->lost_samples =
 		strcmp(event->name, "prof.sample") ? NULL : trace_field_find(event, "lost");
-	entry->hidden =
-		!trouble &&
-		((filter->only_on && !event->on) ||
-		 pattern_list_matches(&filter->excluded, event->def) ||
-		 (filter->events.count && !pattern_list_matches(&filter->events, event->def)));
-	entry->plain = !trouble && !entry->lost_samples && !entry->hidden &&
+	entry->hidden = !trouble &&
+			((filter->only_on && !event->on) || is_named(&filter->excluded, event) ||
+			 (filter->events.count && !is_named(&filter->events, event)));
+	entry->for_pair = pair_watches(trace, event->id);
+	entry->plain = !trouble && !entry->for_pair && !entry->lost_samples && !entry->hidden &&
 		       !(entry->symbols && trace->resolve) && !filter->by_task && !filter->self &&
 		       !filter->from && filter->to == UINT64_MAX;
 }
@@ -330,7 +335,7 @@ static void count_trouble(struct trace *trace, const struct event_entry *entry)
 		trace_losses_add(&trace->missed, loss.kind, loss.count);
 }
 
-bool trace_screen(struct trace *trace, const struct event_entry *entry)
+bool trace_filter_record(struct trace *trace, const struct event_entry *entry)
 {
 	const struct trace_filter *filter = &trace->filter;
 	struct trace_record *record = &trace->record;
@@ -356,4 +361,9 @@ bool trace_screen(struct trace *trace, const struct event_entry *entry)
 	trace->counts.corrupt += record->id == ETAP_EV_CORRUPT;
 	trace->counts.read++;
 	return true;
+}
+
+bool trace_screen(struct trace *trace, const struct event_entry *entry)
+{
+	return entry->for_pair ? pair_screen(trace, entry) : trace_filter_record(trace, entry);
 }

@@ -20,6 +20,7 @@ struct event_entry {
 	bool plain; /* its records need no look from trace_screen() */
 	bool hidden; /* by the filter, or as somebody else's */
 	const struct trace_field *lost_samples; /* of a sample: how many were lost before it */
+	bool for_pair; /* its records go to pair_screen() first */
 	bool symbols; /* has fields that hold kernel addresses */
 	struct trace_field fields[];
 };
@@ -52,6 +53,8 @@ struct trace {
 	struct trace_losses missed; /* those that counts has no member for */
 	struct file_source *file;
 	struct live_source *live;
+	struct pair *pair; /* or NULL, until a record concerns it */
+	bool leaves_positions;
 
 	struct event_entry **events; /* in order of definition */
 	unsigned int nr_events;
@@ -78,8 +81,10 @@ void pattern_list_free(struct pattern_list *list);
 
 /* Works out plain and hidden, after the filter or the event changed. */
 void trace_classify(const struct trace *trace, struct event_entry *entry);
-/* Applies the filters to the current record, and counts it. */
+/* Pairs and filters. Returns whether the current record, which may now be another, is delivered. */
 bool trace_screen(struct trace *trace, const struct event_entry *entry);
+/* Applies the filters to the current record, and counts it. */
+bool trace_filter_record(struct trace *trace, const struct event_entry *entry);
 /* Call it between records, after names were added. */
 void trace_settle_names(struct trace *trace);
 

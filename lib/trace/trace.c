@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "trace/internal.h"
+#include "trace/pair/pair.h"
 
 struct trace *trace_new(void)
 {
@@ -30,6 +31,7 @@ void trace_close(struct trace *trace)
 	pattern_list_free(&trace->filter.comms);
 	free(trace->filter.pids);
 	free(trace->filter.tids);
+	pair_free(trace);
 	names_free(&trace->names);
 	trace_meta_free(&trace->meta);
 	free(trace);

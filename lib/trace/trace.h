@@ -77,6 +77,13 @@ bool trace_task_marked(const struct trace_task *task);
 bool trace_task_passes(const struct trace *trace, const struct trace_task *task);
 void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to); /* both included */
 
+/*
+ * A trace delivers the messages that it makes of positions, and not the positions. After this it
+ * does the reverse, which spares a recorder the work. It does nothing where events or threads are
+ * filtered, so call it after the filters.
+ */
+void trace_leave_positions(struct trace *trace);
+
 /* Events appear as the stream goes on, each before its first record. NULL if unknown. */
 const struct trace_event *trace_event(const struct trace *trace, unsigned int id);
 const struct trace_event *trace_event_named(const struct trace *trace, const char *name);

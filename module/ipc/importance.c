@@ -8,7 +8,7 @@ static void adjust(const struct task_struct *leader, long change)
 {
 	struct etap_thread *thread = leader ? etap_thread_find(leader) : NULL;
 	const u32 epoch = READ_ONCE(etap_ipc_epoch);
-	struct etap_ev_importance record;
+	struct etap_ev_importance record = {};
 	s64 old;
 
 	if (!thread)

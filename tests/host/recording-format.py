@@ -9,7 +9,7 @@ from etaptest import ROOT, equal, rows, run
 
 
 def sections(data):
-    equal(data[:12], b"\x89ETAP\r\n\x1a\1\0\0\0", "the header")
+    assert data[:12] in (b"\x89ETAP\r\n\x1a" + bytes([version, 0, 0, 0]) for version in (1, 2)), "the header"
     file = io.BytesIO(data[16:])
     while header := file.read(48):
         sync, kind, _, stored, size, _, _, _, _, body_crc, header_crc = struct.unpack("<4sHHIIQQIIII", header)

@@ -183,7 +183,7 @@ TEST(other_files_are_refused_by_their_cause)
 	int fd = write_samples(NULL, 0, 1);
 	struct trace *trace;
 
-	ck_assert_int_eq(pwrite(fd, "\2", 1, 8), 1);
+	ck_assert_int_eq(pwrite(fd, "\3", 1, 8), 1);
 	ck_assert_int_eq(open_copy(&trace, fd), -EPROTONOSUPPORT);
 	ck_assert_int_eq(pwrite(fd, "PERF", 4, 0), 4);
 	ck_assert_int_eq(open_copy(&trace, fd), -ENOEXEC);

@@ -32,6 +32,7 @@
  * - A call that fails gives no record, and a short one counts only what it wrote.
  * - A message queue's send is recorded before any wait for room. If it then fails, ipc.unsent
  *   follows with its id.
+ * - From Linux 6.17, a unix stream's send is recorded just before it is queued, and may fail too.
  * - A datagram or signal may never be received. A signal that is ignored, or merges with a pending
  *   one, is no message.
  *
@@ -162,7 +163,7 @@ struct etap_ev_impdelv {
 	__u32 donor; /* the sending thread */
 	__u8 donor_prio;
 	__u8 prio;
-	__u16 reserved;
+	__u16 flags; /* ETAP_IPC_HAS_POSITION, or 0 */
 };
 
 /*
@@ -172,6 +173,8 @@ struct etap_ev_impdelv {
 struct etap_ev_importance {
 	__u32 process; /* its leader */
 	__u32 count;
+	__u16 flags; /* ETAP_IPC_HAS_POSITION, or 0; a recording of format 1 ends before this */
+	__u16 reserved[3];
 };
 
 enum etap_boost_cause {
@@ -318,7 +321,7 @@ struct etap_ioc_ipc_info {
 	__u64 forgotten; /* sends given up before their receive, for want of room */
 	__u64 unnamed; /* vouchers for whose name there was no room */
 	__u32 payload; /* bytes kept of each message now */
-	__u32 reserved;
+	__u32 pairing; /* 1 while the kernel's own pairing runs; positions do not need it */
 };
 
 /*

@@ -19,8 +19,8 @@
 #define ETAP_POSITION_END 0x200 /* the thread uses end 1 of the channel */
 
 /*
- * Without either of the next two flags, position counts the bytes that this direction carried
- * before: since the SYN in TCP, and since some moment of the capture in a pipe.
+ * Without either of the next two flags, position counts bytes. In a pipe it starts at 0 at some
+ * moment of the capture. In TCP it is the sequence number, which here goes on past 32 bits.
  *
  * IN_BUFFER: the upper half of position stands for a kernel buffer, and the lower half is an offset
  * in it. A later buffer may get the same number, so every send into one must be recorded.
@@ -32,7 +32,7 @@
 
 /* A TCP read: each of its bytes has an ipc.arrive, or else arrived when it was sent. */
 #define ETAP_POSITION_ARRIVAL_SEEN 0x2000
-/* The kernel's own pairing ran. A send: GUESS and REPLY are set. A read: it recorded importance. */
+/* A send while the kernel's own pairing ran, which so has set the flags GUESS and REPLY. */
 #define ETAP_POSITION_CARRIED 0x4000
 /* The read of a datagram in a buffer: what it did not take is gone. */
 #define ETAP_POSITION_WHOLE 0x8000

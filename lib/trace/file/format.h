@@ -9,7 +9,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "recordings are little-endian");
 
 #define FILE_MAGIC "\211ETAP\r\n\032"
-#define FILE_VERSION 1
+/* A reader of version 1 would find no messages in a recording of positions. */
+#define FILE_VERSION 2
+#define FILE_OLDEST_VERSION 1
 
 struct file_header {
 	char magic[8];

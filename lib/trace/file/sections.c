@@ -321,7 +321,7 @@ static int read_header(struct trace *trace)
 	if (!result)
 		return -ENODATA;
 	memcpy(&header, file->input, sizeof(header));
-	if (header.version != FILE_VERSION)
+	if (header.version < FILE_OLDEST_VERSION || header.version > FILE_VERSION)
 		return -EPROTONOSUPPORT;
 	advance(trace, sizeof(header));
 	return 0;

@@ -85,6 +85,7 @@ int target_start(struct target *target, struct trace *trace)
 	/* The command was forked before, and keeps the signals as they were. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
+	trace_leave_positions(trace);
 	error = trace_writer_open(&target->writer, target->file.out.fd, trace);
 	if (error)
 		return explain(target, error);

@@ -8,6 +8,7 @@
 #include <etap/pattern.h>
 
 #include "trace/clock.h"
+#include "trace/pair/pair.h"
 #include "trace/producers/module/module.h"
 #include "trace/producers/producers.h"
 
@@ -78,6 +79,7 @@ static int enable(void *context, struct trace *trace, const char *pattern)
 		entry->event.on |= !error;
 		trace_classify(trace, entry);
 	}
+	pair_turn_on(trace);
 	return error;
 }
 

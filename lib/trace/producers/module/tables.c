@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "trace/pair/pair.h"
 #include "trace/producers/module/module.h"
 
 #define NAMES_ROOM 65536
@@ -29,6 +30,7 @@ int module_read_events(struct module_producer *module)
 			((module->live->flags & TRACE_LIVE_ALL) && (row->status & ETAP_MONITORED));
 		trace_classify(trace, entry);
 	}
+	pair_turn_on(trace);
 	return 0;
 }
 
