@@ -269,9 +269,7 @@ static void write_span(void *context, const struct why_request *request)
 	int kind = request->server.key ? KIND_SERVER : KIND_CLIENT;
 	struct why_who service = request->server.key ? request->server : request->client;
 
-	memcpy(service.comm,
-	       request->server.key ? request->server_program : request->client_program,
-	       sizeof(service.comm));
+	memcpy(service.comm, service.program, sizeof(service.comm));
 	enter_resource(otlp, &service);
 	json_object(&otlp->json, NULL);
 	ids(otlp, request);

@@ -86,7 +86,6 @@ struct job {
 struct caller {
 	uint64_t connection; /* of its latest request */
 	uint32_t last_call; /* its latest exchange that was made for no job */
-	uint32_t program; /* a text: the name of its process, unless it is the leader */
 };
 
 struct connections {

@@ -84,18 +84,6 @@ void why_job_answered(struct why *why, struct job *job)
 	job->counted = false;
 }
 
-static void name_program(const struct why *why, char name[20], uint32_t id,
-			 const struct why_who *who)
-{
-	const struct why_thread *thread = id ? why_thread(why, id) : NULL;
-	const char *leader = thread ? why_text(why, thread->caller.program) : NULL;
-
-	if (leader)
-		memcpy(name, leader, strnlen(leader, 16));
-	else
-		memcpy(name, who->comm, 16);
-}
-
 static void describe(const struct why *why, const struct job *job, struct why_request *request)
 {
 	const struct job *ancestor = why_job(why, job->parent);
@@ -127,12 +115,9 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	/* A command that was run as one request is known by the name that it took. */
 	request->client =
 		why_thread_who(why, job->client, job->kind == WHY_VOUCHER ? job->end : job->start);
-	name_program(why, request->client_program, job->client, &request->client);
 	if (job->kind == WHY_EXCHANGE) {
 		request->messages = job->messages;
 		request->server = why_thread_who(why, job->reader ?: job->replier, job->end);
-		name_program(why, request->server_program, job->reader ?: job->replier,
-			     &request->server);
 	}
 	memcpy(request->name, name, strnlen(name, sizeof(request->name) - 1));
 	request->text_size = job->text_size;

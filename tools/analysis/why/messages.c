@@ -24,17 +24,6 @@ static struct connection *connection_of(struct why *why, const struct etap_ev_me
 	return connection;
 }
 
-static void note_program(struct why *why, struct why_thread *thread, const struct trace_task *task)
-{
-	const struct trace_task *leader;
-
-	if (task->process == task->key || thread->caller.program)
-		return;
-	leader = trace_task(why->trace, task->process, why->now);
-	if (leader->serial)
-		thread->caller.program = why_text_id(why, leader->comm, strnlen(leader->comm, 16));
-}
-
 static void swap_roles(struct why *why, struct connection *connection)
 {
 	why_job_close(why, why_job(why, connection->job));
@@ -109,7 +98,6 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 	why->counts.messages++;
 	connection = connection_of(why, data, true);
 	if (connection && !connection->oneway) {
-		note_program(why, thread, record->task);
 		if (end != connection->client_end && hands_out_work(why, thread, connection))
 			swap_roles(why, connection);
 		message.request = end == connection->client_end;
@@ -237,7 +225,6 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 		why_borrow(why, thread, data, message.sender, message.time);
 		return;
 	}
-	note_program(why, thread, record->task);
 	if (!message.sender && message.arrived)
 		message.time = message.arrived;
 	if (end == connection->client_end && waited_for_work(why, thread, connection, &message)) {

@@ -32,7 +32,6 @@ struct why_request {
 	uint64_t lost; /* records that were lost while it was open */
 	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
 	struct why_who client, server;
-	char client_program[20], server_program[20]; /* the names of their processes; untrusted */
 	struct why_culprit culprit;
 	uint32_t guesses; /* links that were guessed */
 	uint32_t messages; /* that the client sent */

@@ -92,8 +92,8 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	bool rest;
 
 	if (request->kind == WHY_EXCHANGE)
-		memcpy(key + 1, request->client_program, 16);
-	memcpy(key + 17, request->server_program, 16);
+		memcpy(key + 1, request->client.program, 16);
+	memcpy(key + 17, request->server.program, 16);
 	memcpy(key + 33, request->name, size - 33);
 	id = intern_find(&state->keys, key, size);
 	rest = !id && summary->nr_groups >= MAX_GROUPS;
@@ -106,7 +106,7 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	group->shown.rest = rest;
 	if (!rest) {
 		memcpy(group->shown.client, key + 1, 16);
-		memcpy(group->shown.server, request->server_program, 16);
+		memcpy(group->shown.server, request->server.program, 16);
 		memcpy(group->shown.name, request->name, size - 33);
 	}
 	memcpy(intern_value(&state->keys, id), &group, sizeof(struct group *));
@@ -201,21 +201,37 @@ uint64_t why_group_usual(const struct why_group *group)
 		       histogram_percentile(&group->latency, 50);
 }
 
-static void blame(struct why_summary *summary, struct intern *culprits,
+/* Compared as bytes: it has no padding. */
+struct blame_key {
+	uint64_t cgroup;
+	uint32_t cause, client;
+	char program[16];
+};
+
+static void blame(struct why_summary *summary, struct intern *culprits, struct map *processes,
 		  const struct heap_item *entry)
 {
 	const struct outline *outline = entry->value;
 	const struct why_culprit *culprit = &outline->culprit;
-	uint32_t key[] = { culprit->who.pid, culprit->cause, culprit->client.pid };
-	uint32_t id = xintern(culprits, key, sizeof(key));
-	struct why_blame *blame = &summary->blames[id - 1];
+	struct blame_key key = { .cgroup = culprit->who.cgroup,
+				 .cause = culprit->cause,
+				 .client = culprit->client.pid };
+	struct why_blame *blame;
+	uint32_t id;
 
+	memcpy(key.program, culprit->who.program, sizeof(key.program));
+	id = xintern(culprits, &key, sizeof(key));
+	blame = &summary->blames[id - 1];
 	if (id > summary->nr_blames) {
 		summary->nr_blames = id;
 		*blame = (struct why_blame){ .culprit = *culprit, .worst = ~entry->tie };
 	} else {
 		blame->culprit.ns += culprit->ns;
 	}
+	/* Each victim's culprit may be another of the program's processes. */
+	if (!xmap_insert(processes, (uint64_t)id << 32 | culprit->who.pid)->value++ &&
+	    ++blame->processes > blame->culprit.processes)
+		blame->culprit.processes = blame->processes;
 	blame->victims++;
 }
 
@@ -224,7 +240,7 @@ static void find_slow(struct why_summary *summary)
 {
 	const struct heap *heap = &summary->state->outlines.heap;
 	struct intern culprits = { 0 };
-	struct map origins = { 0 };
+	struct map origins = { 0 }, processes = { 0 };
 
 	summary->any_slow = summary->latency.max >= SLOW_FLOOR;
 	summary->blames = xcalloc(heap->count + 1, sizeof(*summary->blames));
@@ -246,11 +262,12 @@ static void find_slow(struct why_summary *summary)
 		if ((unusual || entry->key >= summary->latency.max / 2) &&
 		    !xmap_insert(&origins, outline->origin)->value++) {
 			summary->nr_slow++;
-			blame(summary, &culprits, entry);
+			blame(summary, &culprits, &processes, entry);
 		}
 	}
 	intern_free(&culprits);
 	map_free(&origins);
+	map_free(&processes);
 }
 
 static void take_means(struct group *group)

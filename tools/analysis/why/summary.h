@@ -23,6 +23,7 @@ struct why_group {
 struct why_blame {
 	struct why_culprit culprit; /* ns is the sum over its victims */
 	uint64_t victims; /* a request counts once, however many hops it has */
+	uint32_t processes; /* that were the culprit of one of them */
 	uint64_t worst; /* the number of the slowest */
 };
 

@@ -3,7 +3,7 @@
  * Decides what a sleep was for. A timer that ends a wait is not its cause: the cause is the holder
  * of the lock, or the peer that did not answer. Only a thread that asked for time slept on a timer.
  */
-#include "analysis/why/walk.h"
+#include "analysis/why/walk_calls.h"
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it */
 
@@ -201,6 +201,13 @@ static void name_timeout(struct wait *wait)
 	}
 }
 
+/* False if there was none. A runtime's thread waits on a futex for the one that reads the socket. */
+static bool add_unanswered_call(const struct wait *wait)
+{
+	return wait->segment.subject != SUBJECT_KERNEL &&
+	       walk_unanswered(wait->scope, wait->thread, &wait->segment, wait->from, wait->to);
+}
+
 /* For a sleep that a timer ended, or that nothing has ended yet. */
 static void add_in_vain(struct wait *wait)
 {
@@ -208,7 +215,8 @@ static void add_in_vain(struct wait *wait)
 
 	if (segment->subject == SUBJECT_TIME)
 		segment->state = WHY_ON_TIMER;
-	/*UNANSWERED*/
+	else if (add_unanswered_call(wait))
+		return;
 	else if (is_on_futex(segment) && (segment->flags & SEGMENT_RETRIED))
 		name_retries(wait);
 	else if (segment->state == WHY_ON_TIMER)

@@ -114,7 +114,7 @@ static bool is_name(const char *comm, const char *wanted)
 	return !strncasecmp(comm, wanted, 15) || (slash && !strncasecmp(comm, slash + 1, 15));
 }
 
-static bool is_called(const struct why_who *who, const char *program, const char *wanted)
+static bool is_called(const struct why_who *who, const char *wanted)
 {
 	char *end;
 
@@ -122,7 +122,7 @@ static bool is_called(const struct why_who *who, const char *program, const char
 		return true;
 	if (!who->key)
 		return false;
-	if (is_name(program, wanted) || is_name(who->comm, wanted))
+	if (is_name(who->program, wanted) || is_name(who->comm, wanted))
 		return true;
 	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
@@ -135,8 +135,7 @@ static bool matches(const struct job *job, const struct why_request *request)
 	return request->start <= job->scope.to &&
 	       request->start + request->latency >= job->scope.from &&
 	       (!job->span || request->kind == WHY_SPAN) &&
-	       is_called(&request->client, request->client_program, job->client) &&
-	       is_called(&request->server, request->server_program, job->server);
+	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
 }
 
 static bool wanted(void *context, const struct why_request *request)

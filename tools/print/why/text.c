@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "util/alloc.h"
+#include "print/why/marks.h"
 #include "print/why/print.h"
 #include "print/why/words.h"
 
@@ -145,7 +146,7 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 {
 	out_printf(out, "Request %llu  ", (unsigned long long)request->number);
 	words_title(out, request);
-	out_str(out, request->began_earlier || request->unfinished ? "    at least " : "    ");
+	out_str(out, why_latency_is_lower_bound(request) ? "    at least " : "    ");
 	amount(out, request->latency, unit, 0);
 	out_printf(out, " %s", unit.name);
 	if (usual)
@@ -163,10 +164,7 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 		out_printf(out, "It was made for request %llu%s.\n",
 			   (unsigned long long)request->parent,
 			   request->parent_guessed ? " (a guess)" : "");
-	if (request->began_earlier)
-		out_str(out, "It began before the capture did.\n");
-	if (request->unfinished)
-		out_str(out, "It was still going on when the capture ended.\n");
+	marks_in_full(out, request);
 	if (request->sampled)
 		out_str(out, "It has too many steps to count, so their lengths are estimates.\n");
 }
@@ -191,6 +189,12 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 	out_close(&path.scratch);
 }
 
+static void title_and_marks(struct out *out, const struct why_request *request)
+{
+	words_title(out, request);
+	marks_in_brief(out, ", ", request);
+}
+
 void print_slowest(struct out *out, const struct why_summary *summary, uint64_t least)
 {
 	struct out scratch;
@@ -198,7 +202,7 @@ void print_slowest(struct out *out, const struct why_summary *summary, uint64_t 
 
 	out_memory(&scratch);
 	for (size_t i = 0; i < summary->nr_slowest && summary->slowest[i]->latency >= least; i++) {
-		words_title(&scratch, summary->slowest[i]);
+		title_and_marks(&scratch, summary->slowest[i]);
 		width = widen(width, &scratch);
 	}
 	out_printf(out, "\nThe slowest of %s requests\n%8s %9s  %-*s  culprit\n",
@@ -208,8 +212,8 @@ void print_slowest(struct out *out, const struct why_summary *summary, uint64_t 
 
 		out_u64_pad(out, request->number, 8);
 		out_duration(out, request->latency, 10);
-		out_str(out, request->began_earlier || request->unfinished ? "+ " : "  ");
-		words_title(&scratch, request);
+		out_str(out, why_latency_is_lower_bound(request) ? "+ " : "  ");
+		title_and_marks(&scratch, request);
 		column(out, &scratch, width + 2);
 		words_culprit(out, &request->culprit);
 		out_str(out, request->culprit.guess ? " (guess)\n" : "\n");
@@ -245,7 +249,8 @@ static void print_excess(struct out *out, const struct why_group *group)
 				      0;
 		total += more[cause];
 	}
-	out_printf(out, "%10s%s slow, each with more", "", COUNT(group->nr_slow));
+	out_printf(out, "%10s%s over %d times the median, each with more", "",
+		   COUNT(group->nr_slow), WHY_SLOW_FACTOR);
 	for (;; lead = ", ") {
 		int most = 0;
 
@@ -257,6 +262,12 @@ static void print_excess(struct out *out, const struct why_group *group)
 		more[most] = 0;
 	}
 	out_char(out, '\n');
+}
+
+static void print_tally(struct out *out, uint64_t count, const char *what)
+{
+	if (count)
+		out_printf(out, "; %s %s", COUNT(count), what);
 }
 
 static void print_more(struct out *out, size_t count)
@@ -279,13 +290,18 @@ void print_summary(struct out *out, const struct why_summary *summary)
 		out_duration(out, group->latency.max, 10);
 		out_str(out, "  ");
 		group_name(out, group);
+		print_tally(out, group->unanswered, "unanswered");
+		print_tally(out, group->abandoned, "abandoned");
+		print_tally(out, group->streams, "with a stream");
+		print_tally(out, group->multiplexed, "multiplexed");
 		out_char(out, '\n');
 		if (group->nr_slow)
 			print_excess(out, group);
 	}
 	print_more(out, summary->nr_groups);
 	out_printf(out, "\nCulprits of the %s %s request%s\n%8s %9s %9s  culprit\n",
-		   COUNT(summary->nr_slow), summary->nr_slow < WHY_SLOW_LIMIT ? "slow" : "slowest",
+		   COUNT(summary->nr_slow),
+		   summary->any_slow && summary->nr_slow < WHY_SLOW_LIMIT ? "slow" : "slowest",
 		   summary->nr_slow == 1 ? "" : "s", "victims", "time", "worst");
 	for (size_t i = 0; i < summary->nr_blames && i < MAX_ROWS; i++) {
 		const struct why_blame *blame = &summary->blames[i];
