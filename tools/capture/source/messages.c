@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Says why a source could not be opened, and what was missing from one that was read. */
+/* Says why a source could not be opened, and why its filters found nothing. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -52,10 +53,37 @@ void source_hint_default_file(const struct source *source)
 			 cli_current()->name);
 }
 
+/* The program that unpacks the file, by its first bytes, or NULL. */
+static const char *find_unpacker(const char *path)
+{
+	static const struct {
+		const char *magic, *program;
+	} known[] = { { "\037\213", "gzip" },
+		      { "\050\265\057\375", "zstd" },
+		      { "\3757zXZ", "xz" },
+		      { "BZh", "bzip2" } };
+	const int fd = strcmp(path, "-") ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) :
+					   dup(STDIN_FILENO);
+	char start[8] = "";
+	const bool readable = fd >= 0 && pread(fd, start, sizeof(start), 0) > 0;
+
+	if (fd >= 0)
+		close(fd);
+	for (size_t i = 0; readable && i < ARRAY_SIZE(known); i++)
+		if (!strncmp(start, known[i].magic, strlen(known[i].magic)))
+			return known[i].program;
+	return NULL;
+}
+
 int source_explain_file(const char *path, int error)
 {
 	const char *name = strcmp(path, "-") ? path : "standard input";
+	const char *unpacker = error == -ENOEXEC ? find_unpacker(path) : NULL;
 
+	if (unpacker)
+		return cli_error(
+			"%s is compressed; unpack it with `%s -d`, or give - as the file after `%s -dc FILE |`",
+			name, unpacker, unpacker);
 	if (error == -ENOEXEC)
 		return cli_error("%s is not an ETAP recording; `etap record` makes one", name);
 	if (error == -ENODATA)
@@ -147,7 +175,7 @@ static void warn_if_unmatched(const struct trace *trace, const char *pattern)
 	free(guess.best);
 }
 
-static void warn_of_filters(const struct source *source)
+void source_warn_of_filters(const struct source *source)
 {
 	const struct trace_meta *meta = trace_meta(source->trace);
 
@@ -170,53 +198,4 @@ static void warn_of_filters(const struct source *source)
 		cli_warn("no record is of thread %" PRIu32, source->tids[0]);
 	else if (source->comms.count)
 		cli_warn("no record is of a program called '%s'", source->comms.list[0]);
-}
-
-static void warn_of_file(const struct source *source)
-{
-	const struct trace_counts *counts = trace_counts(source->trace);
-	const struct trace_meta *meta = trace_meta(source->trace);
-	const char *name = strcmp(source->file, "-") ? source->file : "standard input";
-
-	if (counts->damaged)
-		cli_warn(
-			"%s is damaged: %s bytes in %s place%s were skipped, the first at byte %" PRIu64,
-			name, COUNT(counts->damaged_bytes), COUNT(counts->damaged),
-			counts->damaged == 1 ? "" : "s", counts->damaged_at);
-	if (counts->cut)
-		cli_warn("%s is cut short: it is whole up to byte %" PRIu64
-			 ", %s into the recording",
-			 name, counts->cut_at, DURATION(meta->end - meta->start));
-}
-
-void source_warn(const struct source *source)
-{
-	const struct trace_counts *counts = trace_counts(source->trace);
-
-	if (counts->lost && source->file)
-		cli_warn("%s records were lost while this was recorded; "
-			 "fewer events or larger buffers lose less",
-			 COUNT(counts->lost));
-	else if (counts->lost && (source->live & TRACE_LIVE_OLDEST))
-		cli_warn("%s records were lost: the buffers keep only the newest; "
-			 "`etap resize` makes them larger",
-			 COUNT(counts->lost));
-	else if (counts->lost)
-		cli_warn("%s records were lost, as they came faster than they were read; "
-			 "record fewer events, or with a larger --buffer-size",
-			 COUNT(counts->lost));
-	if (counts->corrupt)
-		cli_warn(
-			"%s batches of probes were thrown away: a program overwrote its staging page",
-			COUNT(counts->corrupt));
-	if (counts->malformed)
-		cli_warn("%s records were skipped: they do not fit any event's definition",
-			 COUNT(counts->malformed));
-	if (counts->lost_names)
-		cli_warn("%s names were lost, so some threads or channels show as ???",
-			 COUNT(counts->lost_names));
-	if (source->file)
-		warn_of_file(source);
-	if (source->ended)
-		warn_of_filters(source);
 }

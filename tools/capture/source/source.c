@@ -7,11 +7,11 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <etap/control.h>
 #include <etap/pattern.h>
 
 #include "capture/child/child.h"
 #include "capture/record/recorder.h"
-#include "capture/source/buffers.h"
 #include "util/losses.h"
 #include "util/options.h"
 #include "util/out.h"
@@ -69,7 +69,9 @@ static int open_file(struct source *source)
 		return EXIT_USAGE;
 	} else if (source->duration || source->buffer_size) {
 		cli_error("%s is for live use%s", source->duration ? "--duration" : "--buffer-size",
-			  cli_takes(OPT_FROM) ? "; to cut a recording, give --from and --to" : "");
+			  cli_takes(OPT_FROM) && cli_takes(OPT_TO) ?
+				  "; to cut a recording, give --from and --to" :
+				  "");
 		return EXIT_USAGE;
 	}
 	if (!strcmp(source->file, "-") && isatty(STDIN_FILENO))
@@ -153,6 +155,19 @@ static int enable_events(struct source *source)
 	return status;
 }
 
+/* The claim ends with the trace's descriptor, so also at a kill. */
+static int claim_buffer_size(const struct source *source)
+{
+	struct etap_control *control = trace_control(source->trace);
+
+	if (!control || !source->buffer_size)
+		return 0;
+	errno = -etap_control_resize(control, source->buffer_size, ETAP_RESIZE_OWNED);
+	return errno ? cli_error(
+			       "cannot resize the buffers for --buffer-size: %m; try a smaller size") :
+		       0;
+}
+
 static int open_live(struct source *source)
 {
 	int error;
@@ -175,7 +190,7 @@ static int open_live(struct source *source)
 	}
 	if (!follows(source))
 		return 0;
-	if (buffers_resize(source))
+	if (claim_buffer_size(source))
 		return 1;
 	if (trace_control(source->trace) && enable_events(source))
 		return 1;
@@ -350,7 +365,6 @@ int source_close(struct source *source)
 	progress_end();
 	if (source->started && source->status < 126) {
 		source_warn(source);
-		source_warn_of_missed(source);
 		if (follows(source))
 			pairing_warn(trace_control(source->trace));
 		if (!source->quiet)
@@ -358,7 +372,6 @@ int source_close(struct source *source)
 	}
 	/* Events go off before the wait for a command that outlives the capture. */
 	child_disarm();
-	buffers_restore(source);
 	trace_close(source->trace);
 	source->trace = NULL;
 	status = child_finish(source) ?: source->recorded_status;

@@ -71,7 +71,6 @@ struct source {
 	uint64_t duration, buffer_size;
 
 	/* Private. */
-	uint64_t size_before, size_set; /* of the buffers */
 	int recorded_status; /* of the command that record_first ran */
 	uint64_t memory_before; /* the process's peak when the file was opened */
 	unsigned int countdown; /* records until progress and memory are looked at again */
@@ -120,7 +119,8 @@ int source_split_patterns(const char *text, char ***patterns, unsigned int *coun
 
 /* Warns of all that is missing from what was read. source_close() does so itself. */
 void source_warn(const struct source *source);
-void source_warn_of_missed(const struct source *source);
+/* The part of that which names filters that matched nothing. */
+void source_warn_of_filters(const struct source *source);
 /* Live, at @time: warns of losses that are new. source_next() does so itself. */
 void source_warn_now(struct source *source, uint64_t time);
 /* After a live source failed to open: points to the default recording, if there is one. */
