@@ -14,6 +14,15 @@ typedef ktime_t etap_expiry_now_t;
 typedef ktime_t *etap_expiry_now_t;
 #endif
 
+static inline ktime_t etap_expiry_now(etap_expiry_now_t now)
+{
+#ifdef ETAP_HAVE_HRTIMER_EXPIRY_VALUE
+	return now;
+#else
+	return *now;
+#endif
+}
+
 /* Gives CLOCK_REALTIME, and in cycles the clocksource's reading that it was made from. */
 static inline ktime_t etap_real_time_at(u64 *cycles)
 {

@@ -25,6 +25,8 @@ ETAP_DEFINE_ENTRY(on_fault)
 	state = etap_hook_state(current);
 	if (state) {
 		state->fault_address = etap_arg(regs, 1);
+		state->fault_anonymous =
+			vma_is_anonymous((struct vm_area_struct *)etap_arg(regs, 0));
 		state->fault_since = etap_now();
 	}
 }
@@ -37,7 +39,9 @@ static void on_major(struct perf_event *counter, struct perf_sample_data *data,
 
 	if (!state || state->fault_since < attached)
 		return;
-	payload = (struct etap_ev_fault){ state->fault_address, etap_elapsed(state->fault_since) };
+	payload = (struct etap_ev_fault){ .address = state->fault_address,
+					  .ns = etap_elapsed(state->fault_since),
+					  .swap = state->fault_anonymous };
 	state->fault_since = 0;
 	etap_total(ETAP_EV_MEM_FAULT, payload.ns);
 	etap_record(ETAP_EV_MEM_FAULT, &payload, sizeof(payload));
@@ -110,7 +114,7 @@ static void close_counters(void)
 }
 
 static struct etap_hook faults = {
-	ETAP_FUNCTION(on_fault, "handle_mm_fault(_, long, int, pt_regs *)"),
+	ETAP_FUNCTION(on_fault, "handle_mm_fault(vm_area_struct *, long, int, pt_regs *)"),
 	.prepare = open_counters,
 	.finish = close_counters,
 };

@@ -48,6 +48,7 @@ struct etap_hook_state {
 	struct etap_futex_wait futex;
 	u64 fault_since;
 	unsigned long fault_address;
+	bool fault_anonymous;
 	struct etap_open_call call;
 	struct etap_held_mutex held[ETAP_HELD_MUTEXES];
 };

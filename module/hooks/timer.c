@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* timer.timeout and timer.done, for timers of the wheel and high-resolution ones. */
+/* timer.timeout and timer.done, for the wheel and high-resolution timers; and stall.steal. */
 #include <linux/hrtimer.h>
+#include <linux/kernel_stat.h>
 #include <linux/timer.h>
 #include <trace/events/timer.h>
+
+#include <etap/stall.h>
 
 #include "compat/time.h"
 #include "parts.h"
 #include "points.h"
+
+/* Smaller counts add up until they reach this. */
+#define NOTABLE_STEAL NSEC_PER_MSEC
+/* Several ticks: nothing that a kernel does in the usual way makes a timer's interrupt so late. */
+#define NOTABLY_LATE (40 * NSEC_PER_MSEC)
 
 struct running_timer {
 	u64 since;
@@ -16,6 +24,7 @@ struct running_timer {
 
 /* One soft and one hard callback can run on a CPU; on PREEMPT_RT the soft one stays on it too. */
 static DEFINE_PER_CPU(struct running_timer, running_timers[2]);
+static DEFINE_PER_CPU(u64, steal_recorded);
 static u64 attached;
 
 static struct running_timer *running_timer(void)
@@ -59,8 +68,41 @@ static void on_timer_exit(void *unused, struct timer_list *timer)
 	end(timer);
 }
 
+static noinline void record_steal(u64 ns, enum etap_steal evidence)
+{
+	const struct etap_ev_steal payload = { .ns = ns, .evidence = evidence };
+
+	etap_record(ETAP_EV_STALL_STEAL, &payload, sizeof(payload));
+}
+
+/* In a hard interrupt. The hypervisor's count moves at ticks, which are such timers themselves. */
+static __always_inline void check_steal(const struct hrtimer *timer, ktime_t now)
+{
+	const u64 counted = __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_STEAL]) -
+			    __this_cpu_read(steal_recorded);
+	const s64 late = now - hrtimer_get_expires(timer);
+
+	if (unlikely(late >= NOTABLY_LATE))
+		record_steal(late, ETAP_STEAL_LATE_TIMER);
+	if (unlikely(counted >= NOTABLE_STEAL)) {
+		__this_cpu_add(steal_recorded, counted);
+		record_steal(counted, ETAP_STEAL_COUNTED);
+	}
+}
+
+static int forget_earlier_steal(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(steal_recorded, cpu) = kcpustat_cpu(cpu).cpustat[CPUTIME_STEAL];
+	return 0;
+}
+
 static void on_hrtimer_entry(void *unused, struct hrtimer *timer, etap_expiry_now_t now)
 {
+	if (in_hardirq())
+		check_steal(timer, etap_expiry_now(now));
 	begin(timer, ACCESS_PRIVATE(timer, function), true);
 }
 
@@ -71,7 +113,8 @@ static void on_hrtimer_exit(void *unused, struct hrtimer *timer)
 
 static struct etap_hook timer_entry = { ETAP_TRACEPOINT(timer_expire_entry, on_timer_entry) };
 static struct etap_hook timer_exit = { ETAP_TRACEPOINT(timer_expire_exit, on_timer_exit) };
-static struct etap_hook hrtimer_entry = { ETAP_TRACEPOINT(hrtimer_expire_entry, on_hrtimer_entry) };
+static struct etap_hook hrtimer_entry = { ETAP_TRACEPOINT(hrtimer_expire_entry, on_hrtimer_entry),
+					  .prepare = forget_earlier_steal };
 static struct etap_hook hrtimer_exit = { ETAP_TRACEPOINT(hrtimer_expire_exit, on_hrtimer_exit) };
 
 static int prepare(void)
@@ -89,6 +132,7 @@ static struct etap_hook ends = {
 static const struct etap_event events[] = {
 	{ .id = ETAP_EV_TIMER_TIMEOUT, .hooks = ETAP_HOOKS(&etap_timeout_source) },
 	{ .id = ETAP_EV_TIMER_DONE, .hooks = ETAP_HOOKS(&ends, &etap_timeout_source) },
+	{ .id = ETAP_EV_STALL_STEAL, .hooks = ETAP_HOOKS(&hrtimer_entry) },
 };
 
 int etap_timer_init(void)

@@ -148,6 +148,7 @@ TEST(only_a_sleep_is_a_timer_for_sure)
 		{ ETAP_STATE_SLEEPING, ETAP_WAIT_FROZEN, WHY_FROZEN, false },
 		{ ETAP_STATE_STOPPED, ETAP_WAIT_OTHER, WHY_FROZEN, false },
 		{ ETAP_STATE_BLOCKED, ETAP_WAIT_OTHER, WHY_UNKNOWN, false },
+		{ ETAP_STATE_BLOCKED, ETAP_WAIT_MEMORY, WHY_MEMORY, false },
 		{ ETAP_STATE_IOWAIT, ETAP_WAIT_OTHER, WHY_DISK, false },
 	};
 
@@ -411,4 +412,102 @@ TEST(a_go_process_is_paused_until_its_stopper_wakes_the_monitor)
 	unpark(SECOND, SERVER);
 	verdict_is(answer(),
 		   "99% in server (4), which was paused for garbage collection (a guess)");
+}
+
+enum {
+	ROOT_CGROUP = 1,
+	POD,
+	APP
+};
+
+static void name_cgroup(uint64_t id, uint64_t parent, const char *folder)
+{
+	struct etap_cgroup_name name = { .parent = parent };
+
+	snprintf(name.name, sizeof(name.name), "%s", folder);
+	trace_writer_name(story.writer, &(struct trace_name){ .kind = ETAP_NAME_CGROUP,
+							      .key = id,
+							      .size = sizeof(name),
+							      .data = &name });
+}
+
+/* The server is in /pod/app. */
+static void begin_in_cgroup(void)
+{
+	struct etap_thread_in_cgroup name = { .thread = { .serial = SERVER,
+							  .pid = SERVER,
+							  .tid = SERVER,
+							  .process = SERVER,
+							  .comm = "server" },
+					      .cgroup = APP };
+
+	begin();
+	name_cgroup(ROOT_CGROUP, 0, "");
+	name_cgroup(POD, ROOT_CGROUP, "pod");
+	name_cgroup(APP, POD, "app");
+	trace_writer_name(story.writer, &(struct trace_name){ .kind = ETAP_NAME_THREAD,
+							      .key = SERVER,
+							      .from = story.now,
+							      .size = sizeof(name),
+							      .data = &name });
+	ask();
+}
+
+static void switch_on_servers_cpu(uint32_t from, uint32_t to)
+{
+	story_add(&story, SERVER, from, ETAP_EV_SCHED_SWITCH,
+		  &(struct etap_ev_switch){ .next = to }, 8);
+}
+
+TEST(a_parents_quota_is_the_culprit_on_the_cpu_where_it_ran_out)
+{
+	for (uint32_t cpu = SERVER; cpu <= SERVER + 1; cpu++) {
+		const struct why_request *request;
+
+		begin_in_cgroup();
+		STORY(&story, SERVER, ETAP_EV_QUOTA_STOP, etap_ev_quota, POD, 10 * MS, 100 * MS,
+		      cpu, 0);
+		switch_on_servers_cpu(SERVER, HOLDER);
+		story.now += 90 * MS;
+		STORY(&story, 0, ETAP_EV_QUOTA_RESUME, etap_ev_quota, POD, 10 * MS, 100 * MS, cpu,
+		      0);
+		switch_on_servers_cpu(HOLDER, SERVER);
+		request = answer();
+		if (cpu != SERVER) {
+			ck_assert_int_eq(request->culprit.cause, WHY_RUNQUEUE);
+			continue;
+		}
+		verdict_is(
+			request,
+			"99% in server (4), which was throttled by the CPU quota (10 ms in every 100) of cgroup /pod");
+		ck_assert_str_eq(request->culprit.cgroup, "/pod");
+	}
+}
+
+TEST(reclaim_and_the_sleep_after_it_are_memory)
+{
+	begin_in_cgroup();
+	STORY(&story, SERVER, ETAP_EV_STALL_RECLAIM, etap_ev_reclaim, .cgroup = POD,
+	      .reason = ETAP_RECLAIM_HIGH);
+	story.now += 100 * MS;
+	story_add(&story, SERVER, SERVER, ETAP_EV_STALL_RECLAIMED, "", 0);
+	leave_as(SERVER, ETAP_STATE_BLOCKED, ETAP_WAIT_MEMORY);
+	story.now += 100 * MS;
+	story_ring(&story, 0, SERVER);
+	verdict_is(answer(),
+		   "99% in server (4), which was stalled for memory: memory.high of cgroup /pod");
+}
+
+TEST(a_major_fault_is_memory_only_if_it_swaps_in)
+{
+	for (int swap = 0; swap < 2; swap++) {
+		begin();
+		ask();
+		leave_as(SERVER, ETAP_STATE_IOWAIT, ETAP_WAIT_OTHER);
+		story.now += 200 * MS;
+		story_wake(&story, 0, SERVER);
+		STORY(&story, SERVER, ETAP_EV_MEM_FAULT, etap_ev_fault, .ns = 201 * MS,
+		      .swap = swap);
+		ck_assert_int_eq(answer()->culprit.cause, swap ? WHY_MEMORY : WHY_FAULT);
+	}
 }

@@ -248,7 +248,7 @@ static const struct etap_catalog_event etap_catalog[] = {
 	{ EVENT(STALL_RECLAIM, "stall", "reclaim",
 		"The thread has to free memory before it can go on."),
 	  FIELDS(reclaim, ENUM(reclaim, reason, "machine,compaction,high,max,cgroup"),
-		 NUMBER(reclaim, cgroup), NUMBER(reclaim, limit)) },
+		 NUMBER(reclaim, cgroup)) },
 	{ EVENT(STALL_RECLAIMED, "stall", "reclaimed", "The thread has finished freeing memory.") },
 
 	/* This row stands for every system call. The producer gives each its own id and name. */

@@ -56,7 +56,6 @@ enum etap_reclaim {
 /* stall.reclaim: the record's thread has to free memory before it can go on. */
 struct etap_ev_reclaim {
 	__u64 cgroup; /* whose limit it is, or 0 */
-	__u64 limit; /* in bytes */
 	__u32 reason; /* enum etap_reclaim */
 	__u32 reserved;
 };

@@ -184,6 +184,18 @@ static void name_culprit(const struct group *group, struct why_request *request)
 	request->culprit.processes = share.who->key ? count_processes(group) : 0;
 }
 
+/* A limit may be that of a parent, as a pod's is, while the container is the thread's own. */
+static void place_culprit(const struct why *why, struct why_request *request)
+{
+	struct why_culprit *culprit = &request->culprit;
+	uint64_t limited = why_limit_cgroup(why, request->steps[culprit->step].detail);
+	const struct trace_cgroup *own = trace_cgroup(why->trace, culprit->who.cgroup);
+	const struct trace_cgroup *blamed = limited ? trace_cgroup(why->trace, limited) : own;
+
+	culprit->cgroup = blamed ? blamed->path : NULL;
+	culprit->container = own ? own->container : NULL;
+}
+
 void why_find_culprit(struct shares *shares, const struct why *why, struct why_request *request)
 {
 	const struct why_step *end = request->steps + request->nr_steps;
@@ -204,6 +216,6 @@ void why_find_culprit(struct shares *shares, const struct why *why, struct why_r
 			most = group;
 		share = group.end;
 	}
-	(void)why;
 	name_culprit(&most, request);
+	place_culprit(why, request);
 }

@@ -14,6 +14,7 @@
 #include "analysis/why/job.h"
 #include "analysis/why/overlays.h"
 #include "util/xtable.h"
+#include "trace/cgroup.h"
 #include "trace/clock.h"
 
 /* Interrupts and spinning get a segment only once they have taken this much from a thread. */
@@ -147,6 +148,7 @@ struct why_thread {
 	uint32_t woke; /* the thread that it last woke */
 	struct wanted_lock lock;
 	struct reclaim reclaim;
+	uint32_t parks; /* a text: the quota that is about to take it off its CPU */
 	struct preemptions preemptions;
 	uint32_t disk;
 	uint64_t stolen; /* by interrupts, and not yet in a segment */
@@ -159,7 +161,6 @@ struct why_thread {
 	bool shared; /* it serves more than one connection */
 	bool read_request, read_push; /* since it last slept */
 	bool acted; /* since it last slept: it sent or read a message, or woke a thread */
-	bool parks; /* its next wait for a CPU is its quota's doing */
 	bool visiting;
 };
 
@@ -226,6 +227,9 @@ static inline uint64_t later(uint64_t a, uint64_t b)
 uint32_t why_text_id(struct why *why, const char *text, size_t size);
 const char *why_text(const struct why *why, uint32_t id);
 
+/* "@limit of cgroup PATH". The text remembers the cgroup, which may be 0, for why_limit_cgroup(). */
+uint32_t why_limit_text(struct why *why, const char *limit, uint64_t cgroup);
+uint64_t why_limit_cgroup(const struct why *why, const char *text);
 #define WHY_LITERAL(why, literal) why_text_id(why, literal, sizeof(literal) - 1)
 
 static inline struct job *why_job(const struct why *why, uint32_t id)

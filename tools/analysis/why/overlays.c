@@ -118,8 +118,13 @@ struct overlay why_overlay_last(const struct why *why, const struct overlay_plac
 		look(why, OVER_THREAD, place->thread, place, &top);
 	if (place->process)
 		look(why, OVER_PROCESS, place->process, place, &top);
-	if (place->cgroup)
+	if (place->cgroup && why->overlays.by_key[OVER_CGROUP].count) {
+		const struct trace_cgroup *cgroup = trace_cgroup(why->trace, place->cgroup);
+
 		look(why, OVER_CGROUP, place->cgroup, place, &top);
+		while (cgroup && (cgroup = cgroup->parent))
+			look(why, OVER_CGROUP, cgroup->id, place, &top);
+	}
 	if (place->connection)
 		look(why, OVER_CONNECTION, place->connection, place, &top);
 	look(why, OVER_MACHINE, 0, place, &top);

@@ -83,7 +83,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_IN_POOL] = {
 		.name = "in_pool",
 		.cause = WHY_QUEUED,
-		.phrase = "waiting for a place in a pool[, held by %o]",
+		.phrase = "waiting for a pooled connection[, kept busy by %o]",
 		.followed = true,
 		.next = "the size of the pool, and how long its users keep their places",
 	},
@@ -248,6 +248,12 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_UNKNOWN,
 		.phrase = "yet to be started[ by %o]",
 		.followed = true,
+	},
+	[WHY_SERVER_UNSEEN] = {
+		.name = "server_unseen",
+		.cause = WHY_UNKNOWN,
+		.phrase = "waiting for a server that the recording does not show",
+		.next = "a recording of the whole machine, without --pid or --only-command",
 	},
 	[WHY_SET_ASIDE] = {
 		.name = "set_aside",

@@ -59,6 +59,7 @@ enum why_state {
 	WHY_STOLEN, /* its virtual CPU did not run */
 	WHY_GUEST_PAUSED, /* none of them did */
 	WHY_UNBORN, /* @other had yet to start it */
+	WHY_SERVER_UNSEEN,
 	WHY_SET_ASIDE, /* the server went on with other requests, and nothing shows why */
 	WHY_ASLEEP, /* nothing shows what woke it */
 	WHY_LOST, /* records were lost */

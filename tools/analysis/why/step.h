@@ -35,7 +35,7 @@ struct why_step {
 struct why_culprit {
 	struct why_who who; /* its thread with the longest step */
 	uint32_t processes; /* how many of the program's had a share */
-	/* The path of its cgroup, or of the one whose limit held it up; and that one's container. */
+	/* The path of its cgroup, or of the one whose limit held it up; and its container. */
 	const char *cgroup, *container;
 	struct why_who client; /* the other client that it was working for */
 	uint64_t request; /* that client's request, or 0 */

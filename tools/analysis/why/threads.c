@@ -70,6 +70,7 @@ void why_thread_catch_up(struct why *why, struct why_thread *thread)
 		thread->depth = 0;
 		thread->lock = (struct wanted_lock){ 0 };
 		thread->reclaim = (struct reclaim){ 0 };
+		thread->parks = 0;
 		append(why, thread, WHY_LOST,
 		       thread->gaps_seen < why->old_gaps ? thread->touched : gap->start);
 		thread->gaps_seen = why->old_gaps + why->nr_gaps;
@@ -91,6 +92,7 @@ static void name(struct why *why, struct why_thread *thread, const struct trace_
 	if (task->process && task->process != task->key)
 		leader = trace_task(why->trace, task->process, why->now);
 	memcpy(thread->who.program, (leader->serial ? leader : task)->comm, sizeof(task->comm));
+	thread->who.cgroup = task->cgroup;
 	thread->who.pid = task->pid;
 	thread->who.tid = task->tid;
 	thread->serial = task->serial;
@@ -149,6 +151,7 @@ struct why_thread *why_thread_of(struct why *why, const struct trace_record *rec
 		thread = create(why, task->key, task);
 	else if (task->serial && memcmp(thread->who.comm, task->comm, 16) != 0)
 		name(why, thread, task);
+	thread->who.cgroup = task->cgroup;
 	cpu->current = thread;
 	return touch(why, thread);
 }

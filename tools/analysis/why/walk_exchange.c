@@ -7,7 +7,6 @@
 
 /* How many of a job's calls are looked at for the one that a wait was for. */
 #define CALLS_REACH 64
-#define WHY_SERVER_UNSEEN WHY_UNSEEN
 
 static uint64_t within(uint64_t time, uint64_t from, uint64_t to)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The analysis's entry points: hands each record to the part that understands it. */
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/why/causes/detector.h"
@@ -19,6 +21,27 @@ uint32_t why_text_id(struct why *why, const char *text, size_t size)
 const char *why_text(const struct why *why, uint32_t id)
 {
 	return id ? intern_key(&why->texts, id) : NULL;
+}
+
+uint32_t why_limit_text(struct why *why, const char *limit, uint64_t cgroup)
+{
+	const struct trace_cgroup *known = trace_cgroup(why->trace, cgroup);
+	char text[PATH_MAX];
+	uint32_t id;
+
+	snprintf(text, sizeof(text), "%s of %s%s", limit, known ? "cgroup " : "its cgroup",
+		 known ? known->path : "");
+	id = why_text_id(why, text, strlen(text));
+	if (id && known)
+		*intern_value(&why->texts, id) = cgroup;
+	return id;
+}
+
+uint64_t why_limit_cgroup(const struct why *why, const char *text)
+{
+	uint32_t id = text ? intern_find(&why->texts, text, strlen(text)) : 0;
+
+	return id ? *intern_value(&why->texts, id) : 0;
 }
 
 const char *why_kind_name(enum why_kind kind)

@@ -70,7 +70,8 @@ void words_where(struct out *out, const struct why_step *step)
 	else if (step->who.key)
 		words_who(out, &step->who);
 	else
-		out_str(out, step->state == WHY_ON_NETWORK ? "network" : "-");
+		out_str(out,
+			step->cause == WHY_REMOTE || step->cause == WHY_NETWORK ? "network" : "-");
 }
 
 static bool can_fill(const struct why_step *step, char blank)

@@ -56,6 +56,14 @@ static inline struct why_thread *newly_woken(const struct why *why, const struct
 		       NULL;
 }
 
+/* For a handler of mem.fault. Older recordings do not say. */
+static inline bool is_swap_in(const struct trace_record *record)
+{
+	const struct etap_ev_fault *fault = record->data;
+
+	return record->size >= sizeof(*fault) && fault->swap;
+}
+
 struct detectors *why_detectors_new(void);
 void why_detectors_feed(struct why *why, struct why_thread *thread,
 			const struct trace_record *record);

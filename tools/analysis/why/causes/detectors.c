@@ -13,13 +13,19 @@ extern const struct detector why_irq_detector;
 extern const struct detector why_gc_detector;
 extern const struct detector why_frozen_detector;
 extern const struct detector why_steal_detector;
+extern const struct detector why_quota_detector;
+extern const struct detector why_memory_detector;
+extern const struct detector why_network_detector;
+extern const struct detector why_backlog_detector;
 
 /* Causes that the scheduler's events and the messages show by themselves have none. */
 static const struct detector *const all[WHY_CAUSES] = {
-	[WHY_LOCK] = &why_lock_detector,     [WHY_TIMER] = &why_timer_detector,
-	[WHY_DISK] = &why_disk_detector,     [WHY_FAULT] = &why_fault_detector,
-	[WHY_IRQ] = &why_irq_detector,	     [WHY_GC] = &why_gc_detector,
-	[WHY_FROZEN] = &why_frozen_detector, [WHY_STEAL] = &why_steal_detector,
+	[WHY_LOCK] = &why_lock_detector,       [WHY_TIMER] = &why_timer_detector,
+	[WHY_DISK] = &why_disk_detector,       [WHY_FAULT] = &why_fault_detector,
+	[WHY_IRQ] = &why_irq_detector,	       [WHY_GC] = &why_gc_detector,
+	[WHY_FROZEN] = &why_frozen_detector,   [WHY_STEAL] = &why_steal_detector,
+	[WHY_QUOTA] = &why_quota_detector,     [WHY_MEMORY] = &why_memory_detector,
+	[WHY_NETWORK] = &why_network_detector, [WHY_BACKLOG] = &why_backlog_detector,
 };
 
 struct detectors {

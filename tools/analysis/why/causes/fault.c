@@ -6,13 +6,19 @@ static void faulted(struct why *why, struct why_thread *thread, const struct tra
 {
 	const struct etap_ev_fault *fault = record->data;
 	uint64_t start = why->now - earlier(fault->ns, why->now);
+	bool swap = is_swap_in(record);
 
 	for (size_t i = thread->count; i-- && thread->segments[i].start >= start;) {
 		struct segment *segment = &thread->segments[i];
 
 		if (segment->state == WHY_ON_FAULT)
 			break;
-		if (is_asleep(segment)) {
+		if (segment->state == WHY_SHORT_OF_MEMORY) {
+			if (segment->detail)
+				break;
+			segment->detail = swap ? WHY_LITERAL(why, "swapping in") :
+						 WHY_LITERAL(why, "reading back evicted pages");
+		} else if (is_asleep(segment)) {
 			segment->detail = segment->state == WHY_ON_DISK ? segment->detail : 0;
 			segment->state = WHY_ON_FAULT;
 			segment->other = 0;

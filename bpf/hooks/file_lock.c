@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: MIT
+/* stall.file_lock: a request for an flock() or fcntl() lock that conflicts, and with whose. */
+#include <asm-generic/errno-base.h>
+
+#include <etap/stall.h>
+
+#include "kernel.h"
+
+/* The kernel's own result for a request that is about to wait. */
+#define FILE_LOCK_DEFERRED 1
+#define READ_LOCK 0
+/* Past so many locks on one file, the holder is unknown. */
+#define MAX_FILE_LOCKS 32
+
+struct list_head___files {
+	struct list_head___files *next;
+} KERNEL_TYPE;
+
+struct file_lock_context___files {
+	struct list_head___files flc_flock, flc_posix;
+} KERNEL_TYPE;
+
+struct super_block___files {
+	__u32 s_dev;
+} KERNEL_TYPE;
+
+struct inode___files {
+	unsigned long i_ino;
+	struct super_block___files *i_sb;
+	struct file_lock_context___files *i_flctx;
+} KERNEL_TYPE;
+
+struct file_lock_core___files {
+	struct list_head___files flc_list;
+	void *flc_owner;
+	unsigned char flc_type;
+	int flc_pid;
+} KERNEL_TYPE;
+
+struct file_lock___files {
+	struct file_lock_core___files c;
+	long long fl_start, fl_end;
+} KERNEL_TYPE;
+
+/* Linux 6.9 moved these members into file_lock_core. */
+struct file_lock___before_core {
+	struct list_head___files fl_list;
+	void *fl_owner;
+	unsigned char fl_type;
+	unsigned int fl_pid;
+} KERNEL_TYPE;
+
+/* The owner is the open file for flock(), and else the table of files. flock() has the whole range. */
+struct locked_range {
+	const void *owner;
+	long long start, end;
+	__u32 pid;
+	bool shared;
+};
+
+static __always_inline struct locked_range range_of(const void *pointer)
+{
+	const struct file_lock___files *lock = pointer;
+	const struct file_lock___before_core *old = pointer;
+	struct locked_range range = { .start = BPF_CORE_READ(lock, fl_start),
+				      .end = BPF_CORE_READ(lock, fl_end) };
+
+	if (bpf_core_field_exists(lock->c)) {
+		range.owner = BPF_CORE_READ(lock, c.flc_owner);
+		range.pid = BPF_CORE_READ(lock, c.flc_pid);
+		range.shared = BPF_CORE_READ(lock, c.flc_type) == READ_LOCK;
+	} else {
+		range.owner = BPF_CORE_READ(old, fl_owner);
+		range.pid = BPF_CORE_READ(old, fl_pid);
+		range.shared = BPF_CORE_READ(old, fl_type) == READ_LOCK;
+	}
+	return range;
+}
+
+static __always_inline const void *lock_at(const void *link)
+{
+	if (bpf_core_field_exists(struct file_lock___files, c))
+		return link - bpf_core_field_offset(struct file_lock___files, c.flc_list);
+	return link - bpf_core_field_offset(struct file_lock___before_core, fl_list);
+}
+
+static __always_inline bool ranges_conflict(const struct locked_range *a,
+					    const struct locked_range *b)
+{
+	return a->owner != b->owner && !(a->shared && b->shared) && a->start <= b->end &&
+	       b->start <= a->end;
+}
+
+/* The list may be changing. Every read is checked, so at worst the holder is missed. */
+static __always_inline __u32 holder_in(const struct list_head___files *head, const void *request)
+{
+	const struct locked_range wanted = range_of(request);
+	const struct list_head___files *link = BPF_CORE_READ(head, next);
+
+	for (int i = 0; i < MAX_FILE_LOCKS && link && link != head; i++) {
+		const struct locked_range held = range_of(lock_at(link));
+
+		if (ranges_conflict(&wanted, &held))
+			return held.pid;
+		link = BPF_CORE_READ(link, next);
+	}
+	return 0;
+}
+
+static __always_inline int note_conflict(const struct inode___files *inode, const void *request,
+					 int result, bool posix)
+{
+	const struct file_lock_context___files *locks;
+	struct etap_ev_file_lock *event;
+	__u32 holder;
+
+	if (result != FILE_LOCK_DEFERRED && result != -EAGAIN)
+		return 0;
+	locks = BPF_CORE_READ(inode, i_flctx);
+	holder = holder_in(posix ? &locks->flc_posix : &locks->flc_flock, request);
+	event = reserve(ETAP_EV_STALL_FILE_LOCK, sizeof(*event));
+	if (!event)
+		return 0;
+	event->inode = BPF_CORE_READ(inode, i_ino);
+	event->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	event->holder = holder;
+	event->waits = result == FILE_LOCK_DEFERRED;
+	commit(event);
+	return 0;
+}
+
+HOOK(on_flock, ETAP_EV_STALL_FILE_LOCK, "tp_btf/flock_lock_inode", struct inode___files *inode,
+     void *request, int result)
+{
+	return note_conflict(inode, request, result, false);
+}
+
+HOOK(on_posix_lock, ETAP_EV_STALL_FILE_LOCK, "tp_btf/posix_lock_inode", struct inode___files *inode,
+     void *request, int result)
+{
+	return note_conflict(inode, request, result, true);
+}
