@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+# tags: manual
+# timeout: 3600
+"""How often etap why is right about incidents on real servers. $INCIDENTS names some of them."""
+import os
+import re
+
+from etaptest import OUT, ROOT, row, run
+
+FOLDER = ROOT / "tests/incidents"
+names = os.environ.get("INCIDENTS", "").split() or sorted(path.stem for path in FOLDER.glob("[!_]*.sh"))
+
+run("make", "-C", ROOT, "incident-apps", "guest-module")
+print(run(ROOT / "tests/vm/guest", "--disk", "64M,iops=20", "-t", 3000, f"{FOLDER}/stage {OUT} {' '.join(names)}").stdout)
+*lines, total = run(FOLDER / "score", OUT).stdout.splitlines()
+for line in lines:
+    name, grade, *said = line.split()
+    row(name, " ".join(said), f"{grade}:")
+for count, grade in re.findall(r"(\d+) (\w+)", total):
+    row(grade, "incidents", count, target="<=0" if grade in ("wrong", "unrecorded") else "")

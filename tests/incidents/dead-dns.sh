@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# The worker looks a name up, and the DNS server never answers.
+# load: the other workers serve quick requests meanwhile.
+# truth: quiet 800 .*:network .*:remote
+# truth: load 800 .*:network .*:remote
+# shellcheck source=tests/incidents/_lib.sh
+. "$ROOT/tests/incidents/_lib.sh"
+
+modprobe dummy numdummies=0
+ip link add nowhere type dummy
+ip address add 192.0.2.1/24 dev nowhere
+ip link set nowhere up
+mkdir etc work
+mount -t overlay -o "lowerdir=/etc,upperdir=$PWD/etc,workdir=$PWD/work" none /etc
+rm -f /etc/resolv.conf
+printf '%s\n' 'nameserver 192.0.2.53' 'options timeout:1 attempts:1' >/etc/resolv.conf
+start_gunicorn -w 2
+
+measure() {
+	[ "$variant" = quiet ] || load 8000/ 1
+	get victim 8000/resolve
+}
+record_variants
