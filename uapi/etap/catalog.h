@@ -11,6 +11,7 @@
 #include <etap/hooks.h>
 #include <etap/ipc.h>
 #include <etap/names.h>
+#include <etap/network.h>
 #include <etap/stall.h>
 
 struct etap_catalog_field {
@@ -73,6 +74,9 @@ struct etap_catalog_event {
 		     "guess,oneway,importance,refused,kernel,reply,part,same_read,background"), \
 	       NUMBER(message, signal), THREAD(message, target),                                \
 	       FIELD(message, payload, BYTES, PLAIN))
+#define TCP_FIELDS                                                                 \
+	FIELDS(tcp, NUMBER(tcp, port), NUMBER(tcp, peer_port), NUMBER(tcp, first), \
+	       NUMBER(tcp, end), BOOL(tcp, syn))
 #define ADOPTION(payload) FLAGS(payload, flags, "borrowed,guess,earlier")
 #define INTERRUPT(payload) FIELD(payload, irq, SIGNED, PLAIN), NAME(payload, name, IRQ)
 #define VECTOR(payload) \
@@ -250,6 +254,14 @@ static const struct etap_catalog_event etap_catalog[] = {
 	  FIELDS(reclaim, ENUM(reclaim, reason, "machine,compaction,high,max,cgroup"),
 		 NUMBER(reclaim, cgroup)) },
 	{ EVENT(STALL_RECLAIMED, "stall", "reclaimed", "The thread has finished freeing memory.") },
+
+	{ EVENT(NET_RETRANSMIT, "net", "retransmit", "TCP sends a segment again."), TCP_FIELDS },
+	{ EVENT(NET_FULL, "net", "full", "The thread finds no room to send on a TCP connection."),
+	  TCP_FIELDS },
+	{ EVENT(NET_OVERFLOW, "net", "overflow",
+		"A listener turns a connection away, as its queue is full."),
+	  FIELDS(overflow, NUMBER(overflow, port), NUMBER(overflow, peer_port),
+		 NUMBER(overflow, first), NUMBER(overflow, backlog)) },
 
 	/* This row stands for every system call. The producer gives each its own id and name. */
 	{ EVENT(FIRST_SYSCALL, "syscall", "", "A system call returns."),

@@ -82,6 +82,11 @@ static inline struct connection *why_connection(const struct why *why, uint64_t 
 	return map_get(&why->connections.by_key, key);
 }
 
+static inline bool is_stream(const struct connection *connection)
+{
+	return connection->type != ETAP_CHANNEL_UDP && connection->type != ETAP_CHANNEL_UNIX_DGRAM;
+}
+
 static inline bool is_open_call(const struct job *job)
 {
 	return job && !job->closed && !job->end;
@@ -142,12 +147,15 @@ bool why_client_awaits_more(const struct why *why, const struct job *job);
 enum reply_ending {
 	CLIENT_ASKED_AGAIN,
 	CLIENT_CLOSED,
+	SERVER_CLOSED,
 	CAPTURE_ENDED,
 };
 
 /* Decides whether a reply with pauses was a stream, now that no more of it will be seen. */
 void why_reply_ended(const struct why *why, struct job *job, enum reply_ending ending,
 		     uint64_t time);
+/* Whether the reply has begun, and has stalled while both its ends are still busy with it. */
+bool why_reply_is_cut_short(const struct why *why, const struct job *job);
 /* If the reply is a stream, ends @job with its first burst. Returns how long it went on, or 0. */
 uint64_t why_cut_stream(struct job *job);
 
@@ -171,6 +179,8 @@ const struct job *why_open_request(const struct why *why, const struct connectio
 				   struct job *spare);
 /* Makes exchanges of the requests that have lain unread since before @time. */
 void why_open_unread(struct why *why, uint64_t time);
+/* Ends an exchange with the part of its reply that it has had, if that is cut short. */
+void why_leave_half_answered(struct why *why, struct job *job, enum why_outcome outcome);
 /* Ends an exchange that is still open now. Returns false if nobody was waiting for it. */
 bool why_leave_unanswered(struct why *why, struct job *job);
 /* The reply met a socket that its client had closed at @time. */

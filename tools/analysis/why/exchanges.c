@@ -123,6 +123,12 @@ void why_call_begins(struct why *why, struct why_thread *thread,
 		parent->calling = connection->key;
 }
 
+/* A log or a metric gets no result, and must not keep the request that sent it open. */
+static bool opens_a_call(const struct connection *connection)
+{
+	return !connection->asks && (is_stream(connection) || connection->service->answered);
+}
+
 void why_request_sent(struct why *why, struct why_thread *thread, struct connection *connection,
 		      struct message *message, bool part)
 {
@@ -138,7 +144,7 @@ void why_request_sent(struct why *why, struct why_thread *thread, struct connect
 	if (part)
 		return;
 	parent = why_job(why, message->job);
-	if (parent && parent->kind == WHY_EXCHANGE && !connection->asked.time)
+	if (parent && parent->kind == WHY_EXCHANGE && opens_a_call(connection))
 		parent->calls++;
 	connection->asks++;
 	/* No read shows where the requests to a server elsewhere end, so pauses do. */

@@ -24,6 +24,7 @@ struct pieces {
 	uint32_t pauses;
 	uint32_t prompted; /* pauses that ended just after the server had read another's request */
 	bool stream;
+	bool settled; /* what followed the last piece has been taken into account */
 };
 
 /* A request, while it is open and for as long as a segment may name it. */

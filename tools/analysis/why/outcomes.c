@@ -47,11 +47,6 @@ void why_note_unread(const struct why *why, struct job *job, const struct connec
 	job->server_unseen = !job->reader;
 }
 
-static bool is_stream(const struct connection *connection)
-{
-	return connection->type != ETAP_CHANNEL_UDP && connection->type != ETAP_CHANNEL_UNIX_DGRAM;
-}
-
 static bool answers_as_a_rule(const struct connection *connection)
 {
 	const struct service *service = connection->service;
@@ -171,6 +166,17 @@ bool why_leave_unanswered(struct why *why, struct job *job)
 	return was_request;
 }
 
+void why_leave_half_answered(struct why *why, struct job *job, enum why_outcome outcome)
+{
+	if (job->outcome != WHY_ANSWERED || !why_reply_is_cut_short(why, job))
+		return;
+	why_job_reopen(job);
+	job->outcome = outcome;
+	job->unfinished = outcome == WHY_UNANSWERED;
+	job->end = job->replied = job->active = why->now;
+	job->guess = true;
+}
+
 void why_reply_refused(struct job *job, uint64_t time)
 {
 	const uint64_t first_reply = job->pieces ? job->pieces->first_replied : job->replied;
@@ -188,9 +194,13 @@ static void hang_up_on(struct why *why, struct job *job, enum why_outcome outcom
 	if (!job->end) {
 		if (!end_without_reply(why, job, outcome, time) && !job->unread)
 			why_job_close(why, job);
-	} else if (job->pieces && outcome == WHY_ABANDONED) {
-		why_reply_ended(why, job, CLIENT_CLOSED, time);
+		return;
 	}
+	if (job->pieces)
+		why_reply_ended(why, job, outcome == WHY_ABANDONED ? CLIENT_CLOSED : SERVER_CLOSED,
+				time);
+	if (outcome == WHY_ABANDONED)
+		why_leave_half_answered(why, job, outcome);
 }
 
 void why_hang_up(struct why *why, struct connection *connection, enum why_outcome outcome,

@@ -12,13 +12,27 @@
 
 static bool has_calls_out(const struct job *job)
 {
-	return job->calls > job->results || job->result_at > job->replied;
+	return job->calls > job->results;
 }
 
 /* Calls that are read together are one exchange, and are owed a reply each. */
 static bool is_owed_a_reply(const struct job *job)
 {
 	return job->messages > job->replies;
+}
+
+static bool has_a_result_to_pass_on(const struct job *job)
+{
+	return job->result_at > job->replied;
+}
+
+static bool may_get_a_reply(const struct connection *connection, const struct job *job)
+{
+	if (!job->end || has_calls_out(job))
+		return true;
+	if (connection->multiplexed && has_a_result_to_pass_on(job))
+		return true;
+	return connection->balanced >= HABIT && is_owed_a_reply(job);
 }
 
 static void forget_closed(const struct why *why, struct connection *connection)
@@ -34,19 +48,26 @@ static void forget_closed(const struct why *why, struct connection *connection)
 	connection->nr_overtaken = kept;
 }
 
+/* A call that has just been answered may have more pieces. */
+static void close_finished(struct why *why, struct connection *connection)
+{
+	for (uint32_t i = 0; i < connection->nr_overtaken; i++) {
+		struct job *job = why_job(why, connection->overtaken[i]);
+
+		if (job && !may_get_a_reply(connection, job) && why->now - job->active >= PAUSE)
+			why_job_close(why, job);
+	}
+	forget_closed(why, connection);
+}
+
 void why_overtake(struct why *why, struct connection *connection, struct job *job)
 {
-	const bool habit = connection->balanced >= HABIT;
-
 	if (!job || job->closed)
 		return;
 	if (job->end && job->messages == 1)
 		connection->balanced = job->replies == 1 ? connection->balanced + 1 : 0;
-	if (job->end && !has_calls_out(job) && !(habit && is_owed_a_reply(job))) {
-		why_job_close(why, job);
-		return;
-	}
-	if (job->lost_before != why->counts.lost || job->doubtful) {
+	if (!may_get_a_reply(connection, job) || job->lost_before != why->counts.lost ||
+	    job->doubtful) {
 		why_job_close(why, job);
 		return;
 	}
@@ -112,9 +133,9 @@ static struct job *overtaken(const struct why *why, const struct connection *con
 	return NULL;
 }
 
-static bool has_a_result_to_pass_on(const struct job *job)
+static bool has_a_first_result(const struct job *job)
 {
-	return job->result_at > job->replied;
+	return !job->end && job->result_at;
 }
 
 static bool has_no_reply(const struct job *job)
@@ -139,15 +160,19 @@ static bool is_done(const struct why *why, struct why_thread *thread,
 static struct job *choose(const struct why *why, struct why_thread *thread,
 			  const struct connection *connection, struct job *latest)
 {
-	struct job *job = NULL;
+	struct job *job = NULL, *earlier_call;
 
 	if (thread) {
 		job = on_connection(why, thread->job, connection);
 		if (job && has_a_result_to_pass_on(job))
 			return job;
-		job = overtaken(why, connection, has_a_result_to_pass_on) ?:
-			      job					  ?:
-			      handed_over(why, thread, connection);
+		/* A server may read on before it sends what it has for an earlier call. */
+		earlier_call = overtaken(why, connection,
+					 connection->multiplexed ? has_a_result_to_pass_on :
+								   has_a_first_result);
+		if (earlier_call)
+			return earlier_call;
+		job = job ?: handed_over(why, thread, connection);
 	}
 	if (!job && is_done(why, thread, connection, latest))
 		job = overtaken(why, connection, is_owed_a_reply);
@@ -173,7 +198,7 @@ struct job *why_exchange_answered(struct why *why, struct why_thread *thread,
 
 	if (!connection->nr_overtaken)
 		return latest;
-	forget_closed(why, connection);
+	close_finished(why, connection);
 	job = choose(why, thread, connection, latest);
 	if (job == latest) {
 		/* The earlier one may have wanted no reply, or this may be that reply. */

@@ -11,6 +11,8 @@
 #define STREAM_PAUSES 4
 /* How far back a thread's timeline is searched for its latest send. */
 #define WORK_REACH 256
+/* A server may tidy up after a whole reply, but seldom for this long. */
+#define STALL (100 * NS_PER_MS)
 /* TCP has resent a lost packet six times by then. */
 #define LONGEST_RESENDING (15 * NS_PER_S)
 
@@ -48,6 +50,7 @@ static struct pieces *note_pause(const struct why *why, struct job *job)
 						.first_replier = job->replier };
 	}
 	job->pieces->pauses++;
+	job->pieces->settled = false;
 	job->pieces->longest_pause = later(job->pieces->longest_pause, why->now - job->replied);
 	return job->pieces;
 }
@@ -162,12 +165,34 @@ void why_reply_ended(const struct why *why, struct job *job, enum reply_ending e
 		     uint64_t time)
 {
 	struct pieces *pieces = job->pieces;
+	const bool client_went_on = ending == CLIENT_ASKED_AGAIN || ending == CLIENT_CLOSED;
+	const bool was_cut = ending == CLIENT_CLOSED || ending == CAPTURE_ENDED;
 
-	if (job->closed || (ending != CAPTURE_ENDED && went_on_at_once(why, job, time)))
+	if (job->closed || pieces->settled)
+		return;
+	pieces->settled = true;
+	if (client_went_on && went_on_at_once(why, job, time))
 		return;
 	pieces->stream |= pieces->prompted == pieces->pauses;
-	pieces->stream |= ending != CLIENT_ASKED_AGAIN && pieces->pauses >= STREAM_PAUSES &&
-			  is_due(job, time);
+	pieces->stream |= was_cut && pieces->pauses >= STREAM_PAUSES && is_due(job, time);
+}
+
+bool why_reply_is_cut_short(const struct why *why, const struct job *job)
+{
+	const struct why_thread *client = job->client ? why_thread(why, job->client) : NULL;
+	struct why_thread *replier = job->replier ? why_thread(why, job->replier) : NULL;
+	const struct job *call = why_job(why, job->last_call);
+
+	if (why->now < job->active + STALL || (job->pieces && job->pieces->stream) ||
+	    job->doubtful || job->overtaken || why->counts.lost != job->lost_before)
+		return false;
+	if (!client || client->caller.connection != job->connection ||
+	    !why_client_awaits_more(why, job))
+		return false;
+	if (call && call->parent == job->id && !call->replies && call->start < job->replied + STALL)
+		return why_expectation(why, call, why->now) == WANTS_A_REPLY;
+	return replier && is_visibly_busy(last_segment(replier)) &&
+	       why_is_at_work_on(why, replier, job) && job->result_at <= job->replied;
 }
 
 uint64_t why_cut_stream(struct job *job)

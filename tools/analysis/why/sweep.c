@@ -93,6 +93,17 @@ static bool always(const struct why *why, const struct job *job)
 	return true;
 }
 
+static void cut_off(struct why *why, struct job *job)
+{
+	const struct connection *connection = why_connection(why, job->connection);
+
+	if (job->pieces)
+		why_reply_ended(why, job, CAPTURE_ENDED, why->now);
+	if (job->kind == WHY_EXCHANGE && job->replies && connection && !connection->closed)
+		why_leave_half_answered(why, job, WHY_UNANSWERED);
+	give_up(why, job);
+}
+
 void why_finish(struct why *why)
 {
 	const struct trace_meta *meta = trace_meta(why->trace);
@@ -101,7 +112,7 @@ void why_finish(struct why *why)
 	if (why->started && meta->partial && !meta->live && meta->end <= INT64_MAX)
 		why->now = later(why->now, meta->end);
 	why_open_unread(why, why->now - earlier(why->now, PAUSE));
-	for_jobs(why, always, give_up);
+	for_jobs(why, always, cut_off);
 }
 
 static bool seems_one_way(const struct why *why, const struct job *job)

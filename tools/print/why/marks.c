@@ -26,12 +26,12 @@ static const char *outcome_in_full(const struct why_request *request)
 	if (request->provisional)
 		return "It has no reply yet, and will be shown again when it ends.\n";
 	if (request->unfinished && request->kind == WHY_EXCHANGE)
-		return "It had no reply when the capture ended.\n";
+		return "Its client was still waiting when the capture ended.\n";
 	if (request->unfinished)
 		return "It was still going on when the capture ended.\n";
 	if (request->outcome == WHY_UNANSWERED)
 		return "Its server hung up without a reply.\n";
-	return request->outcome == WHY_ABANDONED ? "Its client gave up without a reply.\n" : "";
+	return request->outcome == WHY_ABANDONED ? "Its client gave up waiting.\n" : "";
 }
 
 void marks_in_full(struct out *out, const struct why_request *request)
