@@ -2,6 +2,7 @@
 /* Turns named stacks into the records and names of a trace, and back. */
 #include "profile/records.h"
 
+#include "trace/sampler/sampler.h"
 #include "util/alloc.h"
 #include "util/out.h"
 
@@ -161,7 +162,9 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 		leader = record->task;
 	stack->hz = payload->hz;
 	stack->pid = record->task->pid;
-	stack->process = profile_add_string(reader->profile, leader->comm);
+	stack->process = profile_add_string(reader->profile, leader->flags & TRACE_TASK_IDLE ?
+								     SAMPLER_INTERRUPTS :
+								     leader->comm);
 	stack->flags = payload->flags;
 	return true;
 }

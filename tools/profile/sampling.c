@@ -5,8 +5,16 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "util/cli.h"
+
+/* With the call allowed, these arguments give EINVAL. */
+static bool is_openat2_refused(void)
+{
+	return syscall(SYS_openat2, -1, NULL, NULL, 0) && errno != EINVAL;
+}
 
 struct sampler *sampling_start(const struct sampler_options *options, struct sym_cache *cache)
 {
@@ -41,5 +49,21 @@ struct sampler *sampling_start(const struct sampler_options *options, struct sym
 	if (scope->kernel && !scope->kernel_names)
 		cli_warn("kernel functions will have no names, as /proc/kallsyms hides their "
 			 "addresses; run as root, or lower kernel.kptr_restrict");
+	if (is_openat2_refused())
+		cli_warn("code in JITs and containers will have no names, as openat2() is refused; "
+			 "under systemd, set RestrictSUIDSGID=no");
 	return sampler;
+}
+
+char *sampling_take_warning(const struct sampler *sampler)
+{
+	static bool warned;
+
+	if (warned || !sampler_unsampled_threads(sampler))
+		return NULL;
+	warned = true;
+	return xasprintf(
+		"%zu threads are not sampled, as each needs an open file for each CPU, and "
+		"their time counts as lost; raise `ulimit -Hn`, or run as root",
+		sampler_unsampled_threads(sampler));
 }

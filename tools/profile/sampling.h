@@ -7,5 +7,7 @@
 
 /* Returns NULL after a message. */
 struct sampler *sampling_start(const struct sampler_options *options, struct sym_cache *cache);
+/* Gives a text to be freed, once, when the sampler has had to leave threads out; else NULL. */
+char *sampling_take_warning(const struct sampler *sampler);
 
 #endif

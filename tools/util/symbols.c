@@ -9,6 +9,7 @@
 #include "trace/symbols/symbols.h"
 #include "util/cli.h"
 #include "util/installed.h"
+#include "util/options.h"
 
 #define DOWNLOAD_SECONDS 30
 
@@ -42,15 +43,15 @@ void symbols_allow_downloads(const char *urls)
 	free(program);
 }
 
-void symbols_hint(const char *path, const char *build_id)
+char *symbols_hint(const char *path, const char *build_id)
 {
-	if (*build_id)
-		cli_note(
-			"%s is stripped (build id %s); for its names, install its debug package, or "
-			"give --debug-dir DIR or --debuginfod URL",
-			path, build_id);
-	else
-		cli_note(
-			"%s is stripped and has no build id; for its names, run an unstripped build",
+	if (!*build_id)
+		return xasprintf(
+			"%s is stripped and has no build id; for its names, run a build that "
+			"is not stripped",
 			path);
+	return xasprintf(
+		"%s is stripped (build id %s); for its names, install its debug package%s", path,
+		build_id,
+		cli_takes(OPT_DEBUG_DIR) ? ", or give --debug-dir DIR or --debuginfod URL" : "");
 }

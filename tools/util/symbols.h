@@ -7,7 +7,7 @@
 void symbols_add_debug_dir(const char *dir);
 void symbols_allow_downloads(const char *urls);
 
-/* Says how to get names for the bare offsets in the file at @path. @build_id may be "". */
-void symbols_hint(const char *path, const char *build_id);
+/* How to get names for the bare offsets in the file at @path; to be freed. @build_id may be "". */
+char *symbols_hint(const char *path, const char *build_id);
 
 #endif

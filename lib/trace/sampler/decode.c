@@ -6,14 +6,6 @@
 
 #include "internal.h"
 
-struct sample_record {
-	struct perf_event_header header;
-	uint64_t ip;
-	int32_t pid, tid;
-	uint64_t time;
-	uint64_t more[];
-};
-
 struct mapping_record {
 	struct perf_event_header header;
 	int32_t pid, tid;
@@ -49,8 +41,6 @@ struct stack_copy {
 };
 
 #if defined(__aarch64__)
-#define SAMPLED_REGISTERS 33
-
 uint64_t sampler_register_mask(void)
 {
 	return (1ULL << SAMPLED_REGISTERS) - 1;
@@ -64,8 +54,6 @@ static uint64_t take_registers(struct sym_registers *out, const uint64_t *sample
 	return sampled[31];
 }
 #else
-#define SAMPLED_REGISTERS 17
-
 uint64_t sampler_register_mask(void)
 {
 	return 0xff01ff;
@@ -86,21 +74,6 @@ static uint64_t take_registers(struct sym_registers *out, const uint64_t *sample
 	return sampled[7];
 }
 #endif
-
-static uint64_t word_at(const struct sampler_ring *ring, uint64_t position)
-{
-	return *(const uint64_t *)(ring->data + (position & (ring->size - 1)));
-}
-
-uint64_t sampler_record_time(const struct sampler_ring *ring)
-{
-	const struct perf_event_header *header =
-		(const void *)(ring->data + (ring->tail & (ring->size - 1)));
-
-	return word_at(ring, ring->tail + (header->type == PERF_RECORD_SAMPLE ?
-						   offsetof(struct sample_record, time) :
-						   header->size - sizeof(uint64_t)));
-}
 
 static bool read_stack(void *context, uint64_t address, void *out, size_t size)
 {
@@ -156,6 +129,68 @@ static void add_stacks(struct sampler *sampler, struct sym_space *space, const u
 	add_user_stack(sample, space, words + 1 + words[0]);
 }
 
+static bool starts_with_any(const char *name, const char *const prefixes[])
+{
+	while (name && *prefixes && strncmp(name, *prefixes, strlen(*prefixes)) != 0)
+		prefixes++;
+	return name && *prefixes;
+}
+
+static bool stack_has(const struct sampler *sampler, const struct sample_record *record,
+		      const char *const prefixes[])
+{
+	for (uint64_t i = 1; sampler->scope.kernel_names && i <= record->more[0]; i++) {
+		struct sym_frame frames[SYM_MAX_INLINED];
+
+		if (record->more[i] >= PERF_CONTEXT_MAX)
+			continue;
+		sym_name(sym_kernel_find(sampler->kernel, record->more[i] - 1), SYM_FUNCTIONS,
+			 frames);
+		if (starts_with_any(frames[0].function, prefixes))
+			return true;
+	}
+	return false;
+}
+
+/* Pid 0 is also that of every task outside our pid namespace. */
+static bool is_of_idle_task(const struct sampler *sampler, const struct sample_record *record)
+{
+	static const char *const idle_loop[] = { "do_idle", "cpu_startup_entry", NULL };
+	const unsigned int mode = record->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
+
+	if (record->pid || mode != PERF_RECORD_MISC_KERNEL || sampler->attr.exclude_idle)
+		return false;
+	return sampler->first_pid_namespace || !sampler->scope.kernel_names ||
+	       stack_has(sampler, record, idle_loop);
+}
+
+static bool is_in_interrupt(const struct sampler *sampler, const struct sample_record *record)
+{
+	static const char *const entries[] = { "handle_softirqs",
+					       "__do_softirq",
+					       "flush_smp_call_function_queue",
+					       "asm_common_interrupt",
+					       "asm_sysvec_",
+					       "el1_interrupt",
+					       NULL };
+
+	return stack_has(sampler, record, entries);
+}
+
+static const char *name_without_process(const struct sample_record *record, bool idle)
+{
+	if (idle)
+		return SAMPLER_INTERRUPTS;
+	return record->pid ? "[exiting]" : "[outside]";
+}
+
+static uint64_t cgroup_of(const struct sampler *sampler, const struct sample_record *record)
+{
+	const uint64_t *end = (const void *)((const char *)record + record->header.size);
+
+	return sampler->attr.sample_type & PERF_SAMPLE_CGROUP ? end[-1] : 0;
+}
+
 static bool decode_sample(struct sampler *sampler, unsigned int cpu,
 			  const struct sample_record *record)
 {
@@ -164,16 +199,20 @@ static bool decode_sample(struct sampler *sampler, unsigned int cpu,
 	struct sym_space *space = process ? process->space : NULL;
 	struct sample *sample = &sampler->sample;
 	struct sym_place leaf = { 0 };
+	const bool idle = is_of_idle_task(sampler, record);
 
-	/* Counted cycles include the idle task's. */
-	if (!record->pid && sampler->scope.cycles && mode == PERF_RECORD_MISC_KERNEL)
+	sampler->rings[cpu].was_idle = idle && !is_in_interrupt(sampler, record);
+	if (sampler->rings[cpu].was_idle ||
+	    (sampler->options.skip_self && record->pid == sampler->self))
 		return false;
+	sample->interrupted_idle = idle;
+	sample->cgroup = cgroup_of(sampler, record);
 	sample->time = record->time;
 	sample->cpu = cpu;
 	sample->pid = process ? (uint32_t)record->pid : 0;
 	sample->tid = process && record->tid > 0 ? (uint32_t)record->tid : sample->pid;
 	sample->tag = process ? process->tag : 0;
-	sample->process = process ? process->name : record->pid ? "[exiting]" : "[outside]";
+	sample->process = process ? process->name : name_without_process(record, idle);
 	sample->flags = 0;
 	sample->depth = 0;
 	if (sampler->options.stack_bytes &&
@@ -217,8 +256,10 @@ static void decode_name(struct sampler *sampler, const struct name_record *recor
 	if (!process)
 		return;
 	snprintf(process->name, sizeof(process->name), "%s", record->name);
-	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		sym_space_clear(process->space);
+		process->kernel_thread = false;
+	}
 }
 
 static void decode_task(struct sampler *sampler, const struct task_record *record)
@@ -274,7 +315,8 @@ bool sampler_decode(struct sampler *sampler, unsigned int cpu,
 		sampler_missed_records(sampler);
 		break;
 	case PERF_RECORD_THROTTLE:
-		ring->throttled_at = sampler->read_to;
+		/* The kernel limits samples per tick, and an idle CPU has no ticks. */
+		ring->throttled_at = ring->was_idle ? 0 : sampler->read_to;
 		break;
 	case PERF_RECORD_UNTHROTTLE:
 		if (ring->throttled_at)

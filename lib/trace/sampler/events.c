@@ -13,6 +13,7 @@
 #define ALL_RINGS_BYTES (16 << 20)
 #define MIN_RING_BYTES (512 << 10) /* what any user may lock for each CPU */
 #define MAX_RING_BYTES (8 << 20)
+#define MIN_CYCLES_PER_SECOND 100000000 /* a hypervisor may offer a counter that hardly counts */
 
 int sampler_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {
@@ -70,8 +71,11 @@ static void describe(struct sampler *sampler, uint64_t cycles)
 		.type = cycles ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE,
 		.config = cycles ? PERF_COUNT_HW_CPU_CYCLES : PERF_COUNT_SW_CPU_CLOCK,
 		.sample_period = (cycles ? cycles : NS_PER_S) / sampler->options.hz,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+		.sample_type =
+			PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CGROUP,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+		/* A counter that takes turns with those of other profilers would miss samples. */
+		.pinned = cycles != 0,
 		.inherit = !scope->machine,
 		.exclude_kernel = !scope->kernel,
 		.exclude_idle = !cycles,
@@ -101,18 +105,39 @@ static int try_every_cpu(const struct sampler *sampler)
 	struct perf_event_attr attr = sampler->attr;
 	int error = -ENODEV;
 
-	attr.disabled = 1;
+	attr.disabled = !attr.pinned;
 	for (unsigned int cpu = 0; cpu < sampler->cpus; cpu++) {
 		int fd = sampler_event_open(&attr, sampler->scope.machine ? -1 : 0, (int)cpu);
+		uint64_t count_and_time[2];
+		bool has_counter;
 
 		if (fd == -ENODEV)
 			continue;
 		if (fd < 0)
 			return fd == -EPERM ? -EACCES : fd;
+		/* A pinned event that found no free counter reads as empty. */
+		has_counter = read(fd, count_and_time, sizeof(count_and_time)) > 0;
 		close(fd);
+		if (!has_counter)
+			return -EBUSY;
 		error = 0;
 	}
 	return error;
+}
+
+static int try_event(struct sampler *sampler, struct sampler_scope scope, uint64_t cycles)
+{
+	int error;
+
+	sampler->scope = scope;
+	sampler->scope.cycles = cycles;
+	describe(sampler, cycles);
+	error = try_every_cpu(sampler);
+	if (error != -EINVAL)
+		return error;
+	/* The kernel may lack CONFIG_CGROUP_PERF. */
+	sampler->attr.sample_type &= ~(uint64_t)PERF_SAMPLE_CGROUP;
+	return try_every_cpu(sampler);
 }
 
 int sampler_choose_event(struct sampler *sampler)
@@ -125,25 +150,18 @@ int sampler_choose_event(struct sampler *sampler)
 	uint64_t cycles = sampler->options.clock ? 0 : cycles_per_second();
 	int error = -EACCES;
 
-	for (size_t i = 0; error == -EACCES && i < 3; i++) {
-		sampler->scope = widest_first[i];
-		/* A hypervisor may offer a counter that hardly counts. */
-		if (cycles > 100000000) {
-			describe(sampler, cycles);
-			sampler->scope.cycles = !try_every_cpu(sampler);
-			if (sampler->scope.cycles)
-				return 0;
-		}
-		describe(sampler, 0);
-		error = try_every_cpu(sampler);
-	}
+	/* Only for the whole machine: that a thread's events have lost their counter would not show. */
+	if (cycles > MIN_CYCLES_PER_SECOND && !try_event(sampler, widest_first[0], cycles))
+		return 0;
+	for (size_t i = 0; error == -EACCES && i < 3; i++)
+		error = try_event(sampler, widest_first[i], 0);
 	return error;
 }
 
 static int map_ring(struct sampler *sampler, unsigned int cpu, uint64_t bytes)
 {
 	struct sampler_ring *ring = &sampler->rings[cpu];
-	struct epoll_event wake = { .events = EPOLLIN | EPOLLET };
+	struct epoll_event wake = { .events = EPOLLIN | EPOLLET, .data.ptr = ring };
 	struct perf_event_attr attr = sampler->attr;
 	size_t page = (size_t)getpagesize();
 	void *memory;
@@ -172,7 +190,7 @@ static int map_ring(struct sampler *sampler, unsigned int cpu, uint64_t bytes)
 	*ring = (struct sampler_ring){
 		.fd = fd, .page = memory, .data = (char *)memory + page, .size = bytes
 	};
-	return epoll_ctl(sampler->poll, EPOLL_CTL_ADD, fd, &wake) ? -errno : 0;
+	return epoll_ctl(sampler->watcher.poll, EPOLL_CTL_ADD, fd, &wake) ? -errno : 0;
 }
 
 int sampler_ring_open(struct sampler *sampler, unsigned int cpu)
@@ -195,12 +213,16 @@ void sampler_ring_close(struct sampler_ring *ring)
 }
 
 /* An event stops for good when its CPU goes offline, and only its clock shows that. */
-static bool has_stopped(struct sampler_ring *ring)
+static bool has_stopped(struct sampler *sampler, struct sampler_ring *ring)
 {
 	uint64_t count_and_time[2], before = ring->enabled;
 
-	if (read(ring->fd, count_and_time, sizeof(count_and_time)) <= 0)
+	/* Other pinned events took its counter, at worst just after our last look. */
+	if (read(ring->fd, count_and_time, sizeof(count_and_time)) <= 0) {
+		sampler->lost += (sampler->round_time - sampler->chores_at) /
+				 (NS_PER_S / sampler->options.hz);
 		return true;
+	}
 	ring->enabled = count_and_time[1];
 	return ring->enabled == before;
 }
@@ -209,10 +231,13 @@ void sampler_check_cpus(struct sampler *sampler)
 {
 	for (unsigned int cpu = 0; sampler->scope.machine && cpu < sampler->cpus; cpu++) {
 		struct sampler_ring *ring = &sampler->rings[cpu];
+		const bool empty = sampler_ring_peek(sampler, ring) == UINT64_MAX;
 
-		if (ring->fd >= 0 && ring->tail == ring->page->data_head && has_stopped(ring))
+		pthread_mutex_lock(&sampler->watcher.lock);
+		if (ring->fd >= 0 && empty && !ring->first && has_stopped(sampler, ring))
 			sampler_ring_close(ring);
 		if (ring->fd < 0 && !sampler_ring_open(sampler, cpu))
 			sampler_missed_records(sampler);
+		pthread_mutex_unlock(&sampler->watcher.lock);
 	}
 }

@@ -4,18 +4,41 @@
 #define ETAP_SAMPLER_INTERNAL_H
 
 #include <linux/perf_event.h>
+#include <pthread.h>
 
 #include "trace/clock.h"
+#include "trace/heap.h"
 #include "trace/map.h"
 #include "trace/sampler/sampler.h"
-#include "trace/heap.h"
+
+#if defined(__aarch64__)
+#define SAMPLED_REGISTERS 33
+#else
+#define SAMPLED_REGISTERS 17
+#endif
+
+struct sample_record {
+	struct perf_event_header header;
+	uint64_t ip;
+	int32_t pid, tid;
+	uint64_t time;
+	uint64_t more[]; /* the kernel's stack, the user's registers and stack, the cgroup */
+};
+
+/* A record that was moved out of its ring to make room. */
+struct queued_record {
+	struct queued_record *next;
+	uint64_t time, words[];
+};
 
 struct sampler_ring {
 	int fd; /* -1 while its CPU is offline */
 	struct perf_event_mmap_page *page;
 	const char *data;
-	uint64_t size, head, tail;
+	uint64_t size, tail;
+	struct queued_record *first, *last; /* these come before what is in the ring */
 	uint64_t enabled, throttled_at;
+	bool was_idle; /* at its latest sample */
 };
 
 struct sampler_process {
@@ -23,18 +46,38 @@ struct sampler_process {
 	uint64_t losses; /* the sampler's, when /proc was last read */
 	uint64_t gone_at; /* when we found that it had ended */
 	bool suspect; /* it may have ended */
+	bool kernel_thread;
 	uint32_t tag;
 	char name[16];
+};
+
+/* Of one thread, from /proc. */
+struct task_stat {
+	char name[16];
+	pid_t parent;
+	bool kernel_thread;
+	uint64_t cpu_ticks;
 };
 
 /* Where only the user's own threads may be sampled, each needs events of its own. */
 struct sampler_own {
 	struct map covered; /* by tid */
+	struct map refused; /* by tid: its CPU time in clock ticks, when last looked at */
+	uint64_t missed; /* the refused threads' ticks times the rate, not yet counted as lost */
 	pid_t *listed; /* pairs of pid and tid */
 	size_t listed_count, listed_capacity;
 	uint64_t listed_at;
 	struct pollfd *events;
 	size_t event_count, event_capacity;
+};
+
+/* The thread that keeps the rings from filling while the sampler's user is busy. */
+struct sampler_watcher {
+	pthread_t thread;
+	pthread_mutex_t lock; /* for the rings' mappings, tails and queues */
+	int poll, stop, ready;
+	bool running;
+	size_t queued_bytes;
 };
 
 struct sampler {
@@ -43,7 +86,9 @@ struct sampler {
 	struct perf_event_attr attr;
 	struct sym_cache *cache;
 	struct sym_kernel *kernel;
-	int poll;
+	pid_t self;
+	bool first_pid_namespace;
+	struct sampler_watcher watcher;
 
 	struct sampler_ring *rings;
 	unsigned int cpus;
@@ -58,7 +103,7 @@ struct sampler {
 	struct sampler_own own;
 
 	struct sample sample;
-	uint64_t joined[65536 / 8]; /* a record that wraps around its ring's end */
+	uint64_t record[65536 / 8]; /* the one that is being decoded */
 };
 
 /* events.c */
@@ -68,8 +113,15 @@ int sampler_ring_open(struct sampler *sampler, unsigned int cpu);
 void sampler_ring_close(struct sampler_ring *ring);
 void sampler_check_cpus(struct sampler *sampler);
 
+/* rings.c */
+int sampler_watcher_start(struct sampler *sampler);
+void sampler_watcher_end(struct sampler *sampler);
+/* The time of the ring's next record, or UINT64_MAX if it has none. */
+uint64_t sampler_ring_peek(struct sampler *sampler, const struct sampler_ring *ring);
+/* Moves that record to @sampler->record. */
+void sampler_ring_take(struct sampler *sampler, struct sampler_ring *ring);
+
 /* decode.c */
-uint64_t sampler_record_time(const struct sampler_ring *ring);
 /* Returns whether the record was a sample, which is then in @sampler->sample. */
 bool sampler_decode(struct sampler *sampler, unsigned int cpu,
 		    const struct perf_event_header *record);
@@ -79,6 +131,8 @@ uint64_t sampler_register_mask(void);
 /* Reads /proc if the process is new to us or we have missed records. NULL for pid 0. */
 struct sampler_process *sampler_process(struct sampler *sampler, pid_t pid);
 void sampler_fork(struct sampler *sampler, pid_t parent, pid_t child);
+/* False if there is no such task. */
+bool sampler_read_stat(pid_t id, struct task_stat *stat);
 void sampler_missed_records(struct sampler *sampler);
 void sampler_sweep(struct sampler *sampler);
 void sampler_free_processes(struct sampler *sampler);
@@ -90,6 +144,7 @@ void sampler_each_id(struct sampler *sampler, const char *path, pid_t pid,
 void sampler_own_list(struct sampler *sampler);
 void sampler_own_attach(struct sampler *sampler);
 void sampler_own_cover(struct sampler *sampler, pid_t pid, pid_t tid);
+void sampler_own_count_missed(struct sampler *sampler);
 void sampler_own_free(struct sampler_own *own);
 
 #endif

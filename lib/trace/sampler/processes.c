@@ -9,6 +9,16 @@
 
 #include "internal.h"
 
+#define PF_KTHREAD 0x200000
+
+/* The fields of /proc/ID/stat, as proc(5) numbers them. */
+enum {
+	STAT_PARENT = 4,
+	STAT_FLAGS = 9,
+	STAT_USER_TIME = 14,
+	STAT_SYSTEM_TIME = 15,
+};
+
 static void set_tag(struct sampler *sampler, struct sampler_process *process, uint32_t tag)
 {
 	sampler->tagged += (size_t)(tag != 0) - (process->tag != 0);
@@ -43,24 +53,43 @@ static struct sampler_process *add(struct sampler *sampler, pid_t pid, struct sy
 	return process;
 }
 
-/* PID (NAME) STATE PARENT ... Returns the parent, or 0. */
-static pid_t read_name(struct sampler_process *process, pid_t pid)
+/* ID (NAME) STATE, and then numbers */
+bool sampler_read_stat(pid_t id, struct task_stat *stat)
 {
-	char text[160], *open, *close;
+	uint64_t fields[STAT_SYSTEM_TIME + 1];
+	char text[512], *open, *close, *at;
 	FILE *file;
 
-	snprintf(text, sizeof(text), "/proc/%d/stat", pid);
+	snprintf(text, sizeof(text), "/proc/%d/task/%d/stat", id, id);
 	file = fopen(text, "re");
 	if (!file)
-		return 0;
+		return false;
 	text[fread(text, 1, sizeof(text) - 1, file)] = 0;
 	fclose(file);
 	open = strchr(text, '(');
 	close = strrchr(text, ')');
 	if (!open || !close || strlen(close) < 5)
+		return false;
+	at = close + strlen(") S");
+	for (unsigned int field = STAT_PARENT; field <= STAT_SYSTEM_TIME; field++)
+		fields[field] = strtoull(at, &at, 10);
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
+	stat->parent = (pid_t)fields[STAT_PARENT];
+	stat->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
+	stat->cpu_ticks = fields[STAT_USER_TIME] + fields[STAT_SYSTEM_TIME];
+	return true;
+}
+
+/* Returns the parent, or 0. */
+static pid_t read_name(struct sampler_process *process, pid_t pid)
+{
+	struct task_stat stat;
+
+	if (!sampler_read_stat(pid, &stat))
 		return 0;
-	snprintf(process->name, sizeof(process->name), "%.*s", (int)(close - open - 1), open + 1);
-	return (pid_t)strtol(close + 4, NULL, 10);
+	memcpy(process->name, stat.name, sizeof(process->name));
+	process->kernel_thread = stat.kernel_thread;
+	return stat.parent;
 }
 
 struct sampler_process *sampler_process(struct sampler *sampler, pid_t pid)
@@ -79,7 +108,7 @@ struct sampler_process *sampler_process(struct sampler *sampler, pid_t pid)
 	parent = map_get(&sampler->processes, (uint64_t)read_name(process, pid));
 	if (parent && !known)
 		set_tag(sampler, process, parent->tag);
-	if (sym_space_load(process->space))
+	if (!process->kernel_thread && sym_space_load(process->space))
 		process->suspect = true;
 	return process;
 }
@@ -97,6 +126,11 @@ void sampler_fork(struct sampler *sampler, pid_t parent_pid, pid_t pid)
 	if (!child || !parent)
 		return;
 	memcpy(child->name, parent->name, sizeof(child->name));
+	/* Newer kernels give a kernel thread its name before it is born, and write no record of it. */
+	if (parent->kernel_thread) {
+		strcpy(child->name, "[kernel thread]");
+		read_name(child, pid);
+	}
 	child->losses = sampler->losses;
 	set_tag(sampler, child, parent->tag);
 }

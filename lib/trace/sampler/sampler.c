@@ -6,13 +6,16 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "internal.h"
+#include "trace/offload.h"
 
 #define CHORES_EVERY (2 * NS_PER_S)
+#define FIRST_PID_NAMESPACE 0xeffffffcU /* its inode */
 
 static void learn_process(struct sampler *sampler, pid_t unused, pid_t pid)
 {
@@ -22,16 +25,21 @@ static void learn_process(struct sampler *sampler, pid_t unused, pid_t pid)
 
 static int start(struct sampler *sampler)
 {
-	int error = sampler->rings ? 0 : -ENOMEM;
+	int error = sampler_watcher_start(sampler);
 
 	for (unsigned int cpu = 0; sampler->rings && cpu < sampler->cpus; cpu++)
 		sampler->rings[cpu].fd = -1;
 	if (!error)
-		error = sampler->poll < 0 ? -EMFILE : sampler_choose_event(sampler);
+		error = sampler->rings ? sampler_choose_event(sampler) : -ENOMEM;
 	if (!error && sampler->scope.kernel) {
 		sampler->kernel = sym_kernel_new(sampler->cache);
 		error = sampler->kernel ? 0 : -ENOMEM;
 		sampler->scope.kernel_names = !error && sym_kernel_has_names(sampler->kernel);
+	}
+	/* Only the names on an idle CPU's stack tell whether it is handling an interrupt. */
+	if (sampler->scope.machine && sampler->scope.kernel_names) {
+		sampler->attr.exclude_idle = 0;
+		sampler->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	}
 	for (unsigned int cpu = 0; !error && cpu < sampler->cpus; cpu++) {
 		error = sampler_ring_open(sampler, cpu);
@@ -54,6 +62,7 @@ int sampler_open(struct sampler **result, const struct sampler_options *options,
 		 struct sym_cache *cache)
 {
 	struct sampler *sampler;
+	struct stat pids;
 	int error;
 
 	if (!options->hz || options->hz > SAMPLER_MAX_HZ ||
@@ -67,7 +76,10 @@ int sampler_open(struct sampler **result, const struct sampler_options *options,
 	sampler->losses = 1;
 	sampler->cpus = (unsigned int)sysconf(_SC_NPROCESSORS_CONF);
 	sampler->rings = calloc(sampler->cpus, sizeof(*sampler->rings));
-	sampler->poll = epoll_create1(EPOLL_CLOEXEC);
+	sampler->self = getpid();
+	sampler->first_pid_namespace =
+		stat("/proc/self/ns/pid", &pids) || pids.st_ino == FIRST_PID_NAMESPACE;
+	offload_enable();
 	error = start(sampler);
 	if (error)
 		sampler_close(sampler);
@@ -80,12 +92,12 @@ void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
+	sampler_watcher_end(sampler);
 	sampler_own_free(&sampler->own);
 	for (unsigned int cpu = 0; sampler->rings && cpu < sampler->cpus; cpu++)
 		sampler_ring_close(&sampler->rings[cpu]);
 	sampler_free_processes(sampler);
 	sym_kernel_free(sampler->kernel);
-	close(sampler->poll);
 	free(sampler->rings);
 	heap_free(&sampler->unread);
 	free(sampler);
@@ -98,7 +110,7 @@ const struct sampler_scope *sampler_scope(const struct sampler *sampler)
 
 int sampler_fd(const struct sampler *sampler)
 {
-	return sampler->poll;
+	return sampler->watcher.ready;
 }
 
 uint64_t sampler_take_lost(struct sampler *sampler)
@@ -109,6 +121,11 @@ uint64_t sampler_take_lost(struct sampler *sampler)
 	return lost;
 }
 
+size_t sampler_unsampled_threads(const struct sampler *sampler)
+{
+	return sampler->own.refused.count;
+}
+
 static void do_chores(struct sampler *sampler)
 {
 	struct sampler_own *own = &sampler->own;
@@ -117,8 +134,9 @@ static void do_chores(struct sampler *sampler)
 		sampler_own_attach(sampler);
 	if (sampler->round_time < sampler->chores_at + CHORES_EVERY)
 		return;
-	sampler->chores_at = sampler->round_time;
 	sampler_check_cpus(sampler);
+	sampler->chores_at = sampler->round_time;
+	sampler_own_count_missed(sampler);
 	sampler_sweep(sampler);
 	if (!sampler->scope.machine && !own->listed_count) {
 		sampler_own_list(sampler);
@@ -128,10 +146,9 @@ static void do_chores(struct sampler *sampler)
 
 uint64_t sampler_round(struct sampler *sampler)
 {
-	struct epoll_event ready[64];
+	eventfd_t wakes;
 
-	while (epoll_wait(sampler->poll, ready, 64, 0) == 64)
-		continue;
+	eventfd_read(sampler->watcher.ready, &wakes);
 	sampler->round_time = monotonic_ns();
 	sampler->wall_offset = (int64_t)(clock_ns(CLOCK_REALTIME) - sampler->round_time);
 	do_chores(sampler);
@@ -141,29 +158,13 @@ uint64_t sampler_round(struct sampler *sampler)
 		heap_pop(&sampler->unread);
 	for (unsigned int cpu = 0; cpu < sampler->cpus; cpu++) {
 		struct sampler_ring *ring = &sampler->rings[cpu];
+		const uint64_t time = sampler_ring_peek(sampler, ring);
 
-		/* Pairs with the barrier before the kernel's store in perf_output_put_handle(). */
-		if (ring->fd >= 0)
-			ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 		/* Without memory for its place in the heap, a ring waits for the next round. */
-		if (ring->head != ring->tail)
-			heap_push(&sampler->unread,
-				  (struct heap_item){ sampler_record_time(ring), cpu, ring });
+		if (time != UINT64_MAX)
+			heap_push(&sampler->unread, (struct heap_item){ time, cpu, ring });
 	}
 	return sampler->round_time;
-}
-
-static const struct perf_event_header *record_at_tail(struct sampler *sampler,
-						      const struct sampler_ring *ring)
-{
-	uint64_t at = ring->tail & (ring->size - 1), to_end = ring->size - at;
-	const struct perf_event_header *record = (const void *)(ring->data + at);
-
-	if (record->size <= to_end)
-		return record;
-	memcpy(sampler->joined, record, to_end);
-	memcpy((char *)sampler->joined + to_end, ring->data, record->size - to_end);
-	return (const void *)sampler->joined;
 }
 
 const struct sample *sampler_next(struct sampler *sampler, uint64_t until)
@@ -173,22 +174,15 @@ const struct sample *sampler_next(struct sampler *sampler, uint64_t until)
 	while (sampler->unread.count && heap_top(&sampler->unread)->key <= until) {
 		struct heap_item *top = heap_top(&sampler->unread);
 		struct sampler_ring *ring = top->value;
-		const unsigned int cpu = ring - sampler->rings;
-		const struct perf_event_header *record = record_at_tail(sampler, ring);
-		bool is_sample;
 
 		sampler->read_to = top->key;
-		is_sample = sampler_decode(sampler, cpu, record);
-		ring->tail += record->size;
-		/* Pairs with the kernel's load of the tail in __perf_output_begin(). */
-		__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
-		if (ring->tail == ring->head) {
+		sampler_ring_take(sampler, ring);
+		top->key = sampler_ring_peek(sampler, ring);
+		if (top->key == UINT64_MAX)
 			heap_pop(&sampler->unread);
-		} else {
-			top->key = sampler_record_time(ring);
+		else
 			heap_top_changed(&sampler->unread);
-		}
-		if (is_sample)
+		if (sampler_decode(sampler, ring - sampler->rings, (const void *)sampler->record))
 			return &sampler->sample;
 	}
 	sampler->read_to = until;

@@ -12,6 +12,7 @@
 #define SAMPLER_MAX_DEPTH 512
 #define SAMPLER_STACK_BYTES 32768
 #define SAMPLER_MAX_STACK_BYTES 61440
+#define SAMPLER_INTERRUPTS "[interrupts]" /* in place of a process, on a CPU that was idle */
 #define SAMPLER_ROUND_MS 250 /* the longest pause between rounds that keeps names fresh */
 
 struct sampler;
@@ -20,6 +21,7 @@ struct sampler_options {
 	unsigned int hz;
 	unsigned int stack_bytes; /* of the user's stack to copy; 0: no stacks at all */
 	bool clock; /* use the CPU clock even where cycles can be counted */
+	bool skip_self; /* take no samples of this process */
 };
 
 struct sampler_scope {
@@ -33,6 +35,8 @@ struct sample {
 	uint64_t time; /* CLOCK_MONOTONIC nanoseconds */
 	uint32_t cpu, pid, tid; /* the ids are 0 outside our pid namespace */
 	uint32_t tag;
+	uint64_t cgroup; /* its id in the hierarchy of the perf_event controller, or 0 */
+	bool interrupted_idle; /* the ids are then 0 too */
 	const char *process;
 	unsigned int flags; /* SYM_STACK_* */
 	size_t depth; /* at least 1 */
@@ -51,8 +55,10 @@ int sampler_fd(const struct sampler *sampler);
 uint64_t sampler_round(struct sampler *sampler);
 /* The next sample not after @until, valid until the next call; NULL if there is none. */
 const struct sample *sampler_next(struct sampler *sampler, uint64_t until);
-/* How many records the kernel dropped or held back since the last call. */
+/* How many samples were dropped, held back or never taken since the last call. */
 uint64_t sampler_take_lost(struct sampler *sampler);
+/* How many of the user's threads go unsampled for lack of file descriptors. */
+size_t sampler_unsampled_threads(const struct sampler *sampler);
 
 /* Gives a tag to the samples of a process and of the children that it has from now on. */
 int sampler_set_tag(struct sampler *sampler, pid_t pid, uint32_t tag);

@@ -13,7 +13,6 @@
 #include "trace/symbols/symbols.h"
 
 #define SYM_BUILD_ID_MAX 64
-#define SYM_JIT "[jit]"
 
 /* ---- ranges.c: address ranges, of which a later one replaces an earlier one ---- */
 

@@ -43,6 +43,8 @@ int sym_allow_downloads(const char *program, const char *urls, unsigned int seco
 
 /* ---- Images ---- */
 
+#define SYM_JIT "[jit]"
+
 /* The ELF file behind @fd, which stays the caller's. NULL if it is none. */
 struct sym_image *sym_image_open(struct sym_cache *cache, int fd, const char *path);
 /*

@@ -37,11 +37,25 @@ echo 0 >/sys/devices/system/cpu/cpu1/online
 echo 1 >/sys/devices/system/cpu/cpu1/online
 wait_for samples_on_cpu1
 
+# Stopped on a full disk, it has kept room for its last samples. Without that room, it counts them.
+for room in kept taken; do
+	[ $room = kept ] || start_daemon --db db --no-stacks
+	pid=$(status pid)
+	etapctl label $room ./work brief 200 2>/dev/null
+	[ $room = kept ] || : >db/etapd.lock
+	cat /dev/zero >db/filler 2>/dev/null || true
+	kill -TERM "$pid"
+	wait_for is_gone "$pid"
+	rm db/filler
+done
+between 3 "$(samples brief --db db --label kept)" 100 "samples saved on a full disk"
+between 3 "$(etap prof --db db --epochs --json | jq -s 'last.lost')" 100000 "samples lost on a full disk"
+
 # Each start adds an epoch, and a hundred of them do not fit on the small disk.
 mount -o remount,size=64M db
 RANDOM=${ETAP_TEST_SEED:-1}
 for round in $(seq "$(scale 1 100)"); do
-	[ "$round" = 1 ] || start_daemon --db db --no-stacks
+	start_daemon --db db --no-stacks
 	pid=$(status pid)
 	etapctl label "round$round" ./work brief 200 2>/dev/null
 	confirmed=$(samples brief --label "round$round" 2>/dev/null)

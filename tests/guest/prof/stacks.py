@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Judges the database that stacks.sh left, after the programs in it were deleted."""
 import math
+import re
 
 from etaptest import KERNEL, OUT, ROOT, equal, rows, run
 
@@ -67,3 +68,9 @@ for name, other in [("first", "second"), ("second", "first")]:
     mine = [row for row in found if row["symbol"] == name + "_spinner"]
     equal([row["image"] for row in mine], [f"[prof_{name}]"])
     equal(count(found, other + "_spinner"), 0)
+
+assert count(table("--process", "spinning_thread"), "second_spinner") > 0, table("--by", "process")
+interrupts = table("--process", "[interrupts]")
+assert count(interrupts, "second_spinner") > 0, table("--by", "process")
+assert not [row for row in interrupts if row["samples"] and re.search("halt|_idle", row["symbol"])
+            and row["percent"] > 10], interrupts[:3]

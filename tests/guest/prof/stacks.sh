@@ -31,6 +31,10 @@ wait $!
 for name in first second; do
 	insmod "$KMODS/prof_$name.ko"
 	etapctl label $name sh -c "echo 300 >/sys/module/prof_$name/parameters/spin"
+	if [ $name = second ]; then
+		echo 100 >/sys/module/prof_$name/parameters/thread
+		echo 150 >/sys/module/prof_$name/parameters/softirq
+	fi
 	etapctl status >/dev/null
 	rmmod prof_$name
 done

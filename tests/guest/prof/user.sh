@@ -15,6 +15,7 @@ cp mine others
 if [ "$usual" -gt 2 ]; then
 	exits 1 as-user etapd --db db
 	has stderr 'perf_event_paranoid=2'
+	[ ! -e db ] || fail 'a daemon that was refused left a database'
 fi
 echo 2 >$paranoid
 exits 0 as-user etapd --db db --rate 199 --max-debug 1M
@@ -26,3 +27,15 @@ read -r seventy _ <truth
 expected=$((seventy * 199 / 1000000000))
 between $((expected / 2)) "$(samples seventy --db db --label job)" $((expected * 5 / 4)) samples
 equal "$(samples brief --db db)" 0 "samples of another user"
+
+# With too few descriptors for its user's threads, it says so and counts their time as lost.
+for _ in $(seq 12); do as-user sleep 100 & done
+as-user ./mine brief 100000 &
+wait_for prints mine cat /proc/$!/comm
+as-user bash -c 'ulimit -n 40 && exec etapd --db few --no-stacks --foreground' 2>log &
+has_lost_some() {
+	prints '^lost +[1-9]' as-user etapctl status
+}
+wait_for has_lost_some
+has log 'threads are not sampled'
+as-user etapctl quit

@@ -86,7 +86,7 @@ static uint32_t key_of(struct feed *feed, struct trace *trace, const struct samp
 	const struct trace_task *task;
 
 	if (!sample->tid)
-		return UINT32_MAX;
+		return sample->interrupted_idle ? 0 : UINT32_MAX;
 	if (!trace_control(trace)) {
 		name_thread(feed, trace, sample, sample->pid);
 		name_thread(feed, trace, sample, sample->tid);
@@ -103,6 +103,8 @@ static int push(struct feed *feed, struct trace *trace, const struct sample *sam
 	uint32_t key = key_of(feed, trace, sample);
 	uint16_t lost;
 
+	if (sampler_scope(feed->sampler)->cycles)
+		stack.flags |= PROFILE_STACK_TIME_ESTIMATED;
 	for (size_t i = sample->depth; i--;) {
 		uint32_t chain = chain_of(feed, trace, sample->places[i]);
 
@@ -130,8 +132,12 @@ static int drain(void *context, struct trace *trace)
 	struct feed *feed = context;
 	uint64_t until = sampler_round(feed->sampler);
 	const struct sample *sample;
+	char *warning = sampling_take_warning(feed->sampler);
 	int error = 0;
 
+	if (warning)
+		cli_warn("%s", warning);
+	free(warning);
 	while (!error && (sample = sampler_next(feed->sampler, until)))
 		error = push(feed, trace, sample);
 	if (sym_cache_images(feed->cache) > MAX_IMAGES) {
@@ -168,7 +174,9 @@ static void load_c_library(struct sym_cache *cache)
 
 static int start_feed(struct trace *trace, unsigned int hz)
 {
-	struct sampler_options options = { .hz = hz, .stack_bytes = SAMPLER_STACK_BYTES };
+	struct sampler_options options = { .hz = hz,
+					   .stack_bytes = SAMPLER_STACK_BYTES,
+					   .skip_self = true };
 	struct feed *feed = xcalloc(1, sizeof(*feed));
 	struct stat pids;
 	int result;

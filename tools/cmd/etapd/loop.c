@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The daemon's main loop: it waits, counts the new samples, and then does what has become due. */
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "daemon.h"
+#include "profile/sampling.h"
 
 enum {
 	SIGNALS,
@@ -89,6 +91,15 @@ static void wait_for_work(struct daemon *daemon, int signals)
 		clients_accept(daemon);
 }
 
+static void log_warning(const struct daemon *daemon)
+{
+	char *warning = sampling_take_warning(daemon->sampler);
+
+	if (warning)
+		daemon_log("%s", warning);
+	free(warning);
+}
+
 int daemon_run(struct daemon *daemon)
 {
 	sigset_t handled;
@@ -102,6 +113,7 @@ int daemon_run(struct daemon *daemon)
 			labels_follow(daemon);
 		else
 			daemon_count_samples(daemon, UINT64_MAX);
+		log_warning(daemon);
 		clients_work(daemon);
 		labels_end_if_unused(daemon);
 		writer_work(daemon);

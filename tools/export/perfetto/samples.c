@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Profile samples, with their stacks, frames and images interned as the profile numbers them. */
+#include <stdlib.h>
+
 #include "util/parse.h"
 #include "export/perfetto/perfetto.h"
 
@@ -15,6 +17,18 @@ static void intern_text(struct out *out, enum interned table, uint32_t iid, cons
 	proto_end(out, mark);
 }
 
+static void intern_build_id(struct out *out, uint32_t iid, const char *hex)
+{
+	size_t mark = proto_begin(out, INTERNED_BUILD_ID), bytes;
+
+	proto_uint(out, INTERNED_IID, iid);
+	bytes = proto_begin(out, INTERNED_TEXT);
+	for (; hex[0] && hex[1]; hex += 2)
+		out_char(out, (char)strtoul((char[]){ hex[0], hex[1], 0 }, NULL, 16));
+	proto_end(out, bytes);
+	proto_end(out, mark);
+}
+
 static void intern_image(struct out *out, const struct profile *profile, uint32_t id)
 {
 	const struct profile_image *image = profile_image(profile, id);
@@ -23,7 +37,7 @@ static void intern_image(struct out *out, const struct profile *profile, uint32_
 
 	/* A reader puts a slash before each part of a path. */
 	intern_text(out, INTERNED_PATH, id, path + (*path == '/'));
-	intern_text(out, INTERNED_BUILD_ID, id, profile_string(profile, image->build_id));
+	intern_build_id(out, id, profile_string(profile, image->build_id));
 	mark = proto_begin(out, INTERNED_MAPPING);
 	proto_uint(out, INTERNED_IID, id);
 	proto_uint(out, MAPPING_BUILD_ID, id);
