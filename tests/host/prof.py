@@ -5,46 +5,13 @@ import os
 import re
 import shutil
 import sqlite3
-import struct
-import subprocess
-import zlib
 from glob import glob
 from pathlib import Path
 
 from etaptest import ROOT, equal, rows, run
+from profiles import HOUR, NOON, ODD, write_epoch
 
 os.environ.update(ETAPD_SOCKET=str(Path("no-daemon").resolve()), TZ="UTC")
-NOON = 1767268800 * 10**9
-HOUR = 3600 * 10**9
-ODD = b"</script><img src=x onerror=alert(1)>\"';\n\x1b[2J\xff"
-
-
-def leb128(numbers):
-    return b"".join(bytes([n]) if n < 128 else bytes([n & 127 | 128]) + leb128([n >> 7]) for n in numbers)
-
-
-def write_epoch(name, start, hz, stacks, lost=0):
-    """stacks: {(process, label, flags, function...): count}"""
-    strings, frames, encoded = {b"": 0, b"/bin/app": 1}, {}, []
-    for (process, label, flags, *functions), count in stacks.items():
-        ids = [strings.setdefault(text if isinstance(text, bytes) else text.encode(), len(strings))
-               for text in (process, label, *functions)]
-        words = ids[:2] + [flags] + [frames.setdefault((1, f, 0, 0, 0), len(frames) + 1) for f in ids[2:]]
-        encoded.append((words, count))
-    raw = b"".join(leb128([0, len(words), *words, 7, count]) for words, count in sorted(encoded))
-    packed = subprocess.run(["zstd", f"--stream-size={len(raw)}"], input=raw, capture_output=True, check=True).stdout
-    rows_as_bytes = [*list(strings)[1:], struct.pack("<4I", 1, 0, 0, 0), *(struct.pack("<5I", *f) for f in frames)]
-    with sqlite3.connect(f"db/{name}.db") as db:
-        db.executescript("""PRAGMA application_id = 0x45544150; PRAGMA user_version = 1;
-            CREATE TABLE meta(key, value); CREATE TABLE strings(id, text); CREATE TABLE of_the_future(x);
-            CREATE TABLE images(id, path, build_id, key, flags); INSERT INTO images VALUES(1, 1, 0, 0, 0);
-            CREATE TABLE frames(id, image, function, file, line, flags);
-            CREATE TABLE slices(start, end, hz, samples, lost, encoding, stacks, of_the_future)""")
-        db.executemany("INSERT INTO strings VALUES(?, ?)", list(enumerate(strings))[1:])
-        db.executemany("INSERT INTO frames VALUES(?, ?, ?, ?, ?, ?)", [(i, *f) for f, i in frames.items()])
-        db.execute("INSERT INTO meta VALUES('checksum', ?)", [zlib.crc32(b"\0".join(rows_as_bytes) + b"\0")])
-        db.execute("INSERT INTO slices VALUES(?, ?, ?, ?, ?, 1, ?, 0)",
-                   [start, start + HOUR, hz, sum(stacks.values()), lost, packed])
 
 
 def prof(*options, **more):
@@ -55,7 +22,6 @@ def table(*options, key="symbol", value="samples"):
     return {row[key]: row[value] for row in rows("etap", "prof", "--db", "db", "--json", *options)}
 
 
-os.mkdir("db")
 write_epoch("202601011200", NOON, 100, {
     ("app", "a", 0, "main", "parse"): 5000, ("app", "a", 0, "main", "walk", "walk", "copy"): 3000,
     ("app", "", 0, "main", "parse", "copy"): 1900, ("app", "", 1, "steady"): 100}, lost=4)
@@ -115,26 +81,36 @@ for database in ("db", "stored") if go else ():
 if not go:
     print("skipped: go tool pprof is not installed")
 
-DRIVER = """<script>
-const cell = name => [...document.querySelectorAll('.flame-plot div')].find(c => c.textContent == name);
-const seen = [cell('walk').style.width], search = document.querySelector('input');
-cell('walk').click();
-seen.push(cell('copy').style.width, !!cell('parse'), document.images.length);
-search.value = 'WALK|^par';
-search.dispatchEvent(new Event('input'));
-document.title = [...seen, document.querySelector('.flame-found').textContent].join('|');
-</script>"""
 prof("-o", "flame.html")
 page = Path("flame.html").read_text()
 assert "<img" not in page and "http" not in page
-if shutil.which("chromium"):
-    Path("driven.html").write_text(page.replace("</body>", DRIVER + "</body>"))
-    shown = run("chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-                "--disable-background-networking", "--disable-component-update", "--user-data-dir=browser",
-                *["--no-sandbox"] * (os.geteuid() == 0), "--dump-dom", Path("driven.html").resolve().as_uri()).stdout
-    equal(re.search("<title>(.*)</title>", shown)[1], "29.4%|100%|false|0|Matched 19,780 samples, 98.90%")
-else:
-    print("skipped: chromium is not installed")
+
+# A label is its user's: another's of that name adds nothing to it.
+for minute, uid, label in (0, 0, "nightly"), (1, 4321, "nightly"), (2, 4321, "shared"), (3, 4322, "shared"):
+    write_epoch(f"20260101120{minute}", NOON, 100, {("app", label, 32, "main"): 10 + minute}, folder="users", label_uid=uid)
+equal(table("--db", "users", "--label", "nightly"), {"main": 10})
+equal(table("--db", "users", "--by", "label", key="samples", value="label_uid"), {10: 0, 11: 4321, 12: 4321, 13: 4322})
+assert "estimated from cycles" in prof("--db", "users").stderr and "estimated" not in prof().stderr
+
+write_epoch("202601011200", NOON, 100, {("app", "", 0, "main"): 580}, folder="merged", pid=0)
+assert "580 samples may be of that pid" in prof("--db", "merged", "--pid", "7").stderr
+
+# A bare offset comes with a hint, and following that gives its name.
+Path("app.c").write_text("static void grind(void) { for (;;); }\nint main(void) { grind(); }\n")
+os.mkdir("debug")
+run("sh", "-c", "cc -Wl,--build-id=0xabcdef01 -o debug/app app.c && strip -o app debug/app")
+offset = int(re.search(r"<grind> \(File Offset: (\w+)\)", run("objdump", "-dF", "debug/app").stdout)[1], 16)
+write_epoch("202601011200", NOON, 100, {("app", "", 0, f"app+{offset:#x}"): 9}, folder="stripped",
+            image=(bytes(Path("app").resolve()), b"abcdef01"))
+assert re.search("app is stripped .*abcdef01.* --debug-dir", prof("--db", "stripped").stderr)
+equal(table("--db", "stripped", "--debug-dir", "debug"), {"grind": 9})
+os.makedirs("server/buildid/abcdef01")
+for kind, source in ("debuginfo", "debug/app"), ("executable", "app"):
+    os.rename(source, f"server/buildid/abcdef01/{kind}")
+os.environ.update(DEBUGINFOD_CACHE_PATH=str(Path("downloads").resolve()), DEBUGINFOD_URLS=Path("server").resolve().as_uri())
+equal(table("--db", "stripped"), {f"app+{offset:#x}": 9}, "with no download allowed")
+equal(table("--db", "stripped", "--debuginfod", os.environ.pop("DEBUGINFOD_URLS")), {"grind": 9})
+assert "libcurl" not in run("ldd", shutil.which("etap")).stdout, "every start would load TLS libraries"
 
 with sqlite3.connect("db/202601011300.db") as later:
     later.execute("PRAGMA user_version = 3")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from etaptest import ROOT, json_lines, run, skip
 
-PACKAGE = "@opentelemetry/otlp-transformer@0.57.2"
-FOLDER = Path(os.environ.get("ETAP_CACHE", Path.home() / ".cache/etap"), "otlp-0.57.2")
+PACKAGE = "@opentelemetry/otlp-transformer@0.205.0"
+FOLDER = Path(os.environ.get("ETAP_CACHE", Path.home() / ".cache/etap"), "otlp-0.205.0")
 
 
 def _attributes(holder):

@@ -1,11 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""The real readers of ETAP's exports: Perfetto's trace processor, babeltrace2 and Chromium."""
-import html.parser
+"""The real readers of ETAP's exports: Perfetto's trace processor and babeltrace2."""
 import os
 import re
 import shutil
 import subprocess
-import tempfile
 from pathlib import Path
 
 from etaptest import ROOT, json_lines, run, skip
@@ -37,40 +35,3 @@ def babeltrace(folder):
     found = [re.fullmatch(r"\[(\d+)\] (?:\S* )?(.*?): \{ cpu_id = (\d+) \}, (.*)", line)
              for line in done.stdout.split("\n")[:-1]]
     return [(int(match[1]), match[2], int(match[3]), match[4]) for match in found], done.stderr
-
-
-def chromium(page, *options):
-    """What headless Chromium prints for a file."""
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or skip("no chromium on PATH")
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
-        return run(browser, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
-                   "--disable-background-networking", "--disable-component-update",
-                   "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={profile}",
-                   *(["--no-sandbox"] if os.geteuid() == 0 else []), *options, Path(page).resolve().as_uri()).stdout
-
-
-class Page(html.parser.HTMLParser):
-    """A page as Chromium has it once its script has run."""
-
-    def __init__(self, path):
-        super().__init__()
-        self.elements, self._open = [], []
-        self.feed(chromium(path, "--dump-dom"))
-
-    def handle_starttag(self, tag, attrs):
-        self.elements.append({"class": "", **dict(attrs), "tag": tag, "text": ""})
-        if tag not in ("meta", "br", "input"):
-            self._open.append(self.elements[-1])
-
-    def handle_endtag(self, tag):
-        self._open.pop()
-        for element in self._open if tag == "td" else ():
-            element["text"] += "\t"
-
-    def handle_data(self, data):
-        for element in self._open:
-            element["text"] += data
-
-    def texts(self, name):
-        """Of the elements with this tag or class."""
-        return [each["text"] for each in self.elements if name in (each["tag"], *each["class"].split())]

@@ -165,6 +165,21 @@ static void span_id(struct otlp *otlp, const char *key, uint64_t number)
 	json_end_plain_text(&otlp->json);
 }
 
+/* The W3C trace flags in the low byte, and above them what is known of the parent. */
+static unsigned int span_flags(const struct why_request *request,
+			       const struct etap_voucher_name *traceparent)
+{
+	const unsigned int sampled = 0x1, has_is_remote = 0x100, is_remote = 0x200;
+	/* A span's parent is the work of the process that sent it the request. */
+	const bool has_parent = request->parent || traceparent;
+	const bool stays_in_process =
+		request->parent &&
+		(!request->server.key || request->server.pid == request->client.pid);
+
+	return (traceparent ? traceparent->trace_flags : sampled) | has_is_remote |
+	       (has_parent && !stays_in_process ? is_remote : 0);
+}
+
 static void ids(struct otlp *otlp, const struct why_request *request)
 {
 	const struct trace_name *name = trace_name(otlp->job->trace, ETAP_NAME_VOUCHER,
@@ -188,6 +203,7 @@ static void ids(struct otlp *otlp, const struct why_request *request)
 	else if (voucher)
 		json_hex_bytes(json, "parentSpanId", voucher->parent_id,
 			       sizeof(voucher->parent_id));
+	json_u64(json, "flags", span_flags(request, voucher));
 }
 
 /* Returns what was written to the scratch buffer, which the next write replaces. */

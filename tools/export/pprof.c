@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "util/alloc.h"
+#include "util/losses.h"
 #include "util/proto.h"
 #include "export/flame.h"
 
@@ -30,13 +31,14 @@ enum word {
 	PROCESS,
 	PID,
 	LABEL,
+	LABEL_UID,
 	STACK,
 	CUT,
 	LOST
 };
 
-static const char *const words[] = { "samples", "count", "cpu",	  "nanoseconds", "process",
-				     "pid",	"label", "stack", "cut short" };
+static const char *const words[] = { "samples", "count", "cpu",	      "nanoseconds", "process",
+				     "pid",	"label", "label_uid", "stack",	     "cut short" };
 
 struct pprof {
 	const struct profile *profile;
@@ -102,6 +104,8 @@ static void put_sample(struct pprof *pprof, uint32_t id)
 		put_pair(body, 3, word(pprof, PID), 3, stack->pid);
 	if (stack->label)
 		put_pair(body, 3, word(pprof, LABEL), 2, stack->label);
+	if (stack->label_uid)
+		put_pair(body, 3, word(pprof, LABEL_UID), 3, stack->label_uid);
 	if (stack->flags & PROFILE_STACK_CUT)
 		put_pair(body, 3, word(pprof, STACK), 2, word(pprof, CUT));
 	proto_end(body, sample);
@@ -167,6 +171,7 @@ static void put_each(struct pprof *pprof, const struct intern *table,
 void pprof_write(struct out *out, const struct profile *profile)
 {
 	struct pprof pprof = { .profile = profile, .out = out };
+	struct trace_losses losses = profile->other_losses;
 	struct out *body = &pprof.body;
 	size_t mark;
 
@@ -184,9 +189,10 @@ void pprof_write(struct out *out, const struct profile *profile)
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
 		proto_text(body, STRING, words[i]);
 	mark = proto_begin(body, STRING);
-	out_printf(body, "%s samples lost", COUNT(profile->lost));
+	losses.count[LOSS_SAMPLES] = profile->lost;
+	out_str(body, LOSSES(&losses));
 	proto_end(body, mark);
-	if (profile->lost)
+	if (trace_losses_any(&losses))
 		proto_uint(body, COMMENT, word(&pprof, LOST));
 	proto_uint(body, TIME, (uint64_t)profile->start);
 	proto_uint(body, DURATION_NS, (uint64_t)profile->end - (uint64_t)profile->start);

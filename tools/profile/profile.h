@@ -9,6 +9,7 @@
 #include <stdbool.h>
 
 #include "trace/intern.h"
+#include "trace/loss.h"
 #include "trace/symbols/symbols.h"
 
 #define PROFILE_MAX_FRAMES 2048 /* of one stack, inlined calls included */
@@ -56,8 +57,8 @@ struct profile_stack {
 struct profile {
 	struct intern strings, images, frames, stacks;
 	uint64_t samples, lost;
-	uint64_t
-		without_pid; /* samples that the filter's pid may have, but whose own is not known */
+	struct trace_losses other_losses; /* what else its recording lacks */
+	uint64_t without_pid; /* samples that a filter's pid may have had */
 	bool in_bytes; /* its counts are bytes of memory, not samples */
 	int64_t start, end; /* nanoseconds since 1970; 0 if not known */
 };

@@ -53,7 +53,7 @@ void sample_encode_frame(struct out *out, const struct profile *profile, uint32_
 }
 
 void sample_encode(struct out *out, const struct profile *profile,
-		   const struct profile_stack *stack, uint16_t lost)
+		   const struct profile_stack *stack)
 {
 	const struct profile_frame *running = profile_running(profile, stack);
 	const char *function = profile_string(profile, running->function);
@@ -63,7 +63,6 @@ void sample_encode(struct out *out, const struct profile *profile,
 		.stack = { sizeof(payload), words },
 		.hz = stack->hz,
 		.flags = (uint16_t)stack->flags,
-		.lost = lost,
 	};
 
 	out_reset(out);

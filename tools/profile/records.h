@@ -14,7 +14,7 @@ struct sample_payload {
 	struct etap_slice stack; /* keys of frames, outermost first */
 	uint32_t hz;
 	uint16_t flags; /* PROFILE_STACK_* */
-	uint16_t lost; /* samples lost since the one before, at most */
+	uint16_t lost; /* samples lost since the one before; 0 but in the first release */
 };
 
 /* Its texts each end in a zero byte: function, source file, image, build id. More may follow. */
@@ -49,7 +49,7 @@ struct out;
 /* Each leaves in @out, an out_memory(), the data of a name or the payload of a record. */
 void sample_encode_frame(struct out *out, const struct profile *profile, uint32_t frame);
 void sample_encode(struct out *out, const struct profile *profile,
-		   const struct profile_stack *stack, uint16_t lost);
+		   const struct profile_stack *stack);
 
 struct source;
 /* The two steps of `etap record --sample HZ`. Each returns the exit status, after a message. */

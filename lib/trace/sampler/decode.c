@@ -35,6 +35,12 @@ struct code_record {
 	char name[];
 };
 
+struct cgroup_record {
+	struct perf_event_header header;
+	uint64_t id;
+	char path[];
+};
+
 struct stack_copy {
 	uint64_t start, size;
 	const char *bytes;
@@ -289,6 +295,11 @@ static void decode_code(struct sampler *sampler, const struct code_record *recor
 				gone ? NULL : record->name);
 }
 
+static void decode_cgroup(const struct sampler *sampler, const struct cgroup_record *record)
+{
+	sampler->options.on_cgroup(sampler->options.context, record->id, record->path);
+}
+
 bool sampler_decode(struct sampler *sampler, unsigned int cpu,
 		    const struct perf_event_header *record)
 {
@@ -309,6 +320,9 @@ bool sampler_decode(struct sampler *sampler, unsigned int cpu,
 		break;
 	case PERF_RECORD_KSYMBOL:
 		decode_code(sampler, (const void *)record);
+		break;
+	case PERF_RECORD_CGROUP:
+		decode_cgroup(sampler, (const void *)record);
 		break;
 	case PERF_RECORD_LOST:
 		sampler->lost += ((const uint64_t *)record)[2];

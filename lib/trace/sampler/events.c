@@ -88,6 +88,7 @@ static void describe(struct sampler *sampler, uint64_t cycles)
 		.comm_exec = 1,
 		.task = 1,
 		.ksymbol = scope->machine,
+		.cgroup = scope->machine && sampler->options.on_cgroup,
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,

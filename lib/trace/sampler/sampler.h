@@ -22,6 +22,9 @@ struct sampler_options {
 	unsigned int stack_bytes; /* of the user's stack to copy; 0: no stacks at all */
 	bool clock; /* use the CPU clock even where cycles can be counted */
 	bool skip_self; /* take no samples of this process */
+	/* If set, it hears of each new cgroup, even one that is gone again by the next round. */
+	void (*on_cgroup)(void *context, uint64_t id, const char *path);
+	void *context;
 };
 
 struct sampler_scope {

@@ -4,8 +4,9 @@ import collections
 import shutil
 from pathlib import Path
 
+from browser import Browser
 from etaptest import equal, rows, run
-from viewers import ERRORS, Page, babeltrace, chromium, perfetto
+from viewers import ERRORS, babeltrace, perfetto
 
 truth = dict(line.split() for line in Path("truth").read_text().splitlines())
 records = rows("etapdump", "--json", "postgres.etap")
@@ -28,13 +29,16 @@ shutil.rmtree("postgres.ctf")
 print(len(read), "events in CTF")
 
 run("etap", "report", "--slowest", "5", "postgres.etap")
-page = Page("postgres.html")
-assert any("nightly <report>" in text and "timer" in text for text in page.texts("request")), page.texts("request")
-assert any(row.startswith("pgbench\tpostgres\ttcp\t") for row in page.texts("pair")), page.texts("pair")
-assert any(truth["inversion"] in row for row in page.texts("lock")), page.texts("lock")
-assert "postgres" in page.texts("flame-plot")[0], "the flame graph was not drawn"
-for name, options in ("light", ()), ("dark", ("--force-dark-mode", "--blink-settings=preferredColorScheme=0")):
-    chromium("postgres.html", f"--screenshot={Path(name).resolve()}.png", "--window-size=1200,2400", *options)
+with Browser() as page:
+    page.open("postgres.html")
+    requests, pairs, locks = page.texts(".request"), page.texts(".pair"), page.texts(".lock")
+    assert any("nightly <report>" in text and "timer" in text for text in requests), requests
+    assert any(row.startswith("pgbench\tpostgres\ttcp\t") for row in pairs), pairs
+    assert any(truth["inversion"] in row for row in locks), locks
+    assert "postgres" in page.texts(".flame-plot")[0], "the flame graph was not drawn"
+    for scheme in "light", "dark":
+        page.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        page.screenshot(f"{scheme}.png")
 assert Path("light.png").read_bytes() != Path("dark.png").read_bytes()
 
 run("etap", "export", "--format", "perfetto", "postgres.etap")

@@ -22,6 +22,9 @@ between 0 $(($(date +%s) - $(date -ud "${first:0:8} ${first:8:4}" +%s))) 180 "th
 
 exits 7 as-user etapctl label mine sh -c 'id -un; exit 7'
 has stdout '^tester$'
+etapctl label ours ./work brief 100
+as-user etapctl label ours ./work split 200 >/dev/null
+equal "$(samples seventy --label ours)" 0 "another user's samples in root's label"
 exits 127 etapctl label mine ./missing
 exits 1 as-user etapquit
 has stderr 'permission denied'

@@ -16,7 +16,7 @@ for recording, hz in (OUT / "without.etap", 499), (OUT / "with.etap", 999):
     taken = found[0]["all_samples"]
     print(f"{taken} samples and {found[0]['lost']} lost, in {spent * hz / 1e9:.0f} periods")
     assert taken > spent * hz / 1e9 / 4 and found[0]["lost"] < taken / 5
-    equal({record["fields"]["flags"] & 32 != 0 for record in records}, {hz == 499}, "time is an estimate")
+    equal(found[0]["cpu_estimated"], hz == 499, "whether the time is an estimate")
     recorder = [row for row in rows("etap", "prof", "--json", "--by", "pid", recording)
                 if row["process"] == "etap" and row["samples"] > taken / 20]
     equal(recorder, [], "samples of the recorder")

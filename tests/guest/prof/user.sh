@@ -17,6 +17,10 @@ if [ "$usual" -gt 2 ]; then
 	has stderr 'perf_event_paranoid=2'
 	[ ! -e db ] || fail 'a daemon that was refused left a database'
 fi
+# An empty database of the user's does not hide the machine's.
+mkdir -p state/etap
+exits 1 as-user env XDG_STATE_HOME="$PWD/state" etap prof
+has stderr /var/lib/etap
 echo 2 >$paranoid
 exits 0 as-user etapd --db db --rate 199 --max-debug 1M
 has stderr 'only your own processes'

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 """Perfetto's trace processor reads back what a known recording holds."""
+import gzip
+import re
+
 from _scene import latency, scene
-from etaptest import equal, run
+from etaptest import ROOT, equal, run
 from synthetic import SHOWN, START
 from viewers import ERRORS, perfetto
 
@@ -55,3 +58,10 @@ equal(flows, [[1000, 1300], [1000, 1400]])
 errors, lane, spans, flows = load(("--pid", "20", "--to", "+4us"), ERRORS, LANE, SLICES % "span", FLOWS)
 equal((errors, spans, len(flows)), ([], [], 3))
 equal([row[::2] for row in lane], [[1200, SHOWN], [2000, "(others)"], [3000, SHOWN], [3200, "(others)"]])
+
+# Perfetto shows a build id's bytes in hex; given hex, it would show the hex of that.
+path = ROOT / "tests/fixtures/format-1.etap"
+run("etap", "prof", "-o", "stored.pb.gz", path)
+build_ids = {text.decode() for text in re.findall(rb"\x28([0-9a-f]{40})", gzip.open("stored.pb.gz").read())}
+assert build_ids
+equal({row[0] for row in load((), "select build_id from stack_profile_mapping where build_id != ''")[0]}, build_ids)

@@ -13,10 +13,10 @@
 #define ROOT (UINT32_MAX - 2)
 
 struct row_key {
-	uint32_t symbol, image, file, process, label, line, pid;
+	uint32_t symbol, image, file, process, label, line, pid, label_uid;
 };
 
-static const struct row_key blank = { NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, 0, 0 };
+static const struct row_key blank = { NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, 0, 0, 0 };
 
 struct tally {
 	const struct profile *profile;
@@ -54,6 +54,7 @@ static void charge(struct tally *tally, const struct row_key *key, bool self, bo
 					 .label = text_of(profile, key->label),
 					 .line = key->line,
 					 .pid = key->pid,
+					 .label_uid = key->label_uid,
 					 .inlined = true };
 	}
 	row->inlined = row->inlined && inlined;
@@ -145,6 +146,7 @@ static void charge_stack(struct tally *tally, const struct profile_stack *stack)
 			charge_frame(tally, stack->frames[at], at == running);
 	} else {
 		key.label = view == HOT_LABEL ? stack->label : NO_TEXT;
+		key.label_uid = view == HOT_LABEL ? stack->label_uid : 0;
 		key.process = view == HOT_LABEL ? NO_TEXT : stack->process;
 		key.pid = view == HOT_PID ? stack->pid : 0;
 		charge(tally, &key, true, false);
@@ -171,6 +173,7 @@ static int by_names(const void *left, const void *right)
 	order = order ? order : compare_text(a->image, b->image);
 	order = order ? order : compare_text(a->process, b->process);
 	order = order ? order : compare_text(a->label, b->label);
+	order = order ? order : compare_number(a->label_uid, b->label_uid);
 	return order ? order : compare_number(a->pid, b->pid);
 }
 
@@ -192,6 +195,8 @@ void hot_table_build(struct hot_table *table, const struct profile *profile,
 	struct tally tally = { .profile = profile, .options = options, .table = table };
 
 	*table = (struct hot_table){ .samples = profile->samples, .lost = profile->lost };
+	table->losses = profile->other_losses;
+	table->losses.count[LOSS_SAMPLES] = profile->lost;
 	if (options->function)
 		tally.function = intern_find(&profile->strings, options->function,
 					     strlen(options->function));
@@ -203,6 +208,7 @@ void hot_table_build(struct hot_table *table, const struct profile *profile,
 		table->cut += stack->flags & PROFILE_STACK_CUT ? count : 0;
 		table->guessed_stacks += stack->flags & PROFILE_STACK_GUESSED ? count : 0;
 		table->leaf_only += stack->flags & PROFILE_STACK_LEAF_ONLY ? count : 0;
+		table->time_estimated |= stack->flags & PROFILE_STACK_TIME_ESTIMATED;
 		if (profile_running(profile, stack)->flags & PROFILE_FRAME_UNNAMED)
 			table->unnamed += count;
 		charge_stack(&tally, stack);

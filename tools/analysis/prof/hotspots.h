@@ -27,7 +27,7 @@ struct hot_options {
 /* Texts point into the profile, and are NULL where the view has none. */
 struct hot_row {
 	const char *symbol, *image, *file, *process, *label;
-	uint32_t line, pid;
+	uint32_t line, pid, label_uid;
 	bool inlined; /* every call of it was */
 	uint64_t samples, total; /* the total includes what it called */
 	uint64_t served, guessed; /* of its samples, those whose label came with a message */
@@ -39,7 +39,9 @@ struct hot_table {
 	struct hot_row *rows; /* the hottest first; a listing's by file and line */
 	size_t count;
 	uint64_t samples, lost;
+	struct trace_losses losses; /* of every kind */
 	uint64_t unnamed, cut, guessed_stacks, leaf_only;
+	bool time_estimated; /* from counts of cycles */
 	uint64_t matched; /* samples whose stack holds the function */
 	double time; /* of the whole profile */
 };

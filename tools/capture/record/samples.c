@@ -10,7 +10,9 @@
 #include "capture/source/source.h"
 #include "profile/records.h"
 #include "profile/sampling.h"
+#include "trace/clock.h"
 #include "trace/map.h"
+#include "trace/producer.h"
 
 /* Names are read between two rounds of the trace, which must not wait long for them. */
 #define MAX_DWARF (32 << 20)
@@ -26,7 +28,8 @@ struct feed {
 	struct intern places; /* -> the number of its chain */
 	struct intern chains; /* the frames of one place */
 	struct map threads; /* without the module: tid -> a hash of the name that it was given */
-	uint64_t lost, serial;
+	uint64_t serial;
+	uint64_t drained_to;
 	struct out data;
 };
 
@@ -101,7 +104,6 @@ static int push(struct feed *feed, struct trace *trace, const struct sample *sam
 {
 	struct profile_stack stack = { .hz = feed->hz, .flags = sample->flags };
 	uint32_t key = key_of(feed, trace, sample);
-	uint16_t lost;
 
 	if (sampler_scope(feed->sampler)->cycles)
 		stack.flags |= PROFILE_STACK_TIME_ESTIMATED;
@@ -111,10 +113,7 @@ static int push(struct feed *feed, struct trace *trace, const struct sample *sam
 		profile_push(&stack, intern_key(&feed->chains, chain),
 			     intern_size(&feed->chains, chain) / sizeof(uint32_t), i);
 	}
-	feed->lost += sampler_take_lost(feed->sampler);
-	lost = feed->lost < UINT16_MAX ? (uint16_t)feed->lost : UINT16_MAX;
-	feed->lost -= lost;
-	sample_encode(&feed->data, &feed->names, &stack, lost);
+	sample_encode(&feed->data, &feed->names, &stack);
 	return trace_push(trace, sample->time, sample->cpu, key, feed->event, feed->data.data,
 			  out_size(&feed->data));
 }
@@ -140,6 +139,10 @@ static int drain(void *context, struct trace *trace)
 	free(warning);
 	while (!error && (sample = sampler_next(feed->sampler, until)))
 		error = push(feed, trace, sample);
+	if (!error)
+		error = trace_note_loss(trace, LOSS_SAMPLES, feed->drained_to, until,
+					sampler_take_lost(feed->sampler));
+	feed->drained_to = until;
 	if (sym_cache_images(feed->cache) > MAX_IMAGES) {
 		forget_places(feed);
 		sym_cache_trim(feed->cache);
@@ -191,11 +194,15 @@ static int start_feed(struct trace *trace, unsigned int hz)
 	sym_cache_limit_dwarf(feed->cache, MAX_DWARF);
 	load_c_library(feed->cache);
 	feed->sampler = sampling_start(&options, feed->cache);
+	feed->drained_to = monotonic_ns();
 	result = feed->sampler ? trace_define(trace, &sample_event) : 0;
 	feed->event = (unsigned int)result;
 	if (result > 0)
-		result = trace_add_feed(trace, &(struct trace_feed){ sampler_fd(feed->sampler),
-								     drain, close_feed, feed });
+		result = trace_add_producer(
+			trace, &(struct trace_producer){ .fd = sampler_fd(feed->sampler),
+							 .drain = drain,
+							 .close = close_feed,
+							 .context = feed });
 	if (feed->sampler && !result)
 		return 0;
 	close_feed(feed);

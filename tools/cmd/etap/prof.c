@@ -12,7 +12,10 @@
 #include "util/privacy.h"
 #include "capture/source/source.h"
 #include "print/prof/hotspots.h"
+#include "export/filters.h"
 #include "export/flame.h"
+#include "profile/label_users.h"
+#include "profile/unnamed.h"
 
 /* A short run needs many samples, and an odd rate does not keep step with timers. */
 #define DEFAULT_RATE "999"
@@ -39,6 +42,8 @@ static const struct cli_help help[] = {
 	TAKES(CALLEES),
 	TAKES(LIST),
 	TAKES(SOURCE_DIR),
+	TAKES(DEBUG_DIR),
+	TAKES(DEBUGINFOD),
 	TAKES(DIFF),
 	TAKES(EPOCHS),
 	TAKES(SORT_PROFILE),
@@ -212,8 +217,8 @@ static void check(struct request *request)
 	style->json = request->format == JSON;
 	if (!style->top)
 		style->top = style->json ? SIZE_MAX : 30;
-	if (selection->source.file &&
-	    (selection->epoch || selection->filter.label || request->epochs))
+	if (selection->source.file && (selection->epoch || selection->filter.label ||
+				       selection->filter.label_uid || request->epochs))
 		cli_usage("a recording has no epochs and no labels; those are in etapd's database");
 	if (request->format > JSON &&
 	    (request->view_option || request->sides[0] || request->epochs))
@@ -238,7 +243,7 @@ static void check_outside(const char *output, const char *database)
 			    a.st_ino == b.st_ino;
 
 	free(folder);
-	if (inside && (strstr(name, ".db") || strstr(name, "lock")))
+	if (inside && (strstr(name, ".db") || !strncmp(name, "etapd.", strlen("etapd."))))
 		cli_usage("-o %s names a file of the database; choose another name", output);
 }
 
@@ -274,6 +279,34 @@ static void explain_no_samples(const struct prof_selection *selection)
 		cli_note("there are no samples of that time; an idle CPU gives none");
 }
 
+static void write_flame_page(struct out *out, const struct profile *profile,
+			     const struct prof_selection *selection, const char *about)
+{
+	struct out filters;
+	char *subtitle;
+
+	out_memory(&filters);
+	filters_add(&filters, "epoch", selection->epoch);
+	filters_add(&filters, "label", selection->filter.label);
+	if (selection->filter.label_uid)
+		filters_add(&filters, "labelled by", LABEL_USER(selection->label_uid));
+	filters_add_source(&filters, &selection->source);
+	subtitle = out_size(&filters) ? xasprintf("Only %s: %s", out_string(&filters), about) :
+					xstrdup(about);
+	flame_page(out, profile, "CPU profile", subtitle);
+	free(subtitle);
+	out_close(&filters);
+}
+
+static void hint_at_names(const struct profile *profile)
+{
+	char *hint = profile_names_hint(profile);
+
+	if (hint)
+		cli_note("%s", hint);
+	free(hint);
+}
+
 static int report(struct out *out, const struct request *request)
 {
 	const struct prof_style *style = &request->style;
@@ -287,6 +320,8 @@ static int report(struct out *out, const struct request *request)
 	prof_describe(&about, &profile, &table);
 	if (!status)
 		cli_note("%s", out_string(&about));
+	if (!status)
+		hint_at_names(&profile);
 	if (!status && !profile.samples)
 		explain_no_samples(&request->selection);
 	if (status)
@@ -294,7 +329,7 @@ static int report(struct out *out, const struct request *request)
 	else if (style->table.function && !table.matched)
 		status = explain_no_function(&profile, style->table.function);
 	else if (request->format == FLAME)
-		flame_page(out, &profile, "CPU profile", out_string(&about));
+		write_flame_page(out, &profile, &request->selection, out_string(&about));
 	else if (request->format == FOLDED)
 		folded_write(out, &profile);
 	else if (request->format == PPROF)

@@ -12,6 +12,7 @@ struct prof_selection {
 	struct source source; /* the options; its file is NULL for a database */
 	const char *database, *epoch;
 	struct profile_filter filter;
+	uint32_t label_uid; /* for the filter to point at */
 };
 
 /* Those that return int give the exit status, after a message if that is not 0. */

@@ -13,7 +13,9 @@
 #include "prof.h"
 #include "profile/control.h"
 #include "profile/database.h"
+#include "profile/label_users.h"
 #include "profile/records.h"
+#include "profile/unnamed.h"
 #include "util/json.h"
 
 #define STATUS_SECONDS 3
@@ -42,19 +44,38 @@ static bool is_same_folder(const char *a, const char *b)
 	return same;
 }
 
+static bool has_epochs(const char *database)
+{
+	struct epoch_entry *epochs = NULL;
+	const int count = database ? database_list(database, &epochs) : 0;
+
+	free(epochs);
+	return count > 0;
+}
+
+/* The user's own if it holds anything, and else the machine's. */
+static char *default_database(void)
+{
+	char *own = control_own_database();
+
+	if (!has_epochs(own)) {
+		free(own);
+		return xstrdup(CONTROL_SYSTEM_DATABASE);
+	}
+	if (!is_same_folder(own, CONTROL_SYSTEM_DATABASE) && has_epochs(CONTROL_SYSTEM_DATABASE))
+		cli_note(
+			"reading your own profiles in %s; for the machine's, give --db " CONTROL_SYSTEM_DATABASE,
+			own);
+	return own;
+}
+
 char *prof_find_database(const char *given)
 {
 	static struct control_message reply;
 	int error = ask("status", STATUS_SECONDS, &reply);
 	const char *running = error ? "" : control_value(&reply, "database");
-	char *database = given	  ? xstrdup(given) :
-			 *running ? xstrdup(running) :
-				    control_own_database();
+	char *database = given ? xstrdup(given) : *running ? xstrdup(running) : default_database();
 
-	if (!given && !*running && (!database || access(database, F_OK))) {
-		free(database);
-		database = xstrdup(CONTROL_SYSTEM_DATABASE);
-	}
 	if (is_same_folder(database, running) && !access(database, R_OK)) {
 		error = ask("flush", FLUSH_SECONDS, &reply);
 		if (!error && strcmp(reply.words[0], "ok") != 0)
@@ -107,6 +128,7 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	const struct source *options = &selection->source;
 	const struct profile_filter filter = {
 		.label = selection->filter.label,
+		.label_uid = selection->filter.label_uid,
 		.process = options->comms.count ? options->comms.list[0] : NULL,
 		.pid = options->nr_pids ? options->pids[0] : 0,
 	};
@@ -142,7 +164,12 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 				 selection->epoch, selection->database);
 	if (failures && !profile->samples)
 		return cli_error("no samples could be read from %s", selection->database);
-	return 0;
+	if (profile->without_pid)
+		cli_warn(
+			"%s samples may be of that pid too: an older etapd merged them without their pids; "
+			"choose by --process to include them",
+			COUNT(profile->without_pid));
+	return filter.label && !filter.label_uid ? label_keep_one_user(profile, filter.label) : 0;
 }
 
 static int load_recording(struct profile *profile, const struct prof_selection *selection)
@@ -160,7 +187,9 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 		if (sample_is(record))
 			sample_add(&reader, source.trace, record, &selection->filter);
 	sample_reader_free(&reader);
-	profile->lost = trace_losses(source.trace).count[LOSS_SAMPLES];
+	profile->other_losses = trace_losses(source.trace);
+	profile->lost = profile->other_losses.count[LOSS_SAMPLES];
+	profile->other_losses.count[LOSS_SAMPLES] = 0;
 	sampled = trace_event_named(source.trace, SAMPLE_EVENT);
 	status = source_close(&source);
 	if (!status && !sampled)
@@ -171,8 +200,12 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 
 int prof_load(struct profile *profile, const struct prof_selection *selection)
 {
-	return selection->source.file ? load_recording(profile, selection) :
-					load_database(profile, selection);
+	const int status = selection->source.file ? load_recording(profile, selection) :
+						    load_database(profile, selection);
+
+	if (!status)
+		profile_name_offsets(profile);
+	return status;
 }
 
 static void print_epoch(struct out *out, const struct epoch_entry *epoch,

@@ -28,11 +28,14 @@ void page_traffic(const struct page *page, const struct traffic *traffic)
 {
 	size_t shown = MIN(traffic->count, MAX_PAIRS);
 	struct out *out = page->out;
+	const char *nothing =
+		page_is_filtered(page) ? PAGE_NONE_IN_PART : "No message was recorded.";
 
-	page_section(out, "talk", "Who talks to whom", shown ? NULL : "No message was recorded.");
+	page_section(out, "talk", "Who talks to whom", shown ? NULL : nothing);
 	if (!shown)
 		return;
-	page_table(out, "From|To|Channel|>Messages|>Bytes|>Unpaired|>Median delivery|>p99");
+	page_table(out, "pairs",
+		   "From|To|Channel|>Messages|>Bytes|>Unpaired|>Median delivery|>p99");
 	for (const struct traffic_pair *pair = traffic->pairs; pair < traffic->pairs + shown;
 	     pair++) {
 		out_str(out, "<tr class=\"pair\">");
@@ -46,7 +49,7 @@ void page_traffic(const struct page *page, const struct traffic *traffic)
 		delivery_cell(out, &pair->delivery, 99);
 		out_str(out, "</tr>\n");
 	}
-	page_table_end(out, traffic->count - shown);
+	page_table_end(out, traffic->count - shown, "etap spy --summary --by-name");
 }
 
 /* The call site and thread of the greatest share. */
@@ -103,6 +106,8 @@ static void write_lock(struct out *out, const struct lock_report *report,
 void page_locks(const struct page *page, const struct lock_report *report)
 {
 	struct out *out = page->out;
+	const char *nothing =
+		page_is_filtered(page) ? PAGE_NONE_IN_PART : "No wait for a lock was recorded.";
 	size_t count = 0, shown = 0;
 	uint64_t most = 0;
 
@@ -110,15 +115,16 @@ void page_locks(const struct page *page, const struct lock_report *report)
 		count += !report->rows[i].idle;
 		most = report->rows[i].idle ? most : MAX(most, report->rows[i].waited);
 	}
-	page_section(out, "locks", "Locks", count ? NULL : "No wait for a lock was recorded.");
+	page_section(out, "locks", "Locks", count ? NULL : nothing);
 	if (!count)
 		return;
-	page_table(out, "Lock|>Waited|>Waits|>Longest|Mostly waited for by|Mostly held by");
+	page_table(out, "locks",
+		   "Lock|>Waited|>Waits|>Longest|Mostly waited for by|Mostly held by");
 	for (size_t i = 0; i < report->nr_rows && shown < PAGE_LOCKS; i++) {
 		if (report->rows[i].idle)
 			continue;
 		write_lock(out, report, &report->rows[i], most);
 		shown++;
 	}
-	page_table_end(out, count - shown);
+	page_table_end(out, count - shown, "etap locks --top N");
 }

@@ -9,13 +9,13 @@
 
 #define MAX_GROUPS 8
 #define OPEN_REQUESTS 3
-#define MAX_DEPTH 32
 /* A step is listed by itself if it took at least one part in this many of its request. */
 #define LEAST_SHARE 40
 
 struct waterfall {
 	struct out *out, words;
 	const struct why_request *request;
+	bool has_indent;
 	unsigned int causes; /* a bit for each that has a bar */
 };
 
@@ -25,6 +25,7 @@ static void write_row(struct waterfall *fall, unsigned int depth, uint64_t offse
 	double whole = fall->request->latency ?: 1;
 
 	fall->causes |= 1U << cause;
+	fall->has_indent |= depth != 0;
 	out_printf(fall->out, "<tr%s><td style=\"--depth:%u\">", depth ? " class=\"deep\"" : "",
 		   depth);
 	page_words(fall->out, &fall->words);
@@ -36,15 +37,18 @@ static void write_row(struct waterfall *fall, unsigned int depth, uint64_t offse
 		   cause, why_cause_name(cause), 100 * offset / whole, 100 * ns / whole);
 }
 
-static void write_step(struct waterfall *fall, const struct why_step *step, uint64_t offset)
+static void write_step(struct waterfall *fall, const struct why_step *step, uint64_t offset,
+		       bool opens)
 {
 	words_where(&fall->words, step);
 	out_str(&fall->words, ": ");
 	words_what(&fall->words, step);
+	if (opens)
+		out_str(&fall->words, step->state == WHY_BUSY ? ":" : ", which was");
 	write_row(fall, step->depth, offset, step->ns, step->cause);
 }
 
-/* Neighbouring short steps of the request itself, which share a row so that the rows add up. */
+/* Neighbouring short steps, which share a row so that the rows add up. */
 struct run {
 	const struct why_step *last;
 	uint64_t offset, ns, by_cause[WHY_CAUSES];
@@ -59,40 +63,61 @@ static void end_run(struct waterfall *fall, struct run *run)
 		if (run->by_cause[cause] > run->by_cause[most])
 			most = cause;
 	if (run->count == 1) {
-		write_step(fall, run->last, run->offset);
+		write_step(fall, run->last, run->offset, false);
 	} else if (run->count) {
 		out_printf(&fall->words, "%u short steps, chiefly %s", run->count,
 			   why_cause_name(most));
-		write_row(fall, 0, run->offset, run->ns, most);
+		write_row(fall, run->last->depth, run->offset, run->ns, most);
 	}
 	*run = (struct run){ 0 };
 }
 
-/* The steps below one are laid end to end within it: they have lengths, but no one place. */
-static void write_steps(struct waterfall *fall)
+static bool is_short(const struct waterfall *fall, const struct why_step *step)
 {
-	const struct why_request *request = fall->request;
-	uint64_t next[MAX_DEPTH + 1] = { 0 }, least = request->latency / LEAST_SHARE;
+	return step->ns < fall->request->latency / LEAST_SHARE && step->state != WHY_LOST;
+}
+
+/* The first step after @step that is not below it. */
+static const struct why_step *next_sibling(const struct why_step *step, const struct why_step *end)
+{
+	const unsigned int depth = step->depth;
+
+	while (++step < end && step->depth > depth)
+		continue;
+	return step;
+}
+
+static bool has_long_step(const struct waterfall *fall, const struct why_step *step,
+			  const struct why_step *end)
+{
+	while (step < end && is_short(fall, step))
+		step = next_sibling(step, end);
+	return step < end;
+}
+
+/* The steps below one are laid end to end within it: they have lengths, but no one place. */
+/* NOLINTNEXTLINE(misc-no-recursion): the analysis bounds the depth */
+static void write_steps(struct waterfall *fall, const struct why_step *step,
+			const struct why_step *end, uint64_t offset)
+{
 	struct run run = { 0 };
 
-	for (const struct why_step *step = request->steps;
-	     step < request->steps + request->nr_steps; step++) {
-		uint64_t offset;
+	for (const struct why_step *next; step < end; offset += step->ns, step = next) {
+		bool opens;
 
-		if (step->depth >= MAX_DEPTH)
-			continue;
-		offset = next[step->depth];
-		next[step->depth] += step->ns;
-		next[step->depth + 1] = offset;
-		if (step->ns >= least) {
-			end_run(fall, &run);
-			write_step(fall, step, offset);
-		} else if (!step->depth) {
+		next = next_sibling(step, end);
+		if (is_short(fall, step)) {
 			run.offset = run.count++ ? run.offset : offset;
 			run.ns += step->ns;
 			run.by_cause[step->cause] += step->ns;
 			run.last = step;
+			continue;
 		}
+		opens = has_long_step(fall, step + 1, next);
+		end_run(fall, &run);
+		write_step(fall, step, offset, opens);
+		if (opens)
+			write_steps(fall, step + 1, next, offset);
 	}
 	end_run(fall, &run);
 }
@@ -151,9 +176,13 @@ static void write_request(const struct page *page, const struct why_request *req
 	out_str(out, "</span></summary>\n");
 	write_facts(page, &fall, group ? why_group_usual(group) : 0);
 	out_str(out, "<div class=\"scroll\"><table class=\"fall\">\n");
-	write_steps(&fall);
+	write_steps(&fall, request->steps, request->steps + request->nr_steps, 0);
 	out_str(out, "</table></div>");
 	write_key(out, fall.causes);
+	if (fall.has_indent)
+		out_str(out,
+			"<p class=\"key soft\">Indented rows divide the time of the row above them: "
+			"they show what the thread that it waited for did meanwhile.</p>");
 	out_str(out, "</details>\n");
 	out_close(&fall.words);
 }
@@ -162,7 +191,7 @@ static void write_groups(struct out *out, const struct why_summary *summary)
 {
 	size_t shown = MIN(summary->nr_groups, MAX_GROUPS);
 
-	page_table(out, "Client|Server|Service or name|>Requests|>Median|>p99|>Slowest");
+	page_table(out, "groups", "Client|Server|Service or name|>Requests|>Median|>p99|>Slowest");
 	for (size_t i = 0; i < shown; i++) {
 		const struct why_group *group = summary->groups[i];
 
@@ -177,16 +206,25 @@ static void write_groups(struct out *out, const struct why_summary *summary)
 			      summary->latency.max);
 		out_str(out, "</tr>\n");
 	}
-	page_table_end(out, summary->nr_groups - shown);
+	page_table_end(out, summary->nr_groups - shown, "etap why");
 }
 
-void page_requests(const struct page *page, struct why_summary *summary)
+static const char *why_none(const struct page *page, const struct why_counts *counts)
+{
+	if (page_is_filtered(page) && counts->messages)
+		return PAGE_NONE_IN_PART;
+	if (!counts->messages)
+		return "No requests: no messages were recorded. <code>etap record</code> without "
+		       "<code>-e</code> has all that is needed.";
+	return "No requests: no message got a reply on its socket. For other work, use "
+	       "<code>etap voucher</code> or <code>etap why --span</code>.";
+}
+
+void page_requests(const struct page *page, struct why_summary *summary,
+		   const struct why_counts *counts)
 {
 	page_section(page->out, "requests", "Slowest requests",
-		     summary->nr_slowest ?
-			     NULL :
-			     "None was found. A request is a message and its reply on "
-			     "a connection, or the life of a voucher.");
+		     summary->nr_slowest ? NULL : why_none(page, counts));
 	if (!summary->nr_slowest)
 		return;
 	write_groups(page->out, summary);

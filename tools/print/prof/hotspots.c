@@ -5,8 +5,10 @@
 #include <time.h>
 
 #include "util/cli.h"
+#include "util/losses.h"
 #include "util/parse.h"
 #include "print/prof/hotspots.h"
+#include "profile/label_users.h"
 #include "util/json.h"
 
 #define WIDEST_NAME 56 /* longer names push the columns after them aside */
@@ -30,9 +32,10 @@ void prof_describe(struct out *out, const struct profile *profile, const struct 
 {
 	double samples = (double)table->samples;
 
-	out_printf(out, "%s sample%s, %s of CPU", COUNT(table->samples),
+	out_printf(out, "%s sample%s, %s of CPU%s", COUNT(table->samples),
 		   table->samples == 1 ? "" : "s",
-		   DURATION(table->time < 1e19 ? (uint64_t)table->time : UINT64_MAX));
+		   DURATION(table->time < 1e19 ? (uint64_t)table->time : UINT64_MAX),
+		   table->time_estimated ? " (estimated from cycles)" : "");
 	if (profile->start) {
 		print_time(out, ", ", profile->start);
 		print_time(out, " to ", profile->end);
@@ -48,6 +51,8 @@ void prof_describe(struct out *out, const struct profile *profile, const struct 
 	if (table->leaf_only)
 		out_printf(out, ", %.1f%% taken without stacks",
 			   percent((double)table->leaf_only, samples));
+	if (trace_losses_any(&profile->other_losses))
+		out_printf(out, "; of the recording, %s", LOSSES(&profile->other_losses));
 }
 
 static void json_names(struct json *json, const struct hot_row *row)
@@ -56,6 +61,7 @@ static void json_names(struct json *json, const struct hot_row *row)
 	json_text(json, "image", row->image);
 	json_text(json, "process", row->process);
 	json_text(json, "label", row->label);
+	json_u64_or_null(json, "label_uid", row->label != NULL, row->label_uid);
 	json_text(json, "file", row->file);
 	json_u64_or_null(json, "line", row->line, row->line);
 	json_u64_or_null(json, "pid", row->pid, row->pid);
@@ -73,6 +79,7 @@ static void json_row(struct out *out, const struct hot_table *table, const struc
 	json_rounded(json, "percent", percent(row->time, table->time), 4);
 	json_rounded(json, "cumulative_percent", percent(so_far, table->time), 4);
 	json_rounded(json, "cpu_ns", row->time, 0);
+	json_bool(json, "cpu_estimated", table->time_estimated);
 	json_u64(json, "total_samples", row->total);
 	json_rounded(json, "total_percent", percent(row->total_time, table->time), 4);
 	json_u64(json, "served", row->served);
@@ -81,6 +88,7 @@ static void json_row(struct out *out, const struct hot_table *table, const struc
 	json_u64(json, "unresolved", table->unnamed);
 	json_u64(json, "cut_short", table->cut);
 	json_u64(json, "lost", table->lost);
+	json_losses(json, &table->losses);
 	json_end_object(json);
 	json_end_line(json);
 }
@@ -96,6 +104,11 @@ static void name_row(struct out *name, const struct hot_row *row, enum hot_view 
 		out_str(name, "[no line]");
 	} else if (view == HOT_LABEL) {
 		out_text(name, row->label ? row->label : "[no label]");
+		if (row->label_uid) {
+			out_str(name, " (");
+			out_text(name, LABEL_USER(row->label_uid));
+			out_char(name, ')');
+		}
 	} else if (view == HOT_PROCESS || view == HOT_PID) {
 		out_text(name, row->process ? row->process : "");
 	} else {
