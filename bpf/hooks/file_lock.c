@@ -10,7 +10,7 @@
 #define FILE_LOCK_DEFERRED 1
 #define READ_LOCK 0
 /* Past so many locks on one file, the holder is unknown. */
-#define MAX_FILE_LOCKS 32
+#define MAX_FILE_LOCKS 256
 
 struct list_head___files {
 	struct list_head___files *next;
@@ -91,20 +91,36 @@ static __always_inline bool ranges_conflict(const struct locked_range *a,
 	       b->start <= a->end;
 }
 
+struct holder_search {
+	struct locked_range wanted;
+	const struct list_head___files *head, *link;
+	__u32 holder;
+};
+
+/* Returns whether the search is over. */
+static long look_at_next_lock(__u32 turn, struct holder_search *search)
+{
+	const struct list_head___files *link = search->link;
+	struct locked_range held;
+
+	link = BPF_CORE_READ(link, next);
+	if (!link || link == search->head)
+		return true;
+	search->link = link;
+	held = range_of(lock_at(link));
+	if (!ranges_conflict(&search->wanted, &held))
+		return false;
+	search->holder = held.pid;
+	return true;
+}
+
 /* The list may be changing. Every read is checked, so at worst the holder is missed. */
 static __always_inline __u32 holder_in(const struct list_head___files *head, const void *request)
 {
-	const struct locked_range wanted = range_of(request);
-	const struct list_head___files *link = BPF_CORE_READ(head, next);
+	struct holder_search search = { .wanted = range_of(request), .head = head, .link = head };
 
-	for (int i = 0; i < MAX_FILE_LOCKS && link && link != head; i++) {
-		const struct locked_range held = range_of(lock_at(link));
-
-		if (ranges_conflict(&wanted, &held))
-			return held.pid;
-		link = BPF_CORE_READ(link, next);
-	}
-	return 0;
+	bpf_loop(MAX_FILE_LOCKS, look_at_next_lock, &search, 0);
+	return search.holder;
 }
 
 static __always_inline int note_conflict(const struct inode___files *inode, const void *request,
@@ -114,7 +130,7 @@ static __always_inline int note_conflict(const struct inode___files *inode, cons
 	struct etap_ev_file_lock *event;
 	__u32 holder;
 
-	if (result != FILE_LOCK_DEFERRED && result != -EAGAIN)
+	if (!request || (result != FILE_LOCK_DEFERRED && result != -EAGAIN))
 		return 0;
 	locks = BPF_CORE_READ(inode, i_flctx);
 	holder = holder_in(posix ? &locks->flc_posix : &locks->flc_flock, request);

@@ -131,6 +131,44 @@ TEST(timeouts_that_never_succeed_name_the_only_busy_thread_as_a_guess)
 	}
 }
 
+TEST(one_timeout_beside_a_long_request_is_a_lock_unless_both_may_be_asleep)
+{
+	for (int woken_before = 0; woken_before < 2; woken_before++) {
+		const struct why_culprit *culprit;
+
+		begin();
+		sibling(WORKER, "worker");
+		if (woken_before) {
+			park(SERVER, CONDITION);
+			unpark(WORKER, SERVER);
+		}
+		story_pass(&story, OTHER, WORKER, OTHER, CLIENT_END);
+		park(WORKER,
+		     (struct etap_ev_futex){ .address = 0x3000, .timed = true, .bitset = true });
+		ask();
+		park(SERVER, CONDITION);
+		story.now += 200 * MS;
+		unpark(0, SERVER);
+		culprit = &answer()->culprit;
+		ck_assert_uint_eq(culprit->who.tid, woken_before ? WORKER : SERVER);
+		ck_assert(culprit->guess);
+	}
+}
+
+TEST(whoever_freezes_a_sleeper_is_not_what_it_waited_for)
+{
+	begin();
+	ask();
+	story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+	story.now += 150 * MS;
+	story_wake(&story, OTHER, SERVER);
+	story_sleep(&story, SERVER, ETAP_WAIT_FROZEN);
+	story.now += 50 * MS;
+	story_wake(&story, OTHER, SERVER);
+	verdict_is(answer(), "74% in server (4), which slept on a timer");
+	ck_assert_uint_eq(slowest_of(CLIENT)->by_cause[WHY_FROZEN] / MS, 50);
+}
+
 TEST(only_a_sleep_is_a_timer_for_sure)
 {
 	static const struct {

@@ -5,8 +5,8 @@
 
 #include <etap/tables.h>
 
-#define ETAP_EV_STALL_THAW 136
-#define ETAP_EV_STALL_STEAL 137
+#define ETAP_EV_STALL_THAW 65
+#define ETAP_EV_STALL_STEAL 78
 #define ETAP_EV_STALL_FILE_LOCK 138
 #define ETAP_EV_STALL_RECLAIM 139
 /* stall.reclaimed has no payload: the thread's latest stall.reclaim has ended. */

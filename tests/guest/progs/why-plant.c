@@ -12,12 +12,15 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -197,6 +200,126 @@ static void early_work(void)
 	hear(fd);
 }
 
+static void put(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+
+	MUST(write(fd, text, strlen(text)));
+	close(fd);
+}
+
+#define LIMITED "/sys/fs/cgroup/limited/"
+
+static void quota_work(void)
+{
+	put(LIMITED "inner/cgroup.procs", "0");
+	put(LIMITED "cpu.max", "5000 100000");
+	spin(30);
+	put(LIMITED "cpu.max", "max");
+}
+
+static void memory_work(void)
+{
+	char *page = mmap(NULL, 64 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	MUST(madvise(page, 64 << 20, MADV_NOHUGEPAGE));
+	put(LIMITED "inner/cgroup.procs", "0");
+	put(LIMITED "memory.high", "4M");
+	for (long waited = 0; waited < HOLD_MS; page += 4096) {
+		long before = clock_ms(CLOCK_MONOTONIC), ran = clock_ms(CLOCK_THREAD_CPUTIME_ID);
+
+		*page = 1;
+		waited = clock_ms(CLOCK_MONOTONIC) - before -
+			 (clock_ms(CLOCK_THREAD_CPUTIME_ID) - ran);
+	}
+	put(LIMITED "memory.high", "max");
+}
+
+static void frozen_work(void)
+{
+	if (!spawn('x')) {
+		dprintf(open(LIMITED "inner/cgroup.procs", O_WRONLY), "%d", getppid());
+		put(LIMITED "cgroup.freeze", "1");
+		sleep_work();
+		put(LIMITED "cgroup.freeze", "0");
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void stopped_work(void)
+{
+	if (!spawn('x')) {
+		kill(getppid(), SIGSTOP);
+		sleep_work();
+		kill(getppid(), SIGCONT);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+/* The case flock locks the whole file, and the case fcntl one byte of it. */
+static int lock_file(off_t byte)
+{
+	struct flock range = { .l_type = F_WRLCK, .l_start = byte, .l_len = 1 };
+	int fd = open(plant, O_CREAT | O_RDWR, 0600);
+
+	return strcmp(plant, "flock") ? fcntl(fd, F_SETLKW, &range) : flock(fd, LOCK_EX);
+}
+
+static void keep_locked(char role, off_t byte)
+{
+	int locked[2];
+
+	MUST(pipe(locked));
+	if (!spawn(role)) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		MUST(lock_file(byte));
+		say(locked[1]);
+		pause();
+	}
+	hear(locked[0]);
+}
+
+static void interrupt(int signal)
+{
+	(void)signal;
+}
+
+/* The server gives up, so no wake-up shows the holder. Others have the bytes on either side. */
+static void file_lock_work(void)
+{
+	if (!strcmp(plant, "fcntl"))
+		keep_locked('m', 0);
+	keep_locked('x', 1);
+	if (!strcmp(plant, "fcntl"))
+		keep_locked('m', 2);
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
+	ualarm(2 * HOLD_MS * 1000, 0);
+	lock_file(1);
+}
+
+static void select_work(void)
+{
+	select(0, NULL, NULL, NULL, &(struct timeval){ .tv_usec = HOLD_MS * 1000L });
+}
+
+static void stall_work(void)
+{
+	put("/sys/module/why_irq/parameters/stall", "300");
+}
+
+/* Four fifths of the time that it runs are counted as stolen. */
+static void steal_work(void)
+{
+	int fd = open("/sys/module/why_irq/parameters/steal", O_WRONLY);
+
+	for (int i = 0; i < HOLD_MS / 10; i++) {
+		spin(10);
+		MUST(write(fd, "8", 1));
+	}
+}
+
 static int listener(struct sockaddr_in *address)
 {
 	int fd = socket(AF_INET, SOCK_STREAM, 0);
@@ -348,13 +471,29 @@ static const struct {
 	void (*work)(void); /* by the server of one exchange */
 	void (*whole)(void);
 } plants[] = {
-	{ "cpu", cpu_work, NULL },     { "runqueue", runqueue_work, NULL },
-	{ "queued", NULL, queued },    { "lock", lock_work, NULL },
-	{ "timer", sleep_work, NULL }, { "disk", disk_work, NULL },
-	{ "fault", fault_work, NULL }, { "irq", irq_work, NULL },
-	{ "remote", NULL, remote },    { "greeting", sleep_work, NULL },
-	{ "chain", chain_work, NULL }, { "span", span_work, NULL },
-	{ "pool", NULL, pool },	       { "early", early_work, NULL },
+	{ "cpu", cpu_work, NULL },
+	{ "runqueue", runqueue_work, NULL },
+	{ "queued", NULL, queued },
+	{ "lock", lock_work, NULL },
+	{ "timer", sleep_work, NULL },
+	{ "disk", disk_work, NULL },
+	{ "fault", fault_work, NULL },
+	{ "irq", irq_work, NULL },
+	{ "remote", NULL, remote },
+	{ "greeting", sleep_work, NULL },
+	{ "chain", chain_work, NULL },
+	{ "span", span_work, NULL },
+	{ "pool", NULL, pool },
+	{ "early", early_work, NULL },
+	{ "quota", quota_work, NULL },
+	{ "memory", memory_work, NULL },
+	{ "frozen", frozen_work, NULL },
+	{ "stopped", stopped_work, NULL },
+	{ "flock", file_lock_work, NULL },
+	{ "fcntl", file_lock_work, NULL },
+	{ "select", select_work, NULL },
+	{ "stall", stall_work, NULL },
+	{ "steal", steal_work, NULL },
 };
 
 static void run(void)

@@ -40,8 +40,10 @@
 #define SEGMENT_GUESS 0x400
 /* Of a wait for a CPU: the thread was taken off it, and had not slept. */
 #define SEGMENT_PREEMPTED 0x800
-#define SEGMENT_TIMED_OUT 0x1000 /* a timer ended the sleep */
+#define SEGMENT_TIMED_OUT \
+	0x1000 /* a timer ended the sleep, or something else that it was not for */
 #define SEGMENT_RETRIED 0x2000 /* the sleep is several on one subject, all but the last timed out */
+#define SEGMENT_WOKEN_BEFORE 0x4000 /* on a condition on which others have woken the thread */
 
 /* What a sleep was for. A timer that ends it is its cause only if that was time. */
 enum subject {
@@ -147,6 +149,7 @@ struct why_thread {
 	struct wake early; /* came before the thread had left its CPU */
 	uint32_t woke; /* the thread that it last woke */
 	struct wanted_lock lock;
+	uint64_t woken_on; /* the condition on which another thread last woke it */
 	struct reclaim reclaim;
 	uint32_t parks; /* a text: the quota that is about to take it off its CPU */
 	struct preemptions preemptions;

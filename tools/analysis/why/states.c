@@ -132,7 +132,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_DIRTY_THROTTLED] = {
 		.name = "dirty_throttled",
 		.cause = WHY_DISK,
-		.phrase = "held back for dirtying pages faster than [%d|the disk] writes them",
+		.phrase = "held back by the kernel, as for dirtying pages faster than [%d|the disk] writes them",
 		.priority = KERNEL_HOLDS_IT,
 		.next = "Dirty in /proc/meminfo, vm.dirty_ratio, and who else writes",
 	},

@@ -3,115 +3,15 @@
  * Decides what a sleep was for. A timer that ends a wait is not its cause: the cause is the holder
  * of the lock, or the peer that did not answer. Only a thread that asked for time slept on a timer.
  */
+#include "analysis/why/holders.h"
 #include "analysis/why/walk_calls.h"
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it */
-
-/* The search for a holder looks at every thread, so only waits of this share of the latency get one. */
-#define NOTABLE_SHARE 64
-
-/* One piece of one thread's sleep, as it is being accounted for. */
-struct wait {
-	const struct scope *scope;
-	struct why_thread *thread;
-	struct segment segment;
-	const struct job *job;
-	uint64_t from, to;
-};
 
 static struct scope add(const struct wait *wait)
 {
 	return walk_add_plain(wait->scope, wait->thread, &wait->segment, wait->job, wait->from,
 			      wait->to);
-}
-
-static bool is_on_futex(const struct segment *segment)
-{
-	return segment->subject == SUBJECT_FUTEX || segment->subject == SUBJECT_CONDITION;
-}
-
-/* Whether @other worked for one request, and not for the waiter's, all through the wait. */
-static bool works_for_another(const struct wait *wait, struct why_thread *other)
-{
-	uint32_t job = why_segment_before(other, wait->segment.start + 1)->job;
-	const struct why *why = wait->scope->walk->why;
-
-	return job && job == why_segment_before(other, wait->to)->job &&
-	       !why_jobs_related(why, job, wait->segment.job ?: wait->scope->job);
-}
-
-/* Whether @other was awake all through the wait, and not because the waiter had given it work. */
-static bool works_unasked(const struct wait *wait, struct why_thread *other)
-{
-	const struct segment *at = why_segment_before(other, wait->to);
-
-	for (; !is_asleep(at) && at > other->segments; at--)
-		if (is_unrecorded(at) || wait->scope->walk->credit-- <= 0)
-			return false;
-	if (!is_asleep(at))
-		return at->state == WHY_RUNNING || at->state == WHY_RUNNABLE;
-	return segment_end(other, at) <= wait->segment.start && at->other != wait->thread->id;
-}
-
-/*
- * Runtimes build monitors, interpreter locks and pools from conditions, which idle workers and
- * futures wait on too. It is a lock if the thread that ended the wait had its own work to finish.
- */
-static bool is_contention(const struct wait *wait)
-{
-	const struct segment *segment = &wait->segment;
-	struct why_thread *waker = walk_thread(wait->scope, segment->other);
-	bool retried = segment->flags & SEGMENT_RETRIED;
-
-	if (segment->subject != SUBJECT_CONDITION || segment->via || !waker)
-		return false;
-	if ((retried || segment->job) && works_for_another(wait, waker))
-		return true;
-	return retried && works_unasked(wait, waker);
-}
-
-/* The one thread of a process that was busy all through the wait, or 0. Counts the process's threads. */
-static uint32_t likely_holder(const struct wait *wait, uint32_t pid, unsigned int *threads)
-{
-	struct walk *walk = wait->scope->walk;
-	unsigned int candidates = 0;
-	uint32_t found = 0;
-
-	*threads = UINT32_MAX;
-	if (!pid || walk->credit <= 0 || wait->to - wait->from < walk->latency / NOTABLE_SHARE)
-		return 0;
-	*threads = 0;
-	walk->credit -= (int64_t)walk->why->threads.count;
-	map_for_each(slot, &walk->why->threads) {
-		struct why_thread *other = slot->pointer;
-
-		*threads += other->who.pid == pid;
-		if (other->who.pid != pid || other == wait->thread ||
-		    is_on_futex(why_segment_before(other, wait->to)))
-			continue;
-		if (works_for_another(wait, other) || works_unasked(wait, other)) {
-			found = other->id;
-			candidates++;
-		}
-	}
-	return candidates == 1 ? found : 0;
-}
-
-/* The wait of @holder, during ours, by which it came to have the same lock; or NULL. */
-static const struct segment *turn_of(const struct wait *wait, struct why_thread *holder)
-{
-	const struct segment *own = &wait->segment;
-
-	if (!holder || !own->lock || (is_on_futex(own) && holder->who.pid != wait->thread->who.pid))
-		return NULL;
-	for (const struct segment *at = why_segment_before(holder, wait->to);
-	     segment_end(holder, at) > wait->from && wait->scope->walk->credit-- > 0; at--) {
-		if (is_asleep(at) && at->subject == own->subject && at->lock == own->lock)
-			return at->other && at->other != wait->thread->id ? at : NULL;
-		if (at == holder->segments)
-			break;
-	}
-	return NULL;
 }
 
 /* Those that got the lock first had been waiting in the same line: each is its holder in turn. */
@@ -121,7 +21,7 @@ static void add_line(struct wait *wait)
 
 	for (uint32_t ahead = 0;; ahead++) {
 		struct why_thread *holder = walk_thread(wait->scope, wait->segment.other);
-		const struct segment *turn = turn_of(wait, holder);
+		const struct segment *turn = holders_turn(wait, holder);
 		uint32_t before = turn ? turn->other : 0;
 		struct wait held = *wait;
 
@@ -141,17 +41,16 @@ static void add_lock_never_got(struct wait *wait)
 	struct segment *segment = &wait->segment;
 	const struct why_thread *named = why_thread(wait->scope->walk->why, segment->other);
 	bool names_a_process = named && segment->subject == SUBJECT_FILE_LOCK;
-	unsigned int threads = 0;
-	uint32_t holder = 0;
+	struct suspect suspect = { 0 };
 
 	if (names_a_process)
-		holder = likely_holder(wait, named->who.pid, &threads);
+		suspect = holders_suspect(wait, named->who.pid);
 	else if (!named && is_on_futex(segment))
-		holder = likely_holder(wait, wait->thread->who.pid, &threads);
-	if (holder && threads > 1) {
-		segment->other = holder;
+		suspect = holders_suspect(wait, wait->thread->who.pid);
+	if (suspect.thread && !suspect.alone) {
+		segment->other = suspect.thread;
 		segment->flags |= SEGMENT_GUESS;
-	} else if (names_a_process && threads > 1) {
+	} else if (names_a_process && !suspect.alone) {
 		/* What its first thread did meanwhile need have nothing to do with the lock. */
 		struct step_key key = { .thread = wait->thread->id,
 					.other = named->id,
@@ -166,17 +65,35 @@ static void add_lock_never_got(struct wait *wait)
 	add(wait);
 }
 
-/* A thread that keeps coming back to one futex wants something of another thread. */
-static void name_retries(struct wait *wait)
+/*
+ * A thread that keeps coming back to one futex wants something of another. So may one that waits
+ * once, in mid-request, beside a long request: unless they could both be merely asleep.
+ */
+static bool guess_holder(struct wait *wait)
 {
 	struct segment *segment = &wait->segment;
-	struct why *why = wait->scope->walk->why;
-	unsigned int threads;
+	bool retried = segment->flags & SEGMENT_RETRIED;
+	bool may_be_a_sleep =
+		segment->state == WHY_ON_TIMER && !(segment->flags & SEGMENT_WOKEN_BEFORE);
+	bool in_mid_request = segment->job && segment->subject == SUBJECT_CONDITION;
+	struct suspect suspect;
+	bool likely;
 
-	segment->other = likely_holder(wait, wait->thread->who.pid, &threads);
-	segment->state = segment->other ? WHY_LOCKED_OUT : WHY_TIMED_OUT;
-	segment->detail = segment->other ? 0 : WHY_LITERAL(why, "on a futex, again and again,");
-	segment->flags |= segment->other ? SEGMENT_GUESS : 0;
+	if (!is_on_futex(segment) || !(retried || in_mid_request))
+		return false;
+	suspect = holders_suspect(wait, wait->thread->who.pid);
+	likely = retried || (suspect.for_a_request && !(suspect.parked && may_be_a_sleep));
+	if (!suspect.thread || !likely)
+		return false;
+	segment->state = WHY_LOCKED_OUT;
+	segment->other = suspect.thread;
+	segment->flags |= SEGMENT_GUESS;
+	return true;
+}
+
+static bool is_retried_futex(const struct segment *segment)
+{
+	return is_on_futex(segment) && (segment->flags & SEGMENT_RETRIED);
 }
 
 /* Programs sleep in poll() and on futexes too, and from outside that looks like a wait in vain. */
@@ -186,7 +103,9 @@ static void name_timeout(struct wait *wait)
 	struct why *why = wait->scope->walk->why;
 
 	segment->state = WHY_TIMED_OUT;
-	if (segment->subject == SUBJECT_RECEIVE) {
+	if (is_retried_futex(segment)) {
+		segment->detail = WHY_LITERAL(why, "on a futex, again and again,");
+	} else if (segment->subject == SUBJECT_RECEIVE) {
 		segment->detail = WHY_LITERAL(why, "to receive");
 	} else if (segment->subject == SUBJECT_SEND) {
 		segment->detail = WHY_LITERAL(why, "to send or connect");
@@ -217,9 +136,8 @@ static void add_in_vain(struct wait *wait)
 		segment->state = WHY_ON_TIMER;
 	else if (add_unanswered_call(wait))
 		return;
-	else if (is_on_futex(segment) && (segment->flags & SEGMENT_RETRIED))
-		name_retries(wait);
-	else if (segment->state == WHY_ON_TIMER)
+	else if (!guess_holder(wait) &&
+		 (segment->state == WHY_ON_TIMER || is_retried_futex(segment)))
 		name_timeout(wait);
 	add(wait);
 }
@@ -235,7 +153,7 @@ static void add_woken(struct wait *wait)
 {
 	struct segment *segment = &wait->segment;
 
-	if (is_contention(wait)) {
+	if (holders_is_contention(wait)) {
 		segment->state = WHY_LOCKED_OUT;
 		segment->detail = 0;
 		add_line(wait);

@@ -70,6 +70,16 @@ static void waited(struct why *why, struct why_thread *thread, const struct trac
 	thread->lock = (struct wanted_lock){ 0 };
 }
 
+static void futex_waited(struct why *why, struct why_thread *thread,
+			 const struct trace_record *record)
+{
+	const struct etap_ev_futex *futex = record->data;
+
+	if (futex->waker && thread->lock.subject == SUBJECT_CONDITION)
+		thread->woken_on = thread->lock.id;
+	waited(why, thread, record);
+}
+
 static bool is_wait_for(const struct why *why, const struct segment *sleep,
 			const struct wanted_lock *lock)
 {
@@ -94,6 +104,7 @@ static void switched(struct why *why, struct why_thread *thread, const struct tr
 		sleep->detail = lock.kind;
 		sleep->other = lock.holder;
 		sleep->flags |= lock.refused ? SEGMENT_GUESS : 0;
+		sleep->flags |= lock.id == thread->woken_on ? SEGMENT_WOKEN_BEFORE : 0;
 	} else if (sleep->subject == SUBJECT_FILE_LOCK) {
 		sleep->detail = WHY_LITERAL(why, "file lock");
 	}
@@ -113,7 +124,7 @@ const struct detector why_lock_detector = {
 	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_LOCK_WAIT, "lock.wait", kernel_wait),
 				  NEEDS(ETAP_EV_LOCK_WAITED, "lock.waited", waited),
 				  NEEDS(ETAP_EV_FUTEX_WAIT, "futex.wait", futex_wait),
-				  NEEDS(ETAP_EV_FUTEX_WAITED, "futex.waited", waited),
+				  NEEDS(ETAP_EV_FUTEX_WAITED, "futex.waited", futex_waited),
 				  NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", switched),
 				  NEEDS(ETAP_EV_STALL_FILE_LOCK, "stall.file_lock", file_conflict),
 				  USES(ETAP_EV_LOCK_SPUN, "lock.spun", spun)),

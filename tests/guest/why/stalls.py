@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+from _check import blames, why
+from etaptest import equal
+
+ANSWERS = {
+    "quota": ("s-quota", "quota"),
+    "memory": ("s-memory", "memory"),
+    "frozen": ("s-frozen", "frozen"),
+    "stopped": ("s-stopped", "frozen"),
+    "flock": ("x-flock", "lock"),
+    "fcntl": ("x-fcntl", "lock"),
+    "select": ("s-select", "timer"),
+    "stall": ("s-stall", "steal"),
+    "steal": ("s-steal", "steal"),
+}
+requests = {request["client"]["comm"]: request for request in why("stalls")}
+culprits = {case: requests[f"c-{case}"]["culprit"] for case in ANSWERS}
+for case, (who, cause) in ANSWERS.items():
+    blames(requests[f"c-{case}"], who, cause)
+    equal(culprits[case]["guess"], cause == "steal", f"whether {case} is a guess")
+
+# The limits are those of the parent of the servers' cgroup.
+equal([culprits[case]["cgroup"] for case in ("quota", "memory", "frozen")], ["/limited", "/limited", "/limited/inner"])
+equal(culprits["quota"]["detail"], "the CPU quota (5 ms in every 100) of cgroup /limited")
+equal(culprits["memory"]["detail"], "memory.high of cgroup /limited")
+equal(culprits["stopped"]["detail"], "a signal")
+assert "cpu.max" in culprits["quota"]["next"], culprits["quota"]

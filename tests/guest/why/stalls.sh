@@ -1,0 +1,14 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# A planted case of each cause that the kernel's rare events show, whose hooks differ by kernel.
+# tags: core nodebug noarm64
+# shellcheck source=tests/guest/why/_lib.sh
+. "$ROOT/tests/guest/why/_lib.sh"
+
+insmod "$KMODS/why_irq.ko"
+echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
+mkdir -p /sys/fs/cgroup/limited/inner
+capture stalls why-plant quota memory frozen stopped flock fcntl select stall steal
+rmmod why_irq
+wait_for rmdir /sys/fs/cgroup/limited/inner
+rmdir /sys/fs/cgroup/limited
