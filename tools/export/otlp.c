@@ -8,6 +8,7 @@
 #include "print/why/words.h"
 #include "export/export.h"
 #include "util/json.h"
+#include "util/losses.h"
 
 /* The collector's file receiver takes lines of up to 1 MiB. */
 #define LINE_SIZE (900UL << 10)
@@ -30,7 +31,7 @@ struct otlp {
 	uint64_t capture; /* makes ids differ from those of any other recording */
 	uint64_t line_start, spans;
 	struct why_who service; /* of the open resource */
-	bool line_open;
+	bool line_open, has_resource;
 };
 
 /* Starts an attribute, up to the object that holds its one typed value. */
@@ -100,9 +101,23 @@ static void begin_line(struct otlp *otlp)
 	json_array(&otlp->json, "resourceSpans");
 }
 
+/* The scope comes after its spans, so that the last one can tell of all losses. */
 static void end_resource(struct otlp *otlp)
 {
-	end_list(otlp); /* spans */
+	const struct trace_losses losses = trace_losses(otlp->job->trace);
+	struct json *const json = &otlp->json;
+
+	json_end_array(json); /* spans */
+	json_object(json, "scope");
+	json_text(json, "name", "etap");
+	json_text(json, "version", trace_meta(otlp->job->trace)->version);
+	if (trace_losses_any(&losses)) {
+		json_array(json, "attributes");
+		text(otlp, "etap.losses", LOSSES(&losses));
+		json_end_array(json);
+	}
+	json_end_object(json);
+	json_end_object(json);
 	end_list(otlp); /* scopeSpans */
 }
 
@@ -110,7 +125,7 @@ static void end_line(struct otlp *otlp)
 {
 	if (!otlp->line_open)
 		return;
-	if (otlp->spans)
+	if (otlp->has_resource)
 		end_resource(otlp);
 	end_list(otlp);
 	json_end_line(&otlp->json);
@@ -132,6 +147,7 @@ static void enter_resource(struct otlp *otlp, const struct why_who *service)
 	else
 		end_resource(otlp);
 	otlp->service = *service;
+	otlp->has_resource = true;
 	json_object(json, NULL);
 	json_object(json, "resource");
 	json_array(json, "attributes");
@@ -144,10 +160,6 @@ static void enter_resource(struct otlp *otlp, const struct why_who *service)
 	end_list(otlp);
 	json_array(json, "scopeSpans");
 	json_object(json, NULL);
-	json_object(json, "scope");
-	json_text(json, "name", "etap");
-	json_text(json, "version", meta->version);
-	json_end_object(json);
 	json_array(json, "spans");
 }
 
@@ -340,12 +352,15 @@ static void record(void *state, const struct trace_record *record)
 static void finish(void *state)
 {
 	struct otlp *otlp = state;
+	const struct trace_losses losses = trace_losses(otlp->job->trace);
 
 	why_finish(otlp->why);
-	if (!otlp->spans) {
-		begin_line(otlp);
+	if (!otlp->spans)
 		cli_warn("no requests to export; `etap why` says what it looks for");
-	}
+	if (!otlp->spans && trace_losses_any(&losses))
+		enter_resource(otlp, &(struct why_who){ 0 });
+	else if (!otlp->spans)
+		begin_line(otlp);
 	end_line(otlp);
 	why_free(otlp->why);
 	out_close(&otlp->scratch);

@@ -93,15 +93,28 @@ static int print_all(struct source *source, unsigned int flags, uint64_t limit)
 	return out_close(&out);
 }
 
-/* Without a number after it, -n is short for --new. */
-static void spell_out_new(int argc, char **argv)
+/*
+ * Without a number after it, -n is short for --new, also among other letters as in -qn. Turns each
+ * such -n into -f, which --new implies, and returns whether there was one.
+ */
+static bool take_short_new(int argc, char **argv)
 {
-	static char new[] = "--new";
-	uint64_t count;
+	bool found = false;
 
-	for (int i = 1; i < argc; i++)
-		if (!strcmp(argv[i], "-n") && (i + 1 == argc || parse_count(argv[i + 1], &count)))
-			argv[i] = new;
+	for (int i = 1; i < argc; i++) {
+		char *letter = *argv[i] == '-' ? argv[i] + 1 + strspn(argv[i] + 1, "fq") : NULL;
+		const char *value;
+		uint64_t count;
+
+		if (!letter || *letter != 'n')
+			continue;
+		value = letter[1] ? letter + 1 : i + 1 < argc ? argv[i + 1] : "";
+		if (!parse_count(value, &count))
+			continue;
+		*letter = 'f';
+		found = true;
+	}
+	return found;
 }
 
 static int dump_main(int argc, char **argv)
@@ -114,7 +127,8 @@ static int dump_main(int argc, char **argv)
 	int status;
 
 	argc = cli_split_command(argc, argv, &source.command);
-	spell_out_new(argc, argv);
+	if (take_short_new(argc, argv))
+		source.live &= ~TRACE_LIVE_OLDEST;
 	while ((option = cli_option(argc, argv))) {
 		if (option == OPT_FOLLOW)
 			source.live &= ~TRACE_LIVE_SNAPSHOT;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "util/losses.h"
 #include "util/options.h"
 #include "capture/source/scoped.h"
 #include "capture/source/source.h"
@@ -159,6 +160,16 @@ static void show(struct job *job, const struct why_request *request, const char 
 	}
 }
 
+/* @lost counts the records that matter to the reader: the request's, or the recording's. */
+static void print_doubts(struct job *job, const struct why_request *request, uint64_t lost)
+{
+	struct trace_losses losses = trace_losses(job->source.trace);
+
+	losses.count[LOSS_RECORDS] = lost;
+	out_printf(&job->out, "%s, %u link%s guessed.", LOSSES(&losses), request->guesses,
+		   request->guesses == 1 ? "" : "s");
+}
+
 static void show_live(struct job *job, const struct why_request *request)
 {
 	const char *saved = windows_save(&job->windows, request);
@@ -167,8 +178,7 @@ static void show_live(struct job *job, const struct why_request *request)
 		out_char(&job->out, '\n');
 	show(job, request, saved);
 	if (!job->json) {
-		out_printf(&job->out, "%s records lost, %u links guessed.", COUNT(request->lost),
-			   request->guesses);
+		print_doubts(job, request, request->lost);
 		out_str(&job->out, saved ? " Saved in " : "");
 		out_text(&job->out, saved ?: "");
 		out_char(&job->out, '\n');
@@ -261,8 +271,7 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 {
 	uint64_t next = request->culprit.request;
 
-	out_printf(&job->out, "%s record%s lost, %u link%s guessed.", COUNT(lost),
-		   lost == 1 ? "" : "s", request->guesses, request->guesses == 1 ? "" : "s");
+	print_doubts(job, request, lost);
 	if (next && !job->span) {
 		out_printf(&job->out, " Next: etap why --request %llu", (unsigned long long)next);
 		if (strcmp(job->source.file, SOURCE_DEFAULT_FILE) != 0)
