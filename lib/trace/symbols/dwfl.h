@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Lets libdwfl find debug files as the symbol library does. */
+/* Lets users of libdwfl find debug files and Go's functions as the symbol library does. */
 #ifndef ETAP_SYMBOLS_DWFL_H
 #define ETAP_SYMBOLS_DWFL_H
 
@@ -9,5 +9,10 @@
 int sym_dwfl_find_debuginfo(Dwfl_Module *module, void **user_data, const char *module_name,
 			    Dwarf_Addr base, const char *path, const char *link, GElf_Word checksum,
 			    char **found_path);
+
+typedef void sym_visit_fn(void *context, const char *name, uint64_t address, uint64_t size);
+
+/* Visits the functions in Go's own table, which outlasts stripping. The names last as @elf does. */
+void sym_go_each_function(Elf *elf, sym_visit_fn *visit, void *context);
 
 #endif

@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "dwfl.h"
 #include "internal.h"
 
 #define MAGIC_1_16 0xfffffffaU
@@ -126,10 +127,8 @@ static void list_functions(struct sym_go *go, uint64_t list, uint64_t text)
 	sym_table_sort(&go->functions);
 }
 
-void sym_go_load(struct sym_image *image)
+static void load(struct sym_go *go, Elf *elf)
 {
-	struct sym_go *go = &image->go;
-	Elf *elf = image->file.elf;
 	uint64_t table, text = 0;
 	unsigned int offsets = 2;
 	GElf_Shdr header;
@@ -155,6 +154,11 @@ void sym_go_load(struct sym_image *image)
 	go->files = header_word(go, offsets + 2);
 	go->values = header_word(go, offsets + 3);
 	list_functions(go, header_word(go, offsets + 4), text);
+}
+
+void sym_go_load(struct sym_image *image)
+{
+	load(&image->go, image->file.elf);
 }
 
 static uint32_t field(const struct sym_go *go, const struct sym_span *function,
@@ -214,4 +218,19 @@ void sym_go_name(const struct sym_go *go, uint64_t address, enum sym_detail deta
 	in_units = go->units + 4 * ((uint64_t)field(go, function, FIELD_UNIT) + (uint64_t)file);
 	frame->file = text_at(go, go->files + number_at(go, in_units, 4));
 	frame->line = frame->file ? (uint32_t)line : 0;
+}
+
+void sym_go_each_function(Elf *elf, sym_visit_fn *visit, void *context)
+{
+	struct sym_go go = { 0 };
+
+	load(&go, elf);
+	for (size_t i = 0; i < go.functions.count; i++) {
+		const struct sym_span *function = &go.functions.at[i];
+		const char *name = text_at(&go, go.names + field(&go, function, FIELD_NAME));
+
+		if (name)
+			visit(context, name, function->start, function->size);
+	}
+	sym_table_free(&go.functions);
 }

@@ -12,6 +12,7 @@
 #include "util/cli.h"
 #include "capture/uprobes/hits.h"
 #include "trace/clock.h"
+#include "trace/producer.h"
 #include "probes_object.h"
 
 __asm__(".pushsection .rodata\n"
@@ -97,6 +98,14 @@ static int drain(void *context, struct trace *trace)
 	return trace_push_lost(trace, since, attachment->last_round, 0, lost);
 }
 
+static void finish(void *context, struct trace *trace)
+{
+	const struct attachment *attachment = context;
+
+	(void)trace;
+	probe_calls_explain(&attachment->calls);
+}
+
 static void detach(void *context)
 {
 	struct attachment *attachment = context;
@@ -105,7 +114,7 @@ static void detach(void *context)
 		bpf_link__destroy(attachment->breakpoints[i].link);
 	ring_buffer__free(attachment->ring);
 	bpf_object__close(attachment->object);
-	probe_calls_finish(&attachment->calls);
+	probe_calls_forget(&attachment->calls);
 	probe_events_free(attachment->calls.events);
 	free(attachment->breakpoints);
 	free(attachment);
@@ -196,14 +205,14 @@ static int attach(struct attachment *attachment, size_t number)
 
 int probes_start(const struct probes *probes, struct trace *trace)
 {
-	struct trace_feed feed = { -1, drain, detach, NULL };
+	struct trace_producer producer = { .drain = drain, .finish = finish, .close = detach };
 	struct attachment *attachment;
 	int error, status;
 
 	if (!probes->count)
 		return 0;
 	libbpf_set_print(keep_complaint);
-	feed.context = attachment = xcalloc(1, sizeof(*attachment));
+	producer.context = attachment = xcalloc(1, sizeof(*attachment));
 	attachment->calls.probes = probes;
 	list_breakpoints(attachment, probes);
 	allow_all_descriptors();
@@ -216,8 +225,8 @@ int probes_start(const struct probes *probes, struct trace *trace)
 	for (size_t i = 0; !status && i < attachment->count; i++)
 		status = attach(attachment, i);
 	if (!status) {
-		feed.fd = bpf_object__find_map_fd_by_name(attachment->object, "hits");
-		error = trace_add_feed(trace, &feed);
+		producer.fd = bpf_object__find_map_fd_by_name(attachment->object, "hits");
+		error = trace_add_producer(trace, &producer);
 		status = error < 0 ? explain("read the probes", "", -error) : 0;
 	}
 	if (status)

@@ -153,13 +153,12 @@ void probe_calls_forget(struct probe_calls *calls)
 	map_free_with(&calls->open, free);
 }
 
-void probe_calls_finish(struct probe_calls *calls)
+void probe_calls_explain(const struct probe_calls *calls)
 {
 	for (size_t i = 0; i < calls->probes->count; i++) {
 		if (calls->unreturned[i])
 			cli_note(
-				"calls of %s without a recorded return: %s (still running, or left by an exception, longjmp or exit)",
+				"calls of %s without a recorded return: %s (in any process; still running, or left by an exception, longjmp or exit)",
 				calls->probes->all[i].name, COUNT(calls->unreturned[i]));
 	}
-	probe_calls_forget(calls);
 }

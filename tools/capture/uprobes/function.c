@@ -6,6 +6,7 @@
 
 #include "util/cli.h"
 #include "capture/uprobes/probe.h"
+#include "trace/symbols/dwfl.h"
 
 /* Go's test for room on its stack, and the code that grows it, are no longer than these. */
 #define GO_CHECK_INSTRUCTIONS 6
@@ -139,6 +140,24 @@ static void search(struct probe *probe, const struct code *code, struct findings
 							GELF_ST_BIND(entry.st_info) == STB_LOCAL });
 		}
 	}
+}
+
+struct go_search {
+	struct probe *probe;
+	const struct code *code;
+	struct findings *found;
+};
+
+static void visit_go_function(void *context, const char *name, uint64_t address, uint64_t size)
+{
+	const struct go_search *search = context;
+	const uint64_t start = address + search->code->bias;
+
+	if (strcmp(name, search->probe->name) == 0)
+		add_copy(search->probe, search->code, search->found,
+			 (struct copy){ .symbol = name, .code = { start, start + size } });
+	else
+		cli_suggest(&search->found->suggestion, name);
 }
 
 static int explain_absence(const struct probe *probe, const struct findings *found)
@@ -358,6 +377,9 @@ int probe_find_function(struct probe *probe, const struct code *code)
 	int status;
 
 	search(probe, code, &found);
+	if (!probe->nr_copies && code->rules->go)
+		sym_go_each_function(code->elf, visit_go_function,
+				     &(struct go_search){ probe, code, &found });
 	probe->returns |= !probe->result_given;
 	probe->popped = code->rules->popped;
 	if (!probe->nr_copies || found.indirect)

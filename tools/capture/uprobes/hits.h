@@ -37,9 +37,9 @@ struct probe_calls {
 };
 
 int probe_calls_feed(struct probe_calls *calls, const struct hit *hit);
-/* Call it when hits were lost: a return may no longer belong to the latest call. */
+/* Call it at the end, and when hits were lost: a return may no longer belong to the latest call. */
 void probe_calls_forget(struct probe_calls *calls);
-/* Says how many calls had no return, and frees all but the events. */
-void probe_calls_finish(struct probe_calls *calls);
+/* Says how many calls had no return. */
+void probe_calls_explain(const struct probe_calls *calls);
 
 #endif

@@ -8,6 +8,7 @@
 #include "util/cli.h"
 #include "capture/source/source.h"
 #include "capture/uprobes/probe.h"
+#include "trace/symbols/dwfl.h"
 
 struct site *probe_add_site(struct probe *probe, const struct code *code, uint64_t address,
 			    unsigned int roles)
@@ -61,7 +62,7 @@ static int check_kind(const char *path)
 
 static int find(struct probe *probe)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo };
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = sym_dwfl_find_debuginfo };
 	int status = check_kind(probe->path);
 	Dwfl_Module *module;
 	struct code code;
@@ -85,20 +86,6 @@ static int find(struct probe *probe)
 	return status;
 }
 
-/* libdwfl would download debug data unasked. The command keeps the variable. */
-static int find_offline(struct probe *probe)
-{
-	char *urls = getenv("DEBUGINFOD_URLS") ? xstrdup(getenv("DEBUGINFOD_URLS")) : NULL;
-	int status;
-
-	unsetenv("DEBUGINFOD_URLS");
-	status = find(probe);
-	if (urls)
-		setenv("DEBUGINFOD_URLS", urls, 1);
-	free(urls);
-	return status;
-}
-
 /* Reads @spec and finds the probe in its file. Returns an exit status. */
 static int probes_add(struct probes *probes, const char *spec, bool usdt)
 {
@@ -109,7 +96,7 @@ static int probes_add(struct probes *probes, const char *spec, bool usdt)
 	GROW(probes->all, probes->capacity, probes->count + 1);
 	probe = &probes->all[probes->count++];
 	probe->usdt = usdt;
-	return probe_parse(probe, spec) ?: find_offline(probe);
+	return probe_parse(probe, spec) ?: find(probe);
 }
 
 static struct probes asked;
