@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 
 #include <etap/pattern.h>
+#include <etap/totals.h>
 
 #include "call.h"
 #include "event.h"
@@ -37,13 +38,19 @@ static u8 with_all_threads(u8 bits)
 	return bits | (bits & ETAP_MONITORED) << 2;
 }
 
-static u8 changed(u8 status, struct change change, unsigned int row)
+/* Of the status bits in @set, those that the event can have. */
+static u8 possible(u8 set, unsigned int row)
 {
 	const struct etap_event *event = etap_table_event(row);
 
 	if (event && event->types)
-		change.set &= with_all_threads(event->types);
-	return (status & ~change.clear) | change.set;
+		set &= with_all_threads(event->types);
+	return etap_has_totals(etap_table_entry(row)->id) ? set : set & ~ETAP_CUMULATIVE;
+}
+
+static u8 changed(u8 status, struct change change, unsigned int row)
+{
+	return (status & ~change.clear) | possible(change.set, row);
 }
 
 static void set_lasting(struct etap_event_entry *entry, u8 status)
@@ -232,6 +239,46 @@ static bool all_match(const struct list_head *rules, struct etap_ioc_trace_event
 	return true;
 }
 
+/* Gives the reason if turning the pattern on would turn nothing on, now or later. */
+static int check_effect(const char *pattern, u8 set)
+{
+	bool has_mode = false;
+	unsigned int row;
+
+	if ((set & ETAP_MONITORED) && may_match_later(pattern))
+		return 0;
+	for (row = 0; row < etap_table_rows(); row++) {
+		if (!etap_pattern_matches(pattern, etap_table_def(row)))
+			continue;
+		if (possible(set, row))
+			return 0;
+		has_mode |= (set & ETAP_MONITORED) || etap_has_totals(etap_table_entry(row)->id);
+	}
+	return has_mode ? -EDOM : -ENODATA;
+}
+
+/* Also unmarks the rows that cannot be turned on in that way. */
+static int check_effects(const struct list_head *rules, struct etap_ioc_trace_event *call,
+			 unsigned long *marks, u8 set)
+{
+	const struct rule *rule;
+	unsigned int row;
+
+	list_for_each_entry(rule, rules, link) {
+		const int error = check_effect(rule->pattern, set);
+
+		if (error)
+			return error;
+		call->failed++;
+		cond_resched();
+	}
+	call->failed = 0;
+	for_each_set_bit(row, marks, etap_table_rows())
+		if (!possible(set, row))
+			__clear_bit(row, marks);
+	return 0;
+}
+
 struct scratch {
 	DECLARE_BITMAP(marks, ETAP_MAX_EVENTS);
 	u8 before[ETAP_MAX_EVENTS];
@@ -247,6 +294,9 @@ static int apply(struct etap_subscriptions *owner, struct list_head *rules, stru
 
 	if (!all_match(rules, call, scratch->marks, NULL))
 		return -ENOENT;
+	error = change.set ? check_effects(rules, call, scratch->marks, change.set) : 0;
+	if (error)
+		return error;
 	if (owner->nr_rules + call->count > MAX_RULES)
 		return -ENOSPC;
 	call->matched = bitmap_weight(scratch->marks, rows);

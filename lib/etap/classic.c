@@ -24,6 +24,8 @@ static kern_return_t call_result(int error)
 	case ENAMETOOLONG:
 	case E2BIG:
 	case EFAULT:
+	case EDOM:
+	case ENODATA:
 		return KERN_INVALID_ARGUMENT;
 	default:
 		return open_failure(error);
@@ -75,6 +77,8 @@ kern_return_t etap_trace_event(unsigned int mode, unsigned int type, bool enable
 		return open_failure(error);
 	error = etap_control_wish(control, &wish);
 	etap_control_close(control);
+	if (error)
+		errno = -error;
 	return call_result(error);
 }
 

@@ -116,7 +116,8 @@ struct etap_ioc_trace_thread {
 
 /*
  * Turns events on or off, also those defined later. Nothing changes if a pattern can never match
- * (ENOENT), or if all that it matches is unavailable on this kernel (EOPNOTSUPP).
+ * (ENOENT), or if all that it matches is unavailable on this kernel (EOPNOTSUPP), is of the other
+ * type (EDOM), or has no totals when only those are asked for (ENODATA).
  */
 #define ETAP_IOC_TRACE_EVENT ETAP_IOC(0x42)
 #define ETAP_TRACE_EVENT_ON 0x1

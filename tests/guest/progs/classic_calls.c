@@ -78,6 +78,13 @@ static void present(void)
 	EXPECT_EQUAL(etap_probe(1, 4, data), KERN_NO_ACCESS);
 	EXPECT_EQUAL(etap_probe(1, sizeof(data), data), KERN_INVALID_ARGUMENT);
 	EXPECT_EQUAL(etap_trace_event(ETAP_MONITORED, BOTH, true, 2, mixed), KERN_INVALID_ARGUMENT);
+	EXPECT_EQUAL(etap_trace_event(ETAP_MONITORED, ETAP_DURATION, true, 1,
+				      (const char *[]){ "lock.waited" }),
+		     KERN_INVALID_ARGUMENT);
+	EXPECT_EQUAL(errno, EDOM);
+	EXPECT_EQUAL(etap_trace_event(ETAP_CUMULATIVE, BOTH, true, 1, (const char *[]){ "user" }),
+		     KERN_INVALID_ARGUMENT);
+	EXPECT_EQUAL(errno, ENODATA);
 	EXPECT_EQUAL(etap_trace_event(0x5, BOTH, true, 1, mixed), KERN_INVALID_ARGUMENT);
 	EXPECT_EQUAL(etap_trace_event(ETAP_MONITORED, 0, true, 1, mixed), KERN_INVALID_ARGUMENT);
 	EXPECT_EQUAL(etap_trace_event(ETAP_MONITORED, BOTH, true, 1, NULL), KERN_INVALID_ARGUMENT);

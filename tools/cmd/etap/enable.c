@@ -5,6 +5,7 @@
 
 #include <etap/control.h>
 #include <etap/pattern.h>
+#include <etap/totals.h>
 
 #include "util/options.h"
 #include "capture/source/source.h"
@@ -89,6 +90,22 @@ static int parse_request(struct request *request, int argc, char **argv, bool on
 	return status;
 }
 
+static int explain_refusal(struct etap_control *control, const struct etap_wish *wish, int error)
+{
+	const char *pattern = wish->patterns[wish->failed % wish->count];
+	const bool holds = wish->type == ETAP_DURATION;
+
+	if (error == -ENODATA)
+		return cli_error(
+			"the kernel keeps no totals of '%s'; leave out --mode, or count it with: etap stat -e '%s'",
+			pattern, pattern);
+	if (error == -EDOM)
+		return cli_error("'%s' is of the type %s, not %s; leave out --type", pattern,
+				 holds ? "contention" : "duration",
+				 holds ? "duration" : "contention");
+	return source_explain_pattern(control, pattern, error);
+}
+
 /* The named patterns change together or not at all. The default ones count where they exist. */
 static int apply(struct etap_control *control, struct request *request)
 {
@@ -106,7 +123,7 @@ static int apply(struct etap_control *control, struct request *request)
 	wish.patterns = named;
 	error = wish.count ? etap_control_wish(control, &wish) : 0;
 	if (error)
-		status = source_explain_pattern(control, named[wish.failed % wish.count], error);
+		status = explain_refusal(control, &wish, error);
 	request->wish.matched = wish.matched;
 	wish.count = 1;
 	for (wish.patterns = source_default_patterns; defaults && !status && *wish.patterns;
@@ -146,15 +163,24 @@ static bool is_on_for_a_tool(const struct etap_event_entry *entry)
 	return entry->status & ~entry->lasting;
 }
 
+static bool has_no_totals(const struct etap_event_entry *entry)
+{
+	return !etap_has_totals(entry->id);
+}
+
 static void report(const struct etap_control *control, const struct request *request, bool on)
 {
 	unsigned int matched = request->wish.matched;
 	unsigned int others = count_named(control, request, on ? is_unavailable : is_on_for_a_tool);
+	const unsigned int untotalled = count_named(control, request, has_no_totals);
 
 	if (on && !matched)
 		cli_note("no such event is defined yet; it will be on when a program defines it");
 	else
 		cli_note("%u event%s %s", matched, matched == 1 ? "" : "s", on ? "on" : "off");
+	if (on && request->wish.mode & ETAP_CUMULATIVE && (untotalled || !matched))
+		cli_warn(
+			"the kernel keeps no totals of apps' events, tasks and messages; `etap stat` counts those");
 	if (others && on)
 		cli_warn("%u cannot be provided by this kernel; `etap list` marks them", others);
 	else if (others)
