@@ -2,6 +2,8 @@
 /* The sums of etap stat, over a recording whose content is known. */
 #include "analysis/stat/stats.h"
 
+#include <math.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -10,7 +12,8 @@
 
 enum {
 	SPAN = 2000,
-	DEPTH
+	DEPTH,
+	RATIO
 };
 
 static struct trace_writer *writer;
@@ -21,12 +24,14 @@ static int file;
 static void start(void)
 {
 	static const struct trace_field value = { "value", 0, 8, .type = ETAP_TYPE_SIGNED };
+	static const struct trace_field real = { "value", 0, 8, .type = ETAP_TYPE_FLOAT };
 	static const struct trace_field ns = { "ns", offsetof(struct etap_ev_lock, ns), 8,
 					       ETAP_TYPE_UNSIGNED,
 					       .format = ETAP_FORMAT_NANOSECONDS };
 	static const struct trace_event events[] = {
 		{ SPAN, "user.parse", ETAP_KIND_SPAN, .fixed_size = sizeof(struct etap_ev_span) },
 		{ DEPTH, "user.depth", ETAP_KIND_COUNTER, 8, 1, .fields = &value },
+		{ RATIO, "user.ratio", ETAP_KIND_COUNTER, 8, 1, .fields = &real },
 		{ ETAP_EV_LOCK_HELD, "lock.held", 0, sizeof(struct etap_ev_lock), 1,
 		  .fields = &ns },
 	};
@@ -84,17 +89,58 @@ TEST(a_span_without_its_end_is_in_no_percentile)
 	ck_assert(stats.rows[0]->sum == 50500 && stats.rows[0]->max == 1000);
 	ck_assert(stats.rows[0]->linear[0] == 9 && stats.rows[0]->linear[9] == 11);
 	ck_assert_double_eq_tol((double)stat_percentile(stats.rows[0], 90), 900, 15);
-	ck_assert_double_eq_tol(stat_deviation(stats.rows[0]), 288.66, 0.01);
+	ck_assert_double_eq_tol((double)stat_summarise(stats.rows[0]).deviation, 288.66, 0.01);
 	finish();
 }
 
-TEST(a_counter_that_goes_negative_is_only_counted)
+TEST(a_counter_may_be_negative_and_overflow_a_sum)
 {
+	static const int64_t values[] = { INT64_MAX, INT64_MAX, INT64_MAX, INT64_MIN, -2 };
+	struct stat_summary summary;
+
 	start();
-	for (int64_t value = 2; value >= -1; value--)
-		add(1, DEPTH, &value, sizeof(value));
+	for (size_t i = 0; i < 5; i++)
+		add(1, DEPTH, &values[i], sizeof(*values));
 	sum_up(false);
-	ck_assert(stats.rows[0]->count == 4 && stats.rows[0]->unit == STAT_NO_VALUES);
+	summary = stat_summarise(stats.rows[0]);
+	ck_assert(summary.known && summary.min == INT64_MIN && summary.max == INT64_MAX);
+	ck_assert_double_eq_tol((double)summary.mean, 0x1p64 / 5, 1e4);
+	ck_assert(stat_percentile(stats.rows[0], 40) == -2);
+	finish();
+}
+
+static int least_first(const void *one, const void *other)
+{
+	const double a = *(const double *)one, b = *(const double *)other;
+
+	return (a > b) - (a < b);
+}
+
+TEST(fractions_match_a_sorted_list)
+{
+	double values[1000], sum = 0;
+	struct stat_summary summary;
+
+	start();
+	add(1, RATIO, &(double){ NAN }, sizeof(double));
+	for (size_t i = 0; i < 1000; i++) {
+		values[i] =
+			ldexp((double)(unit_random() % 2001) - 1000, -(int)(unit_random() % 20));
+		sum += values[i];
+		add(1, RATIO, &values[i], sizeof(*values));
+	}
+	qsort(values, 1000, sizeof(*values), least_first);
+	sum_up(false);
+	summary = stat_summarise(stats.rows[0]);
+	ck_assert(stats.rows[0]->count == 1001 && summary.min == values[0] &&
+		  summary.max == values[999]);
+	ck_assert_double_eq_tol((double)summary.mean, sum / 1000, 1e-9);
+	for (int percent = 1; percent < 100; percent++) {
+		const double truth = values[10 * percent - 1];
+
+		ck_assert(fabsl(stat_percentile(stats.rows[0], percent) - truth) <=
+			  fabs(truth) / 64);
+	}
 	finish();
 }
 

@@ -131,22 +131,33 @@ static void on_span(void *context, const struct span *span)
 	add_value(stats, row, span->end - span->begin);
 }
 
+static long double number_in(const struct trace_record *record, const struct trace_field *field)
+{
+	if (field->type == ETAP_TYPE_FLOAT)
+		return trace_field_f64(record, field);
+	if (field->type == ETAP_TYPE_SIGNED)
+		return (int64_t)trace_field_u64(record, field);
+	return trace_field_u64(record, field);
+}
+
 static void add_field(const struct stats *stats, struct stat_row *row,
 		      const struct trace_record *record, const struct trace_field *field)
 {
-	double value;
+	long double value, bucket;
 
-	if (field->type == ETAP_TYPE_UNSIGNED) {
+	if (field->type == ETAP_TYPE_UNSIGNED && row->unit != STAT_NUMBER) {
 		add_value(stats, row, trace_field_u64(record, field));
 		return;
 	}
-	value = trace_field_f64(record, field);
-	if (!(value >= 0 && value <= 0x1p63 && value == floor(value)))
-		row->unit = STAT_NO_VALUES;
-	else
-		add_value(stats, row,
-			  field->type == ETAP_TYPE_FLOAT ? (uint64_t)value :
-							   trace_field_u64(record, field));
+	value = number_in(record, field);
+	if (!row->reals)
+		row->reals = xcalloc(1, sizeof(*row->reals));
+	reals_add(row->reals, value);
+	row->has_negatives |= value < 0;
+	bucket = value / stats->width;
+	if (isfinite(value) && value >= 0)
+		row->linear[bucket < ETAP_LINEAR_BUCKETS ? (size_t)bucket :
+							   ETAP_LINEAR_BUCKETS - 1]++;
 }
 
 void stats_feed(struct stats *stats, const struct trace_record *record)
@@ -238,6 +249,9 @@ void stats_restart(struct stats *stats)
 {
 	for (size_t i = 0; i < stats->count; i++) {
 		histogram_free(&stats->rows[i]->histogram);
+		if (stats->rows[i]->reals)
+			reals_free(stats->rows[i]->reals);
+		free(stats->rows[i]->reals);
 		free(stats->rows[i]->total);
 		free(stats->rows[i]->object);
 		free(stats->rows[i]);
@@ -258,16 +272,27 @@ void stats_free(struct stats *stats)
 	stats->capacity = 0;
 }
 
-uint64_t stat_percentile(const struct stat_row *row, double percent)
+long double stat_percentile(const struct stat_row *row, double percent)
 {
+	if (row->reals)
+		return reals_percentile(row->reals, percent);
 	return row->total ? total_percentile(row->total, percent) :
 			    histogram_percentile(&row->histogram, percent);
 }
 
-double stat_deviation(const struct stat_row *row)
+struct stat_summary stat_summarise(const struct stat_row *row)
 {
-	const long double mean = (long double)row->sum / row->count;
-	const long double variance = row->squares / row->count - mean * mean;
+	const struct reals *reals = row->reals;
+	long double mean, variance;
 
-	return variance > 0 ? (double)sqrtl(variance) : 0;
+	if (!row->unit || !(reals ? reals->count : row->count))
+		return (struct stat_summary){ .known = false };
+	if (reals)
+		return (struct stat_summary){ true,	  reals->sum,
+					      reals->min, reals->sum / reals->count,
+					      reals->max, sqrtl(reals->squares / reals->count) };
+	mean = (long double)row->sum / row->count;
+	variance = row->squares / row->count - mean * mean;
+	return (struct stat_summary){ true, row->sum, row->min,
+				      mean, row->max, variance > 0 ? sqrtl(variance) : 0 };
 }

@@ -4,6 +4,7 @@
 #define ETAP_ANALYSIS_STAT_STATS_H
 
 #include "analysis/spans.h"
+#include "analysis/stat/reals.h"
 #include "util/histogram.h"
 #include "trace/totals.h"
 #include "trace/trace.h"
@@ -15,7 +16,7 @@ enum stat_unit {
 	STAT_NO_VALUES,
 	STAT_NANOSECONDS,
 	STAT_BYTES,
-	STAT_NUMBER, /* a counter's values; kept only while none is negative or a fraction */
+	STAT_NUMBER, /* a counter's values */
 };
 
 /* As in <etap/totals.h>. */
@@ -37,8 +38,10 @@ struct stat_row {
 	long double squares;
 	uint64_t linear[ETAP_LINEAR_BUCKETS];
 	bool bounds; /* min and max are only bounds */
+	bool has_negatives; /* which fit no linear bucket */
 
-	/* One of the two has the values. */
+	/* One of the three has the values. With reals, sum to squares above are not used. */
+	struct reals *reals;
 	struct histogram histogram;
 	struct etap_total *total;
 	struct stat_row *next; /* of those whose keys hash alike */
@@ -68,8 +71,14 @@ void stats_sort(struct stats *stats);
 void stats_restart(struct stats *stats);
 void stats_free(struct stats *stats);
 
-uint64_t stat_percentile(const struct stat_row *row, double percent);
-double stat_deviation(const struct stat_row *row);
+/* Each is a number of the row's unit, exact where that is an integer. */
+struct stat_summary {
+	bool known;
+	long double sum, min, mean, max, deviation;
+};
+
+struct stat_summary stat_summarise(const struct stat_row *row);
+long double stat_percentile(const struct stat_row *row, double percent);
 
 /* The object that a record is about; all zero but the event if it has none. */
 struct stat_key stat_key_of(const struct trace_record *record);

@@ -58,7 +58,7 @@ struct run {
 	const char **patterns; /* what the kernel is to count; ends with NULL */
 	size_t given; /* those before the defaults, which are ours to free */
 	struct totals before;
-	uint64_t lost_before;
+	struct trace_losses losses_before;
 };
 
 static void parse(struct run *run, int argc, char **argv)
@@ -115,7 +115,7 @@ static int subscribe_to_totals(struct etap_control *control, const char *pattern
 }
 
 /* Has the kernel total what it can of a pattern, and record the rest. */
-static int turn_on(struct trace *trace, const char *pattern)
+static int turn_on(struct trace *trace, const char *pattern, bool *any_totalled)
 {
 	struct etap_control *control = trace_control(trace);
 	const unsigned int count = etap_control_event_count(control);
@@ -132,6 +132,7 @@ static int turn_on(struct trace *trace, const char *pattern)
 	if (!totalled)
 		return trace_enable(trace, pattern);
 	error = subscribe_to_totals(control, pattern);
+	*any_totalled |= !error;
 	for (unsigned int row = 0; row < count && !error; row++) {
 		const struct etap_event_entry *entry = etap_control_event(control, row);
 		const struct etap_event_def *def = etap_control_definition(control, entry);
@@ -151,13 +152,18 @@ static int turn_on(struct trace *trace, const char *pattern)
 static int start_totals(struct run *run)
 {
 	struct etap_control *control = trace_control(run->source.trace);
+	bool any_totalled = false;
 	int error;
 
 	for (size_t i = 0; run->patterns[i]; i++) {
-		error = turn_on(run->source.trace, run->patterns[i]);
+		error = turn_on(run->source.trace, run->patterns[i], &any_totalled);
 		if (error && (i < run->given || (error != -EOPNOTSUPP && error != -ENOENT)))
 			return source_explain_pattern(control, run->patterns[i], error);
 	}
+	/* The totals' times would not be this capture's. */
+	run->in_kernel = any_totalled;
+	if (!any_totalled)
+		return 0;
 	/* Alone, it starts all events from nothing at one moment; else it subtracts what was there. */
 	if (!totals_clear(control))
 		return 0;
@@ -192,7 +198,7 @@ static void add_totals(struct run *run)
 			stats_add_total(&run->stats, &new.rows[i], now.time);
 	run->view.from = new.since;
 	run->view.to = new.time;
-	run->view.lost += new.lost;
+	trace_losses_add(&run->view.losses, LOSS_UNCOUNTED, new.lost);
 	if (run->stats.by_object && run->stats.in_others)
 		cli_warn("the kernel's table of %s rows is full: %s hits are counted as (others); "
 			 "load the module with a larger totals_rows",
@@ -207,11 +213,11 @@ static void add_totals(struct run *run)
 
 static void report(struct run *run, uint64_t until)
 {
-	const uint64_t lost = trace_counts(run->source.trace)->lost;
+	const struct trace_losses losses = trace_losses(run->source.trace);
 
 	run->view.to = until > run->view.from ? until : run->view.from;
-	run->view.lost = lost - run->lost_before;
-	run->lost_before = lost;
+	run->view.losses = trace_losses_since(&losses, &run->losses_before);
+	run->losses_before = losses;
 	if (run->in_kernel)
 		add_totals(run);
 	else if (run->stats.in_others)

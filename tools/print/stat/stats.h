@@ -4,11 +4,11 @@
 #define ETAP_PRINT_STAT_STATS_H
 
 #include "analysis/stat/stats.h"
-#include "util/out.h"
+#include "util/losses.h"
 
 struct stat_view {
 	uint64_t from, to; /* the time that the rows cover */
-	uint64_t lost;
+	struct trace_losses losses;
 	size_t top; /* the most objects of one event in a table */
 	bool histogram;
 };
