@@ -4,6 +4,7 @@
 # A hook passes its frame's address on, so the frame must outlast the call. Exceptions and
 # cancellation unwind through the hooks.
 $(foreach s,$(PRELOAD_SRC),$(BUILD)/obj/%/$(s:.c=.o)): FILE_CFLAGS += -fno-optimize-sibling-calls \
-	-fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-plt
+	-fasynchronous-unwind-tables -fno-builtin-malloc -fno-builtin-calloc -fno-builtin-free -fno-plt \
+	-fvisibility=hidden
 
-PRELOAD_LIBS := $(BUILD)/lib/libetap.a -static-libgcc
+PRELOAD_LIBS := $(BUILD)/lib/libetap.a -static-libgcc -Wl,--exclude-libs,ALL

@@ -3,13 +3,15 @@
  * The malloc family. A block is recorded after it is allocated and before it is freed, so the
  * records of one address are in order even when threads take turns with it.
  */
+#include <dlfcn.h>
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "preload/preload.h"
+#include "preload/blocks.h"
 
 SITE(malloc_site, "heap", "malloc", { "ptr", ETAP_ARG_HEX }, { "bytes", ETAP_ARG_U64 },
      { "stack", ETAP_ARG_HEX });
@@ -47,12 +49,35 @@ void heap_resolve(void)
 	RESOLVE(posix_memalign);
 	RESOLVE(valloc);
 	RESOLVE(pvalloc);
+	/* Without the module or a capture, this says no, and costs no memory. */
+	if (heap_is_libcs() && !etap_site_bind(&malloc_site) && ETAP_SITE_ON(&malloc_site))
+		blocks_start(next_symbol("malloc_usable_size"));
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
 }
 
 const void *heap_allocator(void)
 {
 	return next.malloc;
+}
+
+bool heap_is_libcs(void)
+{
+	return same_object(next.malloc, gnu_get_libc_version());
+}
+
+bool heap_has_unseen_part(void)
+{
+	struct mallinfo2 (*libcs_usage)(void);
+
+	/* A second namespace, from dlmopen(), has a libc of its own, and nothing preloaded. */
+	if (_r_debug.r_version > 1)
+		return true;
+	if (heap_is_libcs())
+		return false;
+	/* Beside another allocator, plug-ins opened with RTLD_DEEPBIND still get libc's. */
+	libcs_usage = dlvsym(RTLD_NEXT, "mallinfo2", "GLIBC_2.33");
+	return same_object(libcs_usage, gnu_get_libc_version()) &&
+	       (libcs_usage().arena || libcs_usage().hblkhd);
 }
 
 void heap_divert(void (*sink)(void *pointer))
@@ -84,6 +109,7 @@ void heap_note_block(const void *pointer, size_t size, void *const *frame)
 	if (!pointer || !wanted(&malloc_site))
 		return;
 	self.busy = true;
+	blocks_add(pointer, size);
 	etap_site_emit4(&malloc_site, (uintptr_t)pointer, size,
 			stack_id(&heap_describer, frame, NULL), 0);
 	pace_count(24);
@@ -188,6 +214,7 @@ HOOK void free(void *pointer)
 		stack_new_space(true);
 	if (!pointer || spare_owns(pointer))
 		return;
+	blocks_remove(pointer);
 	if (likely(is_ready())) {
 		note_pointer(&free_site, pointer);
 		next.free(pointer);
@@ -211,18 +238,23 @@ static void *move_spare(void *old, size_t size)
 static void *resize(void *old, size_t size, void *const *frame)
 {
 	const bool nested = self.allocating;
+	size_t old_size;
 	void *block;
 
 	if (!is_ready() || spare_owns(old))
 		return move_spare(old, size);
 	note_pointer(&realloc_site, old);
+	old_size = blocks_size(old);
+	blocks_remove(old);
 	self.allocating = true;
 	block = next.realloc(old, size);
 	self.allocating = nested;
-	if (block)
+	if (block) {
 		heap_note_block(block, size, frame);
-	else if (size)
+	} else if (size && old) {
+		blocks_add(old, old_size);
 		note_pointer(&kept_site, old);
+	}
 	return block;
 }
 

@@ -87,11 +87,20 @@ INLINE void pace(const struct etap_site *site)
 void heap_resolve(void);
 /* The malloc() that ours hides. */
 const void *heap_allocator(void);
+/* Whether that is the C library's. */
+bool heap_is_libcs(void);
+/* Whether a second allocator is in use, past the hooks. It may take that one's locks. */
+bool heap_has_unseen_part(void);
 bool heap_wanted(void);
 void heap_note_block(const void *pointer, size_t size, void *const *frame);
 void heap_note_free(const void *pointer);
 /* From now on free() only calls @sink, and nothing is allocated but from the spare memory. */
 void heap_divert(void (*sink)(void *pointer));
+
+/* ---- redirect.c ---- */
+
+/* Only if heap_is_libcs(). False if libc's symbols cannot be changed. */
+bool redirect_allocator(void);
 
 /* ---- new.c, pthread.c, exit.c ---- */
 
@@ -99,6 +108,9 @@ void new_resolve(void);
 void pthread_resolve(void);
 void exit_report(int status, void *unused);
 void exit_prepare(void);
+void exit_note_fork(void);
+/* The address of libc's exit(). */
+const void *exit_function(void);
 
 #pragma GCC visibility pop
 

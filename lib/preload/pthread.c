@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * Mutexes, rwlocks, conditions and futexes. A lock is tried first, so a wait is recorded only
- * where there was one. The stack is taken before the lock, to keep the hold short.
+ * where there was one; but only where trying does just what the program's own call would. The
+ * stack is taken before the lock, to keep the hold short.
  */
+#include <dlfcn.h>
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -32,19 +35,32 @@ SITE(futex_site, "pthread", "futex", { "lock", ETAP_ARG_HEX }, { "stack", ETAP_A
 					f(cond_timedwait) f(cond_clockwait)
 
 #define AS_MEMBER(name) typeof(pthread_##name) *name;
+#define AS_TEST(name) &&same_object(next.name, gnu_get_libc_version())
 #define AS_LOOKUP(name) next.name = next_symbol("pthread_" #name);
 
 static struct {
 	FUNCTIONS(AS_MEMBER)
+	typeof(pthread_cond_wait) *old_cond_wait;
+	typeof(pthread_cond_timedwait) *old_cond_timedwait;
 	long (*syscall)(long number, ...);
 } next;
 static bool ready;
+static bool locks_are_libcs; /* no other library stands between the hooks and libc */
+
+/* glibc's flags in a mutex's kind: robust, inheriting priority, and having a ceiling. */
+#define MUTEX_SPECIAL_KINDS 0x70
+#define NS_PER_SECOND 1000000000
 
 void pthread_resolve(void)
 {
 	if (__atomic_load_n(&ready, __ATOMIC_ACQUIRE))
 		return;
 	FUNCTIONS(AS_LOOKUP)
+	locks_are_libcs = true FUNCTIONS(AS_TEST);
+#ifdef __x86_64__
+	next.old_cond_wait = dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.2.5");
+	next.old_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.2.5");
+#endif
 	next.syscall = next_symbol("syscall");
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
 }
@@ -100,22 +116,54 @@ static uint64_t begin_wait(const void *lock, enum preload_lock_kind kind, void *
 	return stack;
 }
 
+/*
+ * A failed try leaves an unrecoverable robust mutex locked for ever, and one with a priority
+ * ceiling changes the thread's priority.
+ */
+static bool may_try_mutex(const pthread_mutex_t *mutex)
+{
+	return locks_are_libcs &&
+	       !(__atomic_load_n(&mutex->__data.__kind, __ATOMIC_RELAXED) & MUTEX_SPECIAL_KINDS);
+}
+
+/* A bad deadline may be an error even where the lock is free, which a try would not give. */
+static bool is_sound(clockid_t clock, const struct timespec *until)
+{
+	return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && until &&
+	       until->tv_nsec >= 0 && until->tv_nsec < NS_PER_SECOND;
+}
+
+/* For a lock that may not be tried. A wait that this misses still shows as its futex's. */
+static bool looks_held(const void *lock, enum preload_lock_kind kind)
+{
+	const pthread_rwlock_t *rwlock = lock;
+
+	if (kind == PRELOAD_MUTEX)
+		return __atomic_load_n(&((const pthread_mutex_t *)lock)->__data.__lock,
+				       __ATOMIC_RELAXED);
+	return __atomic_load_n(&rwlock->__data.__cur_writer, __ATOMIC_RELAXED);
+}
+
 /* The bodies of hooks: only there is the frame that of the program's call. */
-#define ACQUIRE(lock, kind, try, call)                                            \
-	do {                                                                      \
-		uint64_t stack;                                                   \
-		int error;                                                        \
-                                                                                  \
-		if (!wanted(&lock_site, &wait_site))                              \
-			return next.call;                                         \
-		stack = take_stack(&lock_site, __builtin_frame_address(0), NULL); \
-		error = next.try(lock);                                           \
-		if (error && error != EOWNERDEAD) {                               \
-			begin_wait(lock, kind, __builtin_frame_address(0));       \
-			error = next.call;                                        \
-			note(&waited_site, lock, error, 0);                       \
-		}                                                                 \
-		return note_lock(error, lock, kind, stack);                       \
+#define ACQUIRE(lock, kind, may_try, try, call)                                       \
+	do {                                                                          \
+		uint64_t stack;                                                       \
+		bool tries, waits;                                                    \
+		int error;                                                            \
+                                                                                      \
+		if (!wanted(&lock_site, &wait_site))                                  \
+			return next.call;                                             \
+		stack = take_stack(&lock_site, __builtin_frame_address(0), NULL);     \
+		tries = may_try;                                                      \
+		if (tries && !next.try(lock))                                         \
+			return note_lock(0, lock, kind, stack);                       \
+		waits = tries || looks_held(lock, kind);                              \
+		if (waits)                                                            \
+			begin_wait(lock, kind, __builtin_frame_address(0));           \
+		error = next.call;                                                    \
+		if (waits)                                                            \
+			note(&waited_site, lock, error == EOWNERDEAD ? 0 : error, 0); \
+		return note_lock(error, lock, kind, stack);                           \
 	} while (0)
 
 #define TRY(lock, kind, try)                                                      \
@@ -148,7 +196,7 @@ static uint64_t begin_wait(const void *lock, enum preload_lock_kind kind, void *
 
 HOOK int pthread_mutex_lock(pthread_mutex_t *lock)
 {
-	ACQUIRE(lock, PRELOAD_MUTEX, mutex_trylock, mutex_lock(lock));
+	ACQUIRE(lock, PRELOAD_MUTEX, may_try_mutex(lock), mutex_trylock, mutex_lock(lock));
 }
 
 HOOK int pthread_mutex_trylock(pthread_mutex_t *lock)
@@ -158,13 +206,15 @@ HOOK int pthread_mutex_trylock(pthread_mutex_t *lock)
 
 HOOK int pthread_mutex_timedlock(pthread_mutex_t *lock, const struct timespec *until)
 {
-	ACQUIRE(lock, PRELOAD_MUTEX, mutex_trylock, mutex_timedlock(lock, until));
+	ACQUIRE(lock, PRELOAD_MUTEX, may_try_mutex(lock) && is_sound(CLOCK_REALTIME, until),
+		mutex_trylock, mutex_timedlock(lock, until));
 }
 
 HOOK int pthread_mutex_clocklock(pthread_mutex_t *lock, clockid_t clock,
 				 const struct timespec *until)
 {
-	ACQUIRE(lock, PRELOAD_MUTEX, mutex_trylock, mutex_clocklock(lock, clock, until));
+	ACQUIRE(lock, PRELOAD_MUTEX, may_try_mutex(lock) && is_sound(clock, until), mutex_trylock,
+		mutex_clocklock(lock, clock, until));
 }
 
 HOOK int pthread_mutex_unlock(pthread_mutex_t *lock)
@@ -174,25 +224,27 @@ HOOK int pthread_mutex_unlock(pthread_mutex_t *lock)
 	return next.mutex_unlock(lock);
 }
 
-#define RWLOCK_HOOKS(way, kind)                                                                   \
-	HOOK int pthread_rwlock_##way##lock(pthread_rwlock_t *lock)                               \
-	{                                                                                         \
-		ACQUIRE(lock, kind, rwlock_try##way##lock, rwlock_##way##lock(lock));             \
-	}                                                                                         \
-	HOOK int pthread_rwlock_try##way##lock(pthread_rwlock_t *lock)                            \
-	{                                                                                         \
-		TRY(lock, kind, rwlock_try##way##lock);                                           \
-	}                                                                                         \
-	HOOK int pthread_rwlock_timed##way##lock(pthread_rwlock_t *lock,                          \
-						 const struct timespec *until)                    \
-	{                                                                                         \
-		ACQUIRE(lock, kind, rwlock_try##way##lock, rwlock_timed##way##lock(lock, until)); \
-	}                                                                                         \
-	HOOK int pthread_rwlock_clock##way##lock(pthread_rwlock_t *lock, clockid_t clock,         \
-						 const struct timespec *until)                    \
-	{                                                                                         \
-		ACQUIRE(lock, kind, rwlock_try##way##lock,                                        \
-			rwlock_clock##way##lock(lock, clock, until));                             \
+#define RWLOCK_HOOKS(way, kind)                                                              \
+	HOOK int pthread_rwlock_##way##lock(pthread_rwlock_t *lock)                          \
+	{                                                                                    \
+		ACQUIRE(lock, kind, locks_are_libcs, rwlock_try##way##lock,                  \
+			rwlock_##way##lock(lock));                                           \
+	}                                                                                    \
+	HOOK int pthread_rwlock_try##way##lock(pthread_rwlock_t *lock)                       \
+	{                                                                                    \
+		TRY(lock, kind, rwlock_try##way##lock);                                      \
+	}                                                                                    \
+	HOOK int pthread_rwlock_timed##way##lock(pthread_rwlock_t *lock,                     \
+						 const struct timespec *until)               \
+	{                                                                                    \
+		ACQUIRE(lock, kind, locks_are_libcs &&is_sound(CLOCK_REALTIME, until),       \
+			rwlock_try##way##lock, rwlock_timed##way##lock(lock, until));        \
+	}                                                                                    \
+	HOOK int pthread_rwlock_clock##way##lock(pthread_rwlock_t *lock, clockid_t clock,    \
+						 const struct timespec *until)               \
+	{                                                                                    \
+		ACQUIRE(lock, kind, locks_are_libcs &&is_sound(clock, until),                \
+			rwlock_try##way##lock, rwlock_clock##way##lock(lock, clock, until)); \
 	}
 
 RWLOCK_HOOKS(rd, PRELOAD_READ)
@@ -221,6 +273,31 @@ HOOK int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mute
 {
 	AWAIT(condition, mutex, cond_clockwait(condition, mutex, clock, until));
 }
+
+#ifdef __x86_64__
+/*
+ * Programs that were linked for glibc's first conditions, or with no versions, make theirs in
+ * another layout. Their waits must go to the functions of that version.
+ */
+__asm__(".symver pthread_cond_wait, pthread_cond_wait@@@GLIBC_2.3.2\n"
+	".symver pthread_cond_timedwait, pthread_cond_timedwait@@@GLIBC_2.3.2\n"
+	".symver old_cond_wait, pthread_cond_wait@GLIBC_2.2.5, remove\n"
+	".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5, remove");
+
+HOOK typeof(pthread_cond_wait) old_cond_wait;
+HOOK typeof(pthread_cond_timedwait) old_cond_timedwait;
+
+int old_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+	AWAIT(condition, mutex, old_cond_wait(condition, mutex));
+}
+
+int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+		       const struct timespec *until)
+{
+	AWAIT(condition, mutex, old_cond_timedwait(condition, mutex, until));
+}
+#endif
 
 /* Rust, the C++ library and hand-made locks wait by this call. Their stack names the next wait. */
 HOOK long syscall(long number, ...)

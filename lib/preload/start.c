@@ -5,9 +5,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "preload/preload.h"
+#include "preload/blocks.h"
 
 SITE(heap_start, "heap", "start", { "bypassed", ETAP_ARG_U64 });
+SITE(heap_unseen, "heap", "unseen", { "surely", ETAP_ARG_U64 });
 SITE(lock_start, "pthread", "start", { "bypassed", ETAP_ARG_U64 });
 
 /* Whether the program has a malloc() of its own, which comes before any library's. */
@@ -24,9 +25,21 @@ static bool is_bypassed(void)
 	return self.probing;
 }
 
+static void start_heap(void)
+{
+	const bool bypassed = is_bypassed();
+
+	etap_site_emit2(&heap_start, bypassed, 0);
+	if (bypassed)
+		blocks_stop();
+	else if (heap_is_libcs() && !redirect_allocator())
+		etap_site_emit2(&heap_unseen, false, 0);
+}
+
 static void in_child(void)
 {
 	stack_new_space(false);
+	exit_note_fork();
 }
 
 static __attribute__((constructor)) void start(void)
@@ -43,7 +56,7 @@ static __attribute__((constructor)) void start(void)
 	/* Registered before the program starts, it runs after every destructor. */
 	on_exit(exit_report, NULL);
 	if (!etap_site_bind(&heap_start) && ETAP_SITE_ON(&heap_start))
-		etap_site_emit2(&heap_start, is_bypassed(), 0);
+		start_heap();
 	if (ETAP_SITE_ON(&lock_start))
 		etap_site_emit2(&lock_start, false, 0);
 	self.busy = false;

@@ -15,6 +15,14 @@ enum preload_lock_kind {
 	PRELOAD_CONDITION
 };
 
+/* The field kind of heap.lost. A better way to reach a block has a higher number. */
+enum preload_reach {
+	PRELOAD_LOST, /* nothing points to it */
+	PRELOAD_INDIRECTLY_LOST, /* only lost blocks do */
+	PRELOAD_POSSIBLY_LOST, /* only pointers into its middle do, or ones that may be stale */
+	PRELOAD_REACHABLE,
+};
+
 /* Names the file that holds a struct preload_pace. */
 #define PRELOAD_PACE_VARIABLE "ETAP_PRELOAD_PACE"
 #define PRELOAD_PACE_MAGIC 0x31656370U

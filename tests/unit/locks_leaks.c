@@ -22,6 +22,10 @@ enum {
 	UNLOCK,
 	FUTEX,
 	IMAGE,
+	LOST,
+	CHECKED,
+	BLOCKED,
+	UNBLOCKED,
 	END
 };
 enum {
@@ -77,6 +81,11 @@ static void begin(void)
 	DEFINE(LOCK, "pthread.lock", "lock", "kind", "stack");
 	DEFINE(UNLOCK, "pthread.unlock", "lock");
 	DEFINE(FUTEX, "pthread.futex", "lock", "stack");
+	DEFINE(LOST, "heap.lost", "ptr", "kind");
+	DEFINE(CHECKED, "heap.checked", "blocks");
+	DEFINE(BLOCKED, "futex.blocked", "address", "value", "kind", "bitset", "timed", "holder",
+	       "stack");
+	DEFINE(UNBLOCKED, "futex.unblocked", "address");
 	for (uint32_t tid = PID; tid < PID + 4; tid++)
 		trace_writer_thread(writer, PID, tid, "thread");
 }
@@ -224,6 +233,58 @@ TEST(a_condition_is_idle_but_getting_its_mutex_back_is_not)
 	ck_assert(!report->rows[1].idle && report->rows[1].waited == 40);
 	ck_assert_str_eq(report->rows[1].kind, "pthread mutex");
 	end(leaks, locks);
+}
+
+TEST(a_block_is_not_reachable_just_because_its_verdict_is_missing)
+{
+	for (uint64_t verdicts = 1; verdicts <= 2; verdicts++) {
+		const struct leak_report *report;
+		struct leaks *leaks;
+		struct locks *locks;
+
+		begin();
+		ADD(1, PID, MALLOC, 16, 100, 0);
+		ADD(2, PID, MALLOC, 32, 7, 0);
+		ADD(3, PID, LOST, 16, PRELOAD_LOST);
+		ADD(4, PID, CHECKED, verdicts);
+		replay(5, &leaks, &locks, false);
+		report = leaks_finish(leaks);
+		ck_assert_uint_eq(report->by_kind[LEAK_REACHABLE].bytes, verdicts == 1 ? 7 : 0);
+		ck_assert_uint_eq(report->by_kind[LEAK_UNCHECKED].bytes, verdicts == 1 ? 0 : 107);
+		end(leaks, locks);
+	}
+}
+
+TEST(a_circle_of_waits_is_a_deadlock_unless_one_has_a_timeout)
+{
+	for (uint8_t timed = 0; timed <= 1; timed++) {
+		const struct lock_report *report;
+		struct leaks *leaks;
+		struct locks *locks;
+
+		begin();
+		DEFINE(ETAP_EV_FUTEX_WAIT, "futex.wait", "address");
+		for (uint64_t i = 0; i < 3; i++)
+			ADD(10, PID + i, LOCK, 64 + 64 * i, i == 1 ? PRELOAD_READ : PRELOAD_MUTEX,
+			    0);
+		/* The fourth thread waits too, but nobody waits for it. */
+		for (uint64_t i = 0; i < 4; i++) {
+			const struct etap_ev_futex sleep = { .address = 64 + 64 * ((i + 1) % 3),
+							     .value = 2,
+							     .timed = timed && i == 2 };
+
+			ADD(20 + i, PID + i, WAIT, sleep.address, PRELOAD_MUTEX, 1);
+			trace_writer_add(writer, 20 + i, 0, PID + i, ETAP_EV_FUTEX_WAIT, &sleep,
+					 sizeof(sleep));
+		}
+		replay(100, &leaks, &locks, false);
+		report = locks_finish(locks, 1);
+		ck_assert_uint_eq(report->nr_links, timed ? 0 : 3);
+		for (size_t i = 0; i < report->nr_links; i++)
+			ck_assert_uint_eq(report->links[i].lock->address,
+					  64 + 64 * (report->links[(i + 1) % 3].thread.tid - PID));
+		end(leaks, locks);
+	}
 }
 
 TEST(records_in_any_order_do_no_harm)

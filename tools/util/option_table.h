@@ -103,11 +103,14 @@ OPTION(NO_PRELOAD, "no-preload", 0, NULL, "leave COMMAND as it is; its pthread l
 OPTION(KERNEL, "kernel", 'k', NULL, "kmalloc and slab caches instead of programs' heaps")
 OPTION(SORT_LEAKS, "sort", 's', "leaked|peak|allocations", "what to rank stacks by (leaked)")
 OPTION(DEPTH, "depth", 0, "N", "print N frames of each stack (12)")
+OPTION(FAIL_LEAKS, "fail", 0, "lost|possible|any", "exit with 1 if a block is lost, possibly lost too, or never freed at all; or if that cannot be told")
+OPTION(FLAME, "flame", 0, "FILE", "also write a flame graph of the ranked bytes, as HTML")
 
 /* etap prof */
 OPTION(DB, "db", 0, "DIR", "this database, not the running daemon's or the default")
 OPTION(EPOCH, "epoch", 0, "EPOCH", "one epoch: its name, latest or previous")
 OPTION(LABEL, "label", 0, "LABEL", "those of `etapctl label LABEL`")
+OPTION(LABEL_USER, "label-user", 0, "USER", "those of labels that this user has set")
 OPTION(BY, "by", 0, "function|image|process|pid|label|line", "what a row is (function)")
 OPTION(CALLERS, "callers", 0, "FUNCTION", "who calls this function")
 OPTION(CALLEES, "callees", 0, "FUNCTION", "what it calls")

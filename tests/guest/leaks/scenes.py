@@ -2,7 +2,7 @@
 """The amounts are those in leaky.c and leaky_new.cc, and valgrind's."""
 import re
 
-from _rows import by_function
+from _rows import by_function, kinds, valgrind_kinds
 from etaptest import OUT, equal, rows, run
 
 
@@ -15,6 +15,7 @@ def report(name):
 # What the parent held at its exec is no leak.
 equal(by_function(report("family")), {"by_child": 2222, "by_malloc": 3003})
 assert "killed by a signal" in run("etap", "leaks", OUT / "family.etap").stdout
+assert "cannot tell" in run("etap", "leaks", "--fail", "lost", OUT / "jemalloc.etap", status=1).stderr
 
 plugins = {row["stack"][0]["image"].rsplit("/")[-1]: row["leaked_bytes"] for row in report("plugins")
            if row["stack"][0]["function"] == "leak"}
@@ -35,5 +36,6 @@ for command in (["sort", "-S", "1M", "--parallel=1", "-n", "numbers"], ["mawk", 
     found = report(command[0])
     print(command[0], "valgrind:", truth, "etap:", found[0]["total_leaked_bytes"], found[0]["total_leaked_blocks"])
     equal([found[0]["total_leaked_bytes"], found[0]["total_leaked_blocks"]], truth, command[0])
+    equal(kinds(found), valgrind_kinds(log), command[0])
     # These have no frame pointers.
     assert not any(row["cut"] for row in found), command[0]

@@ -22,6 +22,9 @@ struct block {
 
 struct heap {
 	struct map blocks, huge;
+	struct map
+		lost; /* address -> enum leak_kind, of the blocks that are not surely reachable */
+	uint64_t nr_lost; /* records of those */
 	struct leak_process process;
 	uint64_t live;
 	bool cleaned;
@@ -168,7 +171,17 @@ static void free_heap(void *pointer)
 
 	map_free(&heap->blocks);
 	map_free(&heap->huge);
+	map_free(&heap->lost);
 	free(heap);
+}
+
+static enum leak_kind kind_of(const struct heap *heap, uint64_t ptr)
+{
+	const struct map_slot *lost = map_find(&heap->lost, ptr);
+
+	if (!heap->process.checked)
+		return LEAK_UNCHECKED;
+	return lost && lost->value < LEAK_REACHABLE ? lost->value : LEAK_REACHABLE;
 }
 
 /* What a program holds when it executes another is not counted as leaked: it had no chance. */
@@ -177,12 +190,15 @@ static void close_heap(struct leaks *leaks, struct heap *heap, bool leaked)
 	struct leak_report *report = &leaks->report;
 
 	map_for_each(slot, &heap->blocks) {
+		const enum leak_kind kind = kind_of(heap, slot->key);
 		struct block block = unpack(heap, slot);
 
 		debit(leaks, heap, block);
 		if (!leaked)
 			continue;
 		add(&leaks->sites[block.site].row.leaked, block.bytes, 1);
+		add(&leaks->sites[block.site].row.by_kind[kind], block.bytes, 1);
+		add(&report->by_kind[kind], block.bytes, 1);
 		add(&heap->process.leaked, block.bytes, 1);
 		add(&report->leaked, block.bytes, 1);
 	}
@@ -214,6 +230,7 @@ static void feed_user(struct leaks *leaks, const struct preloaded *layout,
 	const struct trace_task *task = record->task;
 	struct resizing *resizing;
 	struct block block;
+	struct heap *heap;
 
 	switch (layout->kind) {
 	case PRELOADED_MALLOC:
@@ -241,6 +258,21 @@ static void feed_user(struct leaks *leaks, const struct preloaded *layout,
 		break;
 	case PRELOADED_EXIT:
 		heap_of(leaks, task)->cleaned = first;
+		break;
+	case PRELOADED_LOST:
+		heap = heap_of(leaks, task);
+		heap->nr_lost++;
+		if (map_find(&heap->blocks, first))
+			xmap_insert(&heap->lost, first)->value =
+				preloaded_number(layout, record, 1);
+		break;
+	case PRELOADED_CHECKED:
+		/* A lost block whose record is missing must not pass for reachable. */
+		heap = heap_of(leaks, task);
+		heap->process.checked = heap->nr_lost == first;
+		break;
+	case PRELOADED_UNSEEN:
+		leaks->report.partly_seen += subjects_has(leaks->subjects, record);
 		break;
 	default:
 		stacks_feed(leaks->report.stacks, layout, record);
@@ -335,6 +367,9 @@ static void make_rows(struct leaks *leaks)
 		row->path = path;
 		row->pool = site->pool ? intern_key(&leaks->pools, site->pool) : NULL;
 		add(&row->leaked, site->row.leaked.bytes, site->row.leaked.blocks);
+		for (int kind = 0; kind < LEAK_KINDS; kind++)
+			add(&row->by_kind[kind], site->row.by_kind[kind].bytes,
+			    site->row.by_kind[kind].blocks);
 		add(&row->at_peak, site->row.at_peak.bytes, site->row.at_peak.blocks);
 		add(&row->allocated, site->row.allocated.bytes, site->row.allocated.blocks);
 	}
@@ -372,4 +407,13 @@ void leaks_free(struct leaks *leaks)
 	free(leaks->report.processes);
 	free(leaks->sites);
 	free(leaks);
+}
+
+struct amount leaks_up_to(const struct amount by_kind[LEAK_KINDS], enum leak_kind last)
+{
+	struct amount sum = { 0, 0 };
+
+	for (enum leak_kind kind = 0; kind <= last; kind++)
+		add(&sum, by_kind[kind].bytes, by_kind[kind].blocks);
+	return sum;
 }

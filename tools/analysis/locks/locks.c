@@ -6,34 +6,10 @@
 #include <etap/hooks.h>
 #include <stdlib.h>
 
+#include "analysis/locks/idle.h"
 #include "analysis/locks/state.h"
 
 #define MAX_READ_HOLDS 256
-
-/* A thread may be in one of each at once. */
-enum {
-	WAIT_PTHREAD,
-	WAIT_FUTEX,
-	WAIT_KERNEL,
-	WAIT_LEVELS
-};
-
-struct wait {
-	struct contention *on; /* or NULL */
-	uint64_t since;
-	uint32_t handle, era;
-};
-
-struct lock_user {
-	struct lock_thread name;
-	uint32_t number, process;
-	struct wait waits[WAIT_LEVELS];
-	struct hold *reads;
-	size_t nr_reads, capacity;
-	uint64_t unlocked; /* its latest: the mutex of a condition that it then waits for */
-	uint64_t futex; /* what syscall() was last asked to wait for, and from where */
-	uint32_t futex_handle;
-};
 
 static const char *const pthread_kinds[] = { "pthread mutex", "pthread rwlock", "pthread rwlock",
 					     "pthread condition" };
@@ -161,7 +137,7 @@ static struct wait leave(struct locks *locks, struct wait *open, uint64_t time)
 		wait.on->waiters--;
 		return wait;
 	}
-	return (struct wait){ NULL, 0, 0, 0 };
+	return (struct wait){ .on = NULL };
 }
 
 static void enter(struct locks *locks, struct wait *open, struct contention *on, uint32_t handle,
@@ -172,7 +148,7 @@ static void enter(struct locks *locks, struct wait *open, struct contention *on,
 		return;
 	read_clock(locks, on, time);
 	on->waiters++;
-	*open = (struct wait){ on, time, handle, locks->era };
+	*open = (struct wait){ .on = on, .since = time, .handle = handle, .era = locks->era };
 }
 
 static void release(struct locks *locks, struct lock *lock, struct hold *hold, uint64_t time)
@@ -247,6 +223,7 @@ static void feed_pthread(struct locks *locks, const struct preloaded *layout,
 
 	if (layout->kind != PRELOADED_UNLOCK)
 		second = preloaded_number(layout, record, 1);
+	thread->has_no_timeout = false;
 	/* Whatever the thread does next ends its wait: a cancelled one has no record of its end. */
 	wait = leave(locks, &thread->waits[WAIT_PTHREAD], record->time);
 	if (wait.on)
@@ -265,37 +242,48 @@ static void feed_pthread(struct locks *locks, const struct preloaded *layout,
 				 KIND(pthread_kinds, second)))) {
 		on->row.kind = KIND(pthread_kinds, second);
 		on->row.idle = second == PRELOAD_CONDITION;
+		on->is_guessed = false;
 		on->named_by = stacks_user(stacks, preloaded_number(layout, record, 2));
 		enter(locks, &thread->waits[WAIT_PTHREAD], on, on->named_by, record->time);
 	}
 }
 
-static void charge_first_holder(struct locks *locks, const struct trace_record *record,
-				struct contention *on, uint32_t holder, uint64_t ns)
+static void charge_first_holder(struct locks *locks, uint64_t time, struct contention *on,
+				uint32_t holder, uint64_t ns)
 {
 	const struct trace_task *task;
 
 	if (!holder)
 		return;
-	task = trace_task(locks->subjects->trace, holder, elapsed(ns, record->time));
+	task = trace_task(locks->subjects->trace, holder, elapsed(ns, time));
+	/* The names of that long ago may be forgotten. */
+	if (task->flags & TRACE_TASK_UNKNOWN)
+		task = trace_task(locks->subjects->trace, holder, time);
 	add(tally_of(&on->first_holders, 0, number_of(locks, task)), ns, 0);
 }
 
-/* By convention a held lock is not 0, and only one in state 2 is waited for with a bitset. */
-static bool looks_idle(const struct etap_ev_futex *futex)
+/* Counts a wait whose end no record tells of. Returns its lock, or NULL. */
+static struct contention *cut_off(struct locks *locks, struct lock_user *thread, struct wait *open,
+				  uint64_t time)
 {
-	return futex->kind != ETAP_LOCK_FUTEX_PI &&
-	       (!futex->value || (futex->bitset && futex->value != 2));
+	const struct wait wait = leave(locks, open, time);
+
+	if (wait.on) {
+		count_wait(wait.on, thread, wait.handle, elapsed(wait.since, time), false);
+		charge_first_holder(locks, time, wait.on, wait.holder, elapsed(wait.since, time));
+	}
+	return wait.on;
 }
 
 static struct wait find_futex(struct locks *locks, struct lock_user *thread,
-			      const struct trace_record *record)
+			      const struct trace_record *record, const struct etap_ev_futex *futex)
 {
-	const struct etap_ev_futex *futex = record->data;
 	const struct wait *outer = &thread->waits[WAIT_PTHREAD];
 	const bool inside = outer->on && outer->era == locks->era;
-	struct wait wait = { NULL, 0, 0, 0 };
+	struct wait wait = { .on = NULL };
 
+	thread->has_used_futexes = true;
+	thread->has_no_timeout = !futex->timed;
 	/* A pthread wait is counted already, but for a condition's wait to get its mutex back. */
 	if (inside && (!outer->on->row.idle || futex->address != thread->unlocked))
 		return wait;
@@ -303,8 +291,8 @@ static struct wait find_futex(struct locks *locks, struct lock_user *thread,
 			  inside ? pthread_kinds[PRELOAD_MUTEX] : KIND(kernel_kinds, futex->kind));
 	if (!wait.on)
 		return wait;
-	if (!wait.on->waits.count || wait.on->row.idle)
-		wait.on->row.idle = !inside && looks_idle(futex);
+	wait.on->is_guessed = !inside && strncmp(wait.on->row.kind, "pthread", 7) != 0;
+	wait.on->idle_votes += futex_looks_idle(futex) ? 1 : -1;
 	if (inside || thread->futex == futex->address)
 		wait.on->named_by = wait.handle = inside ? outer->handle : thread->futex_handle;
 	else
@@ -316,16 +304,64 @@ static void feed_futex(struct locks *locks, const struct trace_record *record)
 {
 	const struct etap_ev_futex *futex = record->data;
 	struct lock_user *thread = thread_of(locks, record->task);
-	struct wait wait = find_futex(locks, thread, record);
+	struct wait wait = find_futex(locks, thread, record, futex), begun;
+	struct wait *open = &thread->waits[WAIT_FUTEX];
 
 	if (record->id == ETAP_EV_FUTEX_WAIT) {
-		enter(locks, &thread->waits[WAIT_FUTEX], wait.on, wait.handle, record->time);
+		if (open->begun_before)
+			cut_off(locks, thread, open, record->time);
+		enter(locks, open, wait.on, wait.handle, record->time);
+		open->holder = futex->holder;
 		return;
 	}
-	leave(locks, &thread->waits[WAIT_FUTEX], record->time);
-	if (wait.on) {
-		count_wait(wait.on, thread, wait.handle, futex->ns, false);
-		charge_first_holder(locks, record, wait.on, futex->holder, futex->ns);
+	begun = leave(locks, open, record->time);
+	if (!wait.on)
+		return;
+	if (begun.on == wait.on)
+		wait = begun;
+	count_wait(wait.on, thread, wait.handle, futex->ns, false);
+	charge_first_holder(locks, record->time, wait.on, futex->holder ?: wait.holder, futex->ns);
+}
+
+/* The tool has found the thread waiting. That adds a stack and a holder to what the kernel tells. */
+static void feed_blocked(struct locks *locks, const struct preloaded *layout,
+			 const struct trace_record *record)
+{
+	const struct etap_ev_futex futex = { .address = preloaded_number(layout, record, 0),
+					     .value = preloaded_number(layout, record, 1),
+					     .kind = preloaded_number(layout, record, 2),
+					     .bitset = preloaded_number(layout, record, 3),
+					     .timed = preloaded_number(layout, record, 4) };
+	struct lock_user *thread = thread_of(locks, record->task);
+	struct wait *open = &thread->waits[WAIT_FUTEX];
+
+	if (!thread->has_used_futexes) {
+		enter(locks, open, find_futex(locks, thread, record, &futex).on, 0, record->time);
+		open->begun_before = true;
+		if (open->on)
+			open->on->row.begun_before++;
+	}
+	if (!open->on || open->on->row.address != futex.address)
+		return;
+	open->holder = preloaded_number(layout, record, 5);
+	open->handle = stacks_user(locks->report.stacks, preloaded_number(layout, record, 6));
+	open->on->named_by = open->handle;
+	locks_find_deadlock(locks, thread);
+}
+
+static void feed_preloaded(struct locks *locks, const struct preloaded *layout,
+			   const struct trace_record *record)
+{
+	struct lock_user *thread;
+
+	if (layout->kind == PRELOADED_BLOCKED) {
+		feed_blocked(locks, layout, record);
+	} else if (layout->kind == PRELOADED_UNBLOCKED) {
+		thread = map_get(&locks->threads, record->task->key);
+		if (thread && thread->waits[WAIT_FUTEX].begun_before)
+			cut_off(locks, thread, &thread->waits[WAIT_FUTEX], record->time);
+	} else {
+		feed_pthread(locks, layout, record);
 	}
 }
 
@@ -333,7 +369,7 @@ static void feed_kernel_wait(struct locks *locks, const struct trace_record *rec
 {
 	const struct etap_ev_lock *event = record->data;
 	struct lock_user *thread = thread_of(locks, record->task);
-	struct wait *open = &thread->waits[WAIT_KERNEL], wait = { NULL, 0, 0, 0 };
+	struct wait *open = &thread->waits[WAIT_KERNEL], wait = { .on = NULL };
 	struct contention *on = contend(locks, record, &locks->kernel, event->lock,
 					KIND(kernel_kinds, event->kind));
 
@@ -346,9 +382,10 @@ static void feed_kernel_wait(struct locks *locks, const struct trace_record *rec
 			stacks_kernel(locks->report.stacks, record, event->site, event->stack);
 	if (record->id == ETAP_EV_LOCK_WAIT) {
 		enter(locks, open, on, wait.handle, record->time);
+		open->holder = event->holder;
 	} else {
 		count_wait(on, thread, wait.handle, event->ns, event->failed);
-		charge_first_holder(locks, record, on, event->holder, event->ns);
+		charge_first_holder(locks, record->time, on, event->holder, event->ns);
 	}
 }
 
@@ -379,12 +416,10 @@ static void end_thread(struct locks *locks, struct lock_user *thread, uint64_t t
 	const struct map *own = map_get(&locks->processes, thread->process);
 
 	for (unsigned int level = 0; level < WAIT_LEVELS; level++) {
-		struct wait wait = leave(locks, &thread->waits[level], time);
+		struct contention *on = cut_off(locks, thread, &thread->waits[level], time);
 
-		if (!wait.on)
-			continue;
-		count_wait(wait.on, thread, wait.handle, elapsed(wait.since, time), false);
-		wait.on->row.unfinished++;
+		if (on)
+			on->row.unfinished++;
 	}
 	for (size_t i = 0; own && i < thread->nr_reads; i++)
 		release(locks, map_get(own, thread->reads[i].address), &thread->reads[i], time);
@@ -412,11 +447,14 @@ static void end_locks(struct locks *locks, struct map *map, uint64_t time)
 
 static void feed_end(struct locks *locks, const struct trace_record *record)
 {
-	struct lock_user *thread = map_take(&locks->threads, record->task->key);
+	struct lock_user *thread = map_get(&locks->threads, record->task->key);
 	struct map *own;
 
-	if (thread)
+	if (thread) {
+		locks_find_deadlock(locks, thread);
+		map_remove(&locks->threads, record->task->key);
 		end_thread(locks, thread, record->time);
+	}
 	if (record->id == ETAP_EV_TASK_EXIT && !((const struct etap_ev_exit *)record->data)->last)
 		return;
 	own = map_take(&locks->processes, record->task->process);
@@ -459,12 +497,14 @@ void locks_feed(struct locks *locks, const struct trace_record *record)
 		if (layout->kind < PRELOADED_WAIT)
 			stacks_feed(locks->report.stacks, layout, record);
 		else if (subjects_has(locks->subjects, record))
-			feed_pthread(locks, layout, record);
+			feed_preloaded(locks, layout, record);
 	}
 }
 
 void locks_close(struct locks *locks, uint64_t time)
 {
+	map_for_each(slot, &locks->threads)
+		locks_find_deadlock(locks, slot->pointer);
 	map_for_each(slot, &locks->threads)
 		end_thread(locks, slot->pointer, time);
 	map_free(&locks->threads);

@@ -36,18 +36,30 @@ struct lock_row {
 	uint32_t pid; /* 0 for a kernel lock */
 	const char *comm; /* NULL for a kernel lock */
 	bool idle; /* a condition, or by a guess a futex that is no lock: waiting is its purpose */
+	bool deadlocked; /* it is in one of the report's deadlocks */
 	uint64_t waits, waited, longest_wait, median_wait, p99_wait;
 	uint64_t failed; /* waits that timed out or were interrupted */
 	uint64_t unfinished; /* waits that lasted until their thread or the stream ended */
+	uint64_t
+		begun_before; /* waits that were going on as the stream began; they count from then */
 	uint64_t holds, held, longest_hold; /* all 0 if holds were not recorded */
 	struct lock_share *sites, *holders; /* most first */
 	size_t nr_sites, nr_holders;
 	bool holders_at_start; /* a holder is charged all of each wait that began under it */
 };
 
+/* A thread that waits for a lock which the next link's thread holds. */
+struct deadlock_link {
+	struct lock_thread thread;
+	const struct lock_row *lock;
+	bool is_last; /* the holder is the first thread of this deadlock; another may follow */
+};
+
 struct lock_report {
 	struct lock_row *rows; /* every lock that was waited for, longest first */
 	size_t nr_rows;
+	struct deadlock_link *links;
+	size_t nr_links;
 	uint64_t untracked; /* records about locks past LOCKS_MAX */
 	struct stacks *stacks;
 };

@@ -2,6 +2,7 @@
 /* Turns the tallies of contended locks into a ranked report. */
 #include <stdlib.h>
 
+#include "analysis/locks/idle.h"
 #include "analysis/locks/state.h"
 
 struct locks *locks_new(struct subjects *subjects)
@@ -159,6 +160,23 @@ static void complete(struct locks *locks, struct contention *lock, bool by_site)
 			   true, by_site, &row->nr_holders);
 }
 
+/* Naming frames is slow, and many futexes share a stack, so @by_path keeps the answers. */
+static bool guess_idle(struct locks *locks, const struct contention *lock, struct map *by_path)
+{
+	static struct frames frames;
+	const uint32_t path = stacks_path(locks->report.stacks, lock->named_by);
+	const bool by_votes = lock->idle_votes > 0;
+	const uint64_t key = (uint64_t)path << 1 | by_votes;
+
+	if (lock->row.deadlocked)
+		return false;
+	if (!map_find(by_path, key)) {
+		stacks_name(locks->report.stacks, path, &frames);
+		xmap_insert(by_path, key)->value = frames_look_idle(&frames, by_votes);
+	}
+	return map_value(by_path, key);
+}
+
 static int longest_first(const void *one, const void *other)
 {
 	const struct lock_row *a = &(*(struct contention *const *)one)->row;
@@ -173,6 +191,7 @@ const struct lock_report *locks_finish(struct locks *locks, size_t named)
 {
 	struct lock_report *report = &locks->report;
 	size_t ranks[2] = { 0, 0 };
+	struct map guesses = { 0 };
 
 	subjects_finish(locks->subjects);
 	locks_close(locks, trace_meta(locks->subjects->trace)->end);
@@ -188,13 +207,16 @@ const struct lock_report *locks_finish(struct locks *locks, size_t named)
 
 		if (!lock->waits.count)
 			continue;
-		is_named = ranks[lock->row.idle]++ < named;
+		if (lock->is_guessed)
+			lock->row.idle = guess_idle(locks, lock, &guesses);
+		is_named = ranks[lock->row.idle]++ < named || lock->row.deadlocked;
 		complete(locks, lock, is_named && !locks->by_stack);
 		if (is_named && lock->named_by)
 			lock->row.name =
 				stacks_variable(report->stacks, lock->named_by, lock->row.address);
 		report->rows[report->nr_rows++] = lock->row;
 	}
+	map_free(&guesses);
 	return report;
 }
 
@@ -214,6 +236,7 @@ void locks_free(struct locks *locks)
 	}
 	free(locks->contended);
 	free(locks->report.rows);
+	free(locks->report.links);
 	intern_free(&locks->names);
 	preloaded_free(&locks->layouts);
 	stacks_free(locks->report.stacks);

@@ -177,14 +177,16 @@ void stacks_name(struct stacks *stacks, uint32_t path, struct frames *frames)
 
 static bool is_wrapper(const struct frame *frame)
 {
-	static const char *const prefixes[] = { "std::",	"__gthread_", "__gnu_cxx::",
-						"operator new", "core::",     "alloc::" };
+	static const char *const prefixes[] = {
+		"std::", "__gthread_", "__gnu_cxx::", "operator new", "core::", "alloc::", "<std::"
+	};
 
 	for (size_t i = 0; frame->function && i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(frame->function, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
 	return (frame->file && strstr(frame->file, "/include/c++/")) ||
-	       (frame->image && strstr(frame->image, "/libstdc++.so"));
+	       (frame->image &&
+		(strstr(frame->image, "/libstdc++.so") || strstr(frame->image, "/libc.so")));
 }
 
 const struct frame *frames_caller(const struct frames *frames)

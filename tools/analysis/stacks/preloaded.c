@@ -6,7 +6,7 @@
 #include "util/alloc.h"
 
 static const struct known {
-	const char *name; /* from the dot on, if both subsystems have it */
+	const char *name; /* from the dot on, if several subsystems have it */
 	enum preloaded_kind kind;
 	unsigned int numbers;
 	const char *fields[PRELOADED_MAX_FIELDS];
@@ -16,6 +16,9 @@ static const struct known {
 	{ "heap.realloc", PRELOADED_REALLOC, 1, { "ptr" } },
 	{ "heap.kept", PRELOADED_KEPT, 1, { "ptr" } },
 	{ "heap.exit", PRELOADED_EXIT, 1, { "cleaned" } },
+	{ "heap.lost", PRELOADED_LOST, 2, { "ptr", "kind" } },
+	{ "heap.checked", PRELOADED_CHECKED, 1, { "blocks" } },
+	{ "heap.unseen", PRELOADED_UNSEEN, 1, { "surely" } },
 	{ ".start", PRELOADED_START, 1, { "bypassed" } },
 	{ ".stack", PRELOADED_STACK, 3, { "stack", "space", "cut", "frames" } },
 	{ ".image",
@@ -27,6 +30,11 @@ static const struct known {
 	{ "pthread.lock", PRELOADED_LOCK, 3, { "lock", "kind", "stack" } },
 	{ "pthread.unlock", PRELOADED_UNLOCK, 1, { "lock" } },
 	{ "pthread.futex", PRELOADED_FUTEX, 2, { "lock", "stack" } },
+	{ "futex.blocked",
+	  PRELOADED_BLOCKED,
+	  7,
+	  { "address", "value", "kind", "bitset", "timed", "holder", "stack" } },
+	{ "futex.unblocked", PRELOADED_UNBLOCKED, 1, { "address" } },
 };
 
 static bool fits(const struct known *row, const struct trace_event *event, struct preloaded *layout)
@@ -52,7 +60,8 @@ const struct preloaded *preloaded_learn(struct preloaded_table *table,
 
 	GROW(table->by_index, table->capacity, event->index + 1);
 	table->by_index[event->index] = layout;
-	if (strncmp(event->name, "heap.", 5) == 0 || strncmp(event->name, "pthread.", 8) == 0)
+	if (strncmp(event->name, "heap.", 5) == 0 || strncmp(event->name, "pthread.", 8) == 0 ||
+	    strncmp(event->name, "futex.", 6) == 0)
 		for (size_t i = 0; i < ARRAY_SIZE(known) && !fits(&known[i], event, layout); i++)
 			;
 	return layout;

@@ -15,14 +15,20 @@ enum preloaded_kind {
 	PRELOADED_KEPT, /* ptr */
 	PRELOADED_START, /* bypassed */
 	PRELOADED_EXIT, /* cleaned */
+	PRELOADED_LOST, /* ptr, kind */
+	PRELOADED_CHECKED, /* blocks */
+	PRELOADED_UNSEEN, /* surely */
 	PRELOADED_STACK, /* stack, space, cut, frames */
 	PRELOADED_IMAGE, /* space, start, size, offset, bias, path, build_id */
-	/* Those of pthread.* alone come last. */
+	/* Those of locks alone come last. */
 	PRELOADED_WAIT, /* lock, kind, stack */
 	PRELOADED_WAITED, /* lock, error */
 	PRELOADED_LOCK, /* lock, kind, stack */
 	PRELOADED_UNLOCK, /* lock */
 	PRELOADED_FUTEX, /* lock, stack */
+	/* The tool itself adds these, of threads that it finds waiting for a futex. */
+	PRELOADED_BLOCKED, /* address, value, kind, bitset, timed, holder, stack */
+	PRELOADED_UNBLOCKED, /* address */
 };
 
 #define PRELOADED_MAX_FIELDS 7

@@ -90,8 +90,6 @@ int survey_open(struct survey *survey, int argc, char **argv, bool preload)
 		subjects->pids = &survey->command_pid;
 		subjects->nr_pids = 1;
 	}
-	if (!source->file && !source->command && !source->duration)
-		cli_note("watching; press Ctrl-C for the report");
 	return survey->preload ? preload_pace(survey->preload, source->trace) : 0;
 }
 
@@ -112,6 +110,8 @@ int survey_run(struct survey *survey,
 	       void (*feed)(void *analysis, const struct trace_record *record), void *analysis)
 {
 	struct target target = { .max_size = survey->max_size };
+	const struct source *source = &survey->source;
+	bool is_announced = source->file || source->command || source->duration;
 	const struct trace_record *record;
 	int step;
 
@@ -120,6 +120,10 @@ int survey_run(struct survey *survey,
 		return 1;
 	}
 	while ((step = source_next(&survey->source, &record)) > 0) {
+		/* Only now has every producer had its first look. */
+		if (!is_announced)
+			cli_note("watching; press Ctrl-C for the report");
+		is_announced = true;
 		if (step == TRACE_RECORD)
 			feed(analysis, record);
 		if (target.writer && step == TRACE_RECORD)

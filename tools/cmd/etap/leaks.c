@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* etap leaks: memory that was never freed, by call stack. */
 #include "capture/source/survey.h"
+#include "export/leaks.h"
+#include "util/outfile.h"
 #include "print/stacks/frames.h"
 #include "print/leaks/leaks.h"
 
@@ -8,21 +10,35 @@
 /* The kernel frees much of a process's memory some RCU grace periods after its exit. */
 #define KERNEL_LINGER_NS 1000000000ULL
 
+struct run {
+	struct survey survey;
+	struct leak_view view;
+	struct outfile flame;
+	const char *flame_path;
+	bool kernel;
+	bool gates; /* --fail */
+	enum leak_kind last_failing; /* the kinds up to this one fail the gate */
+};
+
 static const struct cli_help help[] = {
 	TEXT("Usage: etap leaks [OPTION]... -- COMMAND [ARGUMENT]...\n"
 	     "       etap leaks [OPTION]... [FILE]\n"
 	     "Shows the memory that was allocated and never freed, in exact bytes by call stack,\n"
-	     "and the peak. COMMAND and its children need no rebuild. Without COMMAND or FILE it\n"
-	     "watches the kernel (--kernel), or programs that were started with libetap-preload.\n"
+	     "whether it is lost or still reachable, and the peak. COMMAND and its children need no\n"
+	     "rebuild. Without COMMAND or FILE it watches the kernel (--kernel), or programs that\n"
+	     "were started with libetap-preload.\n"
 	     "\n"),
 	TAKES(KERNEL),
 	TAKES(SORT_LEAKS),
 	TAKES(DEPTH),
+	TAKES(FAIL_LEAKS),
+	TAKES(FLAME),
 	SURVEY_OPTIONS,
 	TEXT("\n"
 	     "Examples:\n"
 	     "  etap leaks -- ./server --once\n"
-	     "  etap leaks --sort peak -- python3 job.py\n"
+	     "  etap leaks --fail lost -- ./tests\n"
+	     "  etap leaks --sort peak --flame peak.html -- python3 job.py\n"
 	     "  etap leaks --kernel --duration 30s\n"
 	     "  etap leaks -o heap.etap -- make; etap leaks --json heap.etap\n"),
 	{},
@@ -65,14 +81,34 @@ static bool explain_blindness(const struct survey *survey, const struct leak_rep
 	return true;
 }
 
-static int report_leaks(struct survey *survey, struct leak_report *report, struct leak_view *view)
+static const char *why_inexact(const struct run *run, const struct leak_report *report)
 {
+	const struct subjects *subjects = &run->survey.subjects;
+
+	if (!survey_is_whole(&run->survey))
+		return "records are missing";
+	if (report->untracked)
+		return "there were too many blocks to follow";
+	/* The kernel's unseen frees are usual, and are only counted. */
+	if (run->kernel)
+		return NULL;
+	if (subjects->missed.count || subjects->bypassed.count)
+		return "a program's allocations were not seen";
+	if (report->partly_seen || report->unseen_frees)
+		return "some code allocates or frees past libetap-preload";
+	return NULL;
+}
+
+static int report_leaks(struct run *run, struct leak_report *report)
+{
+	const struct survey *survey = &run->survey;
+	struct leak_view *view = &run->view;
 	struct out out;
 
 	view->top = survey->top;
 	view->start = trace_meta(survey->source.trace)->start;
-	view->lost = trace_counts(survey->source.trace)->lost;
-	view->exact = survey_is_whole(survey) && !report->untracked;
+	view->losses = trace_losses(survey->source.trace);
+	view->inexact = why_inexact(run, report);
 	out_stdout(&out);
 	(survey->json ? print_leaks_json : print_leaks)(&out, report, view);
 	out_flush(&out);
@@ -87,41 +123,95 @@ static int report_leaks(struct survey *survey, struct leak_report *report, struc
 	return out_close(&out);
 }
 
-static int leaks_main(int argc, char **argv)
+/* It passes only what is known to be clean. */
+static int check_gate(const struct run *run, const struct leak_report *report)
+{
+	const struct amount failing = leaks_up_to(report->by_kind, run->last_failing);
+	const struct amount unchecked = report->by_kind[LEAK_UNCHECKED];
+
+	if (run->view.inexact)
+		return cli_error("cannot tell whether memory is lost: %s", run->view.inexact);
+	if (failing.blocks)
+		return cli_error("%s bytes in %s block%s %s", COUNT(failing.bytes),
+				 COUNT(failing.blocks), failing.blocks == 1 ? " are" : "s are",
+				 run->last_failing == LEAK_UNCHECKED ? "never freed" :
+				 run->last_failing == LEAK_POSSIBLE  ? "lost or possibly lost" :
+								       "lost");
+	if (unchecked.blocks)
+		return cli_error(
+			"cannot tell whether %s bytes are lost: only a process that exits, and uses glibc's malloc, is checked",
+			COUNT(unchecked.bytes));
+	return 0;
+}
+
+static void parse(struct run *run, int argc, char **argv)
 {
 	static const char *const orders[] = { "leaked", "peak", "allocations", NULL };
-	struct leak_view view = { .depth = DEFAULT_DEPTH };
-	struct survey survey = {};
-	struct leak_report *report;
-	struct leaks *leaks;
-	bool kernel = false;
-	int option, status;
+	static const char *const gates[] = { "lost", "possible", "any", NULL };
+	static const enum leak_kind last_failing[] = { LEAK_INDIRECT, LEAK_POSSIBLE,
+						       LEAK_UNCHECKED };
+	int option;
 
-	argc = cli_split_command(argc, argv, &survey.source.command);
 	while ((option = cli_option(argc, argv))) {
 		if (option == OPT_KERNEL)
-			kernel = true;
+			run->kernel = true;
 		else if (option == OPT_SORT_LEAKS)
-			view.order = cli_keyword("--sort", optarg, orders);
+			run->view.order = cli_keyword("--sort", optarg, orders);
 		else if (option == OPT_DEPTH)
-			view.depth = cli_count("--depth", optarg, 1, UINT32_MAX);
+			run->view.depth = cli_count("--depth", optarg, 1, UINT32_MAX);
+		else if (option == OPT_FLAME)
+			run->flame_path = optarg;
+		else if (option == OPT_FAIL_LEAKS)
+			run->last_failing = last_failing[cli_keyword("--fail", optarg, gates)];
 		else
-			survey_option(&survey, option);
+			survey_option(&run->survey, option);
+		run->gates |= option == OPT_FAIL_LEAKS;
 	}
-	survey.source.defaults = kernel ? kernel_patterns : user_patterns;
-	survey.source.linger = kernel ? KERNEL_LINGER_NS : 0;
-	status = survey_open(&survey, argc, argv, !kernel);
+	if (run->flame_path && strcmp(run->flame_path, "-") == 0)
+		cli_usage("the report goes to standard output, so --flame needs a file");
+	if (run->flame_path && optind < argc && outfile_same(run->flame_path, argv[optind]))
+		cli_usage("--flame would replace the recording %s", argv[optind]);
+}
+
+/* Returns an exit status; the command's own is not in it. */
+static int conclude(struct run *run, struct leak_report *report)
+{
+	int status;
+
+	if (!run->survey.ran || explain_blindness(&run->survey, report, run->kernel)) {
+		if (run->flame_path)
+			outfile_discard(&run->flame);
+		return !run->survey.source.command || (run->gates && run->survey.ran);
+	}
+	status = report_leaks(run, report);
+	if (run->flame_path) {
+		leaks_flame_page(&run->flame.out, report, &run->view);
+		status |= outfile_commit(&run->flame);
+	}
+	return status | (run->gates ? check_gate(run, report) : 0);
+}
+
+static int leaks_main(int argc, char **argv)
+{
+	struct run run = { .view.depth = DEFAULT_DEPTH };
+	struct survey *survey = &run.survey;
+	struct leaks *leaks;
+	int status;
+
+	argc = cli_split_command(argc, argv, &survey->source.command);
+	parse(&run, argc, argv);
+	survey->source.defaults = run.kernel ? kernel_patterns : user_patterns;
+	survey->source.linger = run.kernel ? KERNEL_LINGER_NS : 0;
+	status = survey_open(survey, argc, argv, !run.kernel);
+	if (!status && run.flame_path)
+		status = outfile_open(&run.flame, run.flame_path);
 	if (status)
-		return survey_close(&survey, status);
-	leaks = leaks_new(&survey.subjects, kernel);
-	status = survey_run(&survey, feed, leaks);
-	report = leaks_finish(leaks);
-	if (survey.ran && !explain_blindness(&survey, report, kernel))
-		status |= report_leaks(&survey, report, &view);
-	else if (!survey.source.command)
-		status = 1;
+		return survey_close(survey, status);
+	leaks = leaks_new(&survey->subjects, run.kernel);
+	status = survey_run(survey, feed, leaks);
+	status |= conclude(&run, leaks_finish(leaks));
 	leaks_free(leaks);
-	return survey_close(&survey, status);
+	return survey_close(survey, status);
 }
 
 ETAP_COMMAND(leaks, CLI_EXPLAIN, "show memory that was never freed", help, leaks_main);

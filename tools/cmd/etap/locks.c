@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* etap locks: kernel locks, futexes and pthread locks, ranked by time waited. */
+#include "capture/locks/blocked.h"
 #include "capture/source/survey.h"
 #include "print/stacks/frames.h"
 #include "print/locks/locks.h"
@@ -61,12 +62,12 @@ static int report_locks(struct survey *survey, const struct lock_report *report,
 		return cli_error("%s has no lock events; record them with: etap locks -o FILE",
 				 survey->source.file);
 	view->top = survey->top;
-	view->lost = trace_counts(survey->source.trace)->lost;
+	view->losses = trace_losses(survey->source.trace);
 	out_stdout(&out);
 	(survey->json ? print_locks_json : print_locks)(&out, report, view);
 	out_flush(&out);
 	warn_of_missing_file(report->stacks);
-	if (view->lost && !survey->source.file)
+	if (view->losses.count[LOSS_RECORDS] && !survey->source.file)
 		cli_note(
 			"--no-holds makes fewer records, and `etap stat` keeps exact totals of kernel locks");
 	if (report->untracked)
@@ -101,6 +102,9 @@ static int locks_main(int argc, char **argv)
 			survey_option(&survey, option);
 	}
 	status = survey_open(&survey, argc, argv, preload);
+	/* Under the library no wait begins unseen, and each has its stack and holder. */
+	if (!status && !survey.source.file && !survey.preload)
+		status = blocked_watch(&survey.subjects);
 	if (status)
 		return survey_close(&survey, status);
 	locks = locks_new(&survey.subjects);

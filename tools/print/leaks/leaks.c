@@ -9,6 +9,38 @@
 #define PEAK_ROWS 3
 #define PROCESS_ROWS 8
 
+static const struct {
+	const char *text, *key;
+} kinds[LEAK_KINDS] = {
+	[LEAK_DEFINITE] = { "definitely lost", "definitely_lost" },
+	[LEAK_INDIRECT] = { "indirectly lost", "indirectly_lost" },
+	[LEAK_POSSIBLE] = { "possibly lost", "possibly_lost" },
+	[LEAK_REACHABLE] = { "still reachable", "reachable" },
+	[LEAK_UNCHECKED] = { "not checked", "unchecked" },
+};
+
+const char *leak_kind_text(enum leak_kind kind)
+{
+	return kinds[kind].text;
+}
+
+const char *leak_order_title(enum leak_order order)
+{
+	static const char *const titles[] = { "Never freed", "In use at the peak", "Allocated" };
+
+	return titles[order];
+}
+
+/* Stacks that lost something come first, then those that may have. */
+static enum leak_kind worst_kind(const struct leak_row *row)
+{
+	if (leaks_up_to(row->by_kind, LEAK_INDIRECT).blocks)
+		return LEAK_DEFINITE;
+	if (row->by_kind[LEAK_POSSIBLE].blocks || row->by_kind[LEAK_UNCHECKED].blocks)
+		return LEAK_POSSIBLE;
+	return LEAK_REACHABLE;
+}
+
 static struct amount amount_of(const struct leak_row *row, enum leak_order order)
 {
 	return order == BY_LEAKED ? row->leaked : order == BY_PEAK ? row->at_peak : row->allocated;
@@ -20,6 +52,8 @@ static int most_first(const void *one, const void *other, void *context)
 	const struct leak_row *a = one, *b = other;
 	const struct amount x = amount_of(a, order), y = amount_of(b, order);
 
+	if (order == BY_LEAKED && worst_kind(a) != worst_kind(b))
+		return worst_kind(a) > worst_kind(b) ? 1 : -1;
 	if (order != BY_ALLOCATIONS && x.bytes != y.bytes)
 		return x.bytes < y.bytes ? 1 : -1;
 	if (x.blocks != y.blocks)
@@ -41,6 +75,23 @@ static void print_amount(struct out *out, struct amount amount)
 	out_printf(out, " in %s block%s", COUNT(amount.blocks), amount.blocks == 1 ? "" : "s");
 }
 
+static void print_row_kinds(struct out *out, const struct leak_row *row)
+{
+	const char *separator = ": ";
+
+	for (int kind = 0;
+	     kind < LEAK_KINDS && row->by_kind[LEAK_UNCHECKED].blocks < row->leaked.blocks;
+	     kind++) {
+		if (!row->by_kind[kind].blocks)
+			continue;
+		out_str(out, separator);
+		if (row->by_kind[kind].blocks < row->leaked.blocks)
+			out_printf(out, "%s bytes ", COUNT(row->by_kind[kind].bytes));
+		out_str(out, kinds[kind].text);
+		separator = ", ";
+	}
+}
+
 static void print_row(struct out *out, const struct leak_report *report, const struct leak_row *row,
 		      enum leak_order order, size_t depth)
 {
@@ -56,6 +107,8 @@ static void print_row(struct out *out, const struct leak_report *report, const s
 	}
 	out_str(out, " by ");
 	out_text(out, row->comm);
+	if (order == BY_LEAKED)
+		print_row_kinds(out, row);
 	out_char(out, '\n');
 	stacks_name(report->stacks, row->path, &frames);
 	out_frames(out, &frames, "      ", depth);
@@ -64,7 +117,6 @@ static void print_row(struct out *out, const struct leak_report *report, const s
 static void print_rows(struct out *out, struct leak_report *report, enum leak_order order,
 		       size_t top, size_t depth)
 {
-	static const char *const titles[] = { "Never freed", "In use at the peak", "Allocated" };
 	struct amount rest = { 0, 0 };
 	size_t i;
 
@@ -75,7 +127,7 @@ static void print_rows(struct out *out, struct leak_report *report, enum leak_or
 		if (!amount.blocks)
 			break;
 		if (!i)
-			out_printf(out, "\n%s, by call stack:\n", titles[order]);
+			out_printf(out, "\n%s, by call stack:\n", leak_order_title(order));
 		if (i < top) {
 			print_row(out, report, &report->rows[i], order, depth);
 		} else {
@@ -120,6 +172,13 @@ void print_leaks(struct out *out, struct leak_report *report, const struct leak_
 {
 	out_str(out, "Never freed: ");
 	print_amount(out, report->leaked);
+	for (int kind = 0; kind < LEAK_KINDS; kind++) {
+		if (report->by_kind[LEAK_UNCHECKED].blocks == report->leaked.blocks ||
+		    (kind != LEAK_DEFINITE && !report->by_kind[kind].blocks))
+			continue;
+		out_printf(out, "\n  %s: ", kinds[kind].text);
+		print_amount(out, report->by_kind[kind]);
+	}
 	out_str(out, "\nPeak:        ");
 	print_amount(out, report->peak);
 	if (report->peak_time > view->start)
@@ -127,11 +186,11 @@ void print_leaks(struct out *out, struct leak_report *report, const struct leak_
 	out_str(out, "\nAllocated:   ");
 	print_amount(out, report->allocated);
 	out_char(out, '\n');
-	if (!view->exact)
-		out_printf(
-			out,
-			"NOT EXACT:   records are missing (%s counted), so a block may be absent or wrongly listed\n",
-			COUNT(view->lost));
+	if (view->inexact)
+		out_printf(out, "NOT EXACT:   %s, so a block may be absent or wrongly listed\n",
+			   view->inexact);
+	if (trace_losses_any(&view->losses))
+		out_printf(out, "Missing:     %s\n", LOSSES(&view->losses));
 	print_processes(out, report);
 	print_rows(out, report, view->order, view->top, view->depth);
 	/* A peak that is little more than the leaks would list them again. */
@@ -140,13 +199,14 @@ void print_leaks(struct out *out, struct leak_report *report, const struct leak_
 			   view->depth);
 }
 
-static void print_amount_json(struct json *json, const char *name, struct amount amount)
+static void print_amount_json(struct json *json, const char *prefix, const char *name,
+			      struct amount amount)
 {
-	char key[32];
+	char key[48];
 
-	snprintf(key, sizeof(key), "%s_bytes", name);
+	snprintf(key, sizeof(key), "%s%s_bytes", prefix, name);
 	json_u64(json, key, amount.bytes);
-	snprintf(key, sizeof(key), "%s_blocks", name);
+	snprintf(key, sizeof(key), "%s%s_blocks", prefix, name);
 	json_u64(json, key, amount.blocks);
 }
 
@@ -160,17 +220,22 @@ void print_leaks_json(struct out *out, struct leak_report *report, const struct 
 		const struct leak_row *row = &report->rows[i];
 
 		json_object(json, NULL);
-		print_amount_json(json, "leaked", row->leaked);
-		print_amount_json(json, "peak", row->at_peak);
-		print_amount_json(json, "allocated", row->allocated);
-		print_amount_json(json, "total_leaked", report->leaked);
-		print_amount_json(json, "total_peak", report->peak);
-		print_amount_json(json, "total_allocated", report->allocated);
+		print_amount_json(json, "", "leaked", row->leaked);
+		print_amount_json(json, "", "peak", row->at_peak);
+		print_amount_json(json, "", "allocated", row->allocated);
+		print_amount_json(json, "total_", "leaked", report->leaked);
+		print_amount_json(json, "total_", "peak", report->peak);
+		print_amount_json(json, "total_", "allocated", report->allocated);
+		for (int kind = 0; kind < LEAK_KINDS; kind++) {
+			print_amount_json(json, "", kinds[kind].key, row->by_kind[kind]);
+			print_amount_json(json, "total_", kinds[kind].key, report->by_kind[kind]);
+		}
 		json_text(json, "comm", row->comm);
 		json_text(json, "pool", row->pool);
 		json_u64(json, "unseen_frees", report->unseen_frees);
-		json_u64(json, "lost", view->lost);
-		json_bool(json, "exact", view->exact);
+		json_u64(json, "lost", view->losses.count[LOSS_RECORDS]);
+		json_losses(json, &view->losses);
+		json_bool(json, "exact", !view->inexact);
 		stacks_name(report->stacks, row->path, &frames);
 		frames_json(json, &frames);
 		json_end_object(json);

@@ -4,7 +4,7 @@
 #define ETAP_PRINT_LEAKS_H
 
 #include "analysis/leaks/leaks.h"
-#include "util/out.h"
+#include "util/losses.h"
 
 enum leak_order {
 	BY_LEAKED,
@@ -16,9 +16,12 @@ struct leak_view {
 	enum leak_order order;
 	size_t top, depth;
 	uint64_t start; /* of the stream */
-	uint64_t lost;
-	bool exact;
+	struct trace_losses losses;
+	const char *inexact; /* why a block may be absent or wrongly listed; or NULL */
 };
+
+const char *leak_kind_text(enum leak_kind kind);
+const char *leak_order_title(enum leak_order order);
 
 /* Both sort the report's rows. */
 void print_leaks(struct out *out, struct leak_report *report, const struct leak_view *view);

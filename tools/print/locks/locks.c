@@ -33,7 +33,9 @@ static void print_line(struct out *out, const struct lock_row *row, size_t rank)
 	out_str_pad(out, row->holds ? DURATION(row->held) : "-", 10);
 	out_printf(out, "  %-18s ", row->kind);
 	print_name(out, row);
-	out_str(out, row->unfinished && !row->idle ? "  STILL WAITING\n" : "\n");
+	if (row->unfinished && !row->idle)
+		out_str(out, "  STILL WAITING");
+	out_char(out, '\n');
 }
 
 static void print_thread(struct out *out, const struct lock_share *share)
@@ -92,6 +94,8 @@ static void print_detail(struct out *out, const struct lock_report *report,
 		   DURATION(row->median_wait), DURATION(row->p99_wait));
 	if (row->failed)
 		out_printf(out, "; %s gave up", COUNT(row->failed));
+	if (row->begun_before)
+		out_printf(out, "; %s began before the capture", COUNT(row->begun_before));
 	if (row->unfinished)
 		out_printf(out, "; %s never ended", COUNT(row->unfinished));
 	if (row->holds)
@@ -103,6 +107,26 @@ static void print_detail(struct out *out, const struct lock_report *report,
 		out_str(out, row->holders_at_start ? "   Held, as those waits began, by:\n" :
 						     "   Held meanwhile by:\n");
 	print_shares(out, report, row, true, view);
+}
+
+static void print_deadlocks(struct out *out, const struct lock_report *report)
+{
+	const struct deadlock_link *first = report->links;
+
+	for (size_t i = 0; i < report->nr_links; i++) {
+		const struct deadlock_link *link = &report->links[i];
+		const struct lock_thread *holder = link->is_last ? &first->thread : &link[1].thread;
+
+		out_str(out, link == first ? "DEADLOCK:\n  " : "  ");
+		out_text(out, link->thread.comm);
+		out_printf(out, " (%u) waits for ", link->thread.tid);
+		print_name(out, link->lock);
+		out_str(out, ", held by ");
+		out_text(out, holder->comm);
+		out_printf(out, " (%u)\n%s", holder->tid, link->is_last ? "\n" : "");
+		if (link->is_last)
+			first = link + 1;
+	}
 }
 
 static bool is_shown(const struct lock_row *row, const struct lock_view *view)
@@ -118,6 +142,7 @@ void print_locks(struct out *out, const struct lock_report *report, const struct
 	uint64_t rest = 0;
 	size_t rank = 0, idle = 0;
 
+	print_deadlocks(out, report);
 	for (const struct lock_row *row = report->rows; row < end; row++) {
 		if (!is_shown(row, view)) {
 			idle++;
@@ -132,7 +157,8 @@ void print_locks(struct out *out, const struct lock_report *report, const struct
 			rest += row->waited;
 	}
 	if (!rank)
-		out_str(out, "No thread waited for a lock.\n");
+		out_str(out, idle ? "No thread waited for anything that looks like a lock.\n" :
+				    "No thread waited for a lock.\n");
 	if (rank > view->top) {
 		out_duration(out, rest, 13);
 		out_printf(out, " for %s more\n", COUNT(rank - view->top));
@@ -142,9 +168,8 @@ void print_locks(struct out *out, const struct lock_report *report, const struct
 			out,
 			"Left out as idle: %s (conditions, and futexes that look like them); --all shows them.\n",
 			COUNT(idle));
-	if (view->lost)
-		out_printf(out, "Records lost: %s. The figures are lower bounds.\n",
-			   COUNT(view->lost));
+	if (trace_losses_any(&view->losses))
+		out_printf(out, "%s. The figures are lower bounds.\n", LOSSES(&view->losses));
 	rank = 0;
 	for (const struct lock_row *row = report->rows; row < end && rank < detailed; row++) {
 		if (is_shown(row, view))
@@ -198,10 +223,13 @@ void print_locks_json(struct out *out, const struct lock_report *report,
 		json_u64(json, "p99_wait_ns", row->p99_wait);
 		json_u64(json, "failed", row->failed);
 		json_u64(json, "unfinished", row->unfinished);
+		json_u64(json, "begun_before", row->begun_before);
+		json_bool(json, "deadlock", row->deadlocked);
 		json_u64(json, "holds", row->holds);
 		json_u64(json, "held_ns", row->held);
 		json_u64(json, "longest_hold_ns", row->longest_hold);
-		json_u64(json, "lost", view->lost);
+		json_u64(json, "lost", view->losses.count[LOSS_RECORDS]);
+		json_losses(json, &view->losses);
 		json_bool(json, "idle", row->idle);
 		json_bool(json, "holders_at_start", row->holders_at_start);
 		print_shares_json(json, report, "sites", row->sites, row->nr_sites);

@@ -4,13 +4,13 @@
 #define ETAP_PRINT_LOCKS_H
 
 #include "analysis/locks/locks.h"
-#include "util/out.h"
+#include "util/losses.h"
 
 struct lock_view {
 	size_t top;
 	bool all; /* idle waits too */
 	bool stacks; /* whole call stacks, not just the caller */
-	uint64_t lost;
+	struct trace_losses losses;
 };
 
 void print_locks(struct out *out, const struct lock_report *report, const struct lock_view *view);

@@ -1,0 +1,22 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Waits that began before the capture are seen: a deadlock with its holders, and one that ends.
+# tags: nodebug noarm64
+# waiting COUNT PID: whether so many of its threads wait for a mutex
+waiting() {
+	[ "$(cat /proc/"$2"/task/*/syscall | grep -c '^202 [^ ]* 0x80 0x2 ')" = "$1" ]
+}
+
+odd_locks deadlock &
+dead=$!
+coproc exec odd_locks hold
+wait_for waiting 2 $dead
+wait_for waiting 1 "$COPROC_PID"
+
+etap locks -p "$dead,$COPROC_PID" -o "$OUT/running.etap" >"$OUT/report" 2>stderr &
+wait_for grep -q watching stderr
+echo >&"${COPROC[1]}"
+read -r <&"${COPROC[0]}"
+kill -INT $!
+wait $!
+echo $dead >"$OUT/dead"
