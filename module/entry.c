@@ -16,8 +16,7 @@
 
 #if defined(CONFIG_DYNAMIC_FTRACE) && defined(CONFIG_KPROBES)
 
-/* The address that ftrace reports lies less than this far into the function. */
-#define REACH 12
+#define REACH ETAP_ENTRY_REACH
 #define BUCKET_SHIFT 4
 #define NR_BUCKETS 1024
 #define MAX_FILTER 512
@@ -278,8 +277,9 @@ static void retire(struct etap_hook *hook)
 	hook->state = NULL;
 }
 
-static int add_function(struct etap_hook *hook, const char *prototype)
+static int add_function(struct etap_hook *hook, size_t index)
 {
+	const char *prototype = hook->functions[index];
 	struct etap_entry *entry = hook->state;
 	unsigned long address;
 	int error = address_of(prototype, &address);
@@ -289,6 +289,8 @@ static int add_function(struct etap_hook *hook, const char *prototype)
 	error = etap_check_prototype(prototype);
 	if (error)
 		return error;
+	if (hook->addresses)
+		hook->addresses[index] = address;
 	if (hook->hot)
 		error = ftrace_set_filter_ip(&entry->own, address, 0, 0);
 	else
@@ -313,7 +315,7 @@ int etap_entry_attach(struct etap_hook *hook)
 	entry->own = (struct ftrace_ops){ .func = hook->entry, .flags = OPS_FLAGS };
 	hook->state = entry;
 	for (i = 0; !error && i < count; i++)
-		error = add_function(hook, hook->functions[i]);
+		error = add_function(hook, i);
 	if (!error && !entry->count)
 		error = etap_failure("this kernel has no %.*s() that can be hooked",
 				     (int)strcspn(hook->functions[0], "("), hook->functions[0]);

@@ -19,6 +19,7 @@ struct etap_hook {
 
 	const char *const *functions; /* ends with NULL; each one that the kernel has is hooked */
 	ftrace_func_t entry;
+	unsigned long *addresses; /* or NULL; gets that of each function, for etap_is_entry_of() */
 
 	struct etap_hook *const *parts; /* ends with NULL; attached in order, detached in reverse */
 
@@ -53,8 +54,8 @@ struct etap_hook {
  */
 #define ETAP_DEFINE_ENTRY(name)                                                                  \
 	static __always_inline void name##_body(struct ftrace_regs *regs, unsigned long caller); \
-	static void notrace name(unsigned long ip, unsigned long caller, struct ftrace_ops *ops, \
-				 struct ftrace_regs *regs)                                       \
+	static noinline void notrace name(unsigned long ip, unsigned long caller,                \
+					  struct ftrace_ops *ops, struct ftrace_regs *regs)      \
 	{                                                                                        \
 		preempt_disable_notrace();                                                       \
 		name##_body(regs, caller);                                                       \
@@ -76,6 +77,15 @@ struct etap_hook {
 	{                                                       \
 		__VA_ARGS__, NULL                               \
 	}
+
+/* The address that ftrace reports lies less than this far into the function. */
+#define ETAP_ENTRY_REACH 12
+
+/* For a hot hook whose functions need different work, so that they can share one ftrace_ops. */
+static __always_inline bool etap_is_entry_of(unsigned long ip, unsigned long function)
+{
+	return ip - function < ETAP_ENTRY_REACH;
+}
 
 /* The parts of a group, or the hooks of an event. */
 #define ETAP_HOOKS(...) ((struct etap_hook *const[]){ __VA_ARGS__, NULL })

@@ -13,6 +13,7 @@
 
 #define etap_counter() rdtsc()
 #define etap_counter_ordered() rdtsc_ordered()
+#define etap_counter_khz() tsc_khz
 
 /* The string instruction that copy_page() uses; memcpy() may pick a slower loop at this size. */
 static __always_inline void etap_copy_words(void *to, const void *from, size_t words)
@@ -28,6 +29,7 @@ static __always_inline void etap_copy_words(void *to, const void *from, size_t w
 
 #define etap_counter() __arch_counter_get_cntvct()
 #define etap_counter_ordered() __arch_counter_get_cntvct()
+#define etap_counter_khz() (arch_timer_get_cntfrq() / 1000)
 #define etap_copy_words(to, from, words) memcpy(to, from, (words)*8)
 
 #else

@@ -109,6 +109,7 @@ long etap_voucher_ioctl(struct file *file, void *arg)
 
 		if (IS_ERR(thread))
 			return PTR_ERR(thread);
+		etap_work_appears();
 	}
 	memset_startat(call, 0, held);
 	preempt_disable();
@@ -144,6 +145,7 @@ long etap_label_ioctl(struct file *file, void *arg)
 
 		if (IS_ERR(thread))
 			return PTR_ERR(thread);
+		etap_work_appears();
 	}
 	preempt_disable();
 	actor = etap_actor();

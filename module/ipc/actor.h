@@ -10,7 +10,6 @@
 /* Arguments kept from the entry of a call for a hook further in. Only the thread touches them. */
 struct etap_ipc_call {
 	const void *object;
-	u32 position;
 	int flags;
 };
 
@@ -35,16 +34,16 @@ struct etap_actor {
 	s16 changing_prio;
 	bool changing_background;
 
-	/* Everything from here on is void once the hooks have been off. */
+	/* Everything from here on is void once the hooks, or the pairing, have been off. */
 	struct etap_work borrowed;
 	struct etap_work announced;
 	u64 received; /* the voucher of the first message in the latest read */
-	u64 received_id; /* of the latest message */
 	struct etap_note sending; /* its id is 0 before a call's first piece */
 	u64 sending_channel;
 	const void *splicing; /* the key of a pipe that the thread has locked */
 	const void *spliced; /* a unix socket's buffer on its way into a pipe */
-	struct etap_ipc_call tcp_send, tcp_read, unix_send, unix_read, datagram_read;
+	const void *tcp_sending; /* the socket on which its send has given a record, and goes on */
+	struct etap_ipc_call unix_send, unix_read, datagram_read;
 	struct etap_queue_call queue;
 	u32 passing; /* important messages that expect no answer */
 	u8 arrivals; /* messages since the last send, up to 2 */
@@ -52,6 +51,7 @@ struct etap_actor {
 	bool slept; /* since the latest read */
 	bool replied; /* to borrowed */
 	bool relocks; /* its next unlock of splicing is only for a wait */
+	bool unix_send_is_part;
 	bool reading; /* the current read has given a record */
 };
 

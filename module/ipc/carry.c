@@ -97,12 +97,15 @@ static void take_unasked(const struct etap_message *message, const struct etap_r
 	}
 	/* splice() sends a pipe's bytes on before it takes them out. */
 	if (unlikely(actor->splicing)) {
-		const struct etap_note *next = etap_pipe_next(actor->splicing);
+		const struct etap_mark *next = etap_pipe_next(actor->splicing);
 
 		if (next && !actor->refusing) {
-			note->work = next->work;
+			note->work = next->note.work;
 			note->flags &= ~ETAP_IPC_GUESS;
-			note->flags |= next->flags & ETAP_IPC_GUESS;
+			note->flags |= next->note.flags & ETAP_IPC_GUESS;
+			/* The rest of these bytes came in later messages. */
+			if (message->bytes > next->end - next->start)
+				note->flags |= ETAP_IPC_GUESS;
 		}
 		return;
 	}

@@ -15,8 +15,8 @@ void etap_carry_receive(const struct etap_message *message);
 /* Remembers whom the calling thread works for, for the socket's first send. */
 void etap_carry_connect(const void *socket);
 
-/* The note of the next unread bytes of a pipe whose lock the caller holds, or NULL. */
-const struct etap_note *etap_pipe_next(const void *key);
+/* The mark of the next unread bytes of a pipe whose lock the caller holds, or NULL. */
+const struct etap_mark *etap_pipe_next(const void *key);
 
 static inline struct etap_work etap_actor_work(const struct etap_actor *actor)
 {

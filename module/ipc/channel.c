@@ -67,8 +67,8 @@ static struct etap_channel *create(struct etap_channel_key key,
 	return channel;
 }
 
-struct etap_channel *etap_channel_add(struct etap_channel_key key,
-				      const struct etap_channel_name *about)
+struct etap_channel *etap_channel_try_add(struct etap_channel_key key,
+					  const struct etap_channel_name *about)
 {
 	struct etap_channel *channel;
 	unsigned long flags;
@@ -81,8 +81,16 @@ struct etap_channel *etap_channel_add(struct etap_channel_key key,
 		channel = etap_channel_find(key) ?: create(key, about);
 		raw_spin_unlock_irqrestore(lock_of(key), flags);
 	}
+	return channel;
+}
+
+struct etap_channel *etap_channel_add(struct etap_channel_key key,
+				      const struct etap_channel_name *about)
+{
+	struct etap_channel *channel = etap_channel_try_add(key, about);
+
 	if (!channel)
-		etap_ipc_count(untracked);
+		etap_ipc_lose(ETAP_IPC_UNTRACKED);
 	return channel;
 }
 
@@ -131,12 +139,18 @@ void etap_channel_close(struct etap_channel *channel, unsigned int end, bool oth
 
 void etap_channel_publish(struct etap_channel *channel)
 {
-	struct etap_name *name = etap_name_publish(ETAP_NAME_CHANNEL, channel->id, &channel->about,
-						   sizeof(channel->about));
+	struct etap_name *name;
 
-	channel->named = true;
-	if (!name)
+	/* Names get room only when a worker has run, and each try counts as a lost name. */
+	if (channel->name_tried == (u32)jiffies)
 		return;
+	name = etap_name_publish(ETAP_NAME_CHANNEL, channel->id, &channel->about,
+				 sizeof(channel->about));
+	channel->named = name;
+	if (!name) {
+		channel->name_tried = (u32)jiffies;
+		return;
+	}
 	etap_name_retire(channel->name);
 	channel->name = name;
 }
@@ -146,9 +160,13 @@ void etap_channel_set_local(struct etap_channel *channel, unsigned int end)
 	struct etap_channel_end *about = &channel->about.ends[end];
 
 	channel->present |= BIT(end);
+	/* A connection with a socket at each end goes when both are closed. */
+	if (channel->key.part == ETAP_IPC_TCP)
+		channel->expires = false;
 	if (!(about->flags & ETAP_END_REMOTE))
 		return;
 	about->flags &= ~ETAP_END_REMOTE;
+	channel->named = false;
 	if (channel->name)
 		etap_channel_publish(channel);
 }
@@ -221,6 +239,33 @@ void etap_channels_stop(void)
 	etap_pool_drain(&channel_pool);
 }
 
+void etap_channels_forget_pairing(void)
+{
+	struct etap_channel *channel;
+	unsigned long flags;
+	unsigned int i;
+
+	for (i = 0; etap_channels && i < NR_BUCKETS; i++) {
+		if (hlist_empty(&etap_channels[i]))
+			continue;
+		rcu_read_lock();
+		hlist_for_each_entry_rcu(channel, &etap_channels[i], node) {
+			flags = etap_channel_lock(channel);
+			etap_stream_clear(&channel->streams[0]);
+			etap_stream_clear(&channel->streams[1]);
+			memset(channel->replies, 0, sizeof(channel->replies));
+			etap_channel_unlock(channel, flags);
+		}
+		rcu_read_unlock();
+		cond_resched();
+	}
+	if (!etap_channels)
+		return;
+	/* A channel that left the table meanwhile gives its marks back as it is destroyed. */
+	synchronize_rcu();
+	rcu_barrier();
+}
+
 void etap_channels_info(struct etap_ioc_ipc_info *info)
 {
 	const size_t table = NR_BUCKETS * sizeof(*etap_channels);
@@ -232,7 +277,7 @@ void etap_channels_info(struct etap_ioc_ipc_info *info)
 	info->max_memory += (u64)max_channels * channel_pool.size + table;
 }
 
-void etap_channels_init(void)
+unsigned int etap_channels_init(void)
 {
 	unsigned int i;
 
@@ -240,4 +285,5 @@ void etap_channels_init(void)
 	for (i = 0; i < NR_LOCKS; i++)
 		raw_spin_lock_init(&bucket_locks[i].lock);
 	etap_pool_init(&channel_pool, sizeof(struct etap_channel), SPARE_CHANNELS, max_channels);
+	return max_channels;
 }

@@ -58,8 +58,10 @@ struct etap_channel {
 	bool expires; /* nothing tells when it ends, so it goes once it is idle */
 	bool spliced; /* a pipe that has been locked for a splice */
 	bool named; /* the published name is up to date */
-	u8 has_read; /* a bit per end: its position is known */
-	u32 positions[2]; /* how far each end has read */
+	bool counted; /* a pipe whose queued bytes are known */
+	u32 queued; /* in a pipe */
+	u32 name_tried; /* the jiffy in which its name last found no room */
+	u64 taken; /* from a pipe: the position of its next byte */
 	u32 inodes[2]; /* unix: tells a socket from an earlier one at its address */
 	struct etap_stream streams[2]; /* by the end that sends */
 	struct etap_replies replies[2];
@@ -128,17 +130,23 @@ static __always_inline void etap_channel_relax(struct etap_channel *channel, uns
 /* Gives the channel with this key, new or not. NULL, and counted, if there is no room. */
 struct etap_channel *etap_channel_add(struct etap_channel_key key,
 				      const struct etap_channel_name *about);
+/* The same where no send or read is at stake, so that nothing is counted. */
+struct etap_channel *etap_channel_try_add(struct etap_channel_key key,
+					  const struct etap_channel_name *about);
 /* These two take the lock themselves. A channel goes when both its ends are closed. */
 void etap_channel_remove(struct etap_channel *channel);
 void etap_channel_close(struct etap_channel *channel, unsigned int end, bool other_is_gone);
 
-/* Under lock. */
+/* Under lock. A name that finds no room leaves named false, so the next record tries again. */
 void etap_channel_publish(struct etap_channel *channel);
 void etap_channel_set_local(struct etap_channel *channel, unsigned int end);
 
 int etap_channels_start(void);
 void etap_channels_stop(void);
+/* Clears what only the kernel's own pairing keeps, once that has stopped. */
+void etap_channels_forget_pairing(void);
 void etap_channels_info(struct etap_ioc_ipc_info *info);
-void etap_channels_init(void);
+/* Gives the limit on channels. */
+unsigned int etap_channels_init(void);
 
 #endif

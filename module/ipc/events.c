@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* The events of the subsystem ipc, and the state that lives while its hooks are attached. */
+/* The events of messages, and the state that lives while their hooks are attached. */
 #include "call.h"
 #include "carry.h"
 #include "importance.h"
 #include "ipc.h"
 #include "parts.h"
+#include "tcp_socket.h"
 
 static struct etap_hook *const parts[ETAP_IPC_PARTS + 1] = {
 	[ETAP_IPC_PIPES] = &etap_pipe_hooks,   [ETAP_IPC_UNIX] = &etap_unix_hooks,
@@ -18,13 +19,12 @@ static void stop(void)
 {
 	WRITE_ONCE(etap_ipc_epoch, etap_ipc_epoch + 1);
 	etap_channels_stop();
-	etap_streams_stop();
 	etap_tags_stop();
 }
 
 static int start(void)
 {
-	const int err = etap_tags_start() ?: etap_streams_start() ?: etap_channels_start();
+	const int err = etap_tags_start() ?: etap_channels_start();
 
 	WRITE_ONCE(etap_ipc_epoch, etap_ipc_epoch + 1);
 	if (err)
@@ -43,21 +43,30 @@ static int survey(void)
 	return unavailable == BIT(ETAP_IPC_PARTS) - 1 ? -EOPNOTSUPP : 0;
 }
 
-static struct etap_hook channel_hooks = { .parts = parts, .verify = survey };
-static struct etap_hook message_hooks = {
-	.parts = ETAP_HOOKS(&etap_actor_hook, &channel_hooks),
+struct etap_hook etap_channel_hooks = {
+	.parts = parts,
 	.prepare = start,
+	.verify = survey,
 	.finish = stop,
 };
 
+/* Those with only the carrier have nothing to record until a thread has a voucher or a label. */
 static const struct etap_event events[] = {
-	{ .id = ETAP_EV_IPC_SEND, .hooks = ETAP_HOOKS(&message_hooks) },
-	{ .id = ETAP_EV_IPC_RECV, .hooks = ETAP_HOOKS(&message_hooks) },
-	{ .id = ETAP_EV_IPC_UNSENT, .hooks = ETAP_HOOKS(&message_hooks) },
-	{ .id = ETAP_EV_IPC_ADOPT, .hooks = ETAP_HOOKS(&message_hooks) },
-	{ .id = ETAP_EV_IPC_LABEL, .hooks = ETAP_HOOKS(&message_hooks) },
-	{ .id = ETAP_EV_IPC_IMPDELV, .hooks = ETAP_HOOKS(&message_hooks) },
-	{ .id = ETAP_EV_IPC_IMPORTANCE, .hooks = ETAP_HOOKS(&message_hooks) },
+	{ .id = ETAP_EV_POSITION_SEND,
+	  .hooks = ETAP_HOOKS(&etap_channel_hooks, &etap_carrier_hook) },
+	{ .id = ETAP_EV_POSITION_READ,
+	  .hooks = ETAP_HOOKS(&etap_channel_hooks, &etap_carrier_hook) },
+	{ .id = ETAP_EV_IPC_SEND, .hooks = ETAP_HOOKS(&etap_pairing_hooks) },
+	{ .id = ETAP_EV_IPC_RECV, .hooks = ETAP_HOOKS(&etap_pairing_hooks) },
+	{ .id = ETAP_EV_IPC_UNSENT, .hooks = ETAP_HOOKS(&etap_channel_hooks) },
+	{ .id = ETAP_EV_IPC_ADOPT, .hooks = ETAP_HOOKS(&etap_carrier_hook) },
+	{ .id = ETAP_EV_IPC_LABEL, .hooks = ETAP_HOOKS(&etap_carrier_hook) },
+	{ .id = ETAP_EV_IPC_IMPDELV, .hooks = ETAP_HOOKS(&etap_pairing_hooks) },
+	{ .id = ETAP_EV_IPC_IMPORTANCE, .hooks = ETAP_HOOKS(&etap_pairing_hooks) },
+	{ .id = ETAP_EV_IPC_ARRIVE, .hooks = ETAP_HOOKS(&etap_channel_hooks) },
+	{ .id = ETAP_EV_IPC_SOCKET,
+	  .hooks = ETAP_HOOKS(&etap_channel_hooks, &etap_tcp_change_hooks) },
+	{ .id = ETAP_EV_IPC_LOST },
 	{ .id = ETAP_EV_IPC_BOOST,
 	  .hooks = ETAP_HOOKS(&etap_inheritance_hook, &etap_priority_hook) },
 	{ .id = ETAP_EV_IPC_BACKGROUND, .hooks = ETAP_HOOKS(&etap_priority_hook) },
@@ -79,8 +88,10 @@ long etap_ipc_info_ioctl(struct file *file, void *arg)
 	mutex_lock(&etap_lock);
 	info->tested = etap_ipc_tested;
 	info->unavailable = unavailable;
+	info->pairing = etap_pairing;
 	info->payload = etap_payload_bytes;
 	etap_channels_info(info);
+	etap_sockets_memory(&info->memory, &info->max_memory);
 	etap_streams_memory(&info->memory, &info->max_memory);
 	etap_tags_memory(&info->memory, &info->max_memory);
 	mutex_unlock(&etap_lock);
@@ -89,7 +100,7 @@ long etap_ipc_info_ioctl(struct file *file, void *arg)
 
 int etap_ipc_init(void)
 {
-	etap_channels_init();
+	etap_sockets_init(etap_channels_init());
 	etap_streams_init();
 	return etap_events_register(events, ARRAY_SIZE(events));
 }

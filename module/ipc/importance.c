@@ -8,7 +8,7 @@ static void adjust(const struct task_struct *leader, long change)
 {
 	struct etap_thread *thread = leader ? etap_thread_find(leader) : NULL;
 	const u32 epoch = READ_ONCE(etap_ipc_epoch);
-	struct etap_ev_importance record = {};
+	struct etap_ev_importance record = { .flags = etap_twin_flag() };
 	s64 old;
 
 	if (!thread)
@@ -56,6 +56,7 @@ void etap_importance_receive(struct etap_message *message)
 		.donor = message->note.sender,
 		.donor_prio = (u8)message->note.prio,
 		.prio = (u8)current->prio,
+		.flags = message->twin,
 	};
 
 	message->note.flags |= ETAP_IPC_IMPORTANCE;

@@ -13,6 +13,9 @@ long etap_label_ioctl(struct file *file, void *arg);
 long etap_ipc_info_ioctl(struct file *file, void *arg);
 long etap_payload_ioctl(struct file *file, void *arg);
 
+/* Call it on making or taking up a voucher or label, after any pin. It may wait for etap_lock. */
+void etap_work_appears(void);
+
 /* Ends a closing descriptor's subscription to payloads. */
 void etap_payload_release(const struct file *file);
 

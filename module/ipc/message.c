@@ -1,26 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Turns a send or a receive, on whatever channel, into its id, its note and its record. */
+/* Turns a send or a receive, on whatever channel, into its id, its note and its records. */
 #include "message.h"
 
 #include <linux/skbuff.h>
 
 #include "carry.h"
-#include "importance.h"
+#include "parts.h"
+#include "position.h"
 
 DEFINE_PER_CPU(struct etap_ipc_counts, etap_ipc_counts);
 
 static atomic64_t last_id;
-static DEFINE_PER_CPU(u64, next_interrupt_id);
+DEFINE_PER_CPU(u64, etap_next_cpu_id);
+
+void etap_ipc_lose(enum etap_ipc_loss cause)
+{
+	const struct etap_ev_ipc_lost record = { .count = 1, .cause = cause };
+
+	if (cause == ETAP_IPC_UNTRACKED)
+		etap_ipc_count(untracked);
+	else
+		etap_ipc_count(forgotten);
+	etap_emit(ETAP_EV_IPC_LOST, &record, sizeof(record));
+}
 
 static u64 new_block(void)
 {
 	return atomic64_fetch_add(ETAP_ID_BLOCK, &last_id) + 1;
 }
 
+/* The quick records come here when their CPU's block is used up, so that is always renewed. */
 static u64 new_id(struct etap_actor *actor)
 {
-	u64 *next = actor ? &actor->next_id : this_cpu_ptr(&next_interrupt_id);
+	u64 *of_cpu = this_cpu_ptr(&etap_next_cpu_id);
+	u64 *next = actor ? &actor->next_id : of_cpu;
 
+	if (unlikely(*of_cpu % ETAP_ID_BLOCK == 0))
+		*of_cpu = new_block();
 	if (unlikely(*next % ETAP_ID_BLOCK == 0))
 		*next = new_block();
 	return (*next)++;
@@ -31,35 +47,112 @@ bool etap_copy_skb(const struct etap_message *message, void *to, u32 bytes)
 	return !skb_copy_bits(message->source, (int)message->offset, to, (int)bytes);
 }
 
-static __always_inline void write_record(u16 event, const struct etap_message *message,
-					 const void *prefix, u32 kept)
+static u64 channel_id(const struct etap_message *message)
 {
+	return message->channel ? message->channel->id : message->channel_id;
+}
+
+static u16 thread_flags(const struct etap_message *message)
+{
+	return message->actor && etap_in_background(current) ? ETAP_IPC_BACKGROUND : 0;
+}
+
+/* The mark of a guess is about the voucher; a label's stays in the kernel. */
+static u16 note_flags(const struct etap_note *note)
+{
+	return note->work.voucher ? note->flags : note->flags & ~ETAP_IPC_GUESS;
+}
+
+static struct etap_slice payload_slice(const struct etap_message *message, u16 offset, u32 kept)
+{
+	return (struct etap_slice){ offset,
+				    kept && kept < message->bytes ? kept | ETAP_SLICE_CUT : kept };
+}
+
+static __always_inline void write_message(u16 event, const struct etap_message *message,
+					  const void *prefix, u32 kept)
+{
+	const u8 sender = message->end ^ (event == ETAP_EV_IPC_RECV);
+	const bool has_offset = message->channel && (message->place & ETAP_POSITION_TCP);
 	struct etap_ev_message *record;
 	struct etap_write write = {};
-	u16 flags = message->note.flags;
 
-	if (!message->note.work.voucher)
-		flags &= ~ETAP_IPC_GUESS;
-	if (message->actor && etap_in_background(current))
-		flags |= ETAP_IPC_BACKGROUND;
 	record = etap_reserve_irqoff(&write, event, current->pid, sizeof(*record) + kept);
 	if (unlikely(!record))
 		return;
 	*record = (struct etap_ev_message){
 		.id = message->note.id,
 		.voucher = message->note.work.voucher,
-		.channel = message->channel ? message->channel->id : message->channel_id,
+		.channel = channel_id(message),
 		.bytes = message->bytes,
-		.flags = flags,
+		.flags = note_flags(&message->note) | thread_flags(message) | message->twin,
 		.end = message->end,
 		.signal = message->signal,
 		.target = message->target,
-		.payload.offset = sizeof(*record),
-		.payload.length = kept && kept < message->bytes ? kept | ETAP_SLICE_CUT : kept,
+		.payload = payload_slice(message, sizeof(*record), kept),
+		.offset =
+			has_offset ? message->position - message->channel->about.first[sender] : 0,
 	};
 	if (kept)
 		memcpy(record + 1, prefix, kept);
 	etap_commit_irqoff(&write);
+}
+
+static struct etap_ev_position position_of(u16 event, const struct etap_message *message)
+{
+	const struct etap_actor *actor = message->actor;
+	u16 flags = message->place | etap_position_end(message->end) | thread_flags(message);
+
+	if (event == ETAP_EV_POSITION_SEND) {
+		flags |= note_flags(&message->note) | (message->paired ? ETAP_POSITION_CARRIED : 0);
+	} else {
+		flags |= message->note.flags & ETAP_IPC_ONEWAY;
+		if (actor && actor->reading && !message->signal)
+			flags |= ETAP_IPC_SAME_READ;
+		if (actor && actor->refusing)
+			flags |= ETAP_IPC_REFUSED;
+	}
+	return (struct etap_ev_position){
+		.channel = channel_id(message),
+		.id = message->note.id,
+		.position = message->signal ? message->target : message->position,
+		.bytes = message->bytes,
+		.flags = flags,
+		.priority = (s8)(current->prio - ETAP_PRIORITY_BIAS),
+		.signal = message->signal,
+	};
+}
+
+static void write_position(u16 event, const struct etap_message *message, const void *prefix,
+			   u32 kept)
+{
+	const struct etap_position_extra extra = {
+		.voucher = event == ETAP_EV_POSITION_SEND ? message->note.work.voucher : 0,
+		.payload = payload_slice(message, sizeof(struct etap_ev_position) + sizeof(extra),
+					 kept),
+	};
+	const u32 more = extra.voucher || kept ? sizeof(extra) + kept : 0;
+	struct etap_ev_position *record;
+	struct etap_write write = {};
+
+	record = etap_reserve_irqoff(&write, event, current->pid, sizeof(*record) + more);
+	if (unlikely(!record))
+		return;
+	*record = position_of(event, message);
+	if (more)
+		memcpy(record + 1, &extra, sizeof(extra));
+	if (kept)
+		memcpy((void *)record + extra.payload.offset, prefix, kept);
+	etap_commit_irqoff(&write);
+}
+
+static __always_inline void write_record(u16 event, const struct etap_message *message,
+					 const void *prefix, u32 kept)
+{
+	if (event == ETAP_EV_POSITION_SEND || event == ETAP_EV_POSITION_READ)
+		write_position(event, message, prefix, kept);
+	else
+		write_message(event, message, prefix, kept);
 }
 
 static noinline void write_with_payload(u16 event, const struct etap_message *message)
@@ -72,8 +165,6 @@ static noinline void write_with_payload(u16 event, const struct etap_message *me
 
 static __always_inline void record(u16 event, const struct etap_message *message)
 {
-	if (!etap_wanted(event))
-		return;
 	if (message->channel && unlikely(!message->channel->named))
 		etap_channel_publish(message->channel);
 	if (unlikely(READ_ONCE(etap_payload_bytes)) && message->copy &&
@@ -81,6 +172,17 @@ static __always_inline void record(u16 event, const struct etap_message *message
 		write_with_payload(event, message);
 	else
 		write_record(event, message, NULL, 0);
+}
+
+/* Positions are recorded for all threads, as one that is left out could make others pair wrongly. */
+static __always_inline void record_position(u16 event, struct etap_message *message)
+{
+	if (unlikely(current == READ_ONCE(etap_tester)) && in_task())
+		*(event == ETAP_EV_POSITION_SEND ? &etap_tester_send : &etap_tester_read) =
+			position_of(event, message);
+	message->twin = etap_twin_flag();
+	if (READ_ONCE(etap_status[event]) & ETAP_MONITORED)
+		record(event, message);
 }
 
 static __always_inline void use_channel(const struct etap_message *message)
@@ -95,10 +197,10 @@ static __always_inline void use_channel(const struct etap_message *message)
 		return;
 	end = &channel->about.ends[message->end];
 	channel->used |= BIT(message->end);
-	channel->present |= BIT(message->end);
 	channel->named = false;
 	end->flags &= ~(ETAP_END_REMOTE | ETAP_END_OWNER_GUESSED);
 	end->owner = message->actor ? current->tgid : 0;
+	etap_channel_set_local(channel, message->end);
 }
 
 /* Most traffic: no conversation to follow, and nobody's work to carry. */
@@ -114,6 +216,7 @@ void etap_message_send(struct etap_message *message)
 	struct etap_actor *actor = message->actor;
 	struct etap_note *note = &message->note;
 
+	message->paired = READ_ONCE(etap_pairing);
 	use_channel(message);
 	if (actor && actor->sending.id && actor->sending_channel == channel && !message->signal) {
 		*note = actor->sending;
@@ -125,9 +228,10 @@ void etap_message_send(struct etap_message *message)
 		if (!in_task() || (current->flags & PF_KTHREAD))
 			note->flags |= ETAP_IPC_KERNEL;
 		if (actor && message->signal) {
-			etap_carry_signal(message);
+			if (message->paired)
+				etap_carry_signal(message);
 		} else if (actor) {
-			if (is_plain(message))
+			if (!message->paired || is_plain(message))
 				actor->arrivals = 0;
 			else
 				etap_carry_send(message);
@@ -135,9 +239,24 @@ void etap_message_send(struct etap_message *message)
 			actor->sending_channel = channel;
 		}
 	}
-	record(ETAP_EV_IPC_SEND, message);
+	record_position(ETAP_EV_POSITION_SEND, message);
+	if (!message->paired)
+		return;
+	if (etap_wanted(ETAP_EV_IPC_SEND))
+		record(ETAP_EV_IPC_SEND, message);
 	if (actor && message->channel && message->channel->two_way)
 		etap_carry_sent(message);
+}
+
+void etap_message_read(struct etap_message *message)
+{
+	message->paired = READ_ONCE(etap_pairing);
+	use_channel(message);
+	if (message->note.id)
+		message->copy = NULL;
+	record_position(ETAP_EV_POSITION_READ, message);
+	if (!message->paired && message->actor && !message->signal)
+		message->actor->reading = true;
 }
 
 void etap_message_receive(struct etap_message *message)
@@ -149,7 +268,6 @@ void etap_message_receive(struct etap_message *message)
 	if (note->id && note->prio < current->prio && !(note->flags & ETAP_IPC_KERNEL) && actor)
 		etap_importance_receive(message);
 	if (actor) {
-		actor->received_id = note->id;
 		if (actor->refusing && note->work.voucher)
 			note->flags |= ETAP_IPC_REFUSED;
 		if (actor->reading && !message->signal)
@@ -157,7 +275,8 @@ void etap_message_receive(struct etap_message *message)
 	}
 	if (note->id)
 		message->copy = NULL;
-	record(ETAP_EV_IPC_RECV, message);
+	if (etap_wanted(ETAP_EV_IPC_RECV))
+		record(ETAP_EV_IPC_RECV, message);
 	if (!actor || message->signal)
 		return;
 	if (is_plain(message) && etap_work_none(&note->work) && !actor->received) {
@@ -174,6 +293,8 @@ void etap_message_send_tagged(struct etap_message *message, const void *object, 
 	struct etap_tag tag = { .guard = guard, .bytes = message->bytes, .end = message->end };
 	const unsigned long flags = etap_channel_lock(message->channel);
 
+	if (!(message->place & ETAP_POSITION_IN_BUFFER))
+		message->place |= ETAP_POSITION_NUMBERED;
 	etap_message_send(message);
 	etap_channel_unlock(message->channel, flags);
 	if (!object)
@@ -199,6 +320,11 @@ void etap_message_receive_tagged(struct etap_message *message, const struct etap
 			message->channel = NULL;
 	}
 	flags = etap_channel_lock(message->channel);
-	etap_message_receive(message);
+	if (!(message->place & ETAP_POSITION_IN_BUFFER)) {
+		message->place |= ETAP_POSITION_NUMBERED;
+		etap_message_read(message);
+	}
+	if (message->paired)
+		etap_message_receive(message);
 	etap_channel_unlock(message->channel, flags);
 }

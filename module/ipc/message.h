@@ -5,6 +5,8 @@
 
 #include <linux/percpu.h>
 
+#include <etap/position.h>
+
 #include "event.h"
 #include "tag.h"
 
@@ -20,10 +22,27 @@ struct etap_ipc_counts {
 DECLARE_PER_CPU(struct etap_ipc_counts, etap_ipc_counts);
 #define etap_ipc_count(what) this_cpu_inc(etap_ipc_counts.what)
 
-/* Changes whenever the hooks start or stop. */
+/* Counts a loss, and puts it into the stream. Not between a reservation and its commit. */
+void etap_ipc_lose(enum etap_ipc_loss cause);
+
+/* The next id of a send that takes none from its thread. Used with interrupts off. */
+DECLARE_PER_CPU(u64, etap_next_cpu_id);
+
+/* Whether the kernel's own pairing runs. Without it, sends and reads give only positions. */
+extern u32 etap_pairing;
+/* Changes whenever the hooks, or the pairing, start or stop. */
 extern u32 etap_ipc_epoch;
 /* How many bytes of each message to keep. */
 extern u32 etap_payload_bytes;
+
+/* For a record of the kernel's own pairing: whether readers also make it of positions. */
+static __always_inline u16 etap_twin_flag(void)
+{
+	const u8 both = READ_ONCE(etap_status[ETAP_EV_POSITION_SEND]) &
+			READ_ONCE(etap_status[ETAP_EV_POSITION_READ]);
+
+	return both & ETAP_MONITORED ? ETAP_IPC_HAS_POSITION : 0;
+}
 
 void etap_actor_reset(struct etap_actor *actor);
 
@@ -64,10 +83,14 @@ struct etap_message {
 	struct etap_channel *channel; /* locked; or NULL, with interrupts off */
 	u64 channel_id; /* used only without a channel */
 	const void *socket; /* a send's, if it may have a tag from connect() */
+	u64 position;
 	u32 bytes;
 	u32 target;
+	u16 place; /* the ETAP_POSITION_* that say what position means */
+	u16 twin; /* out: etap_twin_flag(), as it was when the position was recorded */
 	u8 end;
 	u8 signal;
+	bool paired; /* out: the kernel's own pairing runs */
 
 	/* Copies the first bytes, if payloads are wanted; or NULL. */
 	bool (*copy)(const struct etap_message *message, void *to, u32 bytes);
@@ -76,9 +99,14 @@ struct etap_message {
 };
 
 void etap_message_send(struct etap_message *message);
+/* Records a read's position. If paired is then set, the next follows for each send that it takes. */
+void etap_message_read(struct etap_message *message);
 void etap_message_receive(struct etap_message *message);
 
-/* These two lock the channel themselves. The first leaves a tag on the object that is sent. */
+/*
+ * These two lock the channel themselves. The first leaves a tag on the object that is sent.
+ * Unless the message lies in a buffer, it is numbered, and the second records its position too.
+ */
 void etap_message_send_tagged(struct etap_message *message, const void *object, u32 place,
 			      u64 guard);
 /* With a tag, it says which message and channel it is; else the message has its own channel. */

@@ -12,6 +12,7 @@
 #include "carry.h"
 #include "parts.h"
 #include "plain.h"
+#include "position.h"
 
 #define WRITER 0
 #define READER 1
@@ -73,8 +74,8 @@ static void count_unlocked(struct etap_channel *channel, struct pipe_inode_info 
 	smp_rmb(); /* Pairs with the acquire in a lock that was taken meanwhile. */
 	if (mutex_is_locked(&pipe->mutex))
 		return;
-	channel->streams[WRITER].written = queued;
-	channel->has_read = BIT(READER);
+	channel->queued = queued;
+	channel->counted = true;
 }
 
 static bool is_watch_queue(const struct pipe_inode_info *pipe)
@@ -107,7 +108,7 @@ static noinline struct etap_channel *track(struct pipe_inode_info *pipe, const s
 	if (!channel)
 		return NULL;
 	flags = etap_channel_lock(channel);
-	if (!channel->has_read)
+	if (!channel->counted)
 		count_unlocked(channel, pipe);
 	etap_channel_unlock(channel, flags);
 	return channel;
@@ -119,13 +120,51 @@ static __always_inline struct etap_channel *ensure(struct pipe_inode_info *pipe,
 	return etap_channel_find(key_of(&pipe->mutex)) ?: track(pipe, file);
 }
 
+static void wrote(struct etap_message *message, const struct pipe_inode_info *pipe, u32 bytes)
+{
+	struct etap_channel *channel = message->channel;
+
+	message->position = channel->taken + channel->queued;
+	message->bytes = bytes;
+	message->copy = copy_from_pipe;
+	message->source = pipe;
+	message->offset = channel->queued;
+	etap_message_send(message);
+	if (message->paired)
+		etap_stream_put(&channel->streams[WRITER], &message->note, (u32)message->position,
+				(u32)message->position + bytes);
+}
+
+static void took(struct etap_message *message, u32 bytes, unsigned long irq_flags)
+{
+	struct etap_channel *channel = message->channel;
+	struct etap_stream *stream = &channel->streams[WRITER];
+	const u32 end = (u32)channel->taken + bytes;
+	u32 start;
+
+	message->end = READER;
+	message->position = channel->taken;
+	message->bytes = bytes;
+	etap_read_begins(message->actor);
+	etap_message_read(message);
+	for (start = (u32)channel->taken; message->paired && start != end;
+	     start += message->bytes) {
+		message->bytes = etap_stream_take(stream, start, end, &message->note);
+		message->note.flags |= ETAP_IPC_ONEWAY;
+		etap_message_receive(message);
+		if (stream->first.note.id)
+			etap_channel_relax(channel, irq_flags);
+	}
+	channel->taken += bytes;
+}
+
 static noinline void moved(struct etap_channel *channel, const struct pipe_inode_info *pipe,
 			   u32 queued)
 {
-	struct etap_message message = { .actor = etap_actor(), .channel = channel };
-	struct etap_stream *stream = &channel->streams[WRITER];
+	struct etap_message message = { .note.flags = ETAP_IPC_ONEWAY,
+					.actor = etap_actor(),
+					.channel = channel };
 	unsigned long flags;
-	u32 before;
 
 	if (message.actor && unlikely(message.actor->splicing)) {
 		if (!message.actor->relocks)
@@ -133,35 +172,30 @@ static noinline void moved(struct etap_channel *channel, const struct pipe_inode
 		message.actor->relocks = false;
 	}
 	flags = etap_channel_lock(channel);
-	before = stream->written - channel->positions[READER];
-	if (unlikely(!channel->has_read)) {
-		channel->has_read = BIT(READER);
-		stream->written = queued;
-	} else if (queued > before) {
-		message.note.flags = ETAP_IPC_ONEWAY;
-		message.bytes = queued - before;
-		message.copy = copy_from_pipe;
-		message.source = pipe;
-		message.offset = before;
-		etap_message_send(&message);
-		etap_stream_put(stream, &message.note, stream->written,
-				stream->written + message.bytes);
-	} else if (queued < before) {
-		const u32 end = stream->written - queued;
-
-		message.end = READER;
-		etap_read_begins(message.actor);
-		for (; channel->positions[READER] != end;
-		     channel->positions[READER] += message.bytes) {
-			message.bytes = etap_stream_take(stream, channel->positions[READER], end,
-							 &message.note);
-			message.note.flags |= ETAP_IPC_ONEWAY;
-			etap_message_receive(&message);
-			if (stream->first.note.id)
-				etap_channel_relax(channel, flags);
-		}
-	}
+	if (unlikely(!channel->counted))
+		channel->counted = true;
+	else if (queued > channel->queued)
+		wrote(&message, pipe, queued - channel->queued);
+	else if (queued < channel->queued)
+		took(&message, channel->queued - queued, flags);
+	channel->queued = queued;
 	etap_channel_unlock(channel, flags);
+}
+
+static __always_inline bool moved_quickly(struct etap_channel *channel, u32 queued)
+{
+	const u32 before = channel->queued;
+
+	if (queued > before)
+		return etap_send_quickly(channel, WRITER, channel->taken + before, queued - before,
+					 ETAP_IPC_ONEWAY, 0) ||
+		       etap_send_plain(channel, queued - before);
+	if (!etap_read_quickly(channel, READER, 0, channel->taken, before - queued,
+			       ETAP_IPC_ONEWAY) &&
+	    !etap_receive_plain(channel, before - queued))
+		return false;
+	channel->taken += before - queued;
+	return true;
 }
 
 /* Once a pipe has been used, nobody counts its bytes without the mutex. */
@@ -172,26 +206,20 @@ static noinline void unlocking(struct etap_channel *channel, const struct pipe_i
 
 	for (slot = pipe->tail; slot != pipe->head; slot++)
 		queued += buffer_at(pipe, slot)->len;
-	if (likely(channel->used && !READ_ONCE(channel->spliced))) {
-		const u32 before = channel->streams[WRITER].written - channel->positions[READER];
-
-		if (queued == before)
-			return;
-		if (queued > before ? etap_send_plain(channel, queued - before) :
-				      etap_receive_plain(channel, before - queued))
-			return;
-	}
-	moved(channel, pipe, queued);
+	if (likely(channel->used && !READ_ONCE(channel->spliced)) &&
+	    (queued == channel->queued || moved_quickly(channel, queued)))
+		channel->queued = queued;
+	else
+		moved(channel, pipe, queued);
 }
 
 /* Only the holder of the mutex changes the stream, so it may look without the channel's lock. */
-const struct etap_note *etap_pipe_next(const void *key)
+const struct etap_mark *etap_pipe_next(const void *key)
 {
 	const struct etap_channel *channel = etap_channel_find(key_of(key));
 	const struct etap_mark *mark = channel ? &channel->streams[WRITER].first : NULL;
 
-	return mark && mark->note.id && mark->start == channel->positions[READER] ? &mark->note :
-										    NULL;
+	return mark && mark->note.id && mark->start == (u32)channel->taken ? mark : NULL;
 }
 
 ETAP_DEFINE_ENTRY(on_unlock)
@@ -250,24 +278,33 @@ ETAP_DEFINE_ENTRY(on_free)
 		etap_channel_remove(channel);
 }
 
+static unsigned long hot_addresses[5];
+
+static void notrace on_hot(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			   struct ftrace_regs *regs)
+{
+	if (etap_is_entry_of(ip, hot_addresses[0]))
+		on_unlock(ip, caller, ops, regs);
+	else
+		on_read_or_write(ip, caller, ops, regs);
+}
+
 static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_pipe_info(pipe_inode_info *)") };
-static struct etap_hook unlock_hook = { ETAP_FUNCTION(on_unlock, "mutex_unlock(mutex *)"),
-					.hot = true };
 static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock(pipe_inode_info *)") };
 static struct etap_hook wait_hook = { ETAP_FUNCTION(on_wait, "pipe_wait_readable()"),
 				      .optional = true };
 static struct etap_hook between_hook = { ETAP_FUNCTION(
 	on_splice_between, "pipe_double_lock(pipe_inode_info *, pipe_inode_info *)") };
-static struct etap_hook use_hook = {
-	ETAP_FUNCTION(on_read_or_write, "pipe_read(kiocb *, iov_iter *)",
+static struct etap_hook hot_hook = {
+	ETAP_FUNCTION(on_hot, "mutex_unlock(mutex *)", "pipe_read(kiocb *, iov_iter *)",
 		      "pipe_write(kiocb *, iov_iter *)", "anon_pipe_read(kiocb *, iov_iter *)",
 		      "anon_pipe_write(kiocb *, iov_iter *)"),
-	.hot = true
+	.addresses = hot_addresses,
+	.hot = true,
 };
 
 struct etap_hook etap_pipe_hooks = {
-	.parts = ETAP_HOOKS(&free_hook, &unlock_hook, &wait_hook, &splice_hook, &between_hook,
-			    &use_hook),
+	.parts = ETAP_HOOKS(&free_hook, &wait_hook, &splice_hook, &between_hook, &hot_hook),
 	.verify = etap_test_pipes,
 	.optional = true,
 };

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
- * The usual message on a pipe: whole, alone in the pipe, and carrying nobody's work. It needs no
+ * The usual message on a pipe, for the kernel's own pairing while no positions are recorded:
+ * whole, alone in the pipe, and carrying nobody's work. It needs no
  * call and no lock but the pipe's own mutex. Both functions do just what message.c would, or
  * change nothing and give false.
  */
@@ -13,7 +14,9 @@ static __always_inline bool etap_may_be_plain(const struct etap_channel *channel
 					      const struct etap_actor *actor)
 {
 	return actor && etap_actor_is_plain(actor) && (channel->used & BIT(end)) &&
-	       channel->named && !READ_ONCE(etap_payload_bytes);
+	       channel->named && READ_ONCE(etap_pairing) &&
+	       !(READ_ONCE(etap_payload_bytes) | READ_ONCE(etap_status[ETAP_EV_POSITION_SEND]) |
+		 READ_ONCE(etap_status[ETAP_EV_POSITION_READ]));
 }
 
 static __always_inline bool etap_record_plain(u16 event, struct etap_channel *channel, u8 end,
@@ -44,6 +47,7 @@ static __always_inline bool etap_record_plain(u16 event, struct etap_channel *ch
 static __always_inline bool etap_send_plain(struct etap_channel *channel, u32 bytes)
 {
 	struct etap_stream *stream = &channel->streams[0];
+	const u32 start = (u32)channel->taken + channel->queued;
 	struct etap_actor *actor = etap_actor();
 
 	if (!etap_may_be_plain(channel, 0, actor) || actor->sending.id || stream->first.note.id ||
@@ -57,9 +61,7 @@ static __always_inline bool etap_send_plain(struct etap_channel *channel, u32 by
 					     .flags = ETAP_IPC_ONEWAY };
 	actor->sending_channel = channel->id;
 	actor->arrivals = 0;
-	stream->first =
-		(struct etap_mark){ actor->sending, stream->written, stream->written + bytes };
-	stream->written += bytes;
+	stream->first = (struct etap_mark){ actor->sending, start, start + bytes };
 	return true;
 }
 
@@ -70,17 +72,15 @@ static __always_inline bool etap_receive_plain(struct etap_channel *channel, u32
 	struct etap_actor *actor = etap_actor();
 
 	if (!etap_may_be_plain(channel, 1, actor) || actor->received || !mark->note.id ||
-	    stream->head || mark->start != channel->positions[1] ||
+	    stream->head || mark->start != (u32)channel->taken ||
 	    mark->end != mark->start + bytes || !etap_work_none(&mark->note.work) ||
 	    mark->note.prio < current->prio ||
 	    !etap_record_plain(ETAP_EV_IPC_RECV, channel, 1, mark->note.id,
 			       mark->note.flags & ~ETAP_IPC_GUESS, bytes))
 		return false;
-	actor->received_id = mark->note.id;
 	actor->arrivals += actor->arrivals < 2;
 	actor->reading = true;
 	mark->note.id = 0;
-	channel->positions[1] = mark->end;
 	return true;
 }
 

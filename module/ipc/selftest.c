@@ -31,22 +31,26 @@ struct test {
 
 u32 etap_ipc_tested;
 
-/* Whether, since the last verdict, the thread has received the message that it sent last. */
+const struct task_struct *etap_tester __read_mostly;
+struct etap_ev_position etap_tester_send, etap_tester_read;
+
+/* Whether, since the last verdict, the thread has read the start of the message that it sent last. */
 static enum verdict judge(void)
 {
-	enum verdict verdict = COULD_NOT_RUN;
-	struct etap_actor *actor;
+	const struct etap_ev_position *send = &etap_tester_send, read = etap_tester_read;
+	bool has_state;
 
 	preempt_disable();
-	actor = etap_actor();
-	if (actor) {
-		verdict = actor->received_id && actor->received_id == actor->next_id - 1 ?
-				  PAIRED :
-				  NOT_PAIRED;
-		actor->received_id = 0;
-	}
+	has_state = etap_actor();
 	preempt_enable();
-	return verdict;
+	etap_tester_read = (struct etap_ev_position){};
+	if (!has_state)
+		return COULD_NOT_RUN;
+	if (!send->id || (send->flags & ETAP_IPC_PART) || read.channel != send->channel)
+		return NOT_PAIRED;
+	if (read.flags & ETAP_POSITION_NUMBERED)
+		return read.id == send->id ? PAIRED : NOT_PAIRED;
+	return read.bytes && read.position == send->position ? PAIRED : NOT_PAIRED;
 }
 
 static bool transfer(ssize_t (*call)(struct kiocb *, struct iov_iter *), struct file *file,
@@ -156,7 +160,10 @@ static enum verdict over_loopback(struct socket *client, struct socket *server)
 		return exchange(client, server);
 	if (kernel_accept(server, &accepted, 0))
 		return COULD_NOT_RUN;
+	/* The second shows that the first was seen to end. */
 	verdict = exchange(client, accepted);
+	if (verdict == PAIRED)
+		verdict = exchange(client, accepted);
 	sock_no_linger(client->sk);
 	sock_no_linger(accepted->sk);
 	sock_release(accepted);
@@ -230,7 +237,11 @@ static int tester(void *data)
 {
 	struct test *test = data;
 
+	etap_tester_send = (struct etap_ev_position){};
+	etap_tester_read = (struct etap_ev_position){};
+	WRITE_ONCE(etap_tester, current);
 	test->verdict = test->body();
+	WRITE_ONCE(etap_tester, NULL);
 	complete(&test->done);
 	return 0;
 }

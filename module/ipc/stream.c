@@ -75,8 +75,10 @@ void etap_stream_append(struct etap_stream *stream, const struct etap_note *note
 	mark = new_mark(stream);
 	if (mark)
 		*mark = (struct etap_mark){ *note, start, end };
+	else if (READ_ONCE(etap_status[ETAP_EV_IPC_RECV]))
+		etap_ipc_lose(ETAP_IPC_FORGOTTEN);
 	else
-		etap_ipc_count(forgotten);
+		etap_ipc_count(forgotten); /* Its position still pairs; only borrowing is lost. */
 }
 
 void etap_stream_skip(struct etap_stream *stream, u32 position)

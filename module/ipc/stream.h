@@ -20,7 +20,6 @@ struct etap_stream {
 	struct etap_mark_chunk *spare; /* so that a steady flow never touches the pool */
 	u32 chunks;
 	u16 head_at, tail_at;
-	u32 written;
 };
 
 static inline bool etap_before(u32 one, u32 other)
@@ -36,7 +35,6 @@ u32 etap_stream_take_any(struct etap_stream *stream, u32 start, u32 end, struct 
 static __always_inline void etap_stream_put(struct etap_stream *stream,
 					    const struct etap_note *note, u32 start, u32 end)
 {
-	stream->written = end;
 	if (stream->first.note.id)
 		etap_stream_append(stream, note, start, end);
 	else

@@ -27,7 +27,7 @@ static struct tag_set *set_of(const void *object, u32 place)
 }
 
 /* Safe without the lock for a tag that was put before the object was handed to the caller. */
-static int find_way(const struct tag_set *set, const void *object, u32 place)
+static __always_inline int find_way(const struct tag_set *set, const void *object, u32 place)
 {
 	unsigned long ways;
 
@@ -46,20 +46,22 @@ void etap_tag_put(const void *object, u32 place, const struct etap_tag *tag)
 	unsigned long flags;
 	int way;
 
-	raw_spin_lock_irqsave(&set->lock, flags);
+	local_irq_save(flags);
+	etap_raw_lock(&set->lock);
 	way = find_way(set, object, place);
 	if (way < 0)
 		way = (int)ffz(set->taken);
 	if (way == WAYS) {
 		way = set->next_victim++ % WAYS;
 		if (set->places[way] != ETAP_TAG_CONNECT)
-			etap_ipc_count(forgotten);
+			etap_ipc_lose(ETAP_IPC_FORGOTTEN);
 	}
 	WRITE_ONCE(set->objects[way], object);
 	WRITE_ONCE(set->places[way], place);
 	set->tags[way] = *tag;
 	WRITE_ONCE(set->taken, set->taken | BIT(way));
-	raw_spin_unlock_irqrestore(&set->lock, flags);
+	etap_raw_unlock(&set->lock);
+	local_irq_restore(flags);
 }
 
 bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remove)
@@ -70,14 +72,30 @@ bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remo
 
 	if (find_way(set, object, place) < 0)
 		return false;
-	raw_spin_lock_irqsave(&set->lock, flags);
+	local_irq_save(flags);
+	etap_raw_lock(&set->lock);
 	way = find_way(set, object, place);
 	if (way >= 0 && tag)
 		*tag = set->tags[way];
 	if (way >= 0 && remove)
 		WRITE_ONCE(set->taken, set->taken & ~BIT(way));
-	raw_spin_unlock_irqrestore(&set->lock, flags);
+	etap_raw_unlock(&set->lock);
+	local_irq_restore(flags);
 	return way >= 0;
+}
+
+void etap_tags_forget_pairing(void)
+{
+	struct tag_set *set;
+	int way;
+
+	for (set = sets; sets && set < sets + NR_SETS; set++) {
+		raw_spin_lock_irq(&set->lock);
+		for (way = 0; way < WAYS; way++)
+			if ((set->taken & BIT(way)) && set->places[way] <= ETAP_TAG_CONNECT)
+				WRITE_ONCE(set->taken, set->taken & ~BIT(way));
+		raw_spin_unlock_irq(&set->lock);
+	}
 }
 
 int etap_tags_start(void)

@@ -25,6 +25,9 @@ void etap_tag_put(const void *object, u32 place, const struct etap_tag *tag);
 /* Copies a tag out, unless tag is NULL. An object without one costs no lock. */
 bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remove);
 
+/* Drops the tags that only the kernel's own pairing keeps, once that has stopped. */
+void etap_tags_forget_pairing(void);
+
 int etap_tags_start(void);
 void etap_tags_stop(void);
 void etap_tags_memory(u64 *used, u64 *limit);

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* Unix sockets. A buffer goes from its sender to its receiver as it is, so it can bear a tag. */
+/*
+ * Unix sockets. A buffer goes from its sender to its receiver as it is, so a position is a
+ * buffer and an offset in it, and for the kernel's own pairing the buffer can bear a tag.
+ */
 #include <asm/syscall.h>
 #include <linux/fs.h>
 #include <linux/pipe_fs_i.h>
+#include <linux/random.h>
 #include <linux/splice.h>
 #include <linux/uaccess.h>
 #include <linux/uio.h>
@@ -12,9 +16,34 @@
 #include "carry.h"
 #include "compat/unix.h"
 #include "parts.h"
+#include "position.h"
 
 /* Before 6.5, sendfile() appends to the buffer that was queued last, whoever sent that. */
 #define MAX_TAGS_PER_BUFFER 128
+
+static u32 buffer_secret[2] __read_mostly;
+
+/* Scrambled one to one, so two buffers have one number only if they lie a multiple of 256 GiB apart. */
+static __always_inline u64 position_in(const struct sk_buff *skb, u32 offset)
+{
+	u32 number = (u32)((unsigned long)skb >> 6) * buffer_secret[0];
+
+	number = (number ^ number >> 16) * buffer_secret[1];
+	return (u64)number << 32 | offset;
+}
+
+static int choose_secret(void)
+{
+	buffer_secret[0] = get_random_u32() | 1;
+	buffer_secret[1] = get_random_u32() | 1;
+	return 0;
+}
+
+/* Without the hook on a buffer's end, a tag could outlive it. */
+static bool uses_tags(void)
+{
+	return READ_ONCE(etap_pairing) && READ_ONCE(etap_unix_pairing_hooks.attached);
+}
 
 static u8 end_of(const struct sock *sk, const struct sock *peer)
 {
@@ -137,9 +166,18 @@ static void send(struct etap_message *message, const struct sk_buff *skb, u32 of
 	message->socket = skb->sk;
 	message->end = end_of(skb->sk, receiver);
 	message->note.flags = flags_of(skb->sk, receiver);
+	message->position = position_in(skb, offset);
+	message->place = ETAP_POSITION_IN_BUFFER;
 	if (skb->sk->sk_type != SOCK_STREAM)
 		etap_send_begins(message->actor);
-	etap_message_send_tagged(message, skb, offset, (unsigned long)skb->sk);
+	etap_message_send_tagged(message, uses_tags() ? skb : NULL, offset, (unsigned long)skb->sk);
+}
+
+/* A stream's channel goes with its sockets, so its addresses alone tell which it is. */
+static __always_inline struct etap_channel *stream_between(const struct sock *sender,
+							   const struct sock *receiver)
+{
+	return sender->sk_type == SOCK_STREAM ? etap_channel_find(key_of(sender, receiver)) : NULL;
 }
 
 /* Every list of buffers comes by the hook, and BPF can move a unix socket's buffer to any. */
@@ -154,18 +192,28 @@ static bool is_peer_queue(const struct sk_buff *skb, const struct sk_buff_head *
 	       protocol == skb->sk->sk_prot_creator;
 }
 
+static noinline void send_queued(const struct sk_buff *skb, const struct sock *receiver)
+{
+	struct etap_message message = { .bytes = skb->len, .copy = etap_copy_skb, .source = skb };
+
+	send(&message, skb, 0, receiver);
+}
+
 ETAP_DEFINE_ENTRY(on_queue)
 {
 	const struct sk_buff_head *queue = (void *)etap_arg(regs, 0);
+	const struct sock *receiver = container_of(queue, struct sock, sk_receive_queue);
 	const struct sk_buff *skb = (void *)etap_arg(regs, 1);
+	struct etap_channel *channel;
 
-	if (is_unix(skb) && is_peer_queue(skb, queue)) {
-		struct etap_message message = { .bytes = skb->len,
-						.copy = etap_copy_skb,
-						.source = skb };
-
-		send(&message, skb, 0, container_of(queue, struct sock, sk_receive_queue));
-	}
+	if (!is_unix(skb))
+		return;
+	channel = stream_between(skb->sk, receiver);
+	if (channel && etap_send_quickly(channel, end_of(skb->sk, receiver), position_in(skb, 0),
+					 skb->len, 0, ETAP_POSITION_IN_BUFFER))
+		return;
+	if (is_peer_queue(skb, queue))
+		send_queued(skb, receiver);
 }
 
 ETAP_DEFINE_ENTRY(on_sendmsg)
@@ -179,6 +227,7 @@ static void send_unqueued(struct etap_message *message, const struct sk_buff *sk
 {
 	send(message, skb, offset, receiver);
 	if (ETAP_UNIX_QUEUES_INLINE && message->actor && !(current->flags & PF_KTHREAD)) {
+		message->actor->unix_send_is_part = message->note.flags & ETAP_IPC_PART;
 		message->actor->unix_send.object = skb;
 		message->actor->unix_send.flags = syscall_get_nr(current, task_pt_regs(current));
 	}
@@ -232,7 +281,7 @@ ETAP_DEFINE_ENTRY(on_append)
 	/* Newer kernels set the buffer's length only after its last page. */
 	filled = skb_pagelen(skb);
 	/* A reader follows a buffer's tags from the first, so bytes from before the capture get one. */
-	if (filled && !etap_tag_get(skb, 0, NULL, false))
+	if (filled && uses_tags() && !etap_tag_get(skb, 0, NULL, false))
 		etap_tag_put(
 			skb, 0,
 			&(struct etap_tag){ .guard = (unsigned long)skb->sk, .bytes = filled });
@@ -249,45 +298,62 @@ static bool get_tag(const struct sk_buff *skb, u32 offset, struct etap_tag *tag,
 	       offset + tag->bytes <= skb->len;
 }
 
-static void receive_unknown(struct etap_actor *actor, const struct sk_buff *skb,
-			    const struct sock *receiver, u32 bytes)
+/* Records a read's position. receiver is NULL in a read that began before the capture. */
+static void read_from(struct etap_message *read, const struct sk_buff *skb,
+		      const struct sock *receiver)
 {
-	struct etap_message message = { .actor = actor, .bytes = bytes, .end = 1 };
+	unsigned long flags;
 
+	read->place |= ETAP_POSITION_IN_BUFFER;
+	read->end = 1;
 	if (receiver) {
-		message.channel = find_or_add(skb->sk, receiver);
-		message.end = end_of(receiver, skb->sk);
-		message.note.flags = flags_of(skb->sk, receiver);
+		read->channel = find_or_add(skb->sk, receiver);
+		read->end = end_of(receiver, skb->sk);
+		read->note.flags = flags_of(skb->sk, receiver);
 	}
-	etap_message_receive_tagged(&message, NULL);
+	flags = etap_channel_lock(read->channel);
+	etap_message_read(read);
+	etap_channel_unlock(read->channel, flags);
 }
 
-static void receive_stream(struct etap_actor *actor, const struct sk_buff *skb, u32 bytes)
+/* The kernel's own pairing: this many of a read's bytes have this tag, or none. */
+static void receive_piece(const struct etap_message *read, const struct etap_tag *tag, u32 bytes)
+{
+	struct etap_message piece = *read;
+
+	piece.bytes = bytes;
+	etap_message_receive_tagged(&piece, tag && tag->note.id ? tag : NULL);
+}
+
+static noinline void receive_stream(struct etap_actor *actor, const struct sk_buff *skb,
+				    const struct sock *receiver, u32 bytes)
 {
 	u32 position = etap_unix_consumed(skb), start = 0;
+	struct etap_message read = { .actor = actor,
+				     .position = position_in(skb, position),
+				     .bytes = bytes };
 	struct etap_tag tag;
 	int i;
 
+	read_from(&read, skb, receiver);
+	if (!read.paired)
+		return;
 	for (i = 0; bytes && i < MAX_TAGS_PER_BUFFER && get_tag(skb, start, &tag, false); i++) {
 		const u32 end = start + tag.bytes;
 
 		if (position < end) {
-			struct etap_message message = { .actor = actor,
-							.bytes = min(bytes, end - position) };
+			const u32 taken = min(bytes, end - position);
 
 			if (position > start)
 				tag.note.flags |= ETAP_IPC_PART;
-			if (tag.note.id)
-				etap_message_receive_tagged(&message, &tag);
-			else
-				receive_unknown(actor, skb, actor->unix_read.object, message.bytes);
-			position += message.bytes;
-			bytes -= message.bytes;
+			receive_piece(&read, &tag, taken);
+			position += taken;
+			bytes -= taken;
 		}
 		start = end;
 	}
 	if (bytes)
-		receive_unknown(actor, skb, actor->unix_read.object, bytes);
+		receive_piece(&read, NULL, bytes);
 }
 
 ETAP_DEFINE_ENTRY(on_stream_read)
@@ -299,12 +365,21 @@ ETAP_DEFINE_ENTRY(on_stream_copy)
 {
 	const struct etap_unix_read_state *state = (void *)etap_arg(regs, 3);
 	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
+	const struct sock *receiver = state->socket->sk;
+	const u32 bytes = (u32)etap_arg(regs, 2);
 	struct etap_actor *actor = etap_actor();
+	struct etap_channel *channel;
 
 	if (!actor || (state->flags & MSG_PEEK) || !is_unix(skb))
 		return;
-	actor->unix_read.object = state->socket->sk;
-	receive_stream(actor, skb, (u32)etap_arg(regs, 2));
+	channel = stream_between(skb->sk, receiver);
+	if (channel &&
+	    etap_read_quickly(channel, end_of(receiver, skb->sk), 0,
+			      position_in(skb, etap_unix_consumed(skb)), bytes,
+			      ETAP_POSITION_IN_BUFFER | (actor->reading ? ETAP_IPC_SAME_READ : 0)))
+		actor->reading = true;
+	else
+		receive_stream(actor, skb, receiver, bytes);
 }
 
 /* This hook sees only how much is asked for. The next one knows how much fits into the pipe. */
@@ -336,7 +411,8 @@ ETAP_DEFINE_ENTRY(on_splice_to_pipe)
 	actor->spliced = NULL;
 	for (i = 0; pipe->readers && i < pages->nr_pages && used++ < pipe->max_usage; i++)
 		bytes += pages->partial[i].len;
-	receive_stream(actor, skb, bytes);
+	if (bytes)
+		receive_stream(actor, skb, actor->unix_read.object, bytes);
 }
 
 /* A splice that found no page to give leaves its buffer behind, which the next must not use. */
@@ -360,7 +436,10 @@ ETAP_DEFINE_ENTRY(on_datagram_read)
 
 static noinline void datagram_copied(const struct sk_buff *skb, int bytes)
 {
-	struct etap_message message = { .bytes = bytes, .actor = etap_actor() };
+	struct etap_message message = { .actor = etap_actor(),
+					.position = position_in(skb, 0),
+					.bytes = bytes,
+					.place = ETAP_POSITION_WHOLE };
 	const struct etap_ipc_call *call;
 	struct etap_tag tag;
 
@@ -371,10 +450,9 @@ static noinline void datagram_copied(const struct sk_buff *skb, int bytes)
 	if (call->object ? call->flags & MSG_PEEK : !!READ_ONCE(skb->next))
 		return;
 	etap_read_begins(message.actor);
-	if (get_tag(skb, 0, &tag, true))
-		etap_message_receive_tagged(&message, &tag);
-	else
-		receive_unknown(message.actor, skb, call->object, bytes);
+	read_from(&message, skb, call->object);
+	if (message.paired)
+		receive_piece(&message, get_tag(skb, 0, &tag, true) ? &tag : NULL, bytes);
 }
 
 /* Every socket's reads come here. */
@@ -388,16 +466,14 @@ static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
 static void report_if_unsent(const struct sk_buff *skb)
 {
 	struct etap_actor *actor = etap_actor();
-	struct etap_tag tag;
 
 	if (!actor || actor->unix_send.object != skb)
 		return;
 	actor->unix_send.object = NULL;
 	if (actor->unix_send.flags == syscall_get_nr(current, task_pt_regs(current)) &&
-	    !etap_unix_consumed(skb) && !(current->flags & PF_EXITING) &&
-	    etap_tag_get(skb, 0, &tag, false) && tag.note.id == actor->sending.id &&
-	    !(tag.note.flags & ETAP_IPC_PART) && etap_wanted(ETAP_EV_IPC_UNSENT)) {
-		const struct etap_ev_unsent record = { .id = tag.note.id };
+	    !etap_unix_consumed(skb) && !(current->flags & PF_EXITING) && actor->sending.id &&
+	    !actor->unix_send_is_part && etap_wanted(ETAP_EV_IPC_UNSENT)) {
+		const struct etap_ev_unsent record = { .id = actor->sending.id };
 
 		etap_emit(ETAP_EV_IPC_UNSENT, &record, sizeof(record));
 	}
@@ -427,8 +503,16 @@ ETAP_DEFINE_ENTRY(on_release)
 	struct etap_channel *channel = peer ? etap_channel_find(key_of(sk, peer)) : NULL;
 
 	etap_tag_get(sk, ETAP_TAG_CONNECT, NULL, true);
-	if (channel && sk->sk_type != SOCK_DGRAM)
-		etap_channel_close(channel, end_of(sk, peer), sock_flag(peer, SOCK_DEAD));
+	if (!channel || sk->sk_type == SOCK_DGRAM)
+		return;
+	if (READ_ONCE(etap_status[ETAP_EV_IPC_SOCKET]) & ETAP_MONITORED) {
+		const struct etap_ev_socket record = { .channel = channel->id,
+						       .change = ETAP_SOCKET_CLOSE,
+						       .end = end_of(sk, peer) };
+
+		etap_emit(ETAP_EV_IPC_SOCKET, &record, sizeof(record));
+	}
+	etap_channel_close(channel, end_of(sk, peer), sock_flag(peer, SOCK_DEAD));
 }
 
 static struct etap_hook release_hook = { ETAP_FUNCTION(on_release, "unix_release_sock(sock *)") };
@@ -460,12 +544,19 @@ static struct etap_hook append_hook = { ETAP_FUNCTION(
 static struct etap_hook fill_hook = { ETAP_FUNCTION(
 	on_fill, "skb_copy_datagram_from_iter(sk_buff *, _, iov_iter *)") };
 
+static struct etap_hook unqueued_hooks = { .parts = ETAP_HOOKS(&free_hook, &fill_hook) };
+
 struct etap_hook etap_unix_hooks = {
-	.parts = ETAP_HOOKS(&release_hook, &free_hook, &stream_read_hook, &copy_hook, &call_hook,
-			    &to_pipe_hook, &splice_hook, &datagram_read_hook, &datagram_copy_hook,
-			    &connect_hook, &sendmsg_hook, &queue_hook,
-			    ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL,
-			    ETAP_UNIX_QUEUES_INLINE ? &fill_hook : NULL),
+	.parts = ETAP_HOOKS(&release_hook, &stream_read_hook, &copy_hook, &call_hook, &to_pipe_hook,
+			    &splice_hook, &datagram_read_hook, &datagram_copy_hook, &sendmsg_hook,
+			    &queue_hook, ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL,
+			    ETAP_UNIX_QUEUES_INLINE ? &unqueued_hooks : NULL),
+	.prepare = choose_secret,
 	.verify = etap_test_unix,
+	.optional = true,
+};
+
+struct etap_hook etap_unix_pairing_hooks = {
+	.parts = ETAP_HOOKS(&free_hook, &connect_hook),
 	.optional = true,
 };

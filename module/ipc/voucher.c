@@ -33,6 +33,7 @@ long etap_voucher_create_ioctl(struct file *file, void *arg)
 	memset(about->name + length, 0, sizeof(about->name) - length);
 	about->flags = call->flags;
 	about->uid = from_kuid(&init_user_ns, current_euid());
+	etap_work_appears();
 	do
 		call->voucher = get_random_u64();
 	while (!call->voucher);

@@ -11,6 +11,7 @@
 #include <etap/hooks.h>
 #include <etap/ipc.h>
 #include <etap/names.h>
+#include <etap/position.h>
 #include <etap/network.h>
 #include <etap/stall.h>
 
@@ -73,7 +74,15 @@ struct etap_catalog_event {
 	       FLAGS(message, flags,                                                            \
 		     "guess,oneway,importance,refused,kernel,reply,part,same_read,background"), \
 	       NUMBER(message, signal), THREAD(message, target),                                \
-	       FIELD(message, payload, BYTES, PLAIN))
+	       FIELD(message, payload, BYTES, PLAIN), NUMBER(message, offset),                  \
+	       NUMBER(message, arrived))
+#define POSITION_FIELDS                                                                        \
+	FIELDS(position, NUMBER(position, channel), NUMBER(position, id),                      \
+	       NUMBER(position, position), NUMBER(position, bytes),                            \
+	       FLAGS(position, flags,                                                          \
+		     "guess,oneway,importance,refused,kernel,reply,part,same_read,background," \
+		     "end1,in_buffer,numbered,tcp,arrival_seen,carried,whole"),                \
+	       FIELD(position, priority, SIGNED, PLAIN), NUMBER(position, signal))
 #define TCP_FIELDS                                                                 \
 	FIELDS(tcp, NUMBER(tcp, port), NUMBER(tcp, peer_port), NUMBER(tcp, first), \
 	       NUMBER(tcp, end), BOOL(tcp, syn))
@@ -159,6 +168,26 @@ static const struct etap_catalog_event etap_catalog[] = {
 		 ENUM(boost, cause, "inherited,set")) },
 	{ EVENT(IPC_BACKGROUND, "ipc", "background", "A thread enters or leaves the background."),
 	  FIELDS(background, THREAD(background, target), BOOL(background, on)) },
+	{ EVENT(IPC_ARRIVE, "ipc", "arrive",
+		"TCP bytes that were remote or delayed can now be read."),
+	  FIELDS(arrive, NUMBER(arrive, channel), NUMBER(arrive, end), NUMBER(arrive, offset),
+		 NUMBER(arrive, bytes)) },
+	{ EVENT(IPC_SOCKET, "ipc", "socket", "One end of a connection begins, or ends."),
+	  FIELDS(socket,
+		 ENUM(socket, change,
+		      "connect,established,failed,accept,shutdown,close,peer_finished,reset"),
+		 NUMBER(socket, channel), NUMBER(socket, end), NUMBER(socket, port),
+		 NUMBER(socket, peer_port),
+		 FIELD_AS("client_first", socket, first[0], UNSIGNED, PLAIN),
+		 FIELD_AS("server_first", socket, first[1], UNSIGNED, PLAIN)) },
+	{ EVENT(IPC_LOST, "ipc", "lost",
+		"Messages are missing, or will not pair. On with any other."),
+	  FIELDS(ipc_lost, NUMBER(ipc_lost, count), ENUM(ipc_lost, cause, "untracked,forgotten")) },
+
+	{ EVENT(POSITION_SEND, "position", "send", "Where a send lies; readers show an ipc.send."),
+	  POSITION_FIELDS },
+	{ EVENT(POSITION_READ, "position", "read", "Where a read lies; readers show ipc.recv."),
+	  POSITION_FIELDS },
 
 	{ EVENT(IRQ_ENTER, "irq", "enter", "An interrupt's handler begins."),
 	  FIELDS(irq, INTERRUPT(irq)) },

@@ -13,15 +13,25 @@ const char *source_default_patterns[MAX_DEFAULTS] = {
 	"task",
 	"sched.switch",
 	"sched.waking",
-	/* Who talked to whom. */
-	"ipc",
+	/* Who talked to whom. The rest of ipc would have the kernel pair messages, at more cost. */
+	"position",
+	"ipc.arrive",
+	"ipc.socket",
+	"ipc.unsent",
+	"ipc.adopt",
+	"ipc.label",
+	"ipc.boost",
+	"ipc.background",
 };
 
-/* Whether @pattern is the event's name, or its subsystem's. */
+/* Whether @pattern is the event's name, its subsystem's, or that of what it is made of. */
 static bool covers(const char *pattern, const char *event)
 {
 	size_t size = strlen(pattern);
 
+	if (!strcmp(pattern, "position") &&
+	    (!strcmp(event, "ipc.send") || !strcmp(event, "ipc.recv")))
+		return true;
 	return !strncmp(pattern, event, size) && (!event[size] || event[size] == '.');
 }
 

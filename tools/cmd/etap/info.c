@@ -100,6 +100,7 @@ static void describe_pairing(struct sheet *sheet, const struct etap_ioc_ipc_info
 	fact(sheet, "ipc_max_channels", "  at most", info->max_channels, UNIT_COUNT);
 	fact(sheet, "ipc_memory", "  memory", info->memory, UNIT_BYTES);
 	fact(sheet, "ipc_max_memory", "  memory at most", info->max_memory, UNIT_BYTES);
+	fact(sheet, "ipc_pairing", "  paired in the kernel", info->pairing, UNIT_COUNT);
 	fact(sheet, "ipc_untracked", "  untracked uses", info->untracked, UNIT_COUNT);
 	fact(sheet, "ipc_forgotten", "  forgotten sends", info->forgotten, UNIT_COUNT);
 	fact(sheet, "ipc_unnamed", "?  unnamed vouchers", info->unnamed, UNIT_COUNT);

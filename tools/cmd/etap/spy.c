@@ -227,7 +227,10 @@ static void check_recorded(const struct source *source)
 /* @file is NULL for live. */
 static int read_source(struct job *job, const char *file)
 {
-	static const char *const events[] = { "ipc", "task", NULL };
+	/* A close and a sleep can each end a message's importance. */
+	static const char *const events[] = { "position",     "ipc.unsent",	"ipc.adopt",
+					      "ipc.boost",    "ipc.background", "ipc.socket",
+					      "sched.switch", "task",		NULL };
 	struct source source = source_copy(&job->model);
 	struct echo echo = { .self = getpid() };
 	struct scope scope;

@@ -1,24 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Brings the losses that the module only counts into the stream, round by round. */
-#include <sys/ioctl.h>
-
-#include <etap/ipc.h>
-
 #include "trace/producers/module/module.h"
 
 static void read_counters(struct module_producer *module)
 {
 	struct etap_ioc_info info = { .size = sizeof(info) };
-	struct etap_ioc_ipc_info pairing = { .size = sizeof(pairing) };
 
 	if (!etap_control_info(module->control, &info))
 		module->counters.count[LOSS_NAMES] = info.lost_names;
-	/* A module that has ipc.lost tells of these in the stream. */
-	if (module->trace->by_id[ETAP_EV_IPC_LOST] ||
-	    ioctl(etap_control_fd(module->control), ETAP_IOC_IPC_INFO, &pairing))
-		return;
-	module->counters.count[LOSS_UNTRACKED] = pairing.untracked;
-	module->counters.count[LOSS_FORGOTTEN] = pairing.forgotten;
 }
 
 void module_start_losses(struct module_producer *module)

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
+/* What is kept for each TCP socket, and the channel that it shares with its peer. */
+#ifndef ETAP_IPC_TCP_SOCKET_H
+#define ETAP_IPC_TCP_SOCKET_H
+
+#include <net/tcp.h>
+
+#include "channel.h"
+
+#define ETAP_TCP_CLIENT 0
+#define ETAP_TCP_SERVER 1
+
+/*
+ * Used only under the socket's own lock. A position is a sequence number that goes on past 32 bits,
+ * so both ends agree on it without knowing of each other.
+ */
+struct etap_socket {
+	struct hlist_node node;
+	const struct sock *sk; /* the key: only compared */
+	u64 channel; /* 0 until a record has been made the long way, with the channel named */
+	u64 sent, read; /* positions up to which records have been made */
+	const void *reader; /* the task whose read has given a record; NULL as a read begins */
+	u32 arrived_from, arrived_to; /* the arrival of these bytes was seen */
+	u16 place; /* the ETAP_POSITION_* of all its records */
+	u16 unfinished; /* sends that have given a record, and may give more */
+	struct rcu_head rcu;
+};
+
+#define ETAP_SOCKET_HASH_BITS 16
+extern struct hlist_head *etap_sockets;
+
+static __always_inline struct etap_socket *etap_socket_find(const struct sock *sk)
+{
+	struct etap_socket *socket;
+
+	hlist_for_each_entry_rcu_notrace(socket, &etap_sockets[hash_ptr(sk, ETAP_SOCKET_HASH_BITS)],
+					 node)
+		if (likely(socket->sk == sk))
+			return socket;
+	return NULL;
+}
+
+/* Whether the socket has its sequence numbers, and its stream is what a program reads and writes. */
+bool etap_socket_can_be_followed(const struct sock *sk);
+/* For such a socket. All that it holds now counts as recorded. NULL if there is no room. */
+struct etap_socket *etap_socket_add(const struct sock *sk);
+/* Ends the socket's state, and its end of the channel. */
+void etap_socket_end(const struct sock *sk);
+
+static inline u32 etap_tcp_first_received(const struct sock *sk)
+{
+	return tcp_sk(sk)->rcv_nxt - (u32)tcp_sk(sk)->bytes_received;
+}
+
+/* Both set the socket's end. The second gives NULL if there is no room, and does not count that. */
+struct etap_channel *etap_tcp_find_channel(const struct sock *sk, u8 *end);
+struct etap_channel *etap_tcp_channel(const struct sock *sk, u8 *end);
+/* The same, and the channel's name is brought up to date: it has this end on this machine. */
+struct etap_channel *etap_tcp_show_end(const struct sock *sk, u8 *end);
+void etap_tcp_describe(const struct sock *sk, struct etap_channel_end *self,
+		       struct etap_channel_end *peer);
+
+/* Sockets are followed only from etap_sockets_follow() on, when no send can go unseen. */
+int etap_sockets_start(void);
+void etap_sockets_follow(void);
+void etap_sockets_stop(void);
+void etap_sockets_memory(u64 *used, u64 *limit);
+void etap_sockets_init(unsigned int max_channels);
+
+#endif
