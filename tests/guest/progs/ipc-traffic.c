@@ -3,6 +3,7 @@
  * Two writers and two readers on one channel: ipc-traffic CHANNEL SEND READ COUNT FOLDER.
  * Each message is filled with a byte that follows from its number, which is also its voucher, and
  * each reader logs the bytes that it really got. Traffic trickles until the file "go" exists.
+ * With NUMBERS_AS_PROBES set, a probe gives each number, and there are no vouchers.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -26,6 +27,7 @@
 #include <unistd.h>
 
 #include <etap.h>
+#include <mach/etap.h>
 
 #define VALUES 251
 #define REGION 8192
@@ -37,7 +39,7 @@ static const char *channel, *send_by, *read_by, *folder;
 static int out, in, table_fd;
 static unsigned char *table;
 static unsigned long count, seed;
-static bool stream, windowed;
+static bool stream, windowed, numbers_as_probes;
 static sem_t window;
 static atomic_ulong bytes_sent, bytes_read;
 static FILE *logs[2];
@@ -207,7 +209,10 @@ static void send_message(struct buffer *buffer, unsigned long number)
 	memset(buffer->text, value, size);
 	while (windowed && sem_wait(&window))
 		continue;
-	etap_voucher_adopt(number);
+	if (numbers_as_probes)
+		etap_probe((int)number, 0, NULL);
+	else
+		etap_voucher_adopt(number);
 	bytes_sent += size;
 	while (size)
 		size -= must(send_some(buffer, value, size), "send");
@@ -276,6 +281,7 @@ int main(int argc, char **argv)
 	count = strtoul(argv[4], NULL, 10);
 	folder = argv[5];
 	seed = strtoul(getenv("ETAP_TEST_SEED") ?: "1", NULL, 10);
+	numbers_as_probes = getenv("NUMBERS_AS_PROBES");
 	sigemptyset(&set);
 	sigaddset(&set, SIGRTMIN);
 	sigprocmask(SIG_BLOCK, &set, NULL);

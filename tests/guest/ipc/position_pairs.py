@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+"""Each writer gave its message's number in a probe. That takes the voucher's place in the check of pairs."""
+import runpy
+
+import _messages
+
+recorded = _messages.records
+
+
+def numbered(path):
+    of_thread, of_message = {}, {}
+    for record in recorded(path):
+        if record.event == "user.probe":
+            of_thread[record.tid] = record.id
+        elif record.event in ("send", "recv"):
+            assert not record.voucher, record
+            if record.event == "send" and record.tid in of_thread:
+                of_message.setdefault(record.id, of_thread[record.tid])
+            # A send whose probe came before the capture cannot be checked.
+            record.voucher = of_message.get(record.id, 0)
+            record.id = record.voucher and record.id
+            if record.id or record.event == "recv":
+                yield record
+
+
+_messages.records = numbered
+runpy.run_module("pairs")
