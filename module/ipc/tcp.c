@@ -504,6 +504,7 @@ static struct etap_hook disconnect_hook = { ETAP_FUNCTION(on_disconnect,
 static struct etap_hook segment_hook = { ETAP_TRACEPOINT(tcp_probe, on_segment) };
 static struct etap_hook rare_read_hook = { ETAP_FUNCTION(on_read, "tcp_read_sock(sock *)",
 							 "__tcp_read_sock(sock *)",
+							 "tcp_read_done(sock *)",
 							 "tcp_zerocopy_receive(sock *)") };
 static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on_copied) };
 static struct etap_hook rare_transmit_hook = { ETAP_FUNCTION(on_transmit, "tcp_push_one(sock *)") };
@@ -531,7 +532,14 @@ struct etap_hook etap_tcp_hooks = {
 	.optional = true,
 };
 
+/* The table of sockets is there only if the hooks above passed their checks. */
+static int require_tcp_hooks(void)
+{
+	return etap_tcp_hooks.attached ? 0 : -EOPNOTSUPP;
+}
+
 struct etap_hook etap_tcp_pairing_hooks = {
 	.parts = ETAP_HOOKS(&connect_hook, &send_mss_hook),
+	.prepare = require_tcp_hooks,
 	.optional = true,
 };
