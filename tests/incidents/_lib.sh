@@ -5,7 +5,9 @@
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 
-APPS=$BUILD/incidents
+# Recordings hold the path of each exec, and should not tell where the checkout is.
+ln -s "$BUILD/incidents" apps
+APPS=$PWD/apps
 variant=
 armed=() hogs=() workers=()
 declare -A pid_of
@@ -91,6 +93,14 @@ mount_slow_disk() {
 	mkfs.ext4 -qF -b 4096 -N 64 -E lazy_itable_init=1,lazy_journal_init=1,nodiscard /dev/vda
 	mkdir disk
 	mount -o noinit_itable /dev/vda disk
+}
+
+# All packets to 192.0.2.0/24 vanish.
+route_to_nowhere() {
+	modprobe dummy numdummies=0
+	ip link add nowhere type dummy
+	ip address add 192.0.2.1/24 dev nowhere
+	ip link set nowhere up
 }
 
 # start_gunicorn [OPTION]...: serves apps/shop.py on port 8000. Sets $workers.

@@ -7,10 +7,7 @@
 # shellcheck source=tests/incidents/_lib.sh
 . "$ROOT/tests/incidents/_lib.sh"
 
-modprobe dummy numdummies=0
-ip link add nowhere type dummy
-ip address add 192.0.2.1/24 dev nowhere
-ip link set nowhere up
+route_to_nowhere
 mkdir etc work
 mount -t overlay -o "lowerdir=/etc,upperdir=$PWD/etc,workdir=$PWD/work" none /etc
 rm -f /etc/resolv.conf

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The worker finds its SQLite database locked, and sleeps and tries again, while importer is in a transaction.
-# truth: busy 400 importer:|gunicorn:lock gunicorn:(?!timer|cpu)
+# The worker finds its SQLite database locked, and sleeps and tries again, while importer is in a
+# transaction and waits for the shell that feeds it.
+# truth: busy 400 (importer|bash):|gunicorn:lock gunicorn:(?!timer|cpu)
 # shellcheck source=tests/incidents/_lib.sh
 . "$ROOT/tests/incidents/_lib.sh"
 

@@ -15,7 +15,9 @@ trap 'kill -KILL "${workers[@]}" $(jobs -p); wait; swapoff /dev/vda' EXIT
 
 before() {
 	get warm 8000/page-out
-	nap 3
+	nap 1
+	# The written pages are still cached. This fails, as there is less to reclaim.
+	set_limit swapped memory.reclaim 8M 2>/dev/null || true
 }
 
 measure() {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 
-// An HTTP server in which every request takes a mutex. /mutex computes under it.
+// An HTTP server in which all requests but /free take a mutex. /mutex computes under it, and /held sleeps.
 package main
 
 import (
@@ -22,8 +22,14 @@ func handle(response http.ResponseWriter, request *http.Request) {
 		runtime.GC()
 	case "/sleep":
 		time.Sleep(600 * time.Millisecond)
+	case "/free":
+		response.Write([]byte("ok"))
+		return
 	}
 	mutex.Lock()
+	if request.URL.Path == "/held" {
+		time.Sleep(700 * time.Millisecond)
+	}
 	for start := time.Now(); request.URL.Path == "/mutex" && time.Since(start) < 700*time.Millisecond; {
 		for i := 0; i < 10000; i++ {
 		}

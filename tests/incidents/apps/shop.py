@@ -54,7 +54,11 @@ def touch(mib):
 
 
 def keep(mib):
+    """Random bytes, so that compressed swap has work to do."""
     kept.append(touch(mib))
+    noise = os.urandom(MIB // 2).hex().encode()
+    for _ in range(mib):
+        kept[-1].write(noise)
 
 
 def page_out(_):
