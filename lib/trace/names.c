@@ -7,10 +7,11 @@
 
 #include "trace/clock.h"
 #include "trace/names.h"
+#include "trace/limit.h"
 
 #define MAX_BYTES (1UL << 30)
 /* Names arrive nearly in order and rarely overlap. These bound the work that a bad file can ask. */
-#define MAX_DISORDER 4096
+#define MAX_DISORDER LIMIT(4096)
 #define MAX_OVERLAP 16
 /* Analyses keep only a cgroup's id, and look it up when they report. */
 #define CGROUP_MEMORY (NS_PER_S * 24 * 3600)

@@ -9,9 +9,10 @@
 #include "export/export.h"
 #include "util/json.h"
 #include "util/losses.h"
+#include "trace/limit.h"
 
 /* The collector's file receiver takes lines of up to 1 MiB. */
-#define LINE_SIZE (900UL << 10)
+#define LINE_SIZE LIMIT(900UL << 10)
 /* Steps under this share of a request get no event. */
 #define EVENT_SHARE 100
 #define STATUS_ERROR 2

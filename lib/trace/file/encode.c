@@ -2,6 +2,7 @@
 /* The rare steps of packing records: new frames, new contexts and long payloads. */
 #include "trace/file/encode.h"
 
+#include "trace/limit.h"
 #include "trace/loss.h"
 
 _Static_assert(ENCODER_SLOTS == 1 << (64 - 51), "encode() takes the hash's top bits");
@@ -28,7 +29,7 @@ void encoder_reset(struct encoder *encoder)
 	encoder->base = encoder->time;
 	encoder->first = UINT64_MAX;
 	encoder->count = 0;
-	encoder->limit = ENCODER_RECORDS;
+	encoder->limit = LIMIT(ENCODER_RECORDS);
 	encoder->nr_contexts = 0;
 	encoder->has_loss = false;
 }
@@ -64,6 +65,6 @@ struct encoder_context *encoder_new_context(struct encoder *encoder, struct enco
 void encoder_tail(struct encoder *encoder, const void *data, size_t size)
 {
 	encoder->at[COLUMN_TAILS] = mempcpy(encoder->at[COLUMN_TAILS], data, size);
-	if (encoder->at[COLUMN_TAILS] >= encoder->tails + ENCODER_TAILS)
+	if (encoder->at[COLUMN_TAILS] >= encoder->tails + LIMIT(ENCODER_TAILS))
 		encoder->limit = 0;
 }

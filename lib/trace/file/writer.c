@@ -13,6 +13,7 @@
 #include "trace/internal.h"
 #include "trace/live/pack.h"
 #include "trace/writer.h"
+#include "trace/limit.h"
 
 #define LEVEL 1
 /* For noise, which it gives up on quickly. */
@@ -21,7 +22,7 @@
 #define MIN_MATCH 7
 #define TABLE_SIZE (256U << 10)
 /* Definitions are repeated this often, so that damage to one copy does not cost the whole file. */
-#define REPEAT_BYTES (8U << 20)
+#define REPEAT_BYTES LIMIT(8U << 20)
 
 /* Entries that wait for their section. */
 struct table {
@@ -117,7 +118,7 @@ static void add_entry(struct trace_writer *writer, struct table *table, const vo
 {
 	memcpy(mempcpy(table->data + table->size, head, head_size), data, size);
 	table->size += head_size + size;
-	if (table->size >= TABLE_SIZE)
+	if (table->size >= LIMIT(TABLE_SIZE))
 		write_table(writer, table);
 }
 

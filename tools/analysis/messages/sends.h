@@ -4,9 +4,10 @@
 #define ETAP_ANALYSIS_MESSAGES_SENDS_H
 
 #include "trace/map.h"
+#include "trace/limit.h"
 
 /* Past this many sends that are not wholly received, the oldest is forgotten. */
-#define MESSAGES_MAX_PENDING 131072
+#define MESSAGES_MAX_PENDING LIMIT(131072)
 
 /* One ipc.send: a message, or a piece of a long one. It is the first member of the user's entry. */
 struct pending_send {

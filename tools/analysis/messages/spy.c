@@ -102,7 +102,7 @@ static void make_room(struct spy *spy)
 {
 	if (spy->next - spy->first < spy->capacity)
 		return;
-	if (spy->capacity == SPY_MAX_WAITING) {
+	if (spy->capacity >= SPY_MAX_WAITING) {
 		release_first(spy);
 		return;
 	}

@@ -9,9 +9,10 @@
 
 #include "analysis/messages/messages.h"
 #include "analysis/scope.h"
+#include "trace/limit.h"
 
 /* Past this many waiting lines, the oldest send stops waiting. */
-#define SPY_MAX_WAITING 131072
+#define SPY_MAX_WAITING LIMIT(131072)
 
 enum spy_level {
 	SPY_ALL,

@@ -6,9 +6,10 @@
 #include "analysis/messages/spy.h"
 #include "util/histogram.h"
 #include "trace/intern.h"
+#include "trace/limit.h"
 
 /* Past this many pairs, new ones are added up by name alone; past twice as many, all together. */
-#define TRAFFIC_MAX_PAIRS 4096
+#define TRAFFIC_MAX_PAIRS LIMIT(4096)
 
 struct traffic_key {
 	struct party from, to;

@@ -5,9 +5,10 @@
 
 #include "analysis/stacks/state.h"
 #include "trace/kernel_symbol.h"
+#include "trace/limit.h"
 #include "util/alloc.h"
 
-#define MAX_SEGMENTS 8192
+#define MAX_SEGMENTS LIMIT(8192)
 #define MAX_BUILD_ID 64
 #define MAX_PATH 4096
 

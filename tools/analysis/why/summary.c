@@ -6,9 +6,10 @@
 
 #include "trace/heap.h"
 #include "trace/clock.h"
+#include "trace/limit.h"
 #include "util/xtable.h"
 
-#define MAX_GROUPS 2000
+#define MAX_GROUPS LIMIT(2000)
 #define MIN_FOR_USUAL 5
 /* No person or timeout notices less than this, so it is not called slow. */
 #define SLOW_FLOOR (10 * NS_PER_MS)

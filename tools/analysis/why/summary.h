@@ -5,6 +5,7 @@
 
 #include "analysis/why/why.h"
 #include "util/histogram.h"
+#include "trace/limit.h"
 
 /* Requests of one kind, from the processes of one name to one service. */
 struct why_group {
@@ -39,7 +40,7 @@ struct why_summary {
 	struct why_summary_state *state;
 };
 
-#define WHY_SLOW_LIMIT 10000
+#define WHY_SLOW_LIMIT LIMIT(10000)
 /* A request stands out at this many times its group's median. */
 #define WHY_SLOW_FACTOR 4
 

@@ -5,13 +5,14 @@
 #include <stdlib.h>
 
 #include "analysis/why/culprit.h"
+#include "trace/limit.h"
 
 /* A stretch under this share of the latency joins an equal one nearby, and loses its place. */
 #define SMALL_SHARE 100
 #define COARSE_SHARE 8
 #define LONG_PATH 10
-#define MAX_SIBLINGS 96
-#define MAX_NODES 20000
+#define MAX_SIBLINGS LIMIT(96)
+#define MAX_NODES LIMIT(20000)
 
 struct node {
 	struct step_key key;

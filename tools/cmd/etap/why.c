@@ -11,11 +11,12 @@
 #include "print/why/print.h"
 #include "print/why/spool.h"
 #include "capture/window/window.h"
+#include "trace/limit.h"
 
 #define DEFAULT_SLOWEST 10
 #define DEFAULT_WINDOWS 20
 #define MAX_SLOWEST_TEXT 10000
-#define SPOOL_MEMORY (48UL << 20)
+#define SPOOL_MEMORY LIMIT(48UL << 20)
 
 static const struct cli_help help[] = {
 	TEXT("Usage: etap why [OPTION]... [FILE]\n"

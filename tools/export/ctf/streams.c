@@ -9,11 +9,12 @@
 
 #include "util/cli.h"
 #include "export/ctf/ctf.h"
+#include "trace/limit.h"
 
 #define MAGIC 0xc1fc1fc1
-#define MAX_PACKET (256U << 10)
+#define MAX_PACKET LIMIT(256U << 10)
 #define ALL_PACKETS (16U << 20) /* shared among the CPUs */
-#define MAX_LATE (16U << 20) /* bytes of late events that are sorted together */
+#define MAX_LATE LIMIT(16U << 20) /* bytes of late events that are sorted together */
 
 struct packet_head {
 	uint32_t magic, stream_id;

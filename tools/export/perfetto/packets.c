@@ -3,10 +3,11 @@
 #include <sys/param.h>
 
 #include "export/perfetto/perfetto.h"
+#include "trace/limit.h"
 
 #define FLUSH_SIZE (48 << 10)
 /* Past this many names of one kind, each is spelt out where it is used. */
-#define MAX_NAMES 65536
+#define MAX_NAMES LIMIT(65536)
 #define SEQUENCE_ID 1
 
 struct out *packet_begin(struct perfetto *perfetto, uint64_t time)

@@ -5,9 +5,10 @@
 #include <sys/param.h>
 
 #include "export/perfetto/perfetto.h"
+#include "trace/limit.h"
 
 /* Events that all CPUs together keep before they are written as compact bundles. */
-#define MAX_KEPT 65536
+#define MAX_KEPT LIMIT(65536)
 #define DEFAULT_PRIO 120
 
 struct runner {

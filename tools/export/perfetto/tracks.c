@@ -3,10 +3,11 @@
 #include <stdio.h>
 
 #include "export/perfetto/perfetto.h"
+#include "trace/limit.h"
 
 #define KIND_BITS 4
-#define MAX_DESCRIBED 200000
-#define MAX_LANES 1024
+#define MAX_DESCRIBED LIMIT(200000)
+#define MAX_LANES LIMIT(1024)
 
 uint64_t track_uuid(enum track_kind kind, uint64_t number)
 {

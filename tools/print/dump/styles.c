@@ -4,11 +4,12 @@
 
 #include "util/alloc.h"
 #include "print/dump/fields.h"
+#include "trace/limit.h"
 
 #define COMM_WIDTH 16
 #define EVENT_WIDTH 16
 /* Of all events together. Values whose labels come later print as numbers. */
-#define MAX_LABELS (1U << 18)
+#define MAX_LABELS LIMIT(1U << 18)
 
 void take_piece(struct printer *printer, struct piece *piece)
 {

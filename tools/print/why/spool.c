@@ -8,10 +8,11 @@
 #include <zstd.h>
 
 #include "trace/heap.h"
+#include "trace/limit.h"
 #include "util/cli.h"
 #include "print/why/print.h"
 
-#define CHUNK_SIZE 65536
+#define CHUNK_SIZE LIMIT(65536)
 
 /* Followed by its text, and padding to 8. */
 struct line {
