@@ -158,7 +158,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_NETWORK,
 		.phrase = "on its way through the network[ to %d]",
 		.priority = NETWORK_DELAYS_IT,
-		.next = "the path's delay and queues: ss -ti, tc -s qdisc",
+		.next = "the path's delay and queues: ss -ti, tc -s qdisc; for 40 ms, TCP_NODELAY",
 	},
 	[WHY_RETRANSMITTING] = {
 		.name = "retransmitting",
@@ -254,6 +254,12 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_UNKNOWN,
 		.phrase = "waiting for a server that the recording does not show",
 		.next = "a recording of the whole machine, without --pid or --only-command",
+	},
+	[WHY_UNREAD] = {
+		.name = "unread",
+		.cause = WHY_UNKNOWN,
+		.phrase = "lying unread[ at %d]: no server took it up",
+		.next = "who listens there (ss -lnp), and what it is stuck on (/proc/PID/stack)",
 	},
 	[WHY_SET_ASIDE] = {
 		.name = "set_aside",

@@ -60,6 +60,7 @@ enum why_state {
 	WHY_GUEST_PAUSED, /* none of them did */
 	WHY_UNBORN, /* @other had yet to start it */
 	WHY_SERVER_UNSEEN,
+	WHY_UNREAD, /* by any server; detail: the address */
 	WHY_SET_ASIDE, /* the server went on with other requests, and nothing shows why */
 	WHY_ASLEEP, /* nothing shows what woke it */
 	WHY_LOST, /* records were lost */
