@@ -20,7 +20,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /*
  * Marks a struct of the kernel's. Declare only the members that are used, in any order: the loader
  * finds them by name. It ignores a name from three underscores on, so `struct rq___quota` is one
- * file's own view of `struct rq`.
+ * file's own view of `struct rq`. Only types and functions of vmlinux are found, none of modules,
+ * and bpf_core_type_id_kernel() does not work.
  */
 #define KERNEL_TYPE __attribute__((preserve_access_index))
 
@@ -34,12 +35,12 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
  */
 #define HOOK(program, event, place, ...)                \
 	HOOK_USE(program, event, program##_use, false); \
-	SEC(place) int BPF_PROG(program, ##__VA_ARGS__)
+	SEC(HOOK_SECTION "/" place) int BPF_PROG(program, ##__VA_ARGS__)
 
 /* The same, for a place that only some kernels have, while the others have nothing to tell there. */
 #define OPTIONAL_HOOK(program, event, place, ...)      \
 	HOOK_USE(program, event, program##_use, true); \
-	SEC(place) int BPF_PROG(program, ##__VA_ARGS__)
+	SEC(HOOK_SECTION "/" place) int BPF_PROG(program, ##__VA_ARGS__)
 
 /* Says that one more event needs a program. */
 #define HOOK_ALSO(program, event) HOOK_USE(program, event, program##_use_##event, false)

@@ -9,6 +9,9 @@
 #define HOOK_FIRST_EVENT 128
 #define HOOK_LAST_EVENT 255
 
+/* A program's section is HOOK_SECTION/KIND/NAME,NAME... */
+#define HOOK_SECTION "hook"
+
 /* In the ring, this comes before each payload. */
 struct hook_record {
 	__u64 time;

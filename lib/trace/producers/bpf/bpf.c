@@ -12,6 +12,7 @@
 #include "trace/catalog.h"
 #include "trace/clock.h"
 #include "trace/internal.h"
+#include "trace/loss.h"
 #include "trace/producers/bpf/programs.h"
 #include "trace/producers/producers.h"
 
@@ -29,7 +30,8 @@ struct bpf_producer {
 	struct ring_buffer *ring;
 	size_t ring_size, drained;
 	int wakeups; /* an epoll set */
-	uint64_t lost, lost_checked_at;
+	struct hook_losses losses;
+	uint64_t lost_checked_at;
 };
 
 static int push(void *context, void *data, size_t size)
@@ -49,14 +51,22 @@ static int push(void *context, void *data, size_t size)
 /* The kernel counts losses, but does not say when or where: all since the last look is in doubt. */
 static int push_losses(struct bpf_producer *bpf)
 {
-	const uint64_t since = bpf->lost_checked_at, before = bpf->lost;
+	const struct hook_losses before = bpf->losses;
+	const uint64_t since = bpf->lost_checked_at;
+	uint64_t until, dropped;
 	int error;
 
 	bpf->lost_checked_at = monotonic_ns();
-	error = hook_programs_lost(bpf->programs, &bpf->lost);
-	if (error || bpf->lost == before)
+	error = hook_programs_losses(bpf->programs, &bpf->losses);
+	until = monotonic_ns();
+	dropped = bpf->losses.dropped - before.dropped;
+	if (!error && dropped)
+		error = trace_push_lost(bpf->trace, since, until, 0, dropped);
+	if (error)
 		return error;
-	return trace_push_lost(bpf->trace, since, monotonic_ns(), 0, bpf->lost - before);
+	/* A skipped run may not have made a record, so it is no gap. */
+	return trace_note_loss(bpf->trace, LOSS_SKIPPED, since, until,
+			       bpf->losses.skipped - before.skipped);
 }
 
 static int drain(void *context, struct trace *trace)

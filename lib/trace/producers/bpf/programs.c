@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * libbpf loads an object whole or not at all, and parses the kernel's BTF for each. So all hooks go
- * in at once, less those whose place the kernel lacks. Only if that fails is each tried alone.
+ * libbpf loads an object whole or not at all, and the hooks share its maps. So all hooks go in at
+ * once, less those whose place the kernel lacks. Only if that fails is each tried alone.
  */
 #include "trace/producers/bpf/programs.h"
 
@@ -11,12 +11,14 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bpf/hooks/wire.h"
 #include "hooks_object.h"
+#include "trace/producers/bpf/kernel_types.h"
 
 #define MAX_PROGRAMS 64
 
@@ -37,10 +39,12 @@ struct program {
 	struct bpf_program *handle;
 	struct bpf_link *link;
 	enum program_state state;
+	uint32_t place; /* its id in the kernel's BTF */
 };
 
 struct hook_programs {
 	struct bpf_object *object;
+	int types; /* a file of the kernel's types that the hooks use */
 	size_t ring_size;
 	unsigned int count;
 	struct program all[MAX_PROGRAMS];
@@ -80,84 +84,50 @@ static __attribute__((format(printf, 2, 0))) int log_if_asked(enum libbpf_print_
 	return level != LIBBPF_DEBUG && getenv("ETAP_BPF_LOG") ? vfprintf(stderr, format, list) : 0;
 }
 
-/* A section's name is "KIND/NAME,NAME...". Aims at the first of them that the kernel has. */
-static bool aim(struct bpf_program *handle)
+static enum bpf_attach_type attach_type_of(const struct bpf_program *handle)
 {
-	char names[256], *rest = names;
+	const char *section = bpf_program__section_name(handle);
 
-	snprintf(names, sizeof(names), "%s", bpf_program__section_name(handle));
-	strsep(&rest, "/");
-	while (rest) {
-		if (!bpf_program__set_attach_target(handle, 0, strsep(&rest, ",")))
-			return true;
-	}
-	return false;
+	if (strstr(section, "/tp_btf/"))
+		return BPF_TRACE_RAW_TP;
+	return strstr(section, "/fexit/") ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY;
 }
 
-/* Makes the object anew, with the usable programs from number @first up to @end. */
-static int load_range(struct hook_programs *programs, unsigned int first, unsigned int end)
+/* Adds the names of a program's places to @places. Returns the id of the first that has one, or 0. */
+static uint32_t first_place(const struct bpf_program *handle, struct intern *places)
 {
-	struct bpf_program *handle;
-	struct bpf_object *object;
+	const char *prefix = attach_type_of(handle) == BPF_TRACE_RAW_TP ? "btf_trace_" : "";
+	const char *names = strrchr(bpf_program__section_name(handle), '/');
+	char name[128];
 
-	bpf_object__close(programs->object);
-	object = bpf_object__open_mem(hooks_object, hooks_object_end - hooks_object, NULL);
-	programs->object = object;
-	programs->count = 0;
-	if (!object)
-		return -errno;
-	bpf_object__for_each_program(handle, object) {
-		const bool in_range = programs->count >= first && programs->count < end;
-		struct program *program;
+	for (; names; names = strchr(names + 1, ',')) {
+		uint32_t key;
 
-		if (programs->count == MAX_PROGRAMS)
-			return -E2BIG;
-		program = &programs->all[programs->count++];
-		program->handle = handle;
-		if (in_range && program->state == PROGRAM_USABLE && !aim(handle))
-			program->state = PROGRAM_NO_PLACE;
-		bpf_program__set_autoload(handle, in_range && program->state == PROGRAM_USABLE);
+		snprintf(name, sizeof(name), "%s%.*s", prefix, (int)strcspn(names + 1, ","),
+			 names + 1);
+		key = intern_string(places, name);
+		if (key && *intern_value(places, key))
+			return *intern_value(places, key);
 	}
-	bpf_map__set_autocreate(bpf_object__find_map_by_name(object, HOOK_USES), false);
-	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "hook_ring"),
-				 programs->ring_size);
-	return bpf_object__load(object);
+	return 0;
 }
 
-static int load(struct hook_programs *programs)
+static int find_places(struct hook_programs *programs)
 {
-	int error = load_range(programs, 0, MAX_PROGRAMS);
-	const unsigned int count = programs->count;
-
-	if (!error)
-		return 0;
-	/* With no program at all it fails where BPF is forbidden, as in most containers. */
-	error = load_range(programs, 0, 0);
-	if (error)
-		return error;
-	for (unsigned int i = 0; i < count; i++) {
-		if (programs->all[i].state == PROGRAM_USABLE && load_range(programs, i, i + 1))
-			programs->all[i].state = PROGRAM_REFUSED;
-	}
-	return load_range(programs, 0, MAX_PROGRAMS);
-}
-
-struct hook_programs *hook_programs_load(size_t ring_size)
-{
-	struct hook_programs *programs = calloc(1, sizeof(*programs));
-	libbpf_print_fn_t before;
+	struct intern places = { 0 };
 	int error;
 
-	if (!programs)
-		return NULL;
-	programs->ring_size = ring_size;
-	before = libbpf_set_print(log_if_asked);
-	error = load(programs);
-	libbpf_set_print(before);
-	if (!error)
-		return programs;
-	hook_programs_free(programs);
-	return NULL;
+	for (unsigned int i = 0; i < programs->count; i++)
+		first_place(programs->all[i].handle, &places);
+	error = kernel_types_search(bpf_object__btf(programs->object), &places, programs->types);
+	for (unsigned int i = 0; i < programs->count; i++) {
+		struct program *program = &programs->all[i];
+
+		program->place = first_place(program->handle, &places);
+		program->state = program->place ? PROGRAM_USABLE : PROGRAM_NO_PLACE;
+	}
+	intern_free(&places);
+	return error;
 }
 
 static struct program *find_program(struct hook_programs *programs, const char *name)
@@ -169,6 +139,117 @@ static struct program *find_program(struct hook_programs *programs, const char *
 	return program;
 }
 
+/*
+ * libbpf calls this just before it loads a program. Had it known the type any earlier, it would
+ * have read all of the kernel's BTF a second time.
+ */
+static int aim(struct bpf_program *handle, struct bpf_prog_load_opts *options, long cookie)
+{
+	struct hook_programs *programs = (void *)cookie; /* NOLINT(performance-no-int-to-ptr) */
+
+	options->attach_btf_id = find_program(programs, bpf_program__name(handle))->place;
+	return bpf_program__set_type(handle, BPF_PROG_TYPE_TRACING);
+}
+
+/* In place of the one before, which can be loaded only once. */
+static int open_object(struct hook_programs *programs)
+{
+	char path[32];
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	struct bpf_program *handle;
+	struct bpf_object *object;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", programs->types);
+	bpf_object__close(programs->object);
+	object = bpf_object__open_mem(hooks_object, hooks_object_end - hooks_object, &options);
+	programs->object = object;
+	programs->count = 0;
+	if (!object)
+		return -errno;
+	bpf_object__for_each_program(handle, object) {
+		if (programs->count == MAX_PROGRAMS)
+			return -E2BIG;
+		programs->all[programs->count++].handle = handle;
+		bpf_program__set_expected_attach_type(handle, attach_type_of(handle));
+	}
+	bpf_map__set_autocreate(bpf_object__find_map_by_name(object, HOOK_USES), false);
+	return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "hook_ring"),
+					programs->ring_size);
+}
+
+/* Loads the usable programs from number @first up to @end. */
+static int load_range(struct hook_programs *programs, unsigned int first, unsigned int end)
+{
+	for (unsigned int i = 0; i < programs->count; i++) {
+		const struct program *program = &programs->all[i];
+
+		bpf_program__set_autoload(
+			program->handle, i >= first && i < end && program->state == PROGRAM_USABLE);
+	}
+	return bpf_object__load(programs->object);
+}
+
+static int reload_range(struct hook_programs *programs, unsigned int first, unsigned int end)
+{
+	const int error = open_object(programs);
+
+	return error ?: load_range(programs, first, end);
+}
+
+static int load_those_that_pass(struct hook_programs *programs)
+{
+	const unsigned int count = programs->count;
+	/* With no program at all it fails where BPF is forbidden, as in most containers. */
+	const int error = reload_range(programs, 0, 0);
+
+	if (error)
+		return error;
+	for (unsigned int i = 0; i < count; i++) {
+		if (programs->all[i].state == PROGRAM_USABLE && reload_range(programs, i, i + 1))
+			programs->all[i].state = PROGRAM_REFUSED;
+	}
+	return reload_range(programs, 0, count);
+}
+
+static int load(struct hook_programs *programs)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)programs,
+		    .prog_prepare_load_fn = aim);
+	const int handler = libbpf_register_prog_handler(HOOK_SECTION "/",
+							 BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
+	int error;
+
+	if (handler < 0)
+		return handler;
+	error = open_object(programs);
+	error = error ?: find_places(programs);
+	if (!error && load_range(programs, 0, programs->count))
+		error = load_those_that_pass(programs);
+	libbpf_unregister_prog_handler(handler);
+	return error;
+}
+
+struct hook_programs *hook_programs_load(size_t ring_size)
+{
+	struct hook_programs *programs = calloc(1, sizeof(*programs));
+	libbpf_print_fn_t before;
+	int error;
+
+	if (!programs)
+		return NULL;
+	programs->ring_size = ring_size;
+	programs->types = memfd_create("etap-types", MFD_CLOEXEC);
+	before = libbpf_set_print(log_if_asked);
+	error = programs->types < 0 ? -errno : load(programs);
+	libbpf_set_print(before);
+	if (programs->types >= 0)
+		close(programs->types);
+	if (!error)
+		return programs;
+	hook_programs_free(programs);
+	return NULL;
+}
+
 static void attach(struct program *program)
 {
 	libbpf_print_fn_t before;
@@ -176,7 +257,7 @@ static void attach(struct program *program)
 	if (program->link || program->state != PROGRAM_USABLE)
 		return;
 	before = libbpf_set_print(log_if_asked);
-	program->link = bpf_program__attach(program->handle);
+	program->link = bpf_program__attach_trace(program->handle);
 	libbpf_set_print(before);
 	if (!program->link)
 		program->state = PROGRAM_REFUSED;
@@ -214,14 +295,14 @@ int hook_programs_ring(const struct hook_programs *programs)
 	return bpf_object__find_map_fd_by_name(programs->object, "hook_ring");
 }
 
-int hook_programs_lost(const struct hook_programs *programs, uint64_t *lost)
+int hook_programs_losses(const struct hook_programs *programs, struct hook_losses *losses)
 {
 	const int map = bpf_object__find_map_fd_by_name(programs->object, "hook_state");
 	struct hook_state state = { 0 };
 	const __u32 zero = 0;
 	int error = bpf_map_lookup_elem(map, &zero, &state);
 
-	*lost = state.dropped;
+	*losses = (struct hook_losses){ .dropped = state.dropped };
 	for (unsigned int i = 0; i < programs->count && !error; i++) {
 		struct bpf_prog_info info = { 0 };
 		__u32 size = sizeof(info);
@@ -230,7 +311,7 @@ int hook_programs_lost(const struct hook_programs *programs, uint64_t *lost)
 			continue;
 		error = bpf_obj_get_info_by_fd(bpf_program__fd(programs->all[i].handle), &info,
 					       &size);
-		*lost += info.recursion_misses;
+		losses->skipped += info.recursion_misses;
 	}
 	return error;
 }

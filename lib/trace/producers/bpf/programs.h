@@ -7,6 +7,12 @@
 
 struct hook_programs;
 
+/* Since the programs were loaded. */
+struct hook_losses {
+	uint64_t dropped; /* records, for want of room */
+	uint64_t skipped; /* runs, as their program was running already on that CPU */
+};
+
 /* Whether loading is sure to fail, and why. It is quick, and loads nothing. */
 bool hook_programs_blocked(enum trace_obstacle *obstacle);
 /* NULL if not even the maps could be made. @ring_size is a power of two. */
@@ -15,8 +21,7 @@ struct hook_programs *hook_programs_load(size_t ring_size);
 bool hook_programs_attach(struct hook_programs *programs, unsigned int event,
 			  enum trace_obstacle *obstacle);
 int hook_programs_ring(const struct hook_programs *programs);
-/* How many records were dropped so far, and runs skipped as their program was running already. */
-int hook_programs_lost(const struct hook_programs *programs, uint64_t *lost);
+int hook_programs_losses(const struct hook_programs *programs, struct hook_losses *losses);
 void hook_programs_free(struct hook_programs *programs);
 
 #endif
