@@ -113,7 +113,7 @@ static struct worker *start_worker(void)
 
 static void wait_one_step(struct worker *worker)
 {
-	const uint64_t end = monotonic_ns() + STEP_NS;
+	const uint64_t end = clock_ns(CLOCK_MONOTONIC) + STEP_NS;
 	const struct timespec until = { (time_t)(end / NS_PER_S), (long)(end % NS_PER_S) };
 
 	while (worker->busy && pthread_cond_clockwait(&worker->changed, &lock, CLOCK_MONOTONIC,
