@@ -13,8 +13,8 @@ struct trace_cgroup {
 	const char *container; /* its name; failing that, the first 12 digits of its id */
 	const char *container_id;
 	const char *pod, *pod_namespace;
-	const char *
-		unit; /* as in "nginx.service"; never one inside a container, or a container's own */
+	/* As in "nginx.service"; never one inside a container, or a container's own. */
+	const char *unit;
 };
 
 /*
@@ -35,8 +35,8 @@ const char *trace_cgroup_label(const struct trace_cgroup *cgroup);
 bool trace_cgroup_is_called(const struct trace_cgroup *cgroup, const char *name);
 
 /*
- * Filters of threads, as trace_filter_comm(): each keeps a thread while it is in such a cgroup. The
- * first takes a path in any form of cgroup_path_tidy(), and includes the cgroups below it.
+ * Filters of threads, as trace_filter_comm(): each keeps a thread while it is in such a cgroup. A
+ * path includes the cgroups below it.
  */
 int trace_filter_cgroup(struct trace *trace, const char *path);
 int trace_filter_container(struct trace *trace, const char *name);

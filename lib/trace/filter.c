@@ -7,6 +7,8 @@
 #include <etap/ipc.h>
 #include <etap/pattern.h>
 
+#include "trace/cgroup.h"
+#include "trace/cgroups/path.h"
 #include "trace/internal.h"
 #include "trace/pair/pair.h"
 
@@ -178,13 +180,32 @@ static bool is_called(const struct trace *trace, const struct name_entry *entry)
 	return has_comm(&trace->filter.comms, &history->entries[started ? started - 1 : 0]->task);
 }
 
-static bool is_selected(const struct trace *trace, const struct name_entry *entry)
+static bool is_in_wanted_cgroup(struct trace *trace, const struct trace_task *task)
+{
+	const struct pattern_list *paths = &trace->filter.cgroups,
+				  *names = &trace->filter.containers;
+	bool path_fits = !paths->count, name_fits = !names->count;
+	const struct trace_cgroup *cgroup;
+
+	if (path_fits && name_fits)
+		return true;
+	cgroup = trace_cgroup(trace, task->cgroup);
+	for (unsigned int i = 0; cgroup && i < paths->count; i++)
+		path_fits |= cgroup_path_within(cgroup->path, paths->patterns[i]);
+	for (unsigned int i = 0; cgroup && i < names->count; i++)
+		name_fits |= trace_cgroup_is_called(cgroup, names->patterns[i]);
+	return path_fits && name_fits;
+}
+
+static bool is_selected(struct trace *trace, const struct name_entry *entry)
 {
 	const struct trace_filter *filter = &trace->filter;
 
 	if (filter->nr_pids && !(entry->task.flags & TASK_IN_FAMILY))
 		return false;
 	if (filter->nr_tids && !has_id(filter->tids, filter->nr_tids, entry->task.tid))
+		return false;
+	if (!is_in_wanted_cgroup(trace, &entry->task))
 		return false;
 	return !filter->comms.count || is_called(trace, entry);
 }
@@ -203,9 +224,25 @@ static void select_tasks(struct trace *trace, struct name_entry *first)
 	}
 }
 
+/* A container's name may come after those of its threads. */
+static bool wanted_container_was_named(struct trace *trace)
+{
+	if (!trace->filter.containers.count)
+		return false;
+	for (const struct name_entry *entry = trace->names.unsettled; entry; entry = entry->next) {
+		const struct trace_task member = { .cgroup = entry->name.key };
+
+		if (entry->name.kind == NAME_CGROUP_OWNER && is_in_wanted_cgroup(trace, &member))
+			return true;
+	}
+	return false;
+}
+
 void trace_settle_names(struct trace *trace)
 {
-	select_tasks(trace, trace->names.unsettled);
+	const bool all_again = wanted_container_was_named(trace);
+
+	select_tasks(trace, all_again ? trace->names.first : trace->names.unsettled);
 	trace->names.unsettled = NULL;
 	if (trace->latest > TRACE_NAME_MEMORY)
 		names_expire(&trace->names, trace->latest - TRACE_NAME_MEMORY);
@@ -245,6 +282,20 @@ int trace_filter_tid(struct trace *trace, uint32_t tid)
 int trace_filter_comm(struct trace *trace, const char *comm)
 {
 	return pattern_list_add(&trace->filter.comms, comm) ?: select_again(trace);
+}
+
+int trace_filter_cgroup(struct trace *trace, const char *path)
+{
+	const int error = pattern_list_add(&trace->filter.cgroups, path);
+
+	return error ?: select_again(trace);
+}
+
+int trace_filter_container(struct trace *trace, const char *name)
+{
+	const int error = pattern_list_add(&trace->filter.containers, name);
+
+	return error ?: select_again(trace);
 }
 
 void trace_only_mark_tasks(struct trace *trace)

@@ -35,6 +35,7 @@ struct trace_filter {
 	uint32_t *pids, *tids;
 	unsigned int nr_pids, nr_tids;
 	struct pattern_list comms; /* plain names */
+	struct pattern_list cgroups, containers; /* tidy paths; plain names */
 	bool by_task; /* any of the filters of threads was given */
 	uint64_t from, to;
 	uint32_t self; /* a pid to leave out, or 0 */

@@ -29,6 +29,8 @@ void trace_close(struct trace *trace)
 	pattern_list_free(&trace->filter.events);
 	pattern_list_free(&trace->filter.excluded);
 	pattern_list_free(&trace->filter.comms);
+	pattern_list_free(&trace->filter.cgroups);
+	pattern_list_free(&trace->filter.containers);
 	free(trace->filter.pids);
 	free(trace->filter.tids);
 	pair_free(trace);

@@ -28,7 +28,7 @@ int trace_open_fd(struct trace **trace, int fd);
 #define TRACE_LIVE_PIN 0x4 /* have new records dropped rather than unread ones overwritten */
 #define TRACE_LIVE_ALL 0x8 /* also deliver events that others turned on */
 #define TRACE_LIVE_BATCH 0x10 /* nobody is watching: wake less often, deliver a second behind */
-#define TRACE_LIVE_NO_MODULE 0x20 /* read feeds only */
+#define TRACE_LIVE_NO_MODULE 0x20 /* read only the other producers */
 #define TRACE_LIVE_NO_SELF 0x40 /* leave out this process's records and those about it */
 
 /* The errors are those of etap_control_open(). Nothing is on until trace_enable(). */
@@ -160,17 +160,9 @@ const struct trace_counts *trace_counts(const struct trace *trace);
 void trace_progress(const struct trace *trace, uint64_t *done, uint64_t *total);
 
 /*
- * A feed adds a tool's own records to a live trace. Each round calls drain, which pushes all that
- * it has, in any order. The trace wakes early when fd, unless -1, is readable.
+ * These are for producers (trace/producer.h). The first returns the event's id: spec->id, or if
+ * that is 0 a free one from ETAP_MAX_EVENTS up.
  */
-struct trace_feed {
-	int fd;
-	int (*drain)(void *context, struct trace *trace);
-	void (*close)(void *context); /* or NULL; called by trace_close() */
-	void *context;
-};
-int trace_add_feed(struct trace *trace, const struct trace_feed *feed);
-/* Returns the event's id: spec->id, or if that is 0 a free one from ETAP_MAX_EVENTS up. */
 int trace_define(struct trace *trace, const struct trace_event *spec);
 int trace_push(struct trace *trace, uint64_t time, uint32_t cpu, uint32_t key, unsigned int id,
 	       const void *data, size_t size);
@@ -178,7 +170,7 @@ int trace_push_lost(struct trace *trace, uint64_t time, uint64_t until, uint32_t
 		    uint64_t count);
 /*
  * Adds a name, or with the kind, key and from of an earlier one sets that one's end. An until of 0
- * means no end. Without the module, feeds name threads themselves, by ETAP_NAME_THREAD.
+ * means no end. Without the module, producers name threads themselves, by ETAP_NAME_THREAD.
  */
 int trace_add_name(struct trace *trace, const struct trace_name *name);
 

@@ -121,6 +121,15 @@ TEST(names_come_from_the_files_of_runtimes)
 	expect_names(
 		"echo '[{\"id\":' | put var/lib/containers/storage/vfs-containers/containers.json",
 		"/libpod-" ID, ",,");
+	expect_names("echo '{\"annotations\":{\"nerdctl/name\":\"api\"}}' |"
+		     "put run/containerd/io.containerd.runtime.v2.task/default/" ID "/config.json",
+		     "/default/" ID, "api,,");
+	expect_names("echo '{\"annotations\":{\"io.kubernetes.cri.container-name\":\"app\","
+		     "\"io.kubernetes.cri.sandbox-name\":\"web-5d9\","
+		     "\"io.kubernetes.cri.sandbox-namespace\":\"shop\"}}' |"
+		     "put run/k3s/containerd/io.containerd.runtime.v2.task/k8s.io/" ID
+		     "/config.json",
+		     SYSTEMD_POD "/cri-containerd-" ID ".scope", "app,web-5d9,shop");
 	expect_names(conmon, "/libpod-" ID, "cache,,");
 	/* This one is another user's. */
 	expect_names(conmon, ROOTLESS, ",,");

@@ -7,6 +7,7 @@
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "print/dump/print.h"
+#include "trace/producer.h"
 #include "trace/internal.h"
 #include "trace/writer.h"
 #include "unit.h"
@@ -161,7 +162,7 @@ static int push_shuffled(void *context, struct trace *live)
 	return 0;
 }
 
-TEST(feeds_are_merged_by_time_without_the_module)
+TEST(producers_are_merged_by_time_without_the_module)
 {
 	const struct trace_record *record;
 	unsigned int left = 20000;
@@ -171,7 +172,8 @@ TEST(feeds_are_merged_by_time_without_the_module)
 	ck_assert_int_eq(trace_open_live(&trace, TRACE_LIVE_NO_MODULE), 0);
 	ck_assert_int_eq(trace_define(trace, &(struct trace_event){ .name = "test.fed" }),
 			 ETAP_MAX_EVENTS);
-	trace_add_feed(trace, &(struct trace_feed){ -1, push_shuffled, NULL, &left });
+	trace_add_producer(trace, &(struct trace_producer){
+					  .context = &left, .fd = -1, .drain = push_shuffled });
 	while ((step = trace_next(trace, &record)) > 0) {
 		if (step == TRACE_IDLE)
 			continue;

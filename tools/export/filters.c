@@ -28,6 +28,10 @@ void filters_add_source(struct out *words, const struct source *source)
 	add_ids(words, "thread", source->tids, source->nr_tids);
 	for (unsigned int i = 0; i < source->comms.count; i++)
 		filters_add(words, "process", source->comms.list[i]);
+	for (unsigned int i = 0; i < source->cgroups.count; i++)
+		filters_add(words, "cgroup", source->cgroups.list[i]);
+	for (unsigned int i = 0; i < source->containers.count; i++)
+		filters_add(words, "container", source->containers.list[i]);
 	filters_add(words, "from", source->first.kind ? source->first.text : NULL);
 	filters_add(words, "until", source->last.kind ? source->last.text : NULL);
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "trace/cgroups/directory.h"
 #include "util/alloc.h"
 
 #define UNKNOWN "[unknown]"
@@ -93,14 +94,15 @@ void profile_push(struct profile_stack *stack, const uint32_t *frames, size_t co
 	stack->depth += (uint32_t)count;
 }
 
-static bool is_within(const char *cgroup, const char *top)
+static bool is_in_wanted_cgroup(const struct profile_filter *filter, const struct profile *profile,
+				const struct profile_stack *stack)
 {
-	size_t length = strlen(top);
+	const struct cgroup_place place = { profile_string(profile, stack->cgroup),
+					    profile_string(profile, stack->container) };
 
-	while (length && top[length - 1] == '/')
-		length--;
-	return *cgroup && !strncmp(cgroup, top, length) &&
-	       (!cgroup[length] || cgroup[length] == '/');
+	if (filter->cgroup && !(*place.path && cgroup_path_within(place.path, filter->cgroup)))
+		return false;
+	return !filter->container || cgroup_place_is_called(&place, filter->container);
 }
 
 bool profile_wants(const struct profile_filter *filter, const struct profile *profile,
@@ -114,10 +116,7 @@ bool profile_wants(const struct profile_filter *filter, const struct profile *pr
 		return false;
 	if (filter->label_uid && (!stack->label || *filter->label_uid != stack->label_uid))
 		return false;
-	if (filter->cgroup && !is_within(profile_string(profile, stack->cgroup), filter->cgroup))
-		return false;
-	if (filter->container &&
-	    strcmp(filter->container, profile_string(profile, stack->container)) != 0)
+	if (!is_in_wanted_cgroup(filter, profile, stack))
 		return false;
 	/* The kernel keeps 15 bytes of a process's name. */
 	return !filter->process ||

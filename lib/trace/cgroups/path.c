@@ -134,7 +134,9 @@ char *cgroup_path_tidy(const char *text)
 
 bool cgroup_path_within(const char *path, const char *folder)
 {
-	const size_t length = strcmp(folder, "/") ? strlen(folder) : 0;
+	size_t length = strlen(folder);
 
+	while (length && folder[length - 1] == '/')
+		length--;
 	return !strncmp(path, folder, length) && (!path[length] || path[length] == '/');
 }

@@ -24,7 +24,7 @@ struct cgroup_origin {
 void cgroup_path_parse(const char *path, struct cgroup_origin *origin);
 /* The path that a person means by @text, also with "/sys/fs/cgroup" or "0::" before it. Free it. */
 char *cgroup_path_tidy(const char *text);
-/* Whether @path is @folder or lies below it. Neither ends in a slash, unless it is "/". */
+/* Whether @path is @folder or lies below it. */
 bool cgroup_path_within(const char *path, const char *folder);
 
 #endif

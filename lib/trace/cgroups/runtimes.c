@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Reads the kubelet's log folders, Docker's and Podman's JSON files, and conmon's command line. */
+/* Reads the JSON files of runtimes, the kubelet's log folders, and conmon's command line. */
 #include "trace/cgroups/runtimes.h"
 
 #include <fcntl.h>
@@ -78,7 +78,15 @@ static char *read_file(const char *path, size_t *size, uint32_t *owner)
 	return text;
 }
 
-/* Runs @query on the JSON in a file, as ?1. Each row that it gives is a key and a container's name. */
+static const char *column(sqlite3_stmt *row, int number)
+{
+	return (const char *)sqlite3_column_text(row, number) ?: "";
+}
+
+/*
+ * Runs @query on the JSON in a file, as ?1. Each row that it gives is a key, a container's name, and
+ * perhaps its pod and namespace.
+ */
 static void remember_from_json(struct runtimes *runtimes, const char *path, const char *query)
 {
 	sqlite3_stmt *rows = NULL;
@@ -91,11 +99,10 @@ static void remember_from_json(struct runtimes *runtimes, const char *path, cons
 	    sqlite3_prepare_v2(sqlite, query, -1, &rows, NULL) == SQLITE_OK)
 		sqlite3_bind_text(rows, 1, json, (int)size, SQLITE_STATIC);
 	while (rows && sqlite3_step(rows) == SQLITE_ROW) {
-		const char *key = (const char *)sqlite3_column_text(rows, 0);
-		const char *name = (const char *)sqlite3_column_text(rows, 1);
+		const char *name = column(rows, 1), *pod = column(rows, 2);
 
-		if (key && name)
-			remember(runtimes, key, name, "", "");
+		if (*name || *pod)
+			remember(runtimes, column(rows, 0), name, pod, column(rows, 3));
 	}
 	sqlite3_finalize(rows);
 	sqlite3_close(sqlite);
@@ -215,12 +222,41 @@ static bool find_in_docker(struct runtimes *runtimes, const char *id, struct con
 	return recall(runtimes, id, names);
 }
 
+/*
+ * containerd writes each container's OCI bundle before it starts it, in a folder for each of its own
+ * namespaces. Its clients put their names in the annotations. k3s and RKE2 run one of their own.
+ */
+static bool find_in_containerd(struct runtimes *runtimes, const char *id,
+			       struct container_names *names)
+{
+	char pattern[PATH_MAX], query[512];
+	glob_t found = { 0 };
+
+	snprintf(pattern, sizeof(pattern),
+		 "%s/run/{,k3s/}containerd/io.containerd.runtime.v2.task/*/%s/config.json",
+		 runtimes->root ?: "", id);
+	sqlite3_snprintf(
+		sizeof(query), query,
+		"SELECT %Q, coalesce(json_extract(notes, '$.\"io.kubernetes.cri.container-name\"'), "
+		"json_extract(notes, '$.\"nerdctl/name\"')), "
+		"json_extract(notes, '$.\"io.kubernetes.cri.sandbox-name\"'), "
+		"json_extract(notes, '$.\"io.kubernetes.cri.sandbox-namespace\"') "
+		"FROM (SELECT json_extract(?1, '$.annotations') AS notes)",
+		id);
+	if (!glob(pattern, GLOB_BRACE | GLOB_NOSORT, NULL, &found))
+		remember_from_json(runtimes, found.gl_pathv[0], query);
+	globfree(&found);
+	return recall(runtimes, id, names);
+}
+
 static bool find_container(struct runtimes *runtimes, const struct cgroup_origin *origin,
 			   struct container_names *names)
 {
 	const char *id = origin->container_id;
 	char claim[KEY_SIZE];
 
+	if (find_in_containerd(runtimes, id, names))
+		return true;
 	/* The kubelet's name is the one that people know; a runtime's own is made of it. */
 	if (origin->pod_uid[0])
 		return find_in(runtimes, KUBERNETES_CONTAINERS, id, names);

@@ -4,7 +4,12 @@
 #define ETAP_TRACE_CGROUPS_RUNTIMES_H
 
 #include "trace/cgroups/path.h"
+#include "trace/clock.h"
 #include "trace/intern.h"
+
+/* The kubelet links a container's log only once it runs. A pod's sandbox never gets a name. */
+#define RUNTIMES_RETRY_EVERY NS_PER_S
+#define RUNTIMES_GIVE_UP_AFTER (10 * NS_PER_S)
 
 /* Each is empty if it was not found. */
 struct container_names {

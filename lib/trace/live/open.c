@@ -70,6 +70,7 @@ int trace_open_live(struct trace **result, unsigned int flags)
 	trace_meta_describe_host(&trace->meta);
 	error = flags & TRACE_LIVE_NO_MODULE ? add_clock(trace) : module_producer_add(trace);
 	error = error ?: bpf_producer_add(trace);
+	error = error ?: containers_producer_add(trace);
 	if (error)
 		trace_close(trace);
 	else
@@ -139,14 +140,6 @@ int trace_add_producer(struct trace *trace, const struct trace_producer *produce
 		return -ENOSPC;
 	live->producers[live->nr_producers++] = *producer;
 	return 0;
-}
-
-int trace_add_feed(struct trace *trace, const struct trace_feed *feed)
-{
-	return trace_add_producer(trace, &(struct trace_producer){ .context = feed->context,
-								   .fd = feed->fd,
-								   .drain = feed->drain,
-								   .close = feed->close });
 }
 
 int trace_push(struct trace *trace, uint64_t time, uint32_t cpu, uint32_t key, unsigned int id,

@@ -8,13 +8,8 @@
 
 #include "trace/cgroup.h"
 #include "trace/cgroups/runtimes.h"
-#include "trace/clock.h"
 #include "trace/live/live.h"
 #include "trace/producers/producers.h"
-
-/* The kubelet links a container's log only once it runs. A pod's sandbox never gets a name. */
-#define RETRY_EVERY NS_PER_S
-#define GIVE_UP_AFTER (10 * NS_PER_S)
 
 struct containers {
 	struct trace *trace;
@@ -71,12 +66,12 @@ static int drain(void *context, struct trace *trace)
 		slot = map_insert(&containers->waiting, entry->name.key);
 		if (!slot)
 			return -ENOMEM;
-		slot->value = live->round_started + GIVE_UP_AFTER;
+		slot->value = live->round_started + RUNTIMES_GIVE_UP_AFTER;
 		due = true;
 	}
 	if (!due)
 		return 0;
-	containers->retry_at = live->round_started + RETRY_EVERY;
+	containers->retry_at = live->round_started + RUNTIMES_RETRY_EVERY;
 	map_remove_if(&containers->waiting, look_up, containers);
 	runtimes_forget(&containers->runtimes);
 	return 0;

@@ -193,7 +193,12 @@ static void place_culprit(const struct why *why, struct why_request *request)
 	const struct trace_cgroup *blamed = limited ? trace_cgroup(why->trace, limited) : own;
 
 	culprit->cgroup = blamed ? blamed->path : NULL;
-	culprit->container = own ? own->container : NULL;
+	if (!own)
+		return;
+	culprit->container = own->container;
+	culprit->pod = own->pod;
+	culprit->pod_namespace = own->pod_namespace;
+	culprit->unit = own->unit;
 }
 
 void why_find_culprit(struct shares *shares, const struct why *why, struct why_request *request)

@@ -129,6 +129,8 @@ struct why_thread {
 	struct why_who who;
 	char old_comm[20];
 	uint64_t renamed;
+	uint64_t old_cgroup,
+		moved; /* where it was before it was first seen in who.cgroup, and when */
 	struct segment *segments; /* never empty, but for a CPU's idle thread */
 	size_t count, capacity;
 	size_t asked; /* the segment that was last looked up */
@@ -270,6 +272,8 @@ struct cpu *why_cpu(struct why *why, uint32_t number);
 struct why_thread *why_thread_by_key(struct why *why, uint32_t key);
 struct why_thread *why_thread_of(struct why *why, const struct trace_record *record);
 void why_thread_catch_up(struct why *why, struct why_thread *thread);
+/* The id of the cgroup that it was in at @time; 0 if not known. */
+uint64_t why_thread_cgroup(const struct why *why, const struct why_thread *thread, uint64_t time);
 struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time);
 /* Starts a segment now. The pointer, like any other into the timeline, lasts until the next one. */
 struct segment *why_enter(struct why *why, struct why_thread *thread, enum why_state state);

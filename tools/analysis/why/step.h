@@ -35,8 +35,8 @@ struct why_step {
 struct why_culprit {
 	struct why_who who; /* its thread with the longest step */
 	uint32_t processes; /* how many of the program's had a share */
-	/* The path of its cgroup, or of the one whose limit held it up; and its container. */
-	const char *cgroup, *container;
+	const char *cgroup; /* the path of its own, or of the one whose limit held it up */
+	const char *container, *pod, *pod_namespace, *unit; /* as its own cgroup has them */
 	struct why_who client; /* the other client that it was working for */
 	uint64_t request; /* that client's request, or 0 */
 	uint64_t ns;

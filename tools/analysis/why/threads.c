@@ -80,6 +80,17 @@ void why_thread_catch_up(struct why *why, struct why_thread *thread)
 		append(why, thread, WHY_UNSEEN, why->blind_until);
 }
 
+static void place(const struct why *why, struct why_thread *thread, const struct trace_task *task)
+{
+	if (task->cgroup == thread->who.cgroup || !task->cgroup)
+		return;
+	if (thread->who.cgroup) {
+		thread->old_cgroup = thread->who.cgroup;
+		thread->moved = why->now;
+	}
+	thread->who.cgroup = task->cgroup;
+}
+
 static void name(struct why *why, struct why_thread *thread, const struct trace_task *task)
 {
 	const struct trace_task *leader = task;
@@ -92,7 +103,7 @@ static void name(struct why *why, struct why_thread *thread, const struct trace_
 	if (task->process && task->process != task->key)
 		leader = trace_task(why->trace, task->process, why->now);
 	memcpy(thread->who.program, (leader->serial ? leader : task)->comm, sizeof(task->comm));
-	thread->who.cgroup = task->cgroup;
+	place(why, thread, task);
 	thread->who.pid = task->pid;
 	thread->who.tid = task->tid;
 	thread->serial = task->serial;
@@ -151,9 +162,20 @@ struct why_thread *why_thread_of(struct why *why, const struct trace_record *rec
 		thread = create(why, task->key, task);
 	else if (task->serial && memcmp(thread->who.comm, task->comm, 16) != 0)
 		name(why, thread, task);
-	thread->who.cgroup = task->cgroup;
+	place(why, thread, task);
 	cpu->current = thread;
 	return touch(why, thread);
+}
+
+uint64_t why_thread_cgroup(const struct why *why, const struct why_thread *thread, uint64_t time)
+{
+	const struct trace_task *then;
+
+	if (time >= thread->moved)
+		return thread->who.cgroup;
+	/* It may have moved more than once, but the trace forgets old names. */
+	then = trace_task(why->trace, thread->who.key, time);
+	return then->serial == thread->serial ? then->cgroup : thread->old_cgroup;
 }
 
 struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
@@ -163,6 +185,7 @@ struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time)
 
 	if (thread) {
 		who = thread->who;
+		who.cgroup = why_thread_cgroup(why, thread, time);
 		if (time < thread->renamed)
 			memcpy(who.comm, thread->old_comm, sizeof(who.comm));
 		if (who.tid == who.pid && who.pid)

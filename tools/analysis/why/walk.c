@@ -194,7 +194,8 @@ void walk_add_segment(const struct scope *scope, struct why_thread *thread,
 	const struct segment plain = *segment;
 	const struct overlay_place place = { .thread = thread->id,
 					     .process = thread->who.pid,
-					     .cgroup = thread->who.cgroup,
+					     .cgroup = why_thread_cgroup(scope->walk->why, thread,
+									 from),
 					     .cpu = plain.cpu,
 					     .state = plain.state };
 

@@ -9,6 +9,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "trace/producer.h"
 #include "util/cli.h"
 #include "util/installed.h"
 #include "capture/child/preload.h"
@@ -143,11 +144,13 @@ static int each_round(void *context, struct trace *trace)
 
 int preload_pace(struct preload *preload, struct trace *trace)
 {
-	const struct trace_feed feed = { preload->timer, each_round, NULL, preload };
+	const struct trace_producer pacer = { .context = preload,
+					      .fd = preload->timer,
+					      .drain = each_round };
 	struct etap_ioc_info info = { .size = sizeof(info) };
 	int error = trace_control(trace) ? etap_control_info(trace_control(trace), &info) : -ENODEV;
 
-	error = error ?: trace_add_feed(trace, &feed);
+	error = error ?: trace_add_producer(trace, &pacer);
 	if (error < 0)
 		return cli_error("cannot pace the command: %s", strerror(-error));
 	/* All of it may land in one CPU's buffer, beside the kernel's records. */

@@ -13,6 +13,7 @@
 #include "capture/doctor/diagnose.h"
 #include "util/out.h"
 #include "util/parse.h"
+#include "capture/source/cgroups.h"
 #include "capture/source/source.h"
 
 static bool holds_payloads(void)
@@ -183,6 +184,7 @@ void source_warn_of_filters(const struct source *source)
 		warn_if_unmatched(source->trace, source->patterns[i]);
 	for (unsigned int i = 0; i < source->excluded.count; i++)
 		warn_if_unmatched(source->trace, source->excluded.list[i]);
+	source_warn_of_cgroups(source);
 	if (trace_counts(source->trace)->read)
 		return;
 	if (source->to < meta->start || source->from > meta->end)

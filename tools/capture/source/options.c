@@ -7,6 +7,7 @@
 #include <etap/control.h>
 #include <etap/pattern.h>
 
+#include "trace/cgroups/path.h"
 #include "util/options.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
@@ -102,15 +103,28 @@ static bool add_ids(uint32_t **ids, unsigned int *count, const char *text)
 }
 
 /* Names may hold commas and blanks, so each needs an option of its own. */
-static void add_comm(struct source *source, const char *text)
+static void add_name(struct words *names, const char *text, const char *what)
 {
 	char *copy = xstrdup(text);
 	const char *name = parse_trim(copy);
 
 	if (!*name)
-		cli_usage("%s needs a program's name", cli_option_name());
-	add_word(&source->comms, name);
+		cli_usage("%s needs %s", cli_option_name(), what);
+	add_word(names, name);
 	free(copy);
+}
+
+static void add_cgroup(struct words *paths, const char *text)
+{
+	char **last, *tidy;
+
+	add_name(paths, text, "a cgroup's path");
+	last = &paths->list[paths->count - 1];
+	tidy = cgroup_path_tidy(*last);
+	if (!tidy)
+		out_of_memory();
+	free(*last);
+	*last = tidy;
 }
 
 void source_option(struct source *source, int option, const char *argument)
@@ -133,7 +147,13 @@ void source_option(struct source *source, int option, const char *argument)
 				  argument);
 		break;
 	case OPT_COMM:
-		add_comm(source, argument);
+		add_name(&source->comms, argument, "a program's name");
+		break;
+	case OPT_CGROUP:
+		add_cgroup(&source->cgroups, argument);
+		break;
+	case OPT_CONTAINER:
+		add_name(&source->containers, argument, "the name of a container, a pod or a unit");
 		break;
 	case OPT_ONLY_COMMAND:
 		source->command_only = true;
@@ -198,7 +218,8 @@ void source_default_to_file(struct source *source)
 
 bool source_selects_tasks(const struct source *source)
 {
-	return source->nr_pids || source->nr_tids || source->comms.count;
+	return source->nr_pids || source->nr_tids || source->comms.count || source->cgroups.count ||
+	       source->containers.count;
 }
 
 bool source_excludes(const struct source *source, const struct etap_event_def *def)
@@ -221,6 +242,8 @@ struct source source_copy(const struct source *model)
 	copy.patterns = copy_words((struct words){ model->patterns, model->nr_patterns }).list;
 	copy.excluded = copy_words(model->excluded);
 	copy.comms = copy_words(model->comms);
+	copy.cgroups = copy_words(model->cgroups);
+	copy.containers = copy_words(model->containers);
 	copy.pids = copy_ids(model->pids, model->nr_pids);
 	copy.tids = copy_ids(model->tids, model->nr_tids);
 	return copy;
@@ -231,6 +254,8 @@ void source_free_options(struct source *source)
 	free_words(&(struct words){ source->patterns, source->nr_patterns });
 	free_words(&source->excluded);
 	free_words(&source->comms);
+	free_words(&source->cgroups);
+	free_words(&source->containers);
 	free(source->pids);
 	free(source->tids);
 	source->patterns = NULL;

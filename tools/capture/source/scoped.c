@@ -27,9 +27,9 @@ void scoped_explain(const struct source *source, const struct scope *scope)
 {
 	if (!scope->some_tasks || scope->matched)
 		return;
-	if (!source->nr_pids)
+	if (!source->nr_pids && (source->nr_tids || source->comms.count))
 		cli_warn("nothing was found of the threads named; 'etap dump' shows names and ids");
-	else
+	else if (source->nr_pids)
 		cli_warn("nothing was found of process %u%s; 'etap dump' shows the pids",
 			 source->pids[0], source->nr_pids > 1 ? " or the others named" : "");
 }

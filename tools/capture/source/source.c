@@ -12,6 +12,7 @@
 
 #include "capture/child/child.h"
 #include "capture/record/recorder.h"
+#include "trace/cgroup.h"
 #include "util/losses.h"
 #include "util/options.h"
 #include "util/out.h"
@@ -194,6 +195,7 @@ static int open_live(struct source *source)
 		return 1;
 	if (trace_control(source->trace) && enable_events(source))
 		return 1;
+	source_warn_of_hooks(source);
 	return child_prepare(source);
 }
 
@@ -220,7 +222,7 @@ static int set_filters(struct source *source)
 		return EXIT_USAGE;
 	}
 	trace_filter_time(trace, source->from, source->to);
-	/* A capture of its own delivers what it turned on, and what its feeds push. */
+	/* A capture of its own delivers what it turned on, and what its tool pushes. */
 	if (!follows(source) || (source->live & TRACE_LIVE_ALL)) {
 		for (unsigned int i = 0; i < source->nr_patterns; i++)
 			filter_events(trace, source->patterns[i]);
@@ -233,6 +235,10 @@ static int set_filters(struct source *source)
 		check(trace_filter_tid(trace, source->tids[i]));
 	for (unsigned int i = 0; i < source->comms.count; i++)
 		check(trace_filter_comm(trace, source->comms.list[i]));
+	for (unsigned int i = 0; i < source->cgroups.count; i++)
+		check(trace_filter_cgroup(trace, source->cgroups.list[i]));
+	for (unsigned int i = 0; i < source->containers.count; i++)
+		check(trace_filter_container(trace, source->containers.list[i]));
 	for (unsigned int i = 0; i < source->nr_pids; i++) {
 		/* People also give a thread's id, as top -H shows it. */
 		const struct trace_task *task =

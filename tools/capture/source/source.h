@@ -31,7 +31,7 @@ extern const char *source_default_patterns[];
 bool source_is_default(const char *pattern);
 
 /* For a command's help (util/options.h): the groups of options that source_option() takes. */
-#define SOURCE_TASK_OPTIONS TAKES(PID), TAKES(TID), TAKES(COMM)
+#define SOURCE_TASK_OPTIONS TAKES(PID), TAKES(TID), TAKES(COMM), TAKES(CGROUP), TAKES(CONTAINER)
 #define SOURCE_TIME_OPTIONS TAKES(FROM), TAKES(TO), TAKES(SINCE), TAKES(UNTIL)
 #define SOURCE_LIVE_OPTIONS TAKES(DURATION), TAKES(BUFFER_SIZE)
 
@@ -67,6 +67,7 @@ struct source {
 	uint32_t *tids;
 	unsigned int nr_tids;
 	struct words comms, excluded; /* of --comm, and of -e -PATTERN */
+	struct words cgroups, containers; /* the first as tidy paths */
 	struct moment first, last; /* as given by --from or --since, and --to or --until */
 	uint64_t duration, buffer_size;
 
@@ -121,6 +122,8 @@ int source_split_patterns(const char *text, char ***patterns, unsigned int *coun
 void source_warn(const struct source *source);
 /* The part of that which names filters that matched nothing. */
 void source_warn_of_filters(const struct source *source);
+/* Live, once events are on: says in one line if the BPF hooks cannot run. */
+void source_warn_of_hooks(const struct source *source);
 /* Live, at @time: warns of losses that are new. source_next() does so itself. */
 void source_warn_now(struct source *source, uint64_t time);
 /* After a live source failed to open: points to the default recording, if there is one. */

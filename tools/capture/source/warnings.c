@@ -31,6 +31,24 @@ void source_warn_now(struct source *source, uint64_t time)
 	source->told_at = time;
 }
 
+void source_warn_of_hooks(const struct source *source)
+{
+	const struct trace_event *first = NULL;
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < trace_event_count(source->trace); i++) {
+		const struct trace_event *event = trace_event_at(source->trace, i);
+
+		if (!event->on || !event->unavailable || event->obstacle == TRACE_NO_HOOK)
+			continue;
+		first = first ?: event;
+		count++;
+	}
+	if (first)
+		cli_warn("going without %s%s (%s); `etap doctor` says more", first->name,
+			 count > 1 ? " and other rare events" : "", trace_obstacle_text(first));
+}
+
 static void warn_of_records(const struct source *source, uint64_t lost)
 {
 	if (source->file && trace_counts(source->trace)->damaged)

@@ -273,6 +273,8 @@ static void explain_no_samples(const struct prof_selection *selection)
 
 	if (filter->label)
 		cli_note("no samples have the label '%s'; --by label lists them", filter->label);
+	else if (selection->source.cgroups.count || selection->source.containers.count)
+		cli_note("no samples are of that cgroup or container");
 	else if (source_selects_tasks(&selection->source))
 		cli_note("no samples are of that process; --by pid lists them");
 	else

@@ -11,6 +11,7 @@
 #include "profile/control.h"
 #include "profile/database.h"
 #include "profile/unsaved.h"
+#include "trace/cgroups/directory.h"
 #include "trace/map.h"
 #include "trace/sampler/sampler.h"
 
@@ -64,6 +65,7 @@ struct daemon {
 	struct settings settings;
 	struct sym_cache *cache;
 	struct sampler *sampler;
+	struct cgroup_directory cgroups;
 	struct batch batch;
 	struct writer writer;
 	struct labels labels;

@@ -24,6 +24,18 @@ void daemon_signals(sigset_t *set)
 	sigaddset(set, SIGCHLD);
 }
 
+static void place_in_cgroup(struct daemon *daemon, const struct sample *sample,
+			    struct profile_stack *stack)
+{
+	const struct cgroup_place *place =
+		cgroup_directory_find(&daemon->cgroups, sample->cgroup, sample->time);
+
+	if (!place)
+		return;
+	stack->cgroup = profile_add_string(&daemon->batch.profile, place->path);
+	stack->container = profile_add_string(&daemon->batch.profile, place->owner);
+}
+
 static void count_sample(struct daemon *daemon, const struct sample *sample)
 {
 	struct profile_stack stack;
@@ -36,6 +48,7 @@ static void count_sample(struct daemon *daemon, const struct sample *sample)
 		daemon->settings.sampling.stack_bytes ? sample->flags : PROFILE_STACK_LEAF_ONLY;
 	if (sampler_scope(daemon->sampler)->cycles)
 		stack.flags |= PROFILE_STACK_TIME_ESTIMATED;
+	place_in_cgroup(daemon, sample, &stack);
 	labels_apply(daemon, sample, &stack);
 	batch_add(&daemon->batch, &stack, sample->places, sample->depth);
 	daemon->samples++;

@@ -190,6 +190,11 @@ static void detach(int ready)
 	close(ready);
 }
 
+static void note_cgroup(void *cgroups, uint64_t id, const char *path)
+{
+	cgroup_directory_add(cgroups, id, path);
+}
+
 void daemon_start(struct daemon *daemon)
 {
 	const struct settings *settings = &daemon->settings;
@@ -203,6 +208,8 @@ void daemon_start(struct daemon *daemon)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	umask(022);
+	daemon->settings.sampling.on_cgroup = note_cgroup;
+	daemon->settings.sampling.context = &daemon->cgroups;
 	/* First, so that a user who may not sample is left with no empty database. */
 	daemon->sampler = sampling_start(&settings->sampling, daemon->cache);
 	if (!daemon->sampler)

@@ -95,6 +95,9 @@ static void culprit(struct json *json, const struct why_request *request)
 	json_u64(json, "processes", culprit->processes);
 	json_text(json, "cgroup", culprit->cgroup);
 	json_text(json, "container", culprit->container);
+	json_text(json, "pod", culprit->pod);
+	json_text(json, "pod_namespace", culprit->pod_namespace);
+	json_text(json, "unit", culprit->unit);
 	json_null(json, "host");
 	json_null(json, "stack");
 	next(json, request);

@@ -148,8 +148,16 @@ static void place_of(struct out *out, const struct why_culprit *culprit, const c
 {
 	bool in_cgroup = culprit->cgroup && strcmp(culprit->cgroup, "/") != 0;
 
-	if (culprit->container)
-		text_after(out, " in container ", culprit->container);
+	text_after(out, " in container ", culprit->container);
+	if (culprit->pod) {
+		text_after(out, culprit->container ? " of pod " : " in pod ",
+			   culprit->pod_namespace);
+		text_after(out, "/", culprit->pod);
+	}
+	if (culprit->container || culprit->pod)
+		return;
+	if (culprit->unit)
+		text_after(out, " in unit ", culprit->unit);
 	else if (in_cgroup && !(told && strstr(told, culprit->cgroup)))
 		text_after(out, " in cgroup ", culprit->cgroup);
 }
