@@ -51,7 +51,7 @@ static const struct cli_help help[] = {
 struct job {
 	struct source source;
 	struct scope scope;
-	/* By thread key: whether --pid covers it, also once its name is gone. */
+	/* By scope_key(): whether the filters cover a thread, also once its name is gone. */
 	struct map in_scope;
 	struct why_summary summary;
 	struct windows windows;
@@ -129,10 +129,22 @@ static bool is_called(const struct why_who *who, const char *wanted)
 	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
 
+/* A thread that moves may pass --cgroup or --container in one cgroup, and not in the next. */
+static uint64_t scope_key(const struct job *job, uint32_t thread, uint64_t cgroup)
+{
+	return job->source.cgroups.count || job->source.containers.count ? cgroup << 32 | thread :
+									   thread;
+}
+
+static bool is_in_scope(const struct job *job, const struct why_who *who)
+{
+	return map_value(&job->in_scope, scope_key(job, who->key, who->cgroup));
+}
+
 static bool matches(const struct job *job, const struct why_request *request)
 {
-	if (job->scope.some_tasks && !map_value(&job->in_scope, request->client.key) &&
-	    !map_value(&job->in_scope, request->server.key))
+	if (job->scope.some_tasks && !is_in_scope(job, &request->client) &&
+	    !is_in_scope(job, &request->server))
 		return false;
 	return request->start <= job->scope.to &&
 	       request->start + request->latency >= job->scope.from &&
@@ -216,8 +228,9 @@ static void analyse(struct job *job, struct why *why)
 			continue;
 		}
 		if (job->scope.some_tasks && record->task->key)
-			xmap_insert(&job->in_scope, record->task->key)->value =
-				scope_has_task(&job->scope, record->task);
+			xmap_insert(&job->in_scope,
+				    scope_key(job, record->task->key, record->task->cgroup))
+				->value = scope_has_task(&job->scope, record->task);
 		why_feed(why, record);
 	}
 	why_finish(why);
