@@ -26,6 +26,7 @@
 
 const unsigned char *etap_statuses;
 unsigned char etap_connected;
+unsigned char etap_confined;
 const unsigned char *etap_probe_status = &etap_site_unbound;
 
 static int device_fd = -1;
@@ -167,7 +168,7 @@ __attribute__((destructor)) static void close_device(void)
 	const int saved_errno = errno;
 	const int fd = __atomic_exchange_n(&device_fd, -1, __ATOMIC_RELAXED);
 
-	if (fd >= 0 && is_ours(fd))
+	if (fd >= 0 && !etap_confined && is_ours(fd))
 		syscall(SYS_close, fd);
 	errno = saved_errno;
 }

@@ -11,6 +11,8 @@
 ETAP_HIDDEN extern const unsigned char *etap_statuses;
 /* Sites that found no module watch this byte, which is set on connecting. */
 ETAP_HIDDEN extern unsigned char etap_connected;
+/* Set by libetap-preload under a seccomp filter: destructors then leave all to the kernel. */
+ETAP_HIDDEN extern unsigned char etap_confined;
 
 /* Connects if need be, trying at most once a second. Gives 0 or a negative errno. */
 ETAP_HIDDEN int etap_device_attach(void);

@@ -54,6 +54,11 @@ void exit_note_fork(void)
 	has_reported = false;
 }
 
+bool exit_owns_memory(void)
+{
+	return !owner || getpid() == owner;
+}
+
 static unsigned char capture_status(void)
 {
 	return etap_site_bind(&exit_site) ? 0 : __atomic_load_n(exit_site.status, __ATOMIC_RELAXED);
@@ -171,7 +176,7 @@ static void report_lost(void)
 /* @return_address is that of the call of _exit(); NULL within exit(). */
 static void report(const void *return_address)
 {
-	if (!ETAP_SITE_ON(&exit_site) || !capture_status() || self.busy || getpid() != owner ||
+	if (!may_record(&exit_site) || !capture_status() || self.busy || !exit_owns_memory() ||
 	    __atomic_exchange_n(&has_reported, true, __ATOMIC_RELAXED))
 		return;
 	/* Between two captures, blocks came and went unmarked. */
@@ -212,7 +217,7 @@ static bool is_on_signal_stack(void)
 /* Shells and forked children end this way. */
 static _Noreturn void exit_at_once(int status, const void *return_address)
 {
-	if (ETAP_SITE_ON(&exit_site) && !is_on_signal_stack())
+	if (may_record(&exit_site) && !is_on_signal_stack())
 		report(return_address);
 	if (next_exit)
 		next_exit(status);

@@ -10,6 +10,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "preload/blocks.h"
 
@@ -49,8 +50,11 @@ void heap_resolve(void)
 	RESOLVE(posix_memalign);
 	RESOLVE(valloc);
 	RESOLVE(pvalloc);
+	/* A sanitizer starts before libc does, which sets environ. */
+	if (!environ && !heap_is_libcs())
+		__atomic_fetch_or(&silence, SILENT_TOO_EARLY, __ATOMIC_RELAXED);
 	/* Without the module or a capture, this says no, and costs no memory. */
-	if (heap_is_libcs() && !etap_site_bind(&malloc_site) && ETAP_SITE_ON(&malloc_site))
+	if (heap_is_libcs() && !etap_site_bind(&malloc_site) && may_record(&malloc_site))
 		blocks_start(next_symbol("malloc_usable_size"));
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
 }
@@ -96,7 +100,7 @@ INLINE bool is_ready(void)
 
 INLINE bool wanted(struct etap_site *site)
 {
-	return ETAP_SITE_ON(site) && !self.busy && !self.allocating;
+	return may_record(site) && !self.busy && !self.allocating;
 }
 
 bool heap_wanted(void)

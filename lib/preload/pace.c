@@ -66,7 +66,7 @@ static void await_reader(struct preload_pace *page, const struct etap_site *site
 		last_round = round;
 		if (naps == PATIENCE)
 			__atomic_store_n(&given_up_at, round, __ATOMIC_RELAXED);
-		if (round == __atomic_load_n(&given_up_at, __ATOMIC_RELAXED) || !ETAP_SITE_ON(site))
+		if (round == __atomic_load_n(&given_up_at, __ATOMIC_RELAXED) || !may_record(site))
 			break;
 		/* libc's own function would be a point of cancellation. */
 		naps += !syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &nap, NULL);

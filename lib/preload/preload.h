@@ -35,6 +35,21 @@ struct preload_thread {
 /* Any other model of thread-local storage may allocate on first use. */
 extern __thread struct preload_thread self __attribute__((tls_model("initial-exec")));
 
+/* ---- sandbox.c ---- */
+
+/* While any of these holds, the library records nothing and makes no system call of its own. */
+#define SILENT_TOO_EARLY 1 /* a sanitizer is still setting up its wrappers of libc's functions */
+#define SILENT_SANDBOXED 2
+extern uint8_t silence;
+
+/* Call it before each system call that the program makes by its number. */
+void sandbox_note_syscall(long number, const long arg[3]);
+
+INLINE bool may_record(const struct etap_site *site)
+{
+	return ETAP_SITE_ON(site) && !__atomic_load_n(&silence, __ATOMIC_RELAXED);
+}
+
 /* ---- next.c ---- */
 
 /* The definition of @name that ours hides, or NULL. */
@@ -109,6 +124,8 @@ void pthread_resolve(void);
 void exit_report(int status, void *unused);
 void exit_prepare(void);
 void exit_note_fork(void);
+/* False in a child of vfork(). */
+bool exit_owns_memory(void);
 /* The address of libc's exit(). */
 const void *exit_function(void);
 

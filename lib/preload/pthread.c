@@ -69,12 +69,12 @@ INLINE bool wanted(struct etap_site *one, struct etap_site *other)
 {
 	if (unlikely(!__atomic_load_n(&ready, __ATOMIC_ACQUIRE)))
 		pthread_resolve();
-	return (ETAP_SITE_ON(one) || ETAP_SITE_ON(other)) && !self.busy;
+	return (may_record(one) || may_record(other)) && !self.busy;
 }
 
 static void note(struct etap_site *site, const void *lock, uint64_t second, uint64_t third)
 {
-	if (!ETAP_SITE_ON(site))
+	if (!may_record(site))
 		return;
 	self.busy = true;
 	etap_site_emit4(site, (uintptr_t)lock, second, third, 0);
@@ -309,6 +309,7 @@ HOOK long syscall(long number, ...)
 	for (int i = 0; i < 6; i++)
 		arg[i] = va_arg(list, long);
 	va_end(list);
+	sandbox_note_syscall(number, arg);
 	if (wanted(&futex_site, &futex_site) && number == SYS_futex) {
 		const int operation = (int)arg[1] & FUTEX_CMD_MASK;
 		const void *word = (const void *)arg[0];

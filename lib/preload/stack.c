@@ -157,7 +157,7 @@ static struct etap_arg describe_image(const struct occasion *now, uintptr_t addr
 	struct object object;
 	uint64_t id;
 
-	if (!ETAP_SITE_ON(now->describer->image) || !object_find(address, &object) ||
+	if (!may_record(now->describer->image) || !object_find(address, &object) ||
 	    !(segment = object_header(&object, PT_LOAD, address)))
 		return (struct etap_arg){ 0, 0 };
 	id = mix(~now->salt, (uintptr_t)segment);
@@ -177,7 +177,7 @@ static __attribute__((noinline)) void describe_stack(const struct occasion *now,
 	};
 	struct etap_arg segment = { 0, 0 };
 
-	if (!ETAP_SITE_ON(now->describer->stack))
+	if (!may_record(now->describer->stack))
 		return;
 	for (unsigned int i = 0; i < count; i++)
 		if (frames[i] - 1 - segment.value >= segment.size)

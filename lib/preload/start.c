@@ -38,6 +38,8 @@ static void start_heap(void)
 
 static void in_child(void)
 {
+	if (silence)
+		return;
 	stack_new_space(false);
 	exit_note_fork();
 }
@@ -48,6 +50,7 @@ static __attribute__((constructor)) void start(void)
 
 	self.busy = true;
 	heap_resolve();
+	__atomic_fetch_and(&silence, ~SILENT_TOO_EARLY, __ATOMIC_RELAXED);
 	new_resolve();
 	pthread_resolve();
 	exit_prepare();

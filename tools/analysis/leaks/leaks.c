@@ -322,7 +322,8 @@ void leaks_feed(struct leaks *leaks, const struct trace_record *record)
 {
 	const struct preloaded *layout = preloaded_of(&leaks->layouts, record->event);
 
-	if (layout->kind == PRELOADED_OTHER || layout->kind == PRELOADED_START)
+	if (layout->kind == PRELOADED_OTHER || layout->kind == PRELOADED_START ||
+	    layout->kind == PRELOADED_SANDBOXED)
 		subjects_feed(leaks->subjects, layout, record);
 	if (leaks->kernel)
 		feed_kernel(leaks, record);

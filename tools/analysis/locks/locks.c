@@ -344,9 +344,22 @@ static void feed_blocked(struct locks *locks, const struct preloaded *layout,
 	if (!open->on || open->on->row.address != futex.address)
 		return;
 	open->holder = preloaded_number(layout, record, 5);
-	open->handle = stacks_user(locks->report.stacks, preloaded_number(layout, record, 6));
-	open->on->named_by = open->handle;
+	/* The library's own stack, where it gave one, is the fuller. */
+	if (thread->futex != futex.address)
+		open->on->named_by = open->handle =
+			stacks_user(locks->report.stacks, preloaded_number(layout, record, 6));
 	locks_find_deadlock(locks, thread);
+}
+
+/* The tool has found that all threads of the process wait, and that none can wake another. */
+static void feed_stuck(struct locks *locks, const struct trace_record *record)
+{
+	const struct lock_user *thread = thread_of(locks, record->task);
+	const struct wait *outer = &thread->waits[WAIT_PTHREAD];
+	const struct wait *wait = outer->on ? outer : &thread->waits[WAIT_FUTEX];
+
+	if (wait->on && wait->era == locks->era)
+		wait->on->row.stuck = true;
 }
 
 static void feed_preloaded(struct locks *locks, const struct preloaded *layout,
@@ -356,6 +369,8 @@ static void feed_preloaded(struct locks *locks, const struct preloaded *layout,
 
 	if (layout->kind == PRELOADED_BLOCKED) {
 		feed_blocked(locks, layout, record);
+	} else if (layout->kind == PRELOADED_STUCK) {
+		feed_stuck(locks, record);
 	} else if (layout->kind == PRELOADED_UNBLOCKED) {
 		thread = map_get(&locks->threads, record->task->key);
 		if (thread && thread->waits[WAIT_FUTEX].begun_before)
@@ -445,22 +460,40 @@ static void end_locks(struct locks *locks, struct map *map, uint64_t time)
 	map_free_with(map, free);
 }
 
+static void end_process_locks(struct locks *locks, const struct trace_record *record)
+{
+	struct map *own = map_take(&locks->processes, record->task->process);
+
+	if (own)
+		end_locks(locks, own, record->time);
+	free(own);
+}
+
+/* The library has fallen silent in the process, so no record will end its holds and waits. */
+static void feed_sandboxed(struct locks *locks, const struct trace_record *record)
+{
+	map_for_each(slot, &locks->threads) {
+		struct lock_user *thread = slot->pointer;
+
+		if (thread->process != record->task->process)
+			continue;
+		cut_off(locks, thread, &thread->waits[WAIT_PTHREAD], record->time);
+		thread->nr_reads = 0;
+	}
+	end_process_locks(locks, record);
+}
+
 static void feed_end(struct locks *locks, const struct trace_record *record)
 {
 	struct lock_user *thread = map_get(&locks->threads, record->task->key);
-	struct map *own;
 
 	if (thread) {
 		locks_find_deadlock(locks, thread);
 		map_remove(&locks->threads, record->task->key);
 		end_thread(locks, thread, record->time);
 	}
-	if (record->id == ETAP_EV_TASK_EXIT && !((const struct etap_ev_exit *)record->data)->last)
-		return;
-	own = map_take(&locks->processes, record->task->process);
-	if (own)
-		end_locks(locks, own, record->time);
-	free(own);
+	if (record->id != ETAP_EV_TASK_EXIT || ((const struct etap_ev_exit *)record->data)->last)
+		end_process_locks(locks, record);
 }
 
 void locks_feed(struct locks *locks, const struct trace_record *record)
@@ -494,7 +527,9 @@ void locks_feed(struct locks *locks, const struct trace_record *record)
 			feed_futex(locks, record);
 		break;
 	default:
-		if (layout->kind < PRELOADED_WAIT)
+		if (layout->kind == PRELOADED_SANDBOXED)
+			feed_sandboxed(locks, record);
+		else if (layout->kind < PRELOADED_WAIT)
 			stacks_feed(locks->report.stacks, layout, record);
 		else if (subjects_has(locks->subjects, record))
 			feed_preloaded(locks, layout, record);

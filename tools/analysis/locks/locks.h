@@ -37,6 +37,7 @@ struct lock_row {
 	const char *comm; /* NULL for a kernel lock */
 	bool idle; /* a condition, or by a guess a futex that is no lock: waiting is its purpose */
 	bool deadlocked; /* it is in one of the report's deadlocks */
+	bool stuck; /* it was waited for while no thread of its process was left to wake another */
 	uint64_t waits, waited, longest_wait, median_wait, p99_wait;
 	uint64_t failed; /* waits that timed out or were interrupted */
 	uint64_t unfinished; /* waits that lasted until their thread or the stream ended */

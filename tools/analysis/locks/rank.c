@@ -177,6 +177,17 @@ static bool guess_idle(struct locks *locks, const struct contention *lock, struc
 	return map_value(by_path, key);
 }
 
+/* Where a circle of waits explains why a process is stuck, its other threads are only idle. */
+static bool has_deadlock(const struct locks *locks, const struct contention *lock)
+{
+	const struct lock_thread *process = intern_key(&locks->names, lock->process);
+
+	for (size_t i = 0; i < locks->report.nr_links; i++)
+		if (locks->report.links[i].thread.pid == process->pid)
+			return true;
+	return false;
+}
+
 static int longest_first(const void *one, const void *other)
 {
 	const struct lock_row *a = &(*(struct contention *const *)one)->row;
@@ -209,6 +220,8 @@ const struct lock_report *locks_finish(struct locks *locks, size_t named)
 			continue;
 		if (lock->is_guessed)
 			lock->row.idle = guess_idle(locks, lock, &guesses);
+		lock->row.stuck = lock->row.stuck && !has_deadlock(locks, lock);
+		lock->row.idle &= !lock->row.stuck;
 		is_named = ranks[lock->row.idle]++ < named || lock->row.deadlocked;
 		complete(locks, lock, is_named && !locks->by_stack);
 		if (is_named && lock->named_by)

@@ -20,6 +20,7 @@ static const struct known {
 	{ "heap.checked", PRELOADED_CHECKED, 1, { "blocks" } },
 	{ "heap.unseen", PRELOADED_UNSEEN, 1, { "surely" } },
 	{ ".start", PRELOADED_START, 1, { "bypassed" } },
+	{ ".sandboxed", PRELOADED_SANDBOXED, 1, { "strict" } },
 	{ ".stack", PRELOADED_STACK, 3, { "stack", "space", "cut", "frames" } },
 	{ ".image",
 	  PRELOADED_IMAGE,
@@ -35,6 +36,7 @@ static const struct known {
 	  7,
 	  { "address", "value", "kind", "bitset", "timed", "holder", "stack" } },
 	{ "futex.unblocked", PRELOADED_UNBLOCKED, 1, { "address" } },
+	{ "futex.stuck", PRELOADED_STUCK, 1, { "address" } },
 };
 
 static bool fits(const struct known *row, const struct trace_event *event, struct preloaded *layout)

@@ -14,6 +14,7 @@ enum preloaded_kind {
 	PRELOADED_REALLOC, /* ptr */
 	PRELOADED_KEPT, /* ptr */
 	PRELOADED_START, /* bypassed */
+	PRELOADED_SANDBOXED, /* strict */
 	PRELOADED_EXIT, /* cleaned */
 	PRELOADED_LOST, /* ptr, kind */
 	PRELOADED_CHECKED, /* blocks */
@@ -29,6 +30,7 @@ enum preloaded_kind {
 	/* The tool itself adds these, of threads that it finds waiting for a futex. */
 	PRELOADED_BLOCKED, /* address, value, kind, bitset, timed, holder, stack */
 	PRELOADED_UNBLOCKED, /* address */
+	PRELOADED_STUCK, /* address */
 };
 
 #define PRELOADED_MAX_FIELDS 7

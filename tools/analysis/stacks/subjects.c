@@ -115,6 +115,8 @@ void subjects_feed(struct subjects *subjects, const struct preloaded *layout,
 		subjects->entered++;
 		if (preloaded_number(layout, record, 0))
 			list(&subjects->bypassed, record->task->comm);
+	} else if (layout->kind == PRELOADED_SANDBOXED && subjects_has(subjects, record)) {
+		list(&subjects->sandboxed, record->task->comm);
 	}
 }
 
@@ -136,4 +138,5 @@ void subjects_free(struct subjects *subjects)
 	map_free_with(&subjects->processes, free);
 	intern_free(&subjects->missed);
 	intern_free(&subjects->bypassed);
+	intern_free(&subjects->sandboxed);
 }

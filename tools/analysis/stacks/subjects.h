@@ -21,6 +21,7 @@ struct subjects {
 	uint64_t entered; /* programs in which the library started */
 	struct intern missed; /* paths of those that should have had it, and ended without it */
 	struct intern bypassed; /* names of those that have a malloc() of their own */
+	struct intern sandboxed; /* names of those that silenced it with a seccomp filter */
 
 	struct map processes;
 };

@@ -38,8 +38,14 @@ static void warn_missed(const char *path, const char *reason)
 		path, reason);
 }
 
-void preload_explain_missed(const struct preload *preload, const struct intern *missed)
+void preload_explain_missed(const struct preload *preload, const struct subjects *subjects)
 {
+	const struct intern *missed = &subjects->missed;
+
+	for (uint32_t i = 1; i <= subjects->sandboxed.count; i++)
+		cli_warn(
+			"%s set a seccomp filter, which might end it for libetap-preload's calls; its allocations and pthread locks are not seen from then on",
+			(const char *)intern_key(&subjects->sandboxed, i));
 	for (uint32_t i = 1; i <= missed->count; i++) {
 		const char *path = intern_key(missed, i);
 
@@ -50,15 +56,23 @@ void preload_explain_missed(const struct preload *preload, const struct intern *
 	}
 }
 
+static void prepend(const char *variable, const char *first)
+{
+	const char *others = getenv(variable) ?: "";
+	char *list = xasprintf("%s%s%s", first, *others ? ":" : "", others);
+
+	setenv(variable, list, 1);
+	free(list);
+}
+
 static void in_child(void *context)
 {
 	const struct preload *preload = context;
-	const char *others = getenv("LD_PRELOAD") ?: "";
-	char *list = xasprintf("%s%s%s", preload->library, *others ? ":" : "", others);
 
-	setenv("LD_PRELOAD", list, 1);
+	prepend("LD_PRELOAD", preload->library);
+	/* Else AddressSanitizer ends a program in which any library comes before its own. */
+	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
 	setenv(PRELOAD_PACE_VARIABLE, preload->pace_path, 1);
-	free(list);
 	if (preload->in_child)
 		preload->in_child(preload->context);
 }

@@ -3,8 +3,8 @@
 #ifndef ETAP_CAPTURE_CHILD_PRELOAD_H
 #define ETAP_CAPTURE_CHILD_PRELOAD_H
 
+#include "analysis/stacks/subjects.h"
 #include "capture/source/source.h"
-#include "trace/intern.h"
 
 struct preload;
 
@@ -19,8 +19,8 @@ struct preload *preload_prepare(struct source *source);
 int preload_pace(struct preload *preload, struct trace *trace);
 /* How long threads were held back in all, in nanoseconds. */
 uint64_t preload_waited(const struct preload *preload);
-/* Warns of each further program among the paths in @missed. @preload may be NULL. */
-void preload_explain_missed(const struct preload *preload, const struct intern *missed);
+/* Warns of each further program that the library missed, or fell silent in. @preload may be NULL. */
+void preload_explain_missed(const struct preload *preload, const struct subjects *subjects);
 /* Call it after source_close(). Takes NULL. */
 void preload_free(struct preload *preload);
 

@@ -2,7 +2,6 @@
 /* Scans the threads now and then, and writes futex.blocked and the records that describe its stack. */
 #include <dirent.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/locks/idle.h"
@@ -21,6 +20,7 @@
 enum event {
 	BLOCKED,
 	UNBLOCKED,
+	STUCK,
 	STACK,
 	IMAGE,
 	EVENTS
@@ -51,6 +51,9 @@ static const struct definition {
 	[UNBLOCKED] = { "futex.unblocked",
 			"That thread was found to have gone on.",
 			{ NUMBER(0, "address", HEX) } },
+	[STUCK] = { "futex.stuck",
+		    "All threads of its process wait so, and only a signal can wake one.",
+		    { NUMBER(0, "address", HEX) } },
 	[STACK] = { "futex.stack",
 		    "The call stack of a thread that was found waiting.",
 		    { NUMBER(0, "stack", HEX), NUMBER(1, "space", HEX), NUMBER(2, "cut", PLAIN),
@@ -74,6 +77,7 @@ struct sighting {
 	uint64_t stack; /* 0 until it was reported */
 	uint64_t scan;
 	bool began_before; /* the first scan, so the kernel will not tell of its end */
+	bool is_stuck; /* and was reported so */
 };
 
 struct watch {
@@ -81,6 +85,7 @@ struct watch {
 	struct sym_cache *cache;
 	struct sym_space *space; /* of the process that is being scanned, once it is needed */
 	struct map sightings; /* by tid */
+	struct map switches, earlier_switches; /* by pid, of this scan and of the one before */
 	int ids[EVENTS], error;
 	uint64_t scan, next_scan, stacks;
 	bool has_warned;
@@ -193,7 +198,7 @@ static void end_sighting(struct watch *watch, struct sighting *sighting)
 		push(watch, sighting, UNBLOCKED,
 		     &(struct payload){ .words = { sighting->waiter.futex.address } });
 	sighting->stack = 0;
-	sighting->began_before = false;
+	sighting->began_before = sighting->is_stuck = false;
 }
 
 static bool is_same_wait(const struct waiter *a, const struct waiter *b)
@@ -203,7 +208,7 @@ static bool is_same_wait(const struct waiter *a, const struct waiter *b)
 }
 
 /* False if the process may not be looked into. */
-static bool scan_thread(struct watch *watch, pid_t pid, pid_t tid)
+static bool scan_thread(struct watch *watch, pid_t pid, pid_t tid, bool stuck)
 {
 	const struct trace_task *task = task_of(watch, tid);
 	struct waiter waiter = { .pid = pid, .tid = tid };
@@ -222,26 +227,43 @@ static bool scan_thread(struct watch *watch, pid_t pid, pid_t tid)
 	sighting->key = task->key;
 	sighting->scan = watch->scan;
 	sighting->began_before |= watch->scan == 1;
-	if (lasts || watch->scan == 1)
+	if (lasts || stuck || watch->scan == 1)
 		report(watch, sighting);
+	if (stuck && !sighting->is_stuck)
+		push(watch, sighting, STUCK,
+		     &(struct payload){ .words = { waiter.futex.address } });
+	sighting->is_stuck = stuck;
 	return true;
+}
+
+/* Whether its threads all wait for each other, and none has run since the scan before. */
+static bool is_stuck(struct watch *watch, pid_t pid)
+{
+	const uint64_t switches = waiter_switches_if_all_wait(pid);
+
+	if (switches)
+		xmap_insert(&watch->switches, pid)->value = switches;
+	return switches && switches == map_value(&watch->earlier_switches, pid);
 }
 
 static void scan_process(struct watch *watch, pid_t pid)
 {
 	const struct trace_record record = { .time = monotonic_ns(), .task = task_of(watch, pid) };
 	const struct dirent *entry;
-	bool allowed = true;
-	char path[32];
+	bool allowed = true, stuck;
 	DIR *threads;
 
 	if (!record.task || record.task->flags & ETAP_THREAD_KERNEL ||
 	    !subjects_has(watch->subjects, &record))
 		return;
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	threads = opendir(path);
+	/* A whole machine has processes that wait for a signal on purpose. */
+	stuck = watch->subjects->nr_pids && is_stuck(watch, pid);
+	/* Under the library no wait begins unseen, and each lock has its stack and holder. */
+	if (watch->subjects->preloaded && !stuck)
+		return;
+	threads = waiter_list_threads(pid);
 	while (threads && allowed && (entry = readdir(threads)))
-		allowed = scan_thread(watch, pid, (pid_t)strtol(entry->d_name, NULL, 10));
+		allowed = scan_thread(watch, pid, (pid_t)strtol(entry->d_name, NULL, 10), stuck);
 	if (threads)
 		closedir(threads);
 	if (watch->space)
@@ -296,6 +318,9 @@ static int scan(void *context, struct trace *trace)
 	}
 	trace_update_names(trace);
 	watch->scan++;
+	map_free(&watch->earlier_switches);
+	watch->earlier_switches = watch->switches;
+	watch->switches = (struct map){ 0 };
 	processes = opendir("/proc");
 	while (processes && (entry = readdir(processes)))
 		scan_process(watch, (pid_t)strtol(entry->d_name, NULL, 10));
@@ -313,6 +338,8 @@ static void stop(void *context)
 	struct watch *watch = context;
 
 	map_free_with(&watch->sightings, free);
+	map_free(&watch->switches);
+	map_free(&watch->earlier_switches);
 	sym_cache_free(watch->cache);
 	free(watch);
 }

@@ -59,6 +59,7 @@ int waiter_read(struct waiter *waiter)
 	    (!inherits && command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET))
 		return 0;
 	waiter->sp = words[SP];
+	waiter->is_private = words[OPERATION] & FUTEX_PRIVATE_FLAG;
 	waiter->futex =
 		(struct etap_ev_futex){ .address = words[ADDRESS],
 					.ip = words[PC],
@@ -77,19 +78,33 @@ static bool read_memory(void *context, uint64_t address, void *out, size_t size)
 	return process_vm_readv(waiter->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
+/* The last number in the line of a thread's status that starts with @key, or 0. */
+static uint64_t status_number(pid_t pid, pid_t tid, const char *key)
+{
+	FILE *file = open_file(pid, tid, "status");
+	uint64_t number = 0;
+	char line[256];
+
+	while (file && !number && fgets(line, sizeof(line), file))
+		if (strncmp(line, key, strlen(key)) == 0)
+			number = strtoull(strrchr(line, '\t'), NULL, 10);
+	if (file)
+		fclose(file);
+	return number;
+}
+
 /* The id that a thread has in its own pid namespace, or 0. */
 static pid_t inner_id(pid_t pid, pid_t tid)
 {
-	FILE *file = open_file(pid, tid, "status");
-	char line[256];
-	pid_t id = 0;
+	return (pid_t)status_number(pid, tid, "NSpid:\t");
+}
 
-	while (file && !id && fgets(line, sizeof(line), file))
-		if (strncmp(line, "NSpid:\t", 7) == 0)
-			id = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
-	if (file)
-		fclose(file);
-	return id;
+DIR *waiter_list_threads(pid_t pid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return opendir(path);
 }
 
 /* The thread of the waiter's process that knows itself as @id, or 0. */
@@ -97,15 +112,13 @@ static pid_t find_thread(const struct waiter *waiter, pid_t id)
 {
 	const struct dirent *entry;
 	pid_t found = 0;
-	char path[64];
 	DIR *threads;
 
 	if (id <= 0 || inner_id(waiter->pid, id) == id)
 		return id > 0 ? id : 0;
 	if (inner_id(waiter->pid, waiter->tid) == waiter->tid)
 		return 0;
-	snprintf(path, sizeof(path), "/proc/%d/task", waiter->pid);
-	threads = opendir(path);
+	threads = waiter_list_threads(waiter->pid);
 	while (threads && !found && (entry = readdir(threads))) {
 		const pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
 
@@ -152,6 +165,34 @@ pid_t waiter_holder(const struct waiter *waiter)
 				       futex->address + offsetof(pthread_mutex_t, __data.__owner),
 				       UINT32_MAX);
 	return 0;
+}
+
+/* A join's futex is not private, but it holds the id of the thread that is to end. */
+static bool waits_for_sibling(struct waiter *waiter)
+{
+	return waiter_read(waiter) > 0 && !waiter->futex.timed &&
+	       (waiter->is_private || find_thread(waiter, (pid_t)waiter->futex.value));
+}
+
+uint64_t waiter_switches_if_all_wait(pid_t pid)
+{
+	DIR *threads = waiter_list_threads(pid);
+	const struct dirent *entry;
+	uint64_t switches = 0;
+	bool all_wait = true;
+
+	while (threads && all_wait && (entry = readdir(threads))) {
+		struct waiter waiter = { .pid = pid,
+					 .tid = (pid_t)strtol(entry->d_name, NULL, 10) };
+
+		if (!waiter.tid)
+			continue;
+		all_wait = waits_for_sibling(&waiter);
+		switches += status_number(pid, waiter.tid, "voluntary_ctxt_switches:\t");
+	}
+	if (threads)
+		closedir(threads);
+	return all_wait ? switches : 0;
 }
 
 /* The other registers are not to be had, so the walk may end at a frame that needs one. */

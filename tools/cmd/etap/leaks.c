@@ -62,7 +62,7 @@ static bool explain_blindness(const struct survey *survey, const struct leak_rep
 	const struct trace_event *event = trace_event_named(subjects->trace, "mem.malloc");
 
 	if (!kernel)
-		preload_explain_missed(survey->preload, &subjects->missed);
+		preload_explain_missed(survey->preload, subjects);
 	for (uint32_t i = 1; !kernel && i <= subjects->bypassed.count; i++)
 		cli_warn("%s has a malloc of its own, built in; its allocations are not seen",
 			 (const char *)intern_key(&subjects->bypassed, i));
@@ -92,7 +92,7 @@ static const char *why_inexact(const struct run *run, const struct leak_report *
 	/* The kernel's unseen frees are usual, and are only counted. */
 	if (run->kernel)
 		return NULL;
-	if (subjects->missed.count || subjects->bypassed.count)
+	if (subjects->missed.count || subjects->bypassed.count || subjects->sandboxed.count)
 		return "a program's allocations were not seen";
 	if (report->partly_seen || report->unseen_frees)
 		return "some code allocates or frees past libetap-preload";

@@ -57,7 +57,7 @@ static int report_locks(struct survey *survey, const struct lock_report *report,
 {
 	struct out out;
 
-	preload_explain_missed(survey->preload, &survey->subjects.missed);
+	preload_explain_missed(survey->preload, &survey->subjects);
 	if (!report->nr_rows && survey->source.file && !has_lock_events(survey->source.trace))
 		return cli_error("%s has no lock events; record them with: etap locks -o FILE",
 				 survey->source.file);
@@ -102,8 +102,7 @@ static int locks_main(int argc, char **argv)
 			survey_option(&survey, option);
 	}
 	status = survey_open(&survey, argc, argv, preload);
-	/* Under the library no wait begins unseen, and each has its stack and holder. */
-	if (!status && !survey.source.file && !survey.preload)
+	if (!status && !survey.source.file)
 		status = blocked_watch(&survey.subjects);
 	if (status)
 		return survey_close(&survey, status);

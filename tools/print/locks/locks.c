@@ -129,6 +129,23 @@ static void print_deadlocks(struct out *out, const struct lock_report *report)
 	}
 }
 
+static void print_stuck_processes(struct out *out, const struct lock_report *report)
+{
+	struct map printed = { 0 };
+
+	for (const struct lock_row *row = report->rows; row < report->rows + report->nr_rows;
+	     row++) {
+		if (!row->stuck || map_find(&printed, row->pid))
+			continue;
+		xmap_insert(&printed, row->pid);
+		out_str(out, "STUCK: every thread of ");
+		out_text(out, row->comm);
+		out_printf(out, " (%u) waited with no timeout, so only a signal could wake it.\n\n",
+			   row->pid);
+	}
+	map_free(&printed);
+}
+
 static bool is_shown(const struct lock_row *row, const struct lock_view *view)
 {
 	return view->all || !row->idle;
@@ -143,6 +160,7 @@ void print_locks(struct out *out, const struct lock_report *report, const struct
 	size_t rank = 0, idle = 0;
 
 	print_deadlocks(out, report);
+	print_stuck_processes(out, report);
 	for (const struct lock_row *row = report->rows; row < end; row++) {
 		if (!is_shown(row, view)) {
 			idle++;
@@ -169,7 +187,7 @@ void print_locks(struct out *out, const struct lock_report *report, const struct
 			"Left out as idle: %s (conditions, and futexes that look like them); --all shows them.\n",
 			COUNT(idle));
 	if (trace_losses_any(&view->losses))
-		out_printf(out, "%s. The figures are lower bounds.\n", LOSSES(&view->losses));
+		out_printf(out, "The figures are lower bounds: %s.\n", LOSSES(&view->losses));
 	rank = 0;
 	for (const struct lock_row *row = report->rows; row < end && rank < detailed; row++) {
 		if (is_shown(row, view))
@@ -225,6 +243,7 @@ void print_locks_json(struct out *out, const struct lock_report *report,
 		json_u64(json, "unfinished", row->unfinished);
 		json_u64(json, "begun_before", row->begun_before);
 		json_bool(json, "deadlock", row->deadlocked);
+		json_bool(json, "stuck", row->stuck);
 		json_u64(json, "holds", row->holds);
 		json_u64(json, "held_ns", row->held);
 		json_u64(json, "longest_hold_ns", row->longest_hold);
