@@ -389,19 +389,29 @@ static bool wants_totals(const struct etap_subscriptions *owner)
 	return false;
 }
 
-long etap_subscriptions_clear_totals(const struct etap_subscriptions *owned)
+/* Zeroes the totals, unless they are of use to anybody but @except, which may be NULL. */
+static int clear_unused_totals(const struct etap_subscriptions *except)
 {
 	const struct etap_subscriptions *owner;
-	bool busy;
+	bool busy = totals_kept;
+
+	lockdep_assert_held(&etap_lock);
+	list_for_each_entry(owner, &owners, link)
+		busy |= owner != except && wants_totals(owner);
+	if (busy)
+		return -EBUSY;
+	etap_totals_reset(0);
+	return 0;
+}
+
+long etap_subscriptions_clear_totals(const struct etap_subscriptions *owned)
+{
+	int error;
 
 	mutex_lock(&etap_lock);
-	busy = totals_kept;
-	list_for_each_entry(owner, &owners, link)
-		busy |= owner != owned && wants_totals(owner);
-	if (!busy)
-		etap_totals_reset(0);
+	error = clear_unused_totals(owned);
 	mutex_unlock(&etap_lock);
-	return busy ? -EBUSY : 0;
+	return error;
 }
 
 long etap_subscribe(struct etap_subscriptions *owned, struct etap_ioc_trace_event *call)
@@ -424,6 +434,9 @@ long etap_subscribe(struct etap_subscriptions *owned, struct etap_ioc_trace_even
 		error = scratch ? mutex_lock_killable(&etap_lock) : -ENOMEM;
 	}
 	if (!error) {
+		/* What an earlier tool left must not count, nor the time since then. */
+		if (owner == &lasting && (change.set & ETAP_CUMULATIVE))
+			clear_unused_totals(NULL);
 		error = enrol(owner) ?: apply(owner, &rules, change, call, scratch);
 		totals_kept |= !error && owner == &lasting && wants_totals(owner);
 		mutex_unlock(&etap_lock);
