@@ -47,3 +47,8 @@ refused 1 --usdt ./shop:shop:price_asked 'did you mean shop:price__asked'
 refused 1 --usdt $' ./shop:price-asked( INT a, Str b )\r' 'has 1 argument, not 2'
 refused 1 --usdt /bin/true:a:b 'no USDT probes'
 [ ! -e ran ] || fail "the command ran"
+
+# Debug data is also found in a .dwo file.
+c++ -g -gsplit-dwarf -o split shop.cc
+exits 1 etap record --uprobe ./split:_Z5pricei --uprobe ./split:absent -- true
+lacks stderr 'no debug data'

@@ -105,14 +105,15 @@ static bool find_function(const struct code *code, uint64_t address, struct sear
 	Dwarf_Addr bias = 0;
 	Dwarf *dwarf = dwfl_module_getdwarf(code->module, &bias);
 	Dwarf_CU *at = NULL;
-	Dwarf_Die unit;
+	Dwarf_Die unit, split;
 
 	*search = (struct search){ .address = address - bias };
 	while (dwarf && !search->found &&
-	       !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, NULL)) {
+	       !dwarf_get_units(dwarf, at, &at, NULL, NULL, &unit, &split)) {
+		/* After -gsplit-dwarf the unit has only its addresses, and a .dwo file the rest. */
 		if (dwarf_haspc(&unit, search->address) == 1 &&
 		    dwarf_srclang(&unit) != DW_LANG_Mips_Assembler)
-			dwarf_getfuncs(&unit, visit, search, 0);
+			dwarf_getfuncs(split.addr ? &split : &unit, visit, search, 0);
 	}
 	return search->found;
 }
