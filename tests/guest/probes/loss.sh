@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: MIT
 # Without the module probes still work, and what a stalled recorder misses is counted exactly.
 # tags: nomodule nodebug noarm64
-# The ring holds about 45,000 of these.
-calls=52000
-recorder=$(etap record --background -o "$OUT/loss.etap" --uprobe 'probed:tick(long n)->none')
+# The ring holds about 1,000 calls with the longest string.
+calls=1300
+recorder=$(etap record --background -o "$OUT/loss.etap" --uprobe 'probed:tick(long n, str text)->none')
 echo $calls >"$OUT/calls"
 kill -STOP "$recorder"
 probed $calls

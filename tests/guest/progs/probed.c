@@ -21,7 +21,7 @@ long order(const char *sku, int change, unsigned char shelf, bool urgent);
 long many(long a, double skipped, long b, long c, long d, long e, long f, long g, long h);
 int depth(int n);
 const char *motto(void);
-void tick(long n);
+void tick(long n, const char *text);
 
 CALLED long order(const char *sku, int change, unsigned char shelf, bool urgent)
 {
@@ -48,9 +48,9 @@ CALLED const char *motto(void)
 	return "cheap \"and\" true\n";
 }
 
-CALLED void tick(long n)
+CALLED void tick(long n, const char *text)
 {
-	__asm__ volatile("" : : "r"(n));
+	__asm__ volatile("" : : "r"(n), "r"(text));
 }
 
 /* A string in a page that this process has not touched. */
@@ -67,13 +67,14 @@ int main(int argc, char **argv)
 {
 	static char long_text[10000];
 
+	memset(long_text, 'x', sizeof(long_text) - 1);
 	for (long i = 0; argc > 1 && i < atol(argv[1]); i++)
-		tick(i);
+		tick(i, long_text);
 	if (argc > 1)
 		return 0;
 	order("ABC-1", -7, 200, true);
 	order(untouched(), 1, 2, false);
-	order(memset(long_text, 'x', sizeof(long_text) - 1), 2, 3, false);
+	order(long_text, 2, 3, false);
 	order(NULL, 3, 4, false);
 	many(1, 0.5, 2, 3, 4, 5, 6, 7, 8);
 	depth(2);
