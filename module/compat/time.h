@@ -7,6 +7,17 @@
 
 #include "features.h"
 
+#ifdef ETAP_HAVE_HRTIMER_BASES
+#include <linux/hrtimer_bases.h>
+#endif
+
+/* What follows the mode in the hrtimer_start tracepoint. */
+#ifdef ETAP_HAVE_HRTIMER_START_WAS_ARMED
+#define ETAP_HRTIMER_START_REST , bool was_armed
+#else
+#define ETAP_HRTIMER_START_REST
+#endif
+
 /* The last parameter of the hrtimer_expire_entry tracepoint. */
 #ifdef ETAP_HAVE_HRTIMER_EXPIRY_VALUE
 typedef ktime_t etap_expiry_now_t;

@@ -25,6 +25,8 @@ struct running_timer {
 /* One soft and one hard callback can run on a CPU; on PREEMPT_RT the soft one stays on it too. */
 static DEFINE_PER_CPU(struct running_timer, running_timers[2]);
 static DEFINE_PER_CPU(u64, steal_recorded);
+/* When each CPU was last given a timer whose time had passed already. */
+static DEFINE_PER_CPU(ktime_t, given_overdue);
 static u64 attached;
 
 static struct running_timer *running_timer(void)
@@ -75,15 +77,38 @@ static noinline void record_steal(u64 ns, enum etap_steal evidence)
 	etap_record(ETAP_EV_STALL_STEAL, &payload, sizeof(payload));
 }
 
+/* The other clocks can be set, or run on through a suspend, and their timers then look late. */
+static __always_inline bool is_monotonic(const struct hrtimer *timer)
+{
+	return timer->base->clockid == CLOCK_MONOTONIC;
+}
+
+/* Event loops set a timer to a time long past to be woken at once. It is due only from now. */
+static void on_hrtimer_start(void *unused, struct hrtimer *timer,
+			     enum hrtimer_mode mode ETAP_HRTIMER_START_REST)
+{
+	if (!(mode & HRTIMER_MODE_REL) && is_monotonic(timer) &&
+	    unlikely(hrtimer_get_expires(timer) < ktime_get_coarse()))
+		WRITE_ONCE(per_cpu(given_overdue, timer->base->cpu_base->cpu), ktime_get());
+}
+
+static noinline void check_late_timer(const struct hrtimer *timer, ktime_t now)
+{
+	const ktime_t given = READ_ONCE(*this_cpu_ptr(&given_overdue));
+	const s64 late = now - max(hrtimer_get_expires(timer), given);
+
+	if (is_monotonic(timer) && late >= NOTABLY_LATE)
+		record_steal(late, ETAP_STEAL_LATE_TIMER);
+}
+
 /* In a hard interrupt. The hypervisor's count moves at ticks, which are such timers themselves. */
 static __always_inline void check_steal(const struct hrtimer *timer, ktime_t now)
 {
 	const u64 counted = __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_STEAL]) -
 			    __this_cpu_read(steal_recorded);
-	const s64 late = now - hrtimer_get_expires(timer);
 
-	if (unlikely(late >= NOTABLY_LATE))
-		record_steal(late, ETAP_STEAL_LATE_TIMER);
+	if (unlikely(now - hrtimer_get_expires(timer) >= NOTABLY_LATE))
+		check_late_timer(timer, now);
 	if (unlikely(counted >= NOTABLE_STEAL)) {
 		__this_cpu_add(steal_recorded, counted);
 		record_steal(counted, ETAP_STEAL_COUNTED);
@@ -115,6 +140,7 @@ static struct etap_hook timer_entry = { ETAP_TRACEPOINT(timer_expire_entry, on_t
 static struct etap_hook timer_exit = { ETAP_TRACEPOINT(timer_expire_exit, on_timer_exit) };
 static struct etap_hook hrtimer_entry = { ETAP_TRACEPOINT(hrtimer_expire_entry, on_hrtimer_entry),
 					  .prepare = forget_earlier_steal };
+static struct etap_hook hrtimer_starts = { ETAP_TRACEPOINT(hrtimer_start, on_hrtimer_start) };
 static struct etap_hook hrtimer_exit = { ETAP_TRACEPOINT(hrtimer_expire_exit, on_hrtimer_exit) };
 
 static int prepare(void)
@@ -132,7 +158,7 @@ static struct etap_hook ends = {
 static const struct etap_event events[] = {
 	{ .id = ETAP_EV_TIMER_TIMEOUT, .hooks = ETAP_HOOKS(&etap_timeout_source) },
 	{ .id = ETAP_EV_TIMER_DONE, .hooks = ETAP_HOOKS(&ends, &etap_timeout_source) },
-	{ .id = ETAP_EV_STALL_STEAL, .hooks = ETAP_HOOKS(&hrtimer_entry) },
+	{ .id = ETAP_EV_STALL_STEAL, .hooks = ETAP_HOOKS(&hrtimer_starts, &hrtimer_entry) },
 };
 
 int etap_timer_init(void)

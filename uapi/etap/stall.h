@@ -26,7 +26,7 @@ struct etap_ev_thaw {
 
 enum etap_steal {
 	ETAP_STEAL_COUNTED, /* the hypervisor says so; ns is the sum since the CPU's last such record */
-	ETAP_STEAL_LATE_TIMER, /* a timer's interrupt came ns late, or it was set to a time long past */
+	ETAP_STEAL_LATE_TIMER, /* a timer's interrupt came ns late */
 };
 
 /* stall.steal: the record's CPU did not run. */
