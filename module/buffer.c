@@ -14,6 +14,8 @@
 
 /* A writer has interrupts off, so only a hypervisor can keep it from finishing for this long. */
 #define WRITER_PATIENCE_NS (500 * NSEC_PER_MSEC)
+/* Copying is far quicker than recording, so a round is repeated only if its thread was preempted. */
+#define MAX_COPY_ROUNDS 16
 
 /* Guards which buffers exist. It nests inside cpus_read_lock() and inside mmap_lock. */
 static DEFINE_MUTEX(buffers_lock);
@@ -21,7 +23,7 @@ static u32 nr_blocks = (4 << 20) / ETAP_BLOCK_SIZE;
 static u64 generation = 1;
 static u64 changes;
 static int hotplug_state;
-/* Buffers that may hold payloads are for root alone. A subscription takes effect with the next ones. */
+/* Buffers that may hold payloads are for root alone. A change applies to the next ones. */
 static bool secret, secret_wanted;
 
 /* Taken first, by whoever replaces the buffers. nr_blocks changes only under both locks. */
@@ -103,15 +105,36 @@ struct handover {
 	const struct etap_ring *old;
 	enum old_records records;
 	u64 next_to_copy;
+	unsigned int rounds;
+	bool done;
 };
 
 static void install_here(void *arg)
 {
-	const struct handover *handover = arg;
+	struct handover *handover = arg;
 
-	if (handover->records == KEEP)
+	if (handover->records == KEEP) {
+		if (!etap_history_can_finish(handover->old, handover->next_to_copy) &&
+		    handover->rounds < MAX_COPY_ROUNDS)
+			return;
 		etap_history_finish(handover->ring, handover->old, handover->next_to_copy);
+	}
 	etap_ring_install(handover->ring->cpu, handover->ring, handover->records == CLEAR);
+	handover->done = true;
+}
+
+static void hand_over(struct etap_ring *ring, const struct etap_ring *old, enum old_records records)
+{
+	struct handover handover = { .ring = ring, .old = old, .records = records };
+
+	for (; !handover.done; handover.rounds++) {
+		if (records == KEEP)
+			handover.next_to_copy = etap_history_copy(ring, old, handover.next_to_copy);
+		if (cpu_online(ring->cpu))
+			smp_call_function_single((int)ring->cpu, install_here, &handover, true);
+		else
+			install_here(&handover);
+	}
 }
 
 /* Leaves in rings what is to be freed: the old buffers, or after a failure the new ones. */
@@ -121,6 +144,7 @@ static int swap_rings(struct etap_ring **rings, u32 blocks, enum old_records rec
 	unsigned int cpus = 0;
 	unsigned int cpu;
 
+	lockdep_assert_held(&buffers_lock);
 	for_each_ring(cpu, old)
 		cpus++;
 	if (!affordable(blocks, cpus))
@@ -131,14 +155,7 @@ static int swap_rings(struct etap_ring **rings, u32 blocks, enum old_records rec
 			return -ENOMEM;
 	}
 	for_each_ring(cpu, old) {
-		struct handover handover = { rings[cpu], old, records };
-
-		if (records == KEEP)
-			handover.next_to_copy = etap_history_copy(rings[cpu], old);
-		if (cpu_online(cpu))
-			smp_call_function_single(cpu, install_here, &handover, true);
-		else
-			install_here(&handover);
+		hand_over(rings[cpu], old, records);
 		rings[cpu] = old;
 	}
 	nr_blocks = blocks;
@@ -331,14 +348,15 @@ struct etap_span etap_buffers_span(u64 patience_ns)
 		const u64 opened = READ_ONCE(etap_block_at(ring, head - used)->opened_ns);
 		const u64 count = written(ring);
 
+		/* Read after the count, so that it is later than every record that was counted. */
 		if (count != writer->seen_written)
-			writer->active_ns = now;
+			writer->active_ns = ktime_get_ns();
 		writer->seen_written = count;
 		/* Its buffer was emptied after its last record, or it never had one. */
 		if (writer->active_ns < opened)
 			continue;
 		span.oldest = min(span.oldest, opened);
-		if (now - writer->active_ns < patience_ns)
+		if (now < writer->active_ns + patience_ns)
 			span.busy_oldest = min(span.busy_oldest, opened);
 		else
 			span.quiet_newest = max(span.quiet_newest, writer->active_ns);

@@ -11,8 +11,6 @@
 
 /* The most that is copied with interrupts off: 128 KiB, or some tens of microseconds. */
 #define LAST_BLOCKS 4
-/* Copying is far quicker than recording, so each round leaves much less than the one before. */
-#define MAX_ROUNDS 8
 
 /* Follows the protocol of a reader. */
 static void copy_block(struct etap_ring *to, const struct etap_ring *from, u64 seq)
@@ -36,22 +34,24 @@ static u64 keep_only(struct etap_ring *to, u64 next, u64 head, u32 count)
 	return next;
 }
 
-u64 etap_history_copy(struct etap_ring *to, const struct etap_ring *from)
+u64 etap_history_copy(struct etap_ring *to, const struct etap_ring *from, u64 next)
 {
-	u64 next = to->first = from->first;
-	int round;
+	/* Pairs with the release in start_block(): the blocks before head are final. */
+	const u64 head = smp_load_acquire(&from->head);
 
-	for (round = 0; round < MAX_ROUNDS; round++) {
-		/* Pairs with the release in start_block(): the blocks before head are final. */
-		const u64 head = smp_load_acquire(&from->head);
-
-		for (next = keep_only(to, next, head, min(to->nr_blocks, from->nr_blocks));
-		     next < head; next++) {
-			copy_block(to, from, next);
-			cond_resched();
-		}
+	if (!next)
+		next = to->first = from->first;
+	for (next = keep_only(to, next, head, min(to->nr_blocks, from->nr_blocks)); next < head;
+	     next++) {
+		copy_block(to, from, next);
+		cond_resched();
 	}
 	return next;
+}
+
+bool etap_history_can_finish(const struct etap_ring *from, u64 next)
+{
+	return from->head - next < LAST_BLOCKS;
 }
 
 void etap_history_finish(struct etap_ring *to, const struct etap_ring *from, u64 next)
