@@ -70,12 +70,13 @@ static int check_field(const struct etap_event_def *def, struct etap_field_def *
 {
 	struct etap_field_def *field = &fields[index];
 	const bool is_phase = def->kind == ETAP_KIND_SPAN && index == 0;
+	const bool sets_reserved = field->labels || field->name_kind || field->reserved;
 	const int error = check_name(field->name, sizeof(field->name));
 
 	if (error)
 		return error;
 	if (!size_suits_type(field) || field->offset + field->size > def->fixed_size ||
-	    field->labels || field->name_kind || field->reserved)
+	    sets_reserved)
 		return -EINVAL;
 	if (is_phase ? field->format != ETAP_FORMAT_ENUM || field->type != ETAP_TYPE_UNSIGNED :
 		       !format_is_open(field->format))
@@ -100,6 +101,19 @@ static bool kind_suits_fields(const struct etap_event_def *def)
 	}
 }
 
+static bool sizes_agree(const struct etap_event_def *def, u32 size)
+{
+	return def->size == size && def->header_size == sizeof(*def) &&
+	       def->field_size == sizeof(struct etap_field_def) &&
+	       size == sizeof(*def) + def->nfields * sizeof(struct etap_field_def);
+}
+
+static bool reserved_is_clear(const struct etap_event_def *def)
+{
+	return !def->help && !def->reserved2 &&
+	       !memchr_inv(def->reserved, 0, sizeof(def->reserved));
+}
+
 /* Leaves the definition as the table will hold it. There is room for the labels after it. */
 static int check(struct etap_event_def *def, u32 size)
 {
@@ -107,11 +121,8 @@ static int check(struct etap_event_def *def, u32 size)
 	unsigned int i;
 	int error;
 
-	if (def->size != size || def->header_size != sizeof(*def) ||
-	    def->field_size != sizeof(*fields) ||
-	    size != sizeof(*def) + def->nfields * sizeof(*fields) ||
-	    def->fixed_size > ETAP_MAX_PAYLOAD || def->help || def->reserved2 ||
-	    memchr_inv(def->reserved, 0, sizeof(def->reserved)) || !kind_suits_fields(def))
+	if (!sizes_agree(def, size) || def->fixed_size > ETAP_MAX_PAYLOAD ||
+	    !reserved_is_clear(def) || !kind_suits_fields(def))
 		return -EINVAL;
 	error = check_name(def->subsystem, sizeof(def->subsystem)) ?:
 			check_name(def->name, sizeof(def->name));

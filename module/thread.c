@@ -32,12 +32,13 @@ static atomic_t nr_pinned;
 static unsigned int users;
 static bool tracking;
 
-/* Under RCU and the lock. Without a comm, it keeps the one that it has. */
+/* Under RCU. Without a comm, the thread keeps the one that it has. */
 static void give_name(struct etap_thread *thread, struct task_struct *task, const char *comm)
 {
 	struct etap_cgroup *old_cgroup = thread->cgroup;
 	struct etap_name *old = thread->name;
 
+	lockdep_assert_held(&threads_lock);
 	/* The new ones first, so that the thread is at no moment without a name. */
 	thread->cgroup = etap_cgroup_get(task);
 	if (comm)
@@ -47,12 +48,13 @@ static void give_name(struct etap_thread *thread, struct task_struct *task, cons
 	etap_cgroup_put(old_cgroup);
 }
 
-/* Under RCU and the lock. With a creator, it is a new thread of that one's process. */
+/* Under RCU. With a creator, the task is a new thread of that one's process. */
 static struct etap_thread *add(struct task_struct *task, const char *comm,
 			       const struct etap_thread *creator)
 {
 	struct etap_thread *thread = etap_pool_get(&pool);
 
+	lockdep_assert_held(&threads_lock);
 	if (!thread)
 		return NULL;
 	thread->task = task;

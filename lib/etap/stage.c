@@ -173,6 +173,19 @@ static void stamp_slowly(const struct etap_stage *stage, struct etap_raw *raw)
 	errno = saved_errno;
 }
 
+static bool make_room(struct etap_stage *stage, uint32_t size)
+{
+	if (stage->stale || stage->length > ETAP_STAGE_DATA_SIZE - size)
+		return reset(stage);
+	return true;
+}
+
+static bool can_read_clock(const struct etap_stage *stage)
+{
+	return stage->clock != ETAP_STAGE_NO_CLOCK &&
+	       (ETAP_HAVE_COUNTER || stage->clock == ETAP_CLOCK_MONOTONIC);
+}
+
 bool etap_claim_slow(struct etap_claim *claim, uint32_t header)
 {
 	const uint32_t size = ETAP_RECORD_SIZE(header >> 16);
@@ -181,9 +194,7 @@ bool etap_claim_slow(struct etap_claim *claim, uint32_t header)
 
 	if (!stage)
 		return false;
-	if (((stage->stale || stage->length > ETAP_STAGE_DATA_SIZE - size) && !reset(stage)) ||
-	    stage->clock == ETAP_STAGE_NO_CLOCK ||
-	    (!ETAP_HAVE_COUNTER && stage->clock != ETAP_CLOCK_MONOTONIC)) {
+	if (!make_room(stage, size) || !can_read_clock(stage)) {
 		etap_stage_leave(stage);
 		return false;
 	}

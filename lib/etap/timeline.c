@@ -145,8 +145,10 @@ uint64_t etap_timeline_convert(const struct etap_timeline *timeline, struct etap
 			far++;
 		return extend(&pairs[at], slope(&pairs[at], &pairs[far]), ticks);
 	}
-	/* A clock too old to have pairs, or one that started after the latest update. */
-	return at < timeline->count ? (at ? pairs[at - 1].monotonic : 0) : timeline->now + 1;
+	/* The clock has no pairs: it started after the latest update, or else it is too old. */
+	if (at >= timeline->count)
+		return timeline->now + 1;
+	return at ? pairs[at - 1].monotonic : 0;
 }
 
 void etap_timeline_free(struct etap_timeline *timeline)

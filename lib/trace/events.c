@@ -74,6 +74,16 @@ static int make_room(struct trace *trace)
 	return 0;
 }
 
+/* A later version may make the header and the fields longer, but never shorter. */
+static bool parts_fit(const struct etap_event_def *header, size_t size)
+{
+	const bool fields_are_whole =
+		!header->nfields || header->field_size >= sizeof(struct etap_field_def);
+
+	return header->header_size >= sizeof(*header) && fields_are_whole &&
+	       header->header_size + (size_t)header->nfields * header->field_size <= size;
+}
+
 int trace_add_event(struct trace *trace, unsigned int id, const void *bytes, size_t size)
 {
 	struct etap_event_def header, *def;
@@ -86,10 +96,7 @@ int trace_add_event(struct trace *trace, unsigned int id, const void *bytes, siz
 	if (trace->by_id[id])
 		return 0;
 	memcpy(&header, bytes, sizeof(header));
-	if (header.size != size || header.header_size < sizeof(header) ||
-	    header.nfields > ETAP_MAX_FIELDS ||
-	    (header.nfields && header.field_size < sizeof(struct etap_field_def)) ||
-	    header.header_size + (size_t)header.nfields * header.field_size > size)
+	if (header.size != size || header.nfields > ETAP_MAX_FIELDS || !parts_fit(&header, size))
 		return -EINVAL;
 	total = sizeof(*entry) + header.nfields * sizeof(entry->fields[0]) + size + 1 +
 		ETAP_PATTERN_SIZE;

@@ -159,7 +159,10 @@ static void on_waking(void *unused, struct task_struct *task)
 	if (!event)
 		return;
 	event->target = task->pid;
-	event->by = in_task() ? ETAP_BY_TASK : in_hardirq() ? ETAP_BY_IRQ : ETAP_BY_SOFTIRQ;
+	if (in_task())
+		event->by = ETAP_BY_TASK;
+	else
+		event->by = in_hardirq() ? ETAP_BY_IRQ : ETAP_BY_SOFTIRQ;
 	event->prio = task->prio;
 	event->last_cpu = task_cpu(task);
 	etap_commit(&write);

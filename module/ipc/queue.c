@@ -154,6 +154,12 @@ ETAP_DEFINE_ENTRY(on_store)
 	etap_message_receive_tagged(&message, NULL);
 }
 
+static bool is_still_sending(const struct etap_actor *actor, const void *msg, u64 id)
+{
+	return actor->queue.message == msg && actor->sending.id == id &&
+	       actor->queue.syscall == current_syscall() && !(current->flags & PF_EXITING);
+}
+
 /* A sender frees its own message only if the send failed. */
 ETAP_DEFINE_ENTRY(on_free)
 {
@@ -164,9 +170,7 @@ ETAP_DEFINE_ENTRY(on_free)
 	if (!etap_tag_get(msg, ETAP_TAG_QUEUE, &tag, true))
 		return;
 	actor = etap_actor();
-	if (actor && actor->queue.message == msg && actor->sending.id == tag.note.id &&
-	    actor->queue.syscall == current_syscall() && !(current->flags & PF_EXITING) &&
-	    etap_wanted(ETAP_EV_IPC_UNSENT)) {
+	if (actor && is_still_sending(actor, msg, tag.note.id) && etap_wanted(ETAP_EV_IPC_UNSENT)) {
 		const struct etap_ev_unsent record = { .id = tag.note.id };
 
 		etap_emit(ETAP_EV_IPC_UNSENT, &record, sizeof(record));
