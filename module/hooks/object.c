@@ -135,6 +135,14 @@ static void on_hrtimer_stop(void *unused, struct hrtimer *timer)
 	etap_object_fire(PUT, TIMER, timer, 0);
 }
 
+/* A timer that has expired by the time that it is started passes neither expiry nor cancel. */
+#ifdef ETAP_HAVE_HRTIMER_START_EXPIRED
+static struct etap_hook overdue_hrtimers = { ETAP_TRACEPOINT(hrtimer_start_expired,
+							     on_hrtimer_stop) };
+#else
+static struct etap_hook overdue_hrtimers = { .parts = ETAP_HOOKS(NULL) };
+#endif
+
 ETAP_DEFINE_ENTRY(on_mutex_unlock)
 {
 	etap_object_fire(PUT, MUTEX, etap_arg(regs, 0), 0);
@@ -203,8 +211,8 @@ struct etap_hook etap_take_source = {
 struct etap_hook etap_put_source = {
 	.parts = ETAP_HOOKS(
 		POINT(timer_cancel, on_timer_stop), POINT(hrtimer_cancel, on_hrtimer_stop),
-		&hrtimer_starts, &hrtimer_expiries, ENTRY(on_mutex_unlock, "mutex_unlock(mutex *)"),
-		ENTRY(on_up, "up(semaphore *)"),
+		&hrtimer_starts, &hrtimer_expiries, &overdue_hrtimers,
+		ENTRY(on_mutex_unlock, "mutex_unlock(mutex *)"), ENTRY(on_up, "up(semaphore *)"),
 		ENTRY_IF_BUILT(on_futex_wake, "futex_wake(int *)", "futex_wake_op(int *)",
 			       "futex_requeue(int *)", "futex_unlock_pi(int *)"),
 		ENTRY_IF_BUILT(on_eventfd_signal, "eventfd_signal_mask(eventfd_ctx *)"),
