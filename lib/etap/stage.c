@@ -36,8 +36,8 @@ static void drop_stage(void)
 
 	etap_stage = (struct etap_stage *)&no_stage;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	/* The kernel takes what is left in the page as it is unmapped. */
-	if (stage != &no_stage)
+	/* The kernel takes what is left in the page as it is unmapped, at the latest on exit. */
+	if (stage != &no_stage && !etap_confined)
 		munmap(stage, ETAP_STAGE_SIZE);
 }
 
