@@ -31,11 +31,13 @@ const char *leak_order_title(enum leak_order order)
 	return titles[order];
 }
 
-/* Stacks that lost something come first, then those that may have. */
+/* Definitely lost blocks come first, since freeing them often frees the indirectly lost too. */
 static enum leak_kind worst_kind(const struct leak_row *row)
 {
-	if (leaks_up_to(row->by_kind, LEAK_INDIRECT).blocks)
+	if (row->by_kind[LEAK_DEFINITE].blocks)
 		return LEAK_DEFINITE;
+	if (row->by_kind[LEAK_INDIRECT].blocks)
+		return LEAK_INDIRECT;
 	if (row->by_kind[LEAK_POSSIBLE].blocks || row->by_kind[LEAK_UNCHECKED].blocks)
 		return LEAK_POSSIBLE;
 	return LEAK_REACHABLE;
