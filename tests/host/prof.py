@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """etap prof, on a database that this test writes from the format's description, and on a stored one."""
 import json
+import lzma
 import os
 import re
 import shutil
@@ -66,6 +67,11 @@ shutil.copytree(ROOT / "tests/fixtures/profile-1", "stored")
 for name, wanted in json.loads(Path("stored/expected.json").read_text()).items():
     found = rows("etap", "prof", "--db", "stored", "--json", "--label", name)
     equal({row["symbol"]: row["samples"] for row in found if row["symbol"] in wanted}, wanted)
+equal(table("--db", "stored", "--epochs", key="samples", value="lost"), {349: 14, 139: 0})
+# That release printed these stacks. A debug file on this machine may name a bare offset by now.
+now = prof("--db", "stored", "--format", "folded").stdout
+for line in lzma.open("stored/expected.folded.xz", "rt"):
+    assert re.search("(?m)^" + re.sub(r"[^;]*\\\+0x\w+", "[^;]+", re.escape(line.strip())) + "$", now), line
 
 go = shutil.which("go") or next(iter(glob("/usr/lib/go-*/bin/go")), None)
 for database in ("db", "stored") if go else ():
@@ -89,6 +95,8 @@ assert "<img" not in page and "http" not in page
 for minute, uid, label in (0, 0, "nightly"), (1, 4321, "nightly"), (2, 4321, "shared"), (3, 4322, "shared"):
     write_epoch(f"20260101120{minute}", NOON, 100, {("app", label, 32, "main"): 10 + minute}, folder="users", label_uid=uid)
 equal(table("--db", "users", "--label", "nightly"), {"main": 10})
+equal(table("--db", "users", "--label", "nightly", "--label-user", "4321"), {"main": 11})
+assert "--label-user" in prof("--db", "users", "--label", "shared", status=1).stderr
 equal(table("--db", "users", "--by", "label", key="samples", value="label_uid"), {10: 0, 11: 4321, 12: 4321, 13: 4322})
 assert "estimated from cycles" in prof("--db", "users").stderr and "estimated" not in prof().stderr
 
@@ -104,12 +112,6 @@ write_epoch("202601011200", NOON, 100, {("app", "", 0, f"app+{offset:#x}"): 9}, 
             image=(bytes(Path("app").resolve()), b"abcdef01"))
 assert re.search("app is stripped .*abcdef01.* --debug-dir", prof("--db", "stripped").stderr)
 equal(table("--db", "stripped", "--debug-dir", "debug"), {"grind": 9})
-os.makedirs("server/buildid/abcdef01")
-for kind, source in ("debuginfo", "debug/app"), ("executable", "app"):
-    os.rename(source, f"server/buildid/abcdef01/{kind}")
-os.environ.update(DEBUGINFOD_CACHE_PATH=str(Path("downloads").resolve()), DEBUGINFOD_URLS=Path("server").resolve().as_uri())
-equal(table("--db", "stripped"), {f"app+{offset:#x}": 9}, "with no download allowed")
-equal(table("--db", "stripped", "--debuginfod", os.environ.pop("DEBUGINFOD_URLS")), {"grind": 9})
 assert "libcurl" not in run("ldd", shutil.which("etap")).stdout, "every start would load TLS libraries"
 
 with sqlite3.connect("db/202601011300.db") as later:

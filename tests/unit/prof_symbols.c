@@ -90,6 +90,21 @@ TEST(a_stripped_function_has_a_start_and_no_neighbours_name)
 	expect(NULL);
 }
 
+TEST(code_without_an_unwind_entry_is_not_its_neighbours)
+{
+	struct sym_frame frames[SYM_MAX_INLINED];
+	struct sym_place place;
+
+	start("printf '.text\\n.fill 256\\n.section .note.GNU-stack,\"\"\\n' >bare.s && "
+	      "cc -O1 -shared -fPIC -s -o lib.so lib.c bare.s");
+	place = sym_space_find(space, hidden + 128);
+	sym_name(place, SYM_LINES, frames);
+	ck_assert(!frames[0].function && !frames[0].start);
+	ck_assert(sym_is_before_unlisted_code(place));
+	ck_assert(!sym_is_before_unlisted_code(sym_space_find(space, hidden)));
+	expect(NULL);
+}
+
 TEST(a_debug_link_is_followed)
 {
 	start("objcopy --add-gnu-debuglink=lib.debug lib.so");

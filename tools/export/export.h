@@ -4,6 +4,7 @@
 #define ETAP_EXPORT_H
 
 #include "util/outfile.h"
+#include "util/symbols.h"
 #include "analysis/scope.h"
 #include "capture/source/source.h"
 
@@ -40,7 +41,8 @@ struct why_request;
 bool export_has_request(struct export_job *job, const struct why_request *request);
 
 /* For a command's help: what export_option() takes, beside -o and --slowest. */
-#define EXPORT_OPTIONS SOURCE_TIME_OPTIONS, SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS, TAKES(SAMPLE)
+#define EXPORT_OPTIONS \
+	SOURCE_TIME_OPTIONS, SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS, TAKES(SAMPLE), SYMBOL_OPTIONS
 void export_option(struct export_job *job, struct source *source, int option);
 /* Takes the recording from the operands, or else the default one. */
 void export_operands(struct source *source, int count, char **operands);

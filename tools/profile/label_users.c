@@ -77,10 +77,10 @@ int label_keep_one_user(struct profile *profile, const char *label)
 			out_printf(&others, "%s%s", out_size(&others) ? ", " : "",
 				   LABEL_USER(uid_at(&users, id)));
 	if (users.count > 1 && !chosen) {
-		status = cli_error("several users have a label '%s' (%s)",
+		status = cli_error("several users have a label '%s' (%s); choose with --label-user",
 				   label, out_string(&others));
 	} else if (users.count > 1) {
-		cli_note("this is the label '%s' of %s, not of %s", label,
+		cli_note("this is the label '%s' of %s; for that of %s, give --label-user", label,
 			 LABEL_USER(uid_at(&users, chosen)), out_string(&others));
 		keep_user(profile, uid_at(&users, chosen));
 	} else if (chosen && uid_at(&users, chosen) && uid_at(&users, chosen) != geteuid()) {

@@ -72,7 +72,8 @@ size_t profile_add_place(struct profile *profile, struct sym_place place, enum s
 			.file = profile_add_string(profile, name->file),
 			.line = name->line,
 			.flags = (i ? PROFILE_FRAME_INLINED : 0) |
-				 (name->function ? 0 : PROFILE_FRAME_UNNAMED),
+				 (name->function ? 0 : PROFILE_FRAME_UNNAMED) |
+				 (name->start ? PROFILE_FRAME_WITHIN : 0),
 		};
 
 		if (name->start)

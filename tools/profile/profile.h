@@ -23,6 +23,8 @@ struct profile_image {
 
 #define PROFILE_FRAME_INLINED 1u /* into the frame before it */
 #define PROFILE_FRAME_UNNAMED 2u /* its function is "IMAGE+0xOFFSET" or "[unknown]" */
+/* The function at that offset holds the place. Without this, code after that function may. */
+#define PROFILE_FRAME_WITHIN 4u
 
 struct profile_frame {
 	uint32_t image; /* never 0 */

@@ -78,14 +78,6 @@ bool sample_is(const struct trace_record *record)
 	       !strcmp(record->event->name, SAMPLE_EVENT);
 }
 
-struct trace_bytes sample_function(const struct trace_record *record)
-{
-	const struct sample_payload *payload = record->data;
-
-	return sample_is(record) ? trace_slice(record, payload->function) :
-				   (struct trace_bytes){ "", 0, false };
-}
-
 /* A name's data is followed by a zero, so every text ends. */
 static uint32_t take_text(struct profile *profile, const char **at, const char *end)
 {
@@ -130,9 +122,12 @@ static uint32_t frame_of(struct sample_reader *reader, struct trace *trace, uint
 	uint32_t id = profile_intern(&reader->frames, &key, sizeof(key));
 	uint64_t *frame = intern_value(&reader->frames, id);
 
-	if (!*frame)
-		*frame = decode_frame(reader->profile,
-				      trace_name(trace, SAMPLE_NAME_FRAME, key, time));
+	if (!*frame) {
+		const struct trace_name *name = trace_name(trace, SAMPLE_NAME_FRAME, key, time);
+
+		*frame = offset_namer_name(&reader->namer, reader->profile,
+					   decode_frame(reader->profile, name));
+	}
 	return (uint32_t)*frame;
 }
 
@@ -168,6 +163,28 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 	return true;
 }
 
+struct trace_bytes sample_function(struct sample_reader *reader, struct trace *trace,
+				   const struct trace_record *record)
+{
+	const struct sample_payload *payload = record->data;
+	const struct profile_frame *running;
+	struct trace_bytes recorded;
+	struct profile_stack stack;
+	const char *name;
+
+	if (!sample_is(record))
+		return (struct trace_bytes){ "", 0, false };
+	recorded = trace_slice(record, payload->function);
+	if (!reader || !memmem(recorded.data, recorded.size, "+0x", strlen("+0x")) ||
+	    !sample_read(reader, trace, record, &stack))
+		return recorded;
+	running = profile_running(reader->profile, &stack);
+	if (running->flags & PROFILE_FRAME_UNNAMED)
+		return recorded;
+	name = profile_string(reader->profile, running->function);
+	return (struct trace_bytes){ name, strlen(name), false };
+}
+
 void sample_add(struct sample_reader *reader, struct trace *trace,
 		const struct trace_record *record, const struct profile_filter *filter)
 {
@@ -187,4 +204,5 @@ void sample_add(struct sample_reader *reader, struct trace *trace,
 void sample_reader_free(struct sample_reader *reader)
 {
 	intern_free(&reader->frames);
+	offset_namer_free(&reader->namer);
 }

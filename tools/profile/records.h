@@ -3,7 +3,7 @@
 #ifndef ETAP_PROFILE_RECORDS_H
 #define ETAP_PROFILE_RECORDS_H
 
-#include "profile/profile.h"
+#include "profile/unnamed.h"
 #include "trace/trace.h"
 
 #define SAMPLE_EVENT "prof.sample"
@@ -24,10 +24,14 @@ struct sample_frame {
 	char texts[];
 };
 
-/* Zero it and set @profile, which gets the frames. It serves one trace. */
+/*
+ * Zero it and set @profile, which gets the frames. It serves one trace. A frame that was recorded
+ * as a bare offset gets its name, if a debug file for it can be found by now.
+ */
 struct sample_reader {
 	struct profile *profile;
 	struct intern frames;
+	struct offset_namer namer;
 };
 
 bool sample_is(const struct trace_record *record);
@@ -37,8 +41,12 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 /* Adds the record to the profile if it is a sample. @filter may be NULL. */
 void sample_add(struct sample_reader *reader, struct trace *trace,
 		const struct trace_record *record, const struct profile_filter *filter);
-/* The name of the function that was running; empty for any other record. Needs no reader. */
-struct trace_bytes sample_function(const struct trace_record *record);
+/*
+ * The name of the function that was running; empty for any other record. With no @reader it is the
+ * name as it was recorded.
+ */
+struct trace_bytes sample_function(struct sample_reader *reader, struct trace *trace,
+				   const struct trace_record *record);
 void sample_reader_free(struct sample_reader *reader);
 
 /* ---- Writing ---- */

@@ -7,6 +7,10 @@
 
 #include "util/alloc.h"
 #include "util/symbols.h"
+#include "util/xtable.h"
+
+/* Each takes up to three descriptors, of the 1,024 that a process usually has. */
+#define MAX_OPEN_IMAGES 200
 
 /* Where the function starts in its file; 0 unless the frame is a bare offset. */
 static uint64_t offset_of(const struct profile *profile, const struct profile_frame *frame)
@@ -16,41 +20,63 @@ static uint64_t offset_of(const struct profile *profile, const struct profile_fr
 	return frame->flags & PROFILE_FRAME_UNNAMED && plus ? strtoull(plus + 1, NULL, 16) : 0;
 }
 
+void offset_namer_free(struct offset_namer *namer)
+{
+	sym_cache_free(namer->cache);
+	map_free(&namer->images);
+	namer->cache = NULL;
+}
+
 /* Only a build id proves that a file is still the one that ran. */
-static struct sym_image *find_image(const struct profile *profile, uint32_t id,
-				    struct sym_cache *cache)
+static struct sym_image *find_image(struct offset_namer *namer, const struct profile *profile,
+				    uint32_t id)
 {
 	const char *path = profile_string(profile, profile_image(profile, id)->path);
 	const char *build_id = profile_string(profile, profile_image(profile, id)->build_id);
+	struct map_slot *slot = map_find(&namer->images, id);
 
-	return *path == '/' && *build_id ? sym_image_find(cache, path, build_id) : NULL;
+	if (slot || *path != '/' || !*build_id)
+		return slot ? slot->pointer : NULL;
+	if (namer->cache && sym_cache_images(namer->cache) >= MAX_OPEN_IMAGES)
+		offset_namer_free(namer);
+	namer->cache = namer->cache ?: sym_cache_new();
+	if (!namer->cache)
+		out_of_memory();
+	slot = xmap_insert(&namer->images, id);
+	slot->pointer = sym_image_find(namer->cache, path, build_id);
+	return slot->pointer;
+}
+
+uint32_t offset_namer_name(struct offset_namer *namer, struct profile *profile, uint32_t id)
+{
+	struct profile_frame frame = *profile_frame(profile, id);
+	struct sym_place place = { .offset = offset_of(profile, &frame) };
+	struct sym_frame names[SYM_MAX_INLINED];
+
+	place.image = place.offset ? find_image(namer, profile, frame.image) : NULL;
+	if (!place.image)
+		return id;
+	sym_name(place, SYM_FUNCTIONS, names);
+	if (!names[0].function ||
+	    (!(frame.flags & PROFILE_FRAME_WITHIN) && sym_is_before_unlisted_code(place)))
+		return id;
+	frame.function = profile_add_string(profile, names[0].function);
+	frame.flags &= ~(PROFILE_FRAME_UNNAMED | PROFILE_FRAME_WITHIN);
+	return profile_add_frame(profile, &frame);
 }
 
 /* Sets @named, by frame, for the offsets in one image. @next chains them, from @first on. */
 static bool name_in_image(struct profile *profile, uint32_t first, const uint32_t *next,
 			  uint32_t *named)
 {
-	struct sym_cache *cache = sym_cache_new();
-	struct sym_image *image;
+	struct offset_namer namer = { 0 };
 	bool any = false;
 
-	if (!cache)
-		out_of_memory();
-	image = find_image(profile, profile_frame(profile, first)->image, cache);
-	for (uint32_t id = first; image && id; id = next[id]) {
-		struct profile_frame frame = *profile_frame(profile, id);
-		struct sym_frame names[SYM_MAX_INLINED];
-
-		sym_name((struct sym_place){ image, offset_of(profile, &frame) }, SYM_FUNCTIONS,
-			 names);
-		if (!names[0].function)
-			continue;
-		frame.function = profile_add_string(profile, names[0].function);
-		frame.flags &= ~PROFILE_FRAME_UNNAMED;
-		named[id] = profile_add_frame(profile, &frame);
-		any = true;
+	for (uint32_t id = first; id; id = next[id]) {
+		named[id] = offset_namer_name(&namer, profile, id);
+		any |= named[id] != id;
 	}
-	sym_cache_free(cache);
+	offset_namer_free(&namer);
 	return any;
 }
 
@@ -144,4 +170,18 @@ char *profile_names_hint(const struct profile *profile)
 			"generated code has names only if its runtime writes /tmp/perf-PID.map: "
 			"`jcmd PID Compiler.perfmap`, `node --perf-basic-prof`, `python -X perf`");
 	return symbols_hint(path, profile_string(profile, profile_image(profile, id)->build_id));
+}
+
+char *profile_offset_hint(const struct profile *profile, const char *function)
+{
+	for (uint32_t id = 1; id <= profile->frames.count; id++) {
+		const struct profile_frame *frame = profile_frame(profile, id);
+		const struct profile_image *image = profile_image(profile, frame->image);
+		const char *path = profile_string(profile, image->path);
+
+		if (*path == '/' && offset_of(profile, frame) &&
+		    !strcmp(function, profile_string(profile, frame->function)))
+			return symbols_hint(path, profile_string(profile, image->build_id));
+	}
+	return NULL;
 }

@@ -55,3 +55,10 @@ char *symbols_hint(const char *path, const char *build_id)
 		build_id,
 		cli_takes(OPT_DEBUG_DIR) ? ", or give --debug-dir DIR or --debuginfod URL" : "");
 }
+
+void symbols_note_hint(char *hint)
+{
+	if (hint)
+		cli_note("%s", hint);
+	free(hint);
+}

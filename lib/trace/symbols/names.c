@@ -5,12 +5,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "internal.h"
 #include "trace/map.h"
 
 /* Several times the largest browser's. */
 #define MAX_PACKED_SYMBOLS_BYTES (256 << 20)
+/* Compilers align functions to this, so a smaller gap between two holds no code. */
+#define FUNCTION_ALIGNMENT 16
 
 const char *sym_keep(struct sym_image *image, const char *text)
 {
@@ -113,7 +116,10 @@ static void read_stubs(struct sym_image *image)
 					   false);
 }
 
-/* A stripped image still lists where its functions start, in the index of its unwind table. */
+/*
+ * A stripped image still lists where its functions start, in the index of its unwind table. Each
+ * span reaches to the next one, and says where in the file its entry of that table is.
+ */
 static void read_starts(struct sym_image *image)
 {
 	static const unsigned char usual[] = { 1, 0x1b, 0x03, 0x3b };
@@ -124,14 +130,32 @@ static void read_starts(struct sym_image *image)
 	if (!data || data->d_size < 12 || memcmp(data->d_buf, usual, sizeof(usual)) != 0)
 		return;
 	for (size_t at = 12; at + 8 <= data->d_size; at += 8) {
-		int32_t start;
+		struct {
+			int32_t start, entry; /* both count from the index */
+		} row;
 
-		memcpy(&start, (const char *)data->d_buf + at, sizeof(start));
-		if (sym_table_add(&image->starts,
-				  (struct sym_span){ .start = header.sh_addr + (uint64_t)start }))
+		memcpy(&row, (const char *)data->d_buf + at, sizeof(row));
+		if (sym_table_add(
+			    &image->starts,
+			    (struct sym_span){ .start = header.sh_addr + (uint64_t)row.start,
+					       .what = header.sh_offset + (uint64_t)row.entry }))
 			break;
 	}
 	sym_table_sort(&image->starts);
+}
+
+/* Hand-written code may have no entry, and must not count for the function before it. */
+static const struct sym_span *listed_function_at(const struct sym_image *image, uint64_t address)
+{
+	const struct sym_span *span = sym_table_find(&image->starts, address);
+	struct {
+		uint32_t length, common_entry, start, size;
+	} entry;
+
+	if (!span || offload_is_stuck(image->status.st_dev) ||
+	    pread(image->file.fd, &entry, sizeof(entry), (off_t)span->what) != sizeof(entry))
+		return NULL;
+	return address - span->start < entry.size ? span : NULL;
 }
 
 static void load_symbols(struct sym_image *image)
@@ -198,10 +222,22 @@ size_t sym_name(struct sym_place place, enum sym_detail detail,
 	if (symbol)
 		outer->function = symbol;
 	sym_go_name(&image->go, address, detail, outer);
-	start = outer->function ? NULL : sym_table_find(&image->starts, address);
+	start = outer->function ? NULL : listed_function_at(image, address);
 	if (start && address - start->start <= place.offset)
 		outer->start = place.offset - (address - start->start);
 	return count;
+}
+
+bool sym_is_before_unlisted_code(struct sym_place place)
+{
+	const struct sym_span *span;
+	uint64_t address;
+
+	if (!sym_image_address(place.image, place.offset, &address))
+		return false;
+	span = sym_table_find(&place.image->starts, address);
+	return span && span->size > FUNCTION_ALIGNMENT &&
+	       !listed_function_at(place.image, span->start + span->size - FUNCTION_ALIGNMENT);
 }
 
 void sym_image_unload(struct sym_image *image)

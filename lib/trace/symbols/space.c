@@ -201,8 +201,9 @@ static struct sym_image *try_file(struct sym_space *space, const struct sym_cont
 				    status.st_ino == content->inode)
 		image = sym_image_open(space->cache, fd, content->text);
 	close(fd);
-	if (image && root)
-		image->seen_in = root;
+	/* A deleted program's debug file is still under its process's root. */
+	if (image && (root || path != content->text))
+		image->seen_in = root ?: space->pid;
 	return image;
 }
 

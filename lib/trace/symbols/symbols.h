@@ -90,6 +90,8 @@ enum sym_detail {
  */
 size_t sym_name(struct sym_place place, enum sym_detail detail,
 		struct sym_frame frames[SYM_MAX_INLINED]);
+/* After sym_name(): whether code that the unwind table does not list may follow that function. */
+bool sym_is_before_unlisted_code(struct sym_place place);
 
 /* The variable that covers @address, as the image is linked, and how far into it; or NULL. */
 const char *sym_variable(struct sym_image *image, uint64_t address, uint64_t *offset);

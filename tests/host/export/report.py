@@ -155,6 +155,18 @@ def test_stored_recording():
     assert "from +5s" in browser.texts("header")[0] and "were recorded" not in browser.texts("#profile + p")[0]
 
 
+def test_damage():
+    """These bytes are among the names of threads and connections. No end may be taken for the client."""
+    damaged = bytearray(STORED.read_bytes())
+    damaged[10000:10016] = b"X" * 16
+    Path("damaged.etap").write_bytes(damaged)
+    report("damaged.etap")
+    equal(browser.texts(".request"), [])
+    assert "roles" in browser.texts("#requests + p")[0] and "damaged" in browser.texts("header")[0]
+    said = run("etap", "why", "damaged.etap")
+    assert not said.stdout and "roles" in said.stderr, said
+
+
 def test_flame_graph():
     write_epoch("202601011200", NOON, 100, {
         ("app", "a", 0, "main", "parse"): 50, ("app", "a", 0, "main", "walk", "walk", "copy"): 30,
@@ -182,5 +194,5 @@ def test_flame_graph():
 
 
 with Browser() as browser:
-    for test in test_scene, test_long_tables, test_no_request, test_stored_recording, test_flame_graph:
+    for test in test_scene, test_long_tables, test_no_request, test_stored_recording, test_damage, test_flame_graph:
         test()

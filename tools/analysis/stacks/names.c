@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Gives the frames of a call stack their functions and source lines. */
 #include <elfutils/libdwfl.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -14,21 +12,10 @@
 
 #define NO_IMAGE 1
 
-static struct sym_image *open_image(struct stacks *stacks, const char *path, const char *build_id)
+/* @path is a key of stacks->files. */
+static const char *build_id_of(const char *path)
 {
-	struct sym_image *image = NULL;
-	struct stat status;
-	int fd;
-
-	/* The path comes from a recording: merely opening a device may do harm. */
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return NULL;
-	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	if (fd >= 0) {
-		image = sym_image_open(stacks->cache, fd, path);
-		close(fd);
-	}
-	return image && strcmp(sym_image_build_id(image), build_id) == 0 ? image : NULL;
+	return path + strlen(path) + 1;
 }
 
 static struct sym_image *image_of(struct stacks *stacks, uint32_t file)
@@ -37,7 +24,8 @@ static struct sym_image *image_of(struct stacks *stacks, uint32_t file)
 	uint64_t *image = intern_value(&stacks->files, file);
 
 	if (!*image)
-		*image = (uintptr_t)open_image(stacks, path, path + strlen(path) + 1) ?: NO_IMAGE;
+		*image = (uintptr_t)sym_image_find(stacks->cache, path, build_id_of(path)) ?:
+											     NO_IMAGE;
 	if (*image != NO_IMAGE)
 		return (struct sym_image *)(uintptr_t)*image;
 	if (path[0] == '/')
@@ -48,6 +36,14 @@ static struct sym_image *image_of(struct stacks *stacks, uint32_t file)
 const char *stacks_missing_file(const struct stacks *stacks)
 {
 	return stacks->missing;
+}
+
+const char *stacks_stripped_file(const struct stacks *stacks, const char **build_id)
+{
+	const char *path = stacks->stripped ? intern_key(&stacks->files, stacks->stripped) : NULL;
+
+	*build_id = path ? build_id_of(path) : NULL;
+	return path;
 }
 
 static bool same_boot(const struct trace_meta *meta)
@@ -128,6 +124,7 @@ static void name_place(struct stacks *stacks, const struct place *place, struct 
 {
 	struct frame frame = { .offset = place->offset };
 	struct sym_frame names[SYM_MAX_INLINED];
+	struct sym_image *image;
 	size_t count;
 
 	if (place->kind == PLACE_KERNEL)
@@ -137,8 +134,10 @@ static void name_place(struct stacks *stacks, const struct place *place, struct 
 		return;
 	}
 	frame.image = intern_key(&stacks->files, place->name);
-	count = sym_name((struct sym_place){ image_of(stacks, place->name), place->offset },
-			 SYM_LINES, names);
+	image = image_of(stacks, place->name);
+	count = sym_name((struct sym_place){ image, place->offset }, SYM_LINES, names);
+	if (names[0].start && !stacks->stripped)
+		stacks->stripped = place->name;
 	for (size_t i = 0; i < count; i++) {
 		frame.function = names[i].function;
 		frame.file = names[i].file;

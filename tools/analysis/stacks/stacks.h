@@ -54,5 +54,7 @@ const char *stacks_variable(struct stacks *stacks, uint32_t handle, uint64_t add
 const char *stacks_kernel_symbol(struct stacks *stacks, uint64_t address, uint64_t time);
 /* Of the files that names were wanted from, one that is gone or has changed; or NULL. */
 const char *stacks_missing_file(const struct stacks *stacks);
+/* Likewise one that lacked the name of a function, with its build id. */
+const char *stacks_stripped_file(const struct stacks *stacks, const char **build_id);
 
 #endif

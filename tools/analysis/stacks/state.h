@@ -49,6 +49,7 @@ struct stacks {
 	struct intern texts;
 	struct sym_cache *cache;
 	const char *missing;
+	uint32_t stripped; /* the first of files that lacked a function's name, or 0 */
 	struct Dwfl *kernel;
 	bool kernel_tried;
 };

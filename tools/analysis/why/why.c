@@ -89,7 +89,7 @@ static void start(struct why *why, uint64_t time)
 static void feed_sample(struct why *why, struct why_thread *thread,
 			const struct trace_record *record)
 {
-	struct trace_bytes function = sample_function(record);
+	struct trace_bytes function = sample_function(why->options.samples, why->trace, record);
 	struct moments *samples = &thread->samples;
 	uint64_t time = why->now;
 

@@ -17,6 +17,8 @@
 #include "analysis/why/request.h"
 #include "trace/trace.h"
 
+struct sample_reader;
+
 struct why_options {
 	/* Gets each request once, in no set order. The request is valid during the call. */
 	void (*done)(void *context, const struct why_request *request);
@@ -26,6 +28,7 @@ struct why_options {
 	const char *span; /* the app's spans of this name are requests too */
 	uint64_t hurry_over; /* live: report a request this slow without waiting for more reply */
 	size_t history; /* bytes to remember at most; 0 for the default */
+	struct sample_reader *samples; /* or NULL; it may know names that the recording lacks */
 };
 
 struct why_counts {

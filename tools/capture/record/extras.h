@@ -7,6 +7,7 @@
 #include "capture/uprobes/probes.h"
 #include "capture/record/payload.h"
 #include "util/options.h"
+#include "util/symbols.h"
 
 /* Both functions return 0 or an exit status, and run once for each use of the option. */
 struct record_extra {
@@ -21,6 +22,7 @@ struct record_extra {
 const struct record_extra *record_extra_of(enum option_id option);
 
 /* For the help of `etap record`. */
-#define RECORD_EXTRA_OPTIONS TAKES(UPROBE), TAKES(USDT), TAKES(PAYLOAD), TAKES(SAMPLE)
+#define RECORD_EXTRA_OPTIONS \
+	TAKES(UPROBE), TAKES(USDT), TAKES(PAYLOAD), TAKES(SAMPLE), SYMBOL_OPTIONS
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "analysis/stacks/subjects.h"
 #include "util/options.h"
+#include "util/symbols.h"
 #include "capture/child/preload.h"
 
 /* For a command's help: what survey_option() takes. */
@@ -12,7 +13,7 @@
 	TAKES(TOP), SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS,                                   \
 		TAKES_AS(OUTPUT, "also keep the records, to report on them again"),             \
 		TAKES_AS(MAX_SIZE, "keep at most this much of them (4G)"), SOURCE_TIME_OPTIONS, \
-		TAKES(JSON)
+		SYMBOL_OPTIONS, TAKES(JSON)
 
 struct survey {
 	struct source source;

@@ -10,6 +10,7 @@
 #include "util/outfile.h"
 #include "util/parse.h"
 #include "util/privacy.h"
+#include "util/symbols.h"
 #include "capture/source/source.h"
 #include "print/prof/hotspots.h"
 #include "export/filters.h"
@@ -31,6 +32,7 @@ static const struct cli_help help[] = {
 	TAKES(DB),
 	TAKES(EPOCH),
 	TAKES(LABEL),
+	TAKES(LABEL_USER),
 	SOURCE_TIME_OPTIONS,
 	SOURCE_TASK_OPTIONS,
 	TEXT("\nA new recording:\n"),
@@ -42,8 +44,7 @@ static const struct cli_help help[] = {
 	TAKES(CALLEES),
 	TAKES(LIST),
 	TAKES(SOURCE_DIR),
-	TAKES(DEBUG_DIR),
-	TAKES(DEBUGINFOD),
+	SYMBOL_OPTIONS,
 	TAKES(DIFF),
 	TAKES(EPOCHS),
 	TAKES(SORT_PROFILE),
@@ -121,6 +122,10 @@ static void take_option(struct request *request, enum option_id option)
 		break;
 	case OPT_LIST:
 		take_view(request, "--list", HOT_LISTING);
+		break;
+	case OPT_LABEL_USER:
+		request->selection.label_uid = label_user_parse("--label-user", parse_trim(optarg));
+		request->selection.filter.label_uid = &request->selection.label_uid;
 		break;
 	case OPT_SOURCE_DIR:
 		style->source_dir = optarg;
@@ -300,15 +305,6 @@ static void write_flame_page(struct out *out, const struct profile *profile,
 	out_close(&filters);
 }
 
-static void hint_at_names(const struct profile *profile)
-{
-	char *hint = profile_names_hint(profile);
-
-	if (hint)
-		cli_note("%s", hint);
-	free(hint);
-}
-
 static int report(struct out *out, const struct request *request)
 {
 	const struct prof_style *style = &request->style;
@@ -323,7 +319,7 @@ static int report(struct out *out, const struct request *request)
 	if (!status)
 		cli_note("%s", out_string(&about));
 	if (!status)
-		hint_at_names(&profile);
+		symbols_note_hint(profile_names_hint(&profile));
 	if (!status && !profile.samples)
 		explain_no_samples(&request->selection);
 	if (status)
@@ -389,8 +385,11 @@ static int compare(struct out *out, const struct request *request)
 			cli_note("%c is %s: %s", 'A' + side, request->sides[side],
 				 out_string(&about));
 	}
-	if (!status)
+	if (!status) {
+		symbols_note_hint(profile_names_hint(&profiles[1]) ?:
+					  profile_names_hint(&profiles[0]));
 		prof_print_changes(out, tables, &request->style);
+	}
 	for (int side = 0; side < 2; side++) {
 		hot_table_free(&tables[side]);
 		profile_free(&profiles[side]);

@@ -207,7 +207,7 @@ int prof_load(struct profile *profile, const struct prof_selection *selection)
 	const int status = selection->source.file ? load_recording(profile, selection) :
 						    load_database(profile, selection);
 
-	if (!status)
+	if (!status && !selection->source.file)
 		profile_name_offsets(profile);
 	return status;
 }

@@ -14,8 +14,6 @@ static const struct cli_help help[] = {
 		 "where to write; - is standard output (default: named after the recording)"),
 	TAKES_AS(SLOWEST, "how many requests to explain (default: 10)"),
 	EXPORT_OPTIONS,
-	TAKES(DEBUG_DIR),
-	TAKES(DEBUGINFOD),
 	TEXT("\n"
 	     "Examples:\n"
 	     "  etap record --sample 999 -o slow.etap -- ./load-test && etap report slow.etap\n"

@@ -5,6 +5,8 @@
 
 #include "util/losses.h"
 #include "util/options.h"
+#include "util/symbols.h"
+#include "profile/records.h"
 #include "capture/source/scoped.h"
 #include "capture/source/source.h"
 #include "util/xtable.h"
@@ -36,6 +38,7 @@ static const struct cli_help help[] = {
 	TAKES_AS(JSON, "a line of JSON per request, slowest first"),
 	SOURCE_TIME_OPTIONS,
 	SOURCE_TASK_OPTIONS,
+	SYMBOL_OPTIONS,
 	TEXT("Live:\n"),
 	TAKES(SAVE),
 	TAKES(KEEP_WINDOWS),
@@ -57,6 +60,9 @@ struct job {
 	struct windows windows;
 	struct spool *spool;
 	struct why_request *chosen; /* by --request */
+	struct profile frames; /* of those samples that were recorded as a bare offset */
+	struct sample_reader samples;
+	bool hinted; /* at how to get names */
 	struct out out;
 	const char *client, *server, *span;
 	uint64_t request, slowest, over;
@@ -161,10 +167,22 @@ static bool wanted(void *context, const struct why_request *request)
 					 why_summary_wants(&job->summary, request));
 }
 
+static void hint_at_names(struct job *job, const struct why_request *request)
+{
+	for (size_t i = 0; !job->hinted && i < request->nr_steps; i++) {
+		const char *function = request->steps[i].function;
+		char *hint = function ? profile_offset_hint(&job->frames, function) : NULL;
+
+		job->hinted = hint;
+		symbols_note_hint(hint);
+	}
+}
+
 static void show(struct job *job, const struct why_request *request, const char *saved)
 {
 	uint64_t usual = why_group_usual(why_summary_group(&job->summary, request));
 
+	hint_at_names(job, request);
 	if (job->json) {
 		print_json_start(&job->out, request);
 		print_json_end(&job->out, usual, saved);
@@ -239,6 +257,8 @@ static void analyse(struct job *job, struct why *why)
 
 static void explain_nothing(const struct job *job, const struct why_counts *counts)
 {
+	const struct trace_losses losses = trace_losses(job->source.trace);
+
 	if (job->span && !counts->spans)
 		cli_note(
 			"the recording has no spans; an app makes them with ETAP_BEGIN and ETAP_END");
@@ -253,6 +273,9 @@ static void explain_nothing(const struct job *job, const struct why_counts *coun
 	else if (counts->requests)
 		cli_note(
 			"no request matches; without options, `etap why` lists the kinds that there are");
+	else if (losses.count[LOSS_NAMES] || losses.count[LOSS_DAMAGE])
+		cli_note(
+			"no requests are known: where a connection's name was lost, the roles of its ends are unknown");
 	else if (!counts->messages && !job->source.file)
 		cli_note("no requests: no message was sent in that time");
 	else if (!counts->messages)
@@ -335,12 +358,14 @@ static int run(struct job *job)
 				     .wanted = wanted,
 				     .context = job,
 				     .span = job->span,
+				     .samples = &job->samples,
 				     .hurry_over = source->file ? 0 : job->over };
 	bool all = job->json && (!job->slowest || job->slowest > MAX_SLOWEST_TEXT);
 	bool lists = source->file && !job->request;
 	struct why *why = why_new(source->trace, &setup);
 	int status;
 
+	job->samples.profile = &job->frames;
 	why_summary_init(&job->summary, lists && !all ? job->slowest ?: DEFAULT_SLOWEST : 0);
 	job->spool = lists && all ? spool_new(SPOOL_MEMORY) : NULL;
 	if (!source->file)
@@ -354,6 +379,8 @@ static int run(struct job *job)
 	windows_free(&job->windows);
 	map_free(&job->in_scope);
 	why_free(why);
+	sample_reader_free(&job->samples);
+	profile_free(&job->frames);
 	return status;
 }
 

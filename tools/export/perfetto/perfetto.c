@@ -72,6 +72,7 @@ static void *start(struct export_job *job)
 	perfetto->job = job;
 	perfetto->trace = job->trace;
 	perfetto->scope = &job->scope;
+	perfetto->samples.profile = &perfetto->profile;
 	out_memory(&perfetto->out);
 	out_memory(&perfetto->interned);
 	out_memory(&perfetto->scratch);

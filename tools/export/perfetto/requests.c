@@ -87,9 +87,11 @@ static void on_explained(void *context, const struct why_request *request)
 void requests_start(struct perfetto *perfetto)
 {
 	struct perfetto_requests *requests = xcalloc(1, sizeof(*requests));
-	struct why_options options = {
-		.wanted = on_request, .done = on_explained, .context = perfetto, .history = HISTORY
-	};
+	struct why_options options = { .wanted = on_request,
+				       .done = on_explained,
+				       .context = perfetto,
+				       .history = HISTORY,
+				       .samples = &perfetto->samples };
 
 	requests->wanted = perfetto->job->slowest ?: DEFAULT_SLOWEST;
 	requests->slowest = xcalloc(2 * requests->wanted, sizeof(*requests->slowest));

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "util/parse.h"
+#include "util/symbols.h"
 #include "export/perfetto/perfetto.h"
 
 /* Stacks are forgotten when they take this much; one that comes again gets a new number. */
@@ -84,6 +85,15 @@ static uint64_t intern_stack(struct perfetto *perfetto, const struct profile_sta
 	return perfetto->stacks_before + id;
 }
 
+/* The hint at the end needs only the running function, so the profile keeps no more. */
+static void count_unnamed(struct perfetto *perfetto, const struct profile_stack *whole)
+{
+	struct profile_stack stack = { .hz = whole->hz, .depth = 1 };
+
+	stack.frames[0] = whole->frames[whole->depth - 1];
+	profile_add_stack(&perfetto->profile, &stack, 1);
+}
+
 bool samples_feed(struct perfetto *perfetto, const struct trace_record *record)
 {
 	const struct profile *profile = &perfetto->profile;
@@ -95,12 +105,13 @@ bool samples_feed(struct perfetto *perfetto, const struct trace_record *record)
 
 	if (record->id < ETAP_MAX_EVENTS || !sample_is(record))
 		return false;
-	perfetto->samples.profile = &perfetto->profile;
 	if (!scope_has(perfetto->scope, record) ||
 	    !sample_read(&perfetto->samples, perfetto->trace, record, &stack))
 		return true;
 	kernel = profile_image(profile, profile_running(profile, &stack)->image)->flags &
 		 PROFILE_IMAGE_KERNEL;
+	if (profile_running(profile, &stack)->flags & PROFILE_FRAME_UNNAMED)
+		count_unnamed(perfetto, &stack);
 	sampled = xmap_insert(&perfetto->sampled, record->cpu);
 	sampled->value += NS_PER_S / (stack.hz ?: 1);
 	track_of_record(perfetto, record);
@@ -119,6 +130,7 @@ bool samples_feed(struct perfetto *perfetto, const struct trace_record *record)
 
 void samples_finish(struct perfetto *perfetto)
 {
+	symbols_note_hint(profile_names_hint(&perfetto->profile));
 	sample_reader_free(&perfetto->samples);
 	profile_free(&perfetto->profile);
 	intern_free(&perfetto->stacks);

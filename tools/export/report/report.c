@@ -39,7 +39,8 @@ static void *start(struct export_job *job)
 	struct report *report = xcalloc(1, sizeof(*report));
 	struct why_options options = { .wanted = wants_request,
 				       .done = add_request,
-				       .context = report };
+				       .context = report,
+				       .samples = &report->samples };
 
 	report->page = (struct page){ .out = job->out, .job = job };
 	report->why = why_new(job->trace, &options);
@@ -112,7 +113,6 @@ static void write_profile(const struct page *page, struct profile *profile)
 		     profile->samples ? NULL : why_no_samples(page));
 	if (!profile->samples)
 		return;
-	profile_name_offsets(profile);
 	hot_table_build(&table, profile, &(struct hot_options){ .view = HOT_PROCESS });
 	/* The header has the times. */
 	profile->start = 0;

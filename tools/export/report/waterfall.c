@@ -213,6 +213,9 @@ static const char *why_none(const struct page *page, const struct why_counts *co
 {
 	if (page_is_filtered(page) && counts->messages)
 		return PAGE_NONE_IN_PART;
+	if (page->losses.count[LOSS_NAMES] || page->losses.count[LOSS_DAMAGE])
+		return "No requests are known: where a connection's name was lost, the roles of "
+		       "its ends are unknown.";
 	if (!counts->messages)
 		return "No requests: no messages were recorded. <code>etap record</code> without "
 		       "<code>-e</code> has all that is needed.";

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "util/cli.h"
+#include "util/symbols.h"
 #include "print/stacks/frames.h"
 
 static const char *base_name(const char *path)
@@ -71,7 +72,12 @@ void frames_json(struct json *json, const struct frames *frames)
 
 void warn_of_missing_file(const struct stacks *stacks)
 {
+	const char *build_id, *stripped = stacks_stripped_file(stacks, &build_id);
+
 	if (stacks_missing_file(stacks))
-		cli_warn("%s is gone or was rebuilt, so its frames have no names",
+		cli_warn("%s is gone or was rebuilt, so its frames have no names; "
+			 "give --debug-dir with a folder that holds a copy, or --debuginfod URL",
 			 stacks_missing_file(stacks));
+	if (stripped)
+		symbols_note_hint(symbols_hint(stripped, build_id));
 }
