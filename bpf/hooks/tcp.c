@@ -8,6 +8,8 @@
 #include "hook.h"
 
 #define STATE_SYN_SENT 2
+#define FLAG_SYN 0x2
+#define FLAG_RESET 0x4
 
 struct sock_common___tcp {
 	__u16 skc_num;
@@ -37,7 +39,8 @@ struct sk_buff___tcp {
 /* The start of a TCP header. */
 struct tcp_start {
 	__be16 source, destination;
-	__be32 sequence;
+	__be32 sequence, acknowledged;
+	__u8 length, flags;
 };
 
 static __always_inline void tcp_record(__u16 id, const struct sock___tcp *sock)
@@ -85,12 +88,16 @@ static __always_inline void tcp_record_overflow(const struct sock___tcp *listene
 						const struct sk_buff___tcp *segment,
 						const struct tcp_request_sock___tcp *request)
 {
-	struct etap_ev_overflow *event = reserve(ETAP_EV_NET_OVERFLOW, sizeof(*event));
+	struct etap_ev_overflow *event;
 	struct tcp_start header = {};
 
+	bpf_probe_read_kernel(&header, sizeof(header), segment->data);
+	/* A repeated SYN is answered again, and a reset ends the handshake. */
+	if (request && (header.flags & (FLAG_SYN | FLAG_RESET)))
+		return;
+	event = reserve(ETAP_EV_NET_OVERFLOW, sizeof(*event));
 	if (!event)
 		return;
-	bpf_probe_read_kernel(&header, sizeof(header), segment->data);
 	event->first = (request ? BPF_CORE_READ(request, rcv_isn) : bpf_ntohl(header.sequence)) + 1;
 	event->backlog = listener->sk_max_ack_backlog;
 	event->port = bpf_ntohs(header.destination);

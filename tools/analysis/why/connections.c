@@ -11,6 +11,7 @@
 #define MAX_CONNECTIONS 200000
 /* Past this, a connection knows of its server only what it has seen itself. */
 #define MAX_SERVICES 65536
+#define DNS_PORT 53
 /* Marks the key of a connection that has no channel yet. */
 #define DIALLED_KEY (0xd1a1edULL << 40)
 
@@ -72,6 +73,7 @@ void why_connection_name(struct why *why, struct connection *connection,
 	const char *kind = kind_of(name);
 
 	connection->type = name->type;
+	connection->to_name_server = name->type == ETAP_CHANNEL_UDP && server->port == DNS_PORT;
 	connection->loopback = is_loopback(peer) || !memcmp(peer->address, name->ends[end].address,
 							    sizeof(peer->address));
 	connection->peer_maybe_remote =
@@ -208,8 +210,12 @@ uint32_t why_likely_reader(const struct why *why, const struct connection *conne
 		reader = map_get(&why->threads_by_key, about->ends[!connection->client_end].owner);
 	if (connection->service->reader && why_thread(why, connection->service->reader)) {
 		const struct why_thread *latest = why_thread(why, connection->service->reader);
+		/* Until it is read from, a unix socket is owned by whoever listens: often a master. */
+		const bool only_listens =
+			reader && !reader->served && connection->type != ETAP_CHANNEL_TCP;
 
-		if (!latest->dead && (!reader || reader->who.pid == latest->who.pid))
+		if (!latest->dead &&
+		    (!reader || only_listens || reader->who.pid == latest->who.pid))
 			reader = latest;
 	}
 	return reader && reader->covered ? reader->id : 0;

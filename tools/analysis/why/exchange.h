@@ -7,6 +7,8 @@
 
 /* Less time than this, between a send and its arrival, is the kernel's work and no network's. */
 #define NOTABLE_DELAY (2 * NS_PER_MS)
+/* Over loopback, a segment that is held back waits for one of TCP's timers. None is this short. */
+#define SHORTER_THAN_TCP_TIMERS (30 * NS_PER_MS)
 /* Of the calls that overlap on one connection, so many are told apart. HTTP/2 allows about 100. */
 #define MAX_OVERLAPPING 256
 
@@ -19,7 +21,7 @@ struct message {
 	uint32_t job; /* of a request, the one that its sender worked for; of a reply, its own */
 	bool request;
 	bool job_guessed, arrival_guessed;
-	bool follows_read, follows_push; /* as in a job */
+	bool follows_read, follows_push, trails; /* as in a job */
 	uint8_t text_size;
 	char text[WHY_TEXT_SIZE];
 };
@@ -28,6 +30,8 @@ struct message {
 struct service {
 	uint32_t answered, ignored; /* requests; those that were overtaken and never answered */
 	uint32_t reader; /* the thread that read the latest */
+	uint32_t finished; /* the latest whose client has read a reply */
+	bool greets; /* it has spoken first, as soon as a client was connected */
 };
 
 /* A TCP handshake, until the connection's first request has taken it over. */
@@ -49,6 +53,7 @@ struct connection {
 	uint64_t unread_reply; /* bytes */
 	uint64_t last_sent[2], last_read[2]; /* by each end */
 	uint64_t client_finished; /* when a FIN came from a client on another machine */
+	uint64_t server_finished; /* when a server whose sends may not be recorded closed its end */
 	uint64_t reply_full; /* when the server's latest send found no room, or 0 */
 	/* The first request that the server has not been seen to read; its time is 0 if none. */
 	struct message asked;
@@ -69,7 +74,10 @@ struct connection {
 	bool loopback;
 	bool peer_maybe_remote; /* no socket has been seen at the other end yet */
 	bool peer_known_remote; /* bytes have come from another machine */
+	bool to_name_server;
 	bool roles_guessed;
+	bool unaccepted; /* it lies in a listener's queue */
+	bool awaits_greeting; /* nobody has spoken, and @asked stands for the client's connect */
 	bool spoke[2];
 	bool pushed; /* the server's last message was not asked for */
 	bool reply_lay_unread; /* the bytes that the client read last had waited for it */
@@ -143,6 +151,8 @@ bool why_reply_extends(struct why *why, struct why_thread *thread,
 bool why_reply_may_go_on(const struct why *why, const struct job *job);
 /* Whether the client has done nothing but wait since it read the latest piece. */
 bool why_client_awaits_more(const struct why *why, const struct job *job);
+/* @bytes have been sent for @job, which may be NULL. */
+void why_reply_grows(struct job *job, uint32_t bytes);
 
 enum reply_ending {
 	CLIENT_ASKED_AGAIN,
@@ -156,12 +166,15 @@ void why_reply_ended(const struct why *why, struct job *job, enum reply_ending e
 		     uint64_t time);
 /* Whether the reply has begun, and has stalled while both its ends are still busy with it. */
 bool why_reply_is_cut_short(const struct why *why, const struct job *job);
+/* The server closes now. If the client has been waiting for just that, the reply ends here. */
+void why_reply_ends_with_close(struct why *why, struct job *job);
 /* If the reply is a stream, ends @job with its first burst. Returns how long it went on, or 0. */
 uint64_t why_cut_stream(struct job *job);
 
 /* outcomes.c */
 /* How long @thread slept in that time for something other than time; 0 if it did other requests. */
 uint64_t why_time_waiting(struct why_thread *thread, uint64_t from, uint64_t to);
+bool why_stayed_awake(struct why_thread *thread, uint64_t from, uint64_t to);
 
 /* Many messages want no reply: a log's line, a metric, an acknowledgement. */
 enum expectation {
@@ -185,6 +198,8 @@ void why_leave_half_answered(struct why *why, struct job *job, enum why_outcome 
 bool why_leave_unanswered(struct why *why, struct job *job);
 /* The reply met a socket that its client had closed at @time. */
 void why_reply_refused(struct job *job, uint64_t time);
+/* When the client of a datagram stopped waiting for a reply; 0 if it has not, or for a stream. */
+uint64_t why_datagram_timed_out(const struct why *why, const struct job *job);
 /* One end has closed the connection, at @time. */
 void why_hang_up(struct why *why, struct connection *connection, enum why_outcome outcome,
 		 uint64_t time);
@@ -196,13 +211,15 @@ void why_trouble(struct why *why, struct connection *connection, enum lane lane,
 
 /* The connection has been made, unless that was known. */
 void why_handshake_ends(struct why *why, struct connection *connection);
-/* For a recording that shows no connects: finds one in the sleep before a first request. */
+/* The first message on the connection is from @end. */
+void why_first_word(struct why *why, struct connection *connection, unsigned int end);
+/* Where no record shows a connect, finds one in the sleep before a first request. */
 void why_handshake_infer(struct why *why, const struct why_thread *thread,
 			 struct connection *connection);
 
 /* causes/backlog.c */
 /* The connection has entered its listener's queue. */
-void why_listener_admits(struct why *why, const struct connection *connection);
+void why_listener_admits(struct why *why, struct connection *connection);
 
 static inline uint64_t lane_key(uint32_t lanes, enum lane lane)
 {

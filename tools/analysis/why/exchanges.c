@@ -29,7 +29,7 @@ void why_exchange_describe(const struct why *why, struct job *job,
 		job->start = connection->handshake.began;
 	job->connection = connection->key;
 	job->lanes = connection->lanes;
-	job->previous = connection->job;
+	job->previous = connection->job ?: connection->service->finished;
 	job->name = connection->name;
 	job->peer = connection->peer_maybe_remote ? connection->peer : 0;
 	job->client = message->sender;
@@ -37,7 +37,9 @@ void why_exchange_describe(const struct why *why, struct job *job,
 	job->guess = connection->roles_guessed;
 	job->follows_read = message->follows_read;
 	job->follows_push = message->follows_push;
+	job->trails = message->trails;
 	job->multiplexed = connection->multiplexed;
+	job->loopback = connection->loopback;
 	job->messages = 1;
 	job->lost_before = message->sender ? message->lost_before : why->counts.lost;
 	if (parent && (parent->kind != WHY_EXCHANGE || !parent->end || parent->end > job->start)) {
@@ -129,6 +131,15 @@ static bool opens_a_call(const struct connection *connection)
 	return !connection->asks && (is_stream(connection) || connection->service->answered);
 }
 
+static bool follows_a_timeout(const struct why *why, const struct connection *connection)
+{
+	struct job spare;
+	const struct job *before =
+		is_stream(connection) ? NULL : why_open_request(why, connection, &spare);
+
+	return before && why_datagram_timed_out(why, before);
+}
+
 void why_request_sent(struct why *why, struct why_thread *thread, struct connection *connection,
 		      struct message *message, bool part)
 {
@@ -141,12 +152,15 @@ void why_request_sent(struct why *why, struct why_thread *thread, struct connect
 	message->lost_before = why->counts.lost;
 	message->follows_read = why->now < connection->last_read[end] + PAUSE;
 	message->follows_push = thread->read_push && connection->pushed;
+	message->trails = connection->asks && why->now < connection->last_sent[end] + PAUSE;
 	if (part)
 		return;
 	parent = why_job(why, message->job);
 	if (parent && parent->kind == WHY_EXCHANGE && opens_a_call(connection))
 		parent->calls++;
 	connection->asks++;
+	if (connection->asked.time && follows_a_timeout(why, connection))
+		take_turn(why, connection, why_exchange_unread(why, connection));
 	/* No read shows where the requests to a server elsewhere end, so pauses do. */
 	if (connection->asked.time && connection->peer_maybe_remote &&
 	    why->now >= connection->last_sent[end] + PAUSE) {
@@ -191,6 +205,23 @@ static void taken_up(struct why *why, struct why_thread *thread, struct job *job
 	}
 }
 
+/* A server that sleeps until the rest of a request arrives is waiting for the network. */
+static void note_late_rest(struct why *why, const struct why_thread *thread,
+			   struct connection *connection, const struct job *job,
+			   const struct message *message)
+{
+	const struct segment *sleep = why_last_sleep(thread);
+	struct overlay late = { .end = message->arrived,
+				.state = WHY_ON_THE_WIRE,
+				.guess = message->arrival_guessed };
+
+	if (!sleep || sleep == last_segment(thread) || sleep[1].start < message->arrived)
+		return;
+	late.start = later(later(message->time, job->active), sleep->start);
+	if (late.end >= late.start + NOTABLE_DELAY)
+		why_trouble(why, connection, LANE_SERVER, late);
+}
+
 void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part)
 {
@@ -201,6 +232,7 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 	thread->read_request = true;
 	connection->service->reader = thread->id;
 	if (!unread && continues(why, connection, job, message, part)) {
+		note_late_rest(why, thread, connection, job, message);
 		job->messages += !part;
 		job->active = why->now;
 	} else if (!unread && part && job && job->end && !job->closed) {
@@ -335,7 +367,8 @@ struct job *why_reply_sent(struct why *why, struct why_thread *thread,
 		if (job && !job->closed)
 			note_full_window(why, thread, connection, job, part);
 		if (!job || job->closed ||
-		    !(part || why_reply_extends(why, thread, connection, job))) {
+		    !((part && !connection->closed) ||
+		      why_reply_extends(why, thread, connection, job))) {
 			why_job_close(why, job);
 			connection->pushed = connection->spoke[connection->client_end];
 			return NULL;
@@ -433,6 +466,7 @@ void why_reply_read(struct why *why, struct why_thread *thread, struct connectio
 		return;
 	job->client = job->client ?: thread->id;
 	job->active = why->now;
+	job->reply_resent = false;
 	arrived = reply_arrived(why, connection, job, message);
 	parent = why_job(why, job->parent);
 	if (parent && parent->closed)
@@ -443,6 +477,7 @@ void why_reply_read(struct why *why, struct why_thread *thread, struct connectio
 			parent->results++;
 	}
 	job->result_read = true;
+	connection->service->finished = job->id;
 	segment = why_mark(why, thread, parent ? parent->id : thread->voucher_job, SEGMENT_RESULT);
 	segment->via = job->id;
 	segment->other = message->sender;

@@ -20,10 +20,13 @@ struct why_thread;
 struct pieces {
 	uint64_t first_end, first_replied; /* of its first burst */
 	uint64_t longest_pause;
-	uint32_t first_replier;
+	uint64_t prior_end, prior_replied; /* of the burst before the latest */
+	uint64_t latest_bytes; /* in the latest burst */
+	uint32_t first_replier, prior_replier;
 	uint32_t pauses;
 	uint32_t prompted; /* pauses that ended just after the server had read another's request */
 	bool stream;
+	bool may_be_farewell; /* the latest burst came on a connection that seemed idle */
 	bool settled; /* what followed the last piece has been taken into account */
 };
 
@@ -46,7 +49,7 @@ struct job {
 		*explained; /* or NULL: its report, held back in case the reply goes on */
 	uint32_t client, reader, replier; /* threads; a voucher ends with its replier */
 	uint32_t name, peer; /* texts */
-	uint32_t previous; /* the exchange before it on its connection */
+	uint32_t previous; /* the exchange before it on its connection, or else with its service */
 	uint32_t last_call,
 		earlier_call; /* its calls, latest first; and its place in its parent's */
 	uint32_t lanes; /* of its connection, if the network has had trouble with that */
@@ -75,9 +78,12 @@ struct job {
 	bool server_unseen : 1; /* on another machine, or left out of the recording */
 	bool follows_read : 1; /* its client sent it right after a read on the same connection */
 	bool follows_push : 1; /* and what it had read was no reply */
+	bool trails : 1; /* it followed at once on a message that had no reply yet */
 	bool result_read : 1; /* its client has read some of the reply */
 	bool overtaken : 1; /* by a later request on its connection */
 	bool multiplexed : 1;
+	bool loopback : 1;
+	bool reply_resent : 1; /* since its client last read */
 	bool announced : 1; /* live: it has been reported as provisional */
 	uint8_t text_size;
 	char *text;

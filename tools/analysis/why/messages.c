@@ -100,14 +100,16 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 	if (connection && !connection->oneway) {
 		if (end != connection->client_end && hands_out_work(why, thread, connection))
 			swap_roles(why, connection);
+		why_first_word(why, connection, end);
 		message.request = end == connection->client_end;
 		if (message.request) {
 			message.voucher = data->flags & ETAP_IPC_GUESS ? 0 : data->voucher;
 			copy_text(&message, record);
 			why_request_sent(why, thread, connection, &message, part);
 		} else {
-			const struct job *job = why_reply_sent(why, thread, connection, part);
+			struct job *job = why_reply_sent(why, thread, connection, part);
 
+			why_reply_grows(job, data->bytes);
 			message.job = job ? job->id : 0;
 			connection->unread_reply += connection->peer_known_remote ? 0 : data->bytes;
 		}
@@ -218,6 +220,7 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 	connection = connection_of(why, data, false);
 	explain_sleep(thread, connection, &message);
 	if (connection && is_recorders_handshake(why, record->task, connection, &message)) {
+		why->counts.messages -= !!message.sender;
 		connection->asked.time = 0;
 		return;
 	}
@@ -231,10 +234,13 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 		swap_roles(why, connection);
 		message.job = 0;
 	}
+	why_first_word(why, connection, !end);
 	connection->spoke[!end] = true;
 	if (end == connection->client_end) {
 		connection->unread_reply -= earlier(connection->unread_reply, data->bytes);
 		why_reply_read(why, thread, connection, &message);
+		if (!message.sender)
+			why_reply_grows(why_job(why, connection->job), data->bytes);
 	} else {
 		why_request_read(why, thread, connection, &message, data->flags & ETAP_IPC_PART);
 	}

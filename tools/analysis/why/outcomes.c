@@ -33,6 +33,44 @@ uint64_t why_time_waiting(struct why_thread *thread, uint64_t from, uint64_t to)
 	return waited;
 }
 
+/* The first sleep of at least @ns that @thread was in between @from and @to, or NULL. */
+static const struct segment *first_sleep(struct why_thread *thread, uint64_t from, uint64_t to,
+					 uint64_t ns)
+{
+	const struct segment *segment = why_segment_before(thread, from + 1);
+
+	for (unsigned int i = 0;
+	     i < WAIT_REACH && segment <= last_segment(thread) && segment->start < to;
+	     i++, segment++)
+		if (is_asleep(segment) && segment_end(thread, segment) - segment->start >= ns)
+			return segment;
+	return NULL;
+}
+
+bool why_stayed_awake(struct why_thread *thread, uint64_t from, uint64_t to)
+{
+	return !first_sleep(thread, from, to, 0);
+}
+
+static const struct segment *wait_for_reply(const struct why *why, const struct job *job)
+{
+	struct why_thread *client = job->client ? why_thread(why, job->client) : NULL;
+
+	return client ? first_sleep(client, job->sent, why->now, PAUSE) : NULL;
+}
+
+/* No record shows the close of a datagram socket, so the timeout of its client's wait stands in. */
+uint64_t why_datagram_timed_out(const struct why *why, const struct job *job)
+{
+	const struct connection *connection = why_connection(why, job->connection);
+	const struct segment *wait =
+		connection && !is_stream(connection) ? wait_for_reply(why, job) : NULL;
+
+	if (!wait || !(wait->flags & SEGMENT_TIMED_OUT) || (wait->flags & SEGMENT_IN_NANOSLEEP))
+		return 0;
+	return earlier(segment_end(why_thread(why, job->client), wait), why->now);
+}
+
 void why_note_unread(const struct why *why, struct job *job, const struct connection *connection)
 {
 	const bool server_is_remote = connection->peer_maybe_remote && job->client;
@@ -75,23 +113,76 @@ static bool client_waits(const struct why *why, const struct job *job, uint64_t 
 	return client && why_time_waiting(client, job->sent, time) > (time - job->sent) / 2;
 }
 
+/* A loop that sends metrics also sleeps in poll() after each, so a wait alone shows little. */
+static enum expectation expectation_of_datagram(const struct why *why, const struct job *job,
+						const struct connection *connection, uint64_t time)
+{
+	const struct service *service = connection->service;
+	const uint64_t timed_out = why_datagram_timed_out(why, job);
+	const struct segment *wait = wait_for_reply(why, job);
+
+	if (timed_out && time > timed_out + PAUSE)
+		return WANTS_NO_REPLY;
+	if (answers_as_a_rule(connection) && is_with_server(why, job))
+		return WANTS_A_REPLY;
+	if (!wait || !client_waits(why, job, time))
+		return WANTS_NO_REPLY;
+	if (connection->to_name_server)
+		return WANTS_A_REPLY;
+	if (service->answered && service->ignored <= service->answered)
+		return MAY_WANT_A_REPLY;
+	if (!job->unread || connection->asks > FEW_MESSAGES)
+		return WANTS_NO_REPLY;
+	return connection->closed || wait->subject == SUBJECT_RECEIVE ? MAY_WANT_A_REPLY :
+									WANTS_NO_REPLY;
+}
+
+/*
+ * A server may answer without reading the last bytes of a request, as FastCGI's do. Bytes like
+ * those are a request of their own only if their client waits on after it has had that answer.
+ */
+static bool is_rest_of_request(const struct why *why, const struct job *job,
+			       const struct connection *connection, uint64_t time)
+{
+	const uint64_t answered = connection->last_read[connection->client_end];
+	struct why_thread *client = job->client ? why_thread(why, job->client) : NULL;
+
+	if (!job->trails || !job->previous || connection->multiplexed || !client)
+		return false;
+	return answered < job->sent || time < answered + PAUSE ||
+	       why_time_waiting(client, answered, time) < (time - answered) / 2;
+}
+
+/* A pool connects long before it has anything to say. */
+static enum expectation expectation_of_greeting(const struct connection *connection, bool waits)
+{
+	if (connection->service->greets)
+		return WANTS_A_REPLY;
+	return connection->unaccepted && waits ? MAY_WANT_A_REPLY : WANTS_NO_REPLY;
+}
+
 enum expectation why_expectation(const struct why *why, const struct job *job, uint64_t time)
 {
 	const struct connection *connection = why_connection(why, job->connection);
-	bool waits, with_server, gave_up;
+	bool waits, with_server;
 
 	if (!connection || job->doubtful || job->follows_push || time < job->sent + PAUSE)
 		return WANTS_NO_REPLY;
 	if (connection->handshake.began && !connection->handshake.ended)
 		return WANTS_A_REPLY;
 	waits = client_waits(why, job, time);
+	if (connection->awaits_greeting)
+		return expectation_of_greeting(connection, waits);
 	with_server = is_with_server(why, job);
-	gave_up = connection->closed || job->overtaken;
 	/* A protocol's own acknowledgements follow a read, and leave the server idle. */
 	if (job->follows_read && !job->unread && !with_server && !connection->closed &&
 	    (connection->answered < AS_A_RULE || connection->multiplexed))
 		return WANTS_NO_REPLY;
-	if (job->overtaken && is_stream(connection))
+	if (!is_stream(connection))
+		return expectation_of_datagram(why, job, connection, time);
+	if (is_rest_of_request(why, job, connection, time))
+		return WANTS_NO_REPLY;
+	if (job->overtaken)
 		return job->calls > job->results ||
 				       (connection->multiplexed && !job->follows_read) ?
 			       MAY_WANT_A_REPLY :
@@ -105,9 +196,6 @@ enum expectation why_expectation(const struct why *why, const struct job *job, u
 			       WANTS_NO_REPLY;
 	if (job->messages > FEW_MESSAGES || connection->asks > FEW_MESSAGES)
 		return WANTS_NO_REPLY;
-	/* Whoever waits for a datagram sends again, or closes the socket, when none comes. */
-	if (!is_stream(connection))
-		return waits && gave_up && job->unread ? MAY_WANT_A_REPLY : WANTS_NO_REPLY;
 	if (connection->roles_guessed || connection->ignored)
 		return WANTS_NO_REPLY;
 	return waits || with_server ? MAY_WANT_A_REPLY : WANTS_NO_REPLY;
@@ -134,8 +222,14 @@ const struct job *why_open_request(const struct why *why, const struct connectio
 static bool end_without_reply(struct why *why, struct job *job, enum why_outcome outcome,
 			      uint64_t time)
 {
-	const enum expectation expectation = why_expectation(why, job, time);
+	const uint64_t timed_out = why_datagram_timed_out(why, job);
+	enum expectation expectation;
 
+	if (timed_out && timed_out < time) {
+		outcome = WHY_ABANDONED;
+		time = timed_out;
+	}
+	expectation = why_expectation(why, job, time);
 	if (expectation == WANTS_NO_REPLY || job->lost_before != why->counts.lost)
 		return false;
 	job->guess |= expectation == MAY_WANT_A_REPLY;
@@ -158,23 +252,40 @@ bool why_leave_unanswered(struct why *why, struct job *job)
 	if (connection && connection->client_finished > job->sent) {
 		was_request =
 			end_without_reply(why, job, WHY_ABANDONED, connection->client_finished);
+	} else if (connection && connection->server_finished) {
+		was_request =
+			end_without_reply(why, job, WHY_UNANSWERED, connection->server_finished);
 	} else {
 		was_request = end_without_reply(why, job, WHY_UNANSWERED, why->now);
-		job->unfinished = was_request;
+		job->unfinished = job->outcome == WHY_UNANSWERED;
 	}
 	job->counted = counted;
 	return was_request;
 }
 
+/* Had any copy of the reply arrived, it would have woken the client. */
+static bool reply_never_arrived(const struct why *why, const struct job *job)
+{
+	const struct connection *connection = why_connection(why, job->connection);
+
+	return job->reply_resent && connection && connection->unread_reply &&
+	       why->counts.lost == job->lost_before && client_waits(why, job, why->now);
+}
+
 void why_leave_half_answered(struct why *why, struct job *job, enum why_outcome outcome)
 {
-	if (job->outcome != WHY_ANSWERED || !why_reply_is_cut_short(why, job))
+	const bool lost = reply_never_arrived(why, job);
+
+	if (job->outcome != WHY_ANSWERED || !(lost || why_reply_is_cut_short(why, job)))
 		return;
 	why_job_reopen(job);
 	job->outcome = outcome;
 	job->unfinished = outcome == WHY_UNANSWERED;
-	job->end = job->replied = job->active = why->now;
-	job->guess = true;
+	job->end = job->active = why->now;
+	if (!lost) {
+		job->replied = why->now;
+		job->guess = true;
+	}
 }
 
 void why_reply_refused(struct job *job, uint64_t time)
@@ -201,6 +312,8 @@ static void hang_up_on(struct why *why, struct job *job, enum why_outcome outcom
 				time);
 	if (outcome == WHY_ABANDONED)
 		why_leave_half_answered(why, job, outcome);
+	else if (time == why->now)
+		why_reply_ends_with_close(why, job);
 }
 
 void why_hang_up(struct why *why, struct connection *connection, enum why_outcome outcome,

@@ -15,6 +15,10 @@
 #define STALL (100 * NS_PER_MS)
 /* TCP has resent a lost packet six times by then. */
 #define LONGEST_RESENDING (15 * NS_PER_S)
+/* Servers keep an idle connection for a second or more. Its last request may have come a bit late. */
+#define SHORTEST_IDLE_TIMEOUT (500 * NS_PER_MS)
+/* Room for TLS's alert with HTTP/2's GOAWAY, or for a database's one line of error. */
+#define FAREWELL_BYTES 160
 
 bool why_is_at_work_on(const struct why *why, struct why_thread *thread, const struct job *job)
 {
@@ -49,6 +53,10 @@ static struct pieces *note_pause(const struct why *why, struct job *job)
 						.first_replied = job->replied,
 						.first_replier = job->replier };
 	}
+	job->pieces->prior_end = job->end;
+	job->pieces->prior_replied = job->replied;
+	job->pieces->prior_replier = job->replier;
+	job->pieces->latest_bytes = 0;
 	job->pieces->pauses++;
 	job->pieces->settled = false;
 	job->pieces->longest_pause = later(job->pieces->longest_pause, why->now - job->replied);
@@ -78,6 +86,39 @@ static bool is_next_push(const struct why *why, struct why_thread *thread, struc
 	       (thread && thread->shared && thread->read_request && thread->job != job->id);
 }
 
+/* Whether the thread has, since it last sent for @job, slept where a request could have woken it. */
+static bool has_listened_since(const struct why_thread *thread, const struct job *job)
+{
+	const struct segment *sleep = why_last_sleep(thread);
+
+	if (!sleep || segment_end(thread, sleep) <= job->replied)
+		return false;
+	return sleep->subject == SUBJECT_POLL || sleep->subject == SUBJECT_RECEIVE ||
+	       sleep->subject == SUBJECT_UNKNOWN;
+}
+
+static bool seemed_idle(const struct why *why, struct why_thread *thread,
+			const struct connection *connection, const struct job *job)
+{
+	const struct why_thread *client = job->client ? why_thread(why, job->client) : NULL;
+	const bool kept_alive = connection->answered > 1;
+
+	if (why->now - job->active < SHORTEST_IDLE_TIMEOUT || job->result_at > job->replied)
+		return false;
+	if (thread && why_is_at_work_on(why, thread, job) && !has_listened_since(thread, job))
+		return false;
+	return kept_alive || (client && !client->shared && !why_client_awaits_more(why, job));
+}
+
+/* A server that keeps its pace after its client has left had no end in sight. */
+static void outlives_client(const struct why *why, struct job *job)
+{
+	struct pieces *pieces = job->pieces;
+
+	if (pieces && pieces->pauses >= STREAM_PAUSES)
+		pieces->stream |= why->now - job->replied >= pieces->longest_pause / 2;
+}
+
 bool why_reply_extends(struct why *why, struct why_thread *thread,
 		       const struct connection *connection, struct job *job)
 {
@@ -88,10 +129,15 @@ bool why_reply_extends(struct why *why, struct why_thread *thread,
 		return !is_next_push(why, thread, job);
 	if (why->counts.lost != job->lost_before + job->lost)
 		return false;
+	if (connection->closed && thread) {
+		outlives_client(why, job);
+		return false;
+	}
 	why_job_reopen(job);
 	if (silence < PAUSE || is_slow_transfer(why, thread, connection, job))
 		return true;
 	pieces = note_pause(why, job);
+	pieces->may_be_farewell = seemed_idle(why, thread, connection, job);
 	if (thread && why_is_at_work_on(why, thread, job))
 		return true;
 	pieces->prompted += thread && thread->read_request && thread->shared;
@@ -99,6 +145,12 @@ bool why_reply_extends(struct why *why, struct why_thread *thread,
 	/* From the client's side, or that late, a piece of the reply and a push look alike. */
 	job->guess |= !thread || silence >= QUIET;
 	return true;
+}
+
+void why_reply_grows(struct job *job, uint32_t bytes)
+{
+	if (job && job->pieces)
+		job->pieces->latest_bytes += bytes;
 }
 
 /* A server that sleeps in any other way may be reading the next request. */
@@ -161,6 +213,26 @@ static bool went_on_at_once(const struct why *why, const struct job *job, uint64
 	return !client->shared && why_time_waiting(client, job->active, time) < silence / 2;
 }
 
+/* A few bytes with which a server closes an idle connection are no part of its last reply. */
+static bool was_farewell(const struct job *job, uint64_t closed)
+{
+	return job->pieces->may_be_farewell && job->pieces->latest_bytes <= FAREWELL_BYTES &&
+	       closed < job->replied + STALL;
+}
+
+static void drop_latest_burst(struct job *job)
+{
+	struct pieces *pieces = job->pieces;
+
+	job->end = pieces->prior_end;
+	job->replied = pieces->prior_replied;
+	job->replier = pieces->prior_replier;
+	job->guess = true;
+	pieces->pauses--;
+	pieces->prompted = earlier(pieces->prompted, pieces->pauses);
+	pieces->stream &= pieces->pauses > 0;
+}
+
 void why_reply_ended(const struct why *why, struct job *job, enum reply_ending ending,
 		     uint64_t time)
 {
@@ -171,7 +243,9 @@ void why_reply_ended(const struct why *why, struct job *job, enum reply_ending e
 	if (job->closed || pieces->settled)
 		return;
 	pieces->settled = true;
-	if (client_went_on && went_on_at_once(why, job, time))
+	if (ending == SERVER_CLOSED && was_farewell(job, time))
+		drop_latest_burst(job);
+	if (!pieces->pauses || (client_went_on && went_on_at_once(why, job, time)))
 		return;
 	pieces->stream |= pieces->prompted == pieces->pauses;
 	pieces->stream |= was_cut && pieces->pauses >= STREAM_PAUSES && is_due(job, time);
@@ -193,6 +267,17 @@ bool why_reply_is_cut_short(const struct why *why, const struct job *job)
 		return why_expectation(why, call, why->now) == WANTS_A_REPLY;
 	return replier && is_visibly_busy(last_segment(replier)) &&
 	       why_is_at_work_on(why, replier, job) && job->result_at <= job->replied;
+}
+
+void why_reply_ends_with_close(struct why *why, struct job *job)
+{
+	const struct why_thread *replier = job->replier ? why_thread(why, job->replier) : NULL;
+
+	if (!replier || has_listened_since(replier, job) || !why_reply_is_cut_short(why, job))
+		return;
+	why_job_reopen(job);
+	why_job_ends(why, job, replier, why->now);
+	job->guess = true;
 }
 
 uint64_t why_cut_stream(struct job *job)

@@ -54,21 +54,45 @@ static bool lacks_a_reply(const struct job *job)
 	return job->kind == WHY_EXCHANGE && !job->end;
 }
 
+static void end_pieces(struct why *why, struct job *job)
+{
+	const struct connection *connection =
+		job->pieces ? why_connection(why, job->connection) : NULL;
+
+	if (connection && connection->server_finished)
+		why_reply_ended(why, job, SERVER_CLOSED, connection->server_finished);
+	else if (job->pieces)
+		why_reply_ended(why, job, CAPTURE_ENDED, why->now);
+}
+
 /* Reports a job as it stands: no more of it will be looked at. */
 static void give_up(struct why *why, struct job *job)
 {
 	if (lacks_a_reply(job))
 		why_leave_unanswered(why, job);
-	else if (job->pieces)
-		why_reply_ended(why, job, CAPTURE_ENDED, why->now);
+	else
+		end_pieces(why, job);
 	why_job_close(why, job);
+}
+
+/* A client that has its whole reply does not go back to wait on its sockets, as a rule. */
+static bool client_listens_on(const struct why *why, const struct job *job)
+{
+	enum subject subject;
+
+	if (why->now - job->active >= QUIET || job->kind != WHY_EXCHANGE ||
+	    job->outcome != WHY_ANSWERED || !why_client_awaits_more(why, job))
+		return false;
+	subject = last_segment(why_thread(why, job->client))->subject;
+	return subject == SUBJECT_POLL || subject == SUBJECT_RECEIVE;
 }
 
 static bool is_awaited(const struct why *why, const struct job *job)
 {
 	if (!has_ended(why, job) || job->end - job->start < why->options.hurry_over)
 		return false;
-	return why->now - job->active >= HURRIED_QUIET && !why_reply_may_go_on(why, job);
+	return why->now - job->active >= HURRIED_QUIET && !why_reply_may_go_on(why, job) &&
+	       !client_listens_on(why, job);
 }
 
 static bool hangs(const struct why *why, const struct job *job)
@@ -97,8 +121,7 @@ static void cut_off(struct why *why, struct job *job)
 {
 	const struct connection *connection = why_connection(why, job->connection);
 
-	if (job->pieces)
-		why_reply_ended(why, job, CAPTURE_ENDED, why->now);
+	end_pieces(why, job);
 	if (job->kind == WHY_EXCHANGE && job->replies && connection && !connection->closed)
 		why_leave_half_answered(why, job, WHY_UNANSWERED);
 	give_up(why, job);
@@ -138,6 +161,8 @@ static bool is_quiet(const struct why *why, const struct job *job)
 			 !is_ancient(why, job));
 	if (job->kind == WHY_VOUCHER || (lacks_a_reply(job) && !seems_one_way(why, job)))
 		return false;
+	if (why_datagram_timed_out(why, job))
+		return true;
 	if (job->unread || job->overtaken)
 		return why->now - job->active >= (job->overtaken ? 1 : 10) * LATE_REPLY;
 	thread = why_thread(why, job->kind == WHY_SPAN ? job->client : job->reader);
@@ -152,6 +177,14 @@ static void put_away(struct why *why, struct job *job)
 		why_job_shelve(why, job);
 	else
 		give_up(why, job);
+}
+
+/* When memory is short, a reply is not given the time to go quiet. */
+static bool seems_whole(const struct why *why, const struct job *job)
+{
+	if (job->explained)
+		return is_quiet(why, job);
+	return has_ended(why, job) && !why_reply_may_go_on(why, job);
 }
 
 static bool is_crowded_out(const struct why *why, const struct job *job)
@@ -278,10 +311,7 @@ void why_sweep(struct why *why)
 	uint64_t oldest_unread;
 
 	why_open_unread(why, why->now - earlier(why->now, QUIET));
-	if (why->kept + why->grown > budget / 2)
-		for_jobs(why, has_ended, give_up);
-	else
-		for_jobs(why, is_quiet, put_away);
+	for_jobs(why, why->kept + why->grown > budget / 2 ? seems_whole : is_quiet, put_away);
 	oldest_unread = why_connections_sweep(why);
 	if (find_horizon(&trim, oldest_unread) > MAX_OPEN_JOBS) {
 		for_jobs(why, is_crowded_out, give_up);

@@ -51,13 +51,39 @@ static void in_lane(const struct scope *scope, const struct job *job, enum lane 
 		part(scope, job, replier, from, to);
 }
 
-static void on_the_wire(const struct scope *scope, const struct job *job, uint32_t replier,
+/* Over loopback a sender delivers its own bytes, so a short delay is whatever held that thread up. */
+static void on_the_wire(const struct scope *scope, const struct job *job, uint32_t sender,
 			uint64_t from, uint64_t to)
 {
-	(void)replier;
-	walk_add_around_gaps(
-		scope, (struct step_key){ .state = WHY_ON_THE_WIRE, .guess = job->arrival_guessed },
-		from, to);
+	const bool is_short = job->loopback && to - from < SHORTER_THAN_TCP_TIMERS;
+	struct why_thread *thread = is_short ? walk_thread(scope, sender) : NULL;
+	const struct step_key key = { .state = WHY_ON_THE_WIRE, .guess = job->arrival_guessed };
+
+	if (thread && !thread->visiting && why_stayed_awake(thread, from, to))
+		walk_visit(scope, thread, from, to, OWN, 0);
+	else
+		walk_add_around_gaps(scope, key, from, to);
+}
+
+/* TCP waits twice as long after each copy that it sends, so the last wait is the longest. */
+static bool add_last_resend(const struct scope *scope, const struct job *job, uint64_t from,
+			    uint64_t to)
+{
+	const struct overlay_place place = { .connection = lane_key(job->lanes, LANE_REQUEST),
+					     .state = WHY_IN_TRANSIT };
+	struct overlay before;
+
+	if (!job->lanes || job->replies || from <= job->sent)
+		return false;
+	before = why_overlay_last(scope->walk->why, &place, from - 1, from);
+	/* The next copy would have been due by then, so this one arrived. */
+	if (before.state != WHY_RETRANSMITTING || to - from > 2 * (from - job->sent))
+		return false;
+	before.start = from;
+	before.end = to;
+	before.guess = true;
+	add_trouble(scope, job, &before);
+	return true;
 }
 
 /* Between its connect and its send, apart from the handshake itself. */
@@ -78,9 +104,18 @@ static void with_unseen_server(const struct scope *scope, const struct job *job,
 	struct step_key key = { .state = WHY_SERVER_UNSEEN };
 
 	(void)replier;
+	if (add_last_resend(scope, job, from, to))
+		return;
 	if (job->peer) {
 		key.state = job->replies ? WHY_ON_NETWORK : WHY_NO_REPLY;
 		key.detail = job->peer;
+	} else if (job->unread && !scope->walk->why->partial) {
+		const struct connection *connection =
+			why_connection(scope->walk->why, job->connection);
+
+		/* A stream's bytes lie in a socket. A datagram may have found none. */
+		key.state = connection && !is_stream(connection) ? WHY_NO_REPLY : WHY_UNREAD;
+		key.detail = job->name;
 	}
 	walk_add_around_gaps(scope, key, from, to);
 }
@@ -93,7 +128,8 @@ static void unread(const struct scope *scope, const struct job *job, uint32_t re
 
 	(void)replier;
 	guessed.guess = true;
-	walk_visit(&guessed, walk_thread(scope, job->reader), from, to, UNREAD, 0);
+	if (!add_last_resend(scope, job, from, to))
+		walk_visit(&guessed, walk_thread(scope, job->reader), from, to, UNREAD, 0);
 }
 
 /* The thread that the reader woke or started first while it worked on @job, and when it did. */
@@ -172,11 +208,11 @@ void walk_exchange(const struct scope *outer, const struct job *job, uint32_t re
 		in_lane(&scope, job, LANE_REQUEST, job->server_unseen ? with_unseen_server : unread,
 			0, sent, to);
 	} else {
-		in_lane(&scope, job, LANE_REPLY, on_the_wire, 0, replied, to);
+		in_lane(&scope, job, LANE_REPLY, on_the_wire, replier, replied, to);
 		in_lane(&scope, job, LANE_SERVER, served, replier, read, replied);
 		walk_visit(&scope, walk_thread(outer, job->reader), arrived, read, UNREAD,
 			   job->client);
-		in_lane(&scope, job, LANE_REQUEST, on_the_wire, 0, sent, arrived);
+		in_lane(&scope, job, LANE_REQUEST, on_the_wire, job->client, sent, arrived);
 	}
 	in_lane(&scope, job, LANE_REQUEST, with_client, 0, from, sent);
 	scope.walk->depth--;

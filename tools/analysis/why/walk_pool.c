@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Waits for a pooled connection. No record shows a pool, but its effect does: a request lies idle
- * for as long as a connection is other clients', and goes out on it the moment that it is free.
+ * for as long as a connection is other clients', and goes out on it the moment that it is free. A
+ * limit on connections has the same effect, with a new connection in the place of each old one.
  */
 #include "analysis/why/walk_calls.h"
 
@@ -15,6 +16,18 @@ static bool is_kept_between(const struct why *why, const struct job *first, cons
 
 	return holder != next &&
 	       (!first || why_job_origin(why, first)->connection == holder->connection);
+}
+
+/* Calls that merely follow each other, as in any busy proxy, did not stand in line. */
+static bool waited_for(const struct why *why, const struct job *next, const struct job *user)
+{
+	const struct job *waiter = why_job(why, next->parent);
+	const struct why_thread *first = why_thread(why, user->client);
+	const struct why_thread *second = why_thread(why, next->client);
+
+	return user->end && user->start < next->start && first && second &&
+	       first->who.pid == second->who.pid &&
+	       (!waiter || waiter->start <= user->end || is_kept_between(why, user, next));
 }
 
 static bool was_held(const struct scope *scope, const struct job *call, uint64_t from)
@@ -37,7 +50,7 @@ static bool was_held(const struct scope *scope, const struct job *call, uint64_t
 		}
 		if (!user || user->end <= from)
 			return next != call;
-		if (user->start >= next->start ||
+		if (!waited_for(why, next, user) ||
 		    why_job_origin(why, user)->connection == own->connection)
 			return false;
 		next = user;

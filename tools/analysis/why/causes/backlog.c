@@ -16,10 +16,11 @@ static struct overlay *open_refusal(const struct why *why, const struct connecti
 	return latest && latest->end == OVERLAY_OPEN ? latest : NULL;
 }
 
-void why_listener_admits(struct why *why, const struct connection *connection)
+void why_listener_admits(struct why *why, struct connection *connection)
 {
 	struct overlay *refusal = open_refusal(why, connection);
 
+	connection->unaccepted = true;
 	if (refusal)
 		refusal->end = later(why->now, refusal->start + 1);
 }
@@ -45,5 +46,5 @@ static void overflowed(struct why *why, struct why_thread *thread,
 }
 
 const struct detector why_backlog_detector = {
-	.events = DETECTOR_EVENTS(USES(ETAP_EV_NET_OVERFLOW, "net.overflow", overflowed)),
+	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_NET_OVERFLOW, "net.overflow", overflowed)),
 };
