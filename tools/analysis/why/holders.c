@@ -15,6 +15,15 @@ static bool works_for_another(const struct wait *wait, struct why_thread *other)
 	       !why_jobs_related(why, job, wait->segment.job ?: wait->scope->job);
 }
 
+/* Whether @other serves one client, as in a transaction, and ended the wait for a request of that. */
+static bool ends_for_its_client(const struct wait *wait, struct why_thread *other)
+{
+	uint32_t job = why_segment_before(other, wait->to)->job;
+
+	return job && other->served && !other->shared &&
+	       !why_jobs_related(wait->scope->walk->why, job, wait->segment.job);
+}
+
 /* Whether @other was awake all through the wait, and not because the waiter had given it work. */
 static bool works_unasked(const struct wait *wait, struct why_thread *other)
 {
@@ -41,6 +50,9 @@ bool holders_is_contention(const struct wait *wait)
 	if (segment->subject != SUBJECT_CONDITION || segment->via || !waker)
 		return false;
 	if ((retried || segment->job) && works_for_another(wait, waker))
+		return true;
+	if (segment->job && waker->who.pid == wait->thread->who.pid &&
+	    ends_for_its_client(wait, waker))
 		return true;
 	return retried && works_unasked(wait, waker);
 }

@@ -193,8 +193,8 @@ static bool is_set_aside(const struct scope *scope, const struct why_thread *thr
 	       (thread->shared || !segment->job || walk_is_own(scope, segment));
 }
 
-void walk_serve(const struct scope *scope, struct why_thread *thread, uint32_t first, uint64_t from,
-		uint64_t to)
+static void go_back(const struct scope *scope, struct why_thread *thread, uint32_t first,
+		    uint64_t from, uint64_t to)
 {
 	struct position at = { thread, to };
 
@@ -222,6 +222,21 @@ void walk_serve(const struct scope *scope, struct why_thread *thread, uint32_t f
 			pass_mark(scope, &segment, from, &at);
 	}
 	walk_visit(scope, at.thread, from, at.time, OWN, 0);
+}
+
+void walk_serve(const struct scope *scope, struct why_thread *thread, uint32_t first, uint64_t from,
+		uint64_t to)
+{
+	const struct job *job = why_job(scope->walk->why, scope->job);
+	const bool lay_idle = job && walk_lay_idle(scope, job, from, to);
+	const struct job *ahead = lay_idle ? walk_request_ahead(scope, job, from, to) : NULL;
+	struct scope path = *scope;
+
+	/* Where threads pass tasks around, the wake-ups among them need not have been for this one. */
+	path.guess |= lay_idle && job->reader != job->replier;
+	go_back(&path, thread, first, ahead ? ahead->replied : from, to);
+	if (ahead)
+		walk_behind(scope, job, ahead, from);
 }
 
 /* Returns whether shares had to be estimated. */

@@ -85,6 +85,16 @@ void walk_wait(const struct scope *scope, struct why_thread *thread, const struc
 void walk_serve(const struct scope *scope, struct why_thread *thread, uint32_t first, uint64_t from,
 		uint64_t to);
 
+/* walk_behind.c */
+/* Whether no thread had @job in hand in that time, while those that served it read other requests. */
+bool walk_lay_idle(const struct scope *scope, const struct job *job, uint64_t from, uint64_t to);
+/* For a job that lay idle: the request that it seems to have waited for, or NULL. */
+const struct job *walk_request_ahead(const struct scope *scope, const struct job *job,
+				     uint64_t from, uint64_t to);
+/* Accounts for the time up to the reply to @ahead. */
+void walk_behind(const struct scope *scope, const struct job *job, const struct job *ahead,
+		 uint64_t from);
+
 /* walk_exchange.c */
 /* Accounts for an exchange from @from up to @to, when @replier sent a piece of the reply. */
 void walk_exchange(const struct scope *outer, const struct job *job, uint32_t replier,

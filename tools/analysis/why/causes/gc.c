@@ -22,6 +22,7 @@ struct runtime {
 	uint64_t ticks; /* Go: the monitor's naps */
 	uint32_t stopper; /* Go: the thread that last began to stop the world */
 	uint64_t stopped; /* Go: when it did */
+	bool restarted; /* Go: the world has gone on since, though marking may not be over */
 };
 
 struct runtimes {
@@ -102,13 +103,13 @@ static void hotspot_woke(struct why *why, const struct why_thread *waker,
 static void go_stops(struct why *why, struct runtime *runtime, const struct why_thread *thread)
 {
 	const struct segment *sleep = why_last_sleep(thread);
-	bool goes_on =
-		runtime->stopper == thread->id && sleep && (sleep->flags & SEGMENT_TIMED_OUT);
+	bool goes_on = runtime->stopper == thread->id && !runtime->restarted && sleep && (sleep->flags & SEGMENT_TIMED_OUT);
 
 	if (thread->id == runtime->monitor || goes_on)
 		return;
 	runtime->stopper = thread->id;
 	runtime->stopped = why->now;
+	runtime->restarted = false;
 }
 
 static bool is_collecting(const struct why *why, const struct runtime *runtime)
@@ -197,9 +198,9 @@ static void go_woke(struct why *why, const struct why_thread *waker, const struc
 	const struct segment *at;
 
 	if (!runtime || runtime->monitor != woken->id || runtime->stopper != sleep->other ||
-	    !is_collecting(why, runtime))
+	    runtime->restarted || !is_collecting(why, runtime))
 		return;
-	runtime->stopper = 0;
+	runtime->restarted = true;
 	for (at = last_segment(waker); at > waker->segments && at->start > runtime->stopped; at--) {
 		bool waits_for_the_rest =
 			at->subject == SUBJECT_FUTEX && at->start - runtime->stopped < NS_PER_MS;
