@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* stall.file_lock: a request for an flock() or fcntl() lock that conflicts, and with whose. */
+/* stall.file_lock and stall.file_unlock: the flock() and fcntl() locks that are in somebody's way. */
 #include <asm-generic/errno-base.h>
 
 #include <etap/stall.h>
@@ -30,8 +30,27 @@ struct inode___files {
 	struct file_lock_context___files *i_flctx;
 } KERNEL_TYPE;
 
+struct file___files {
+	struct inode___files *f_inode;
+} KERNEL_TYPE;
+
+struct task_struct___files {
+	int pid;
+} KERNEL_TYPE;
+
+struct wait_queue_head___files {
+	struct list_head___files head;
+} KERNEL_TYPE;
+
+struct wait_queue_entry___files {
+	void *private;
+	struct list_head___files entry;
+} KERNEL_TYPE;
+
 struct file_lock_core___files {
-	struct list_head___files flc_list;
+	struct list_head___files flc_list, flc_blocked_requests, flc_blocked_member;
+	struct wait_queue_head___files flc_wait;
+	struct file___files *flc_file;
 	void *flc_owner;
 	unsigned char flc_type;
 	int flc_pid;
@@ -44,11 +63,19 @@ struct file_lock___files {
 
 /* Linux 6.9 moved these members into file_lock_core. */
 struct file_lock___before_core {
-	struct list_head___files fl_list;
+	struct list_head___files fl_list, fl_blocked_requests, fl_blocked_member;
+	struct wait_queue_head___files fl_wait;
+	struct file___files *fl_file;
 	void *fl_owner;
 	unsigned char fl_type;
 	unsigned int fl_pid;
 } KERNEL_TYPE;
+
+/* Where a member of a lock lies, given its name without the prefix. The core comes first in a lock. */
+#define LOCK_OFFSET(member)                                                        \
+	(bpf_core_field_exists(struct file_lock___files, c) ?                      \
+		 bpf_core_field_offset(struct file_lock___files, c.flc_##member) : \
+		 bpf_core_field_offset(struct file_lock___before_core, fl_##member))
 
 /* The owner is the open file for flock(), and else the table of files. flock() has the whole range. */
 struct locked_range {
@@ -77,13 +104,6 @@ static __always_inline struct locked_range range_of(const void *pointer)
 	return range;
 }
 
-static __always_inline const void *lock_at(const void *link)
-{
-	if (bpf_core_field_exists(struct file_lock___files, c))
-		return link - bpf_core_field_offset(struct file_lock___files, c.flc_list);
-	return link - bpf_core_field_offset(struct file_lock___before_core, fl_list);
-}
-
 static __always_inline bool ranges_conflict(const struct locked_range *a,
 					    const struct locked_range *b)
 {
@@ -107,7 +127,7 @@ static long look_at_next_lock(__u32 turn, struct holder_search *search)
 	if (!link || link == search->head)
 		return true;
 	search->link = link;
-	held = range_of(lock_at(link));
+	held = range_of((const void *)link - LOCK_OFFSET(list));
 	if (!ranges_conflict(&search->wanted, &held))
 		return false;
 	search->holder = held.pid;
@@ -155,4 +175,62 @@ HOOK(on_posix_lock, ETAP_EV_STALL_FILE_LOCK, "tp_btf/posix_lock_inode", struct i
      void *request, int result)
 {
 	return note_conflict(inode, request, result, true);
+}
+
+struct waiters {
+	const struct list_head___files *head, *link;
+	const struct inode___files *inode;
+};
+
+/* The thread that sleeps on @request; 0 for none, as with a request that a file server makes. */
+static __always_inline __u32 sleeper_on(const void *request)
+{
+	const struct wait_queue_head___files *queue = request + LOCK_OFFSET(wait);
+	const void *link = BPF_CORE_READ(queue, head.next);
+	const struct wait_queue_entry___files *entry =
+		link - bpf_core_field_offset(struct wait_queue_entry___files, entry);
+	const struct task_struct___files *task;
+
+	if (link == (const void *)queue + bpf_core_field_offset(queue->head))
+		return 0;
+	task = BPF_CORE_READ(entry, private);
+	return BPF_CORE_READ(task, pid);
+}
+
+/* Returns whether there are no more. */
+static long note_next_waiter(__u32 turn, struct waiters *waiters)
+{
+	const struct list_head___files *link = waiters->link;
+	const struct inode___files *inode = waiters->inode;
+	struct etap_ev_file_unlock *event;
+	__u32 waiter;
+
+	link = BPF_CORE_READ(link, next);
+	if (!link || link == waiters->head)
+		return true;
+	waiters->link = link;
+	waiter = sleeper_on((const void *)link - LOCK_OFFSET(blocked_member));
+	event = waiter ? reserve(ETAP_EV_STALL_FILE_UNLOCK, sizeof(*event)) : 0;
+	if (!event)
+		return false;
+	event->inode = BPF_CORE_READ(inode, i_ino);
+	event->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	event->waiter = waiter;
+	commit(event);
+	return false;
+}
+
+/* The kernel comes here only where a lock has, or has had, waiters. */
+HOOK(on_file_unlock, ETAP_EV_STALL_FILE_UNLOCK, "fentry/__locks_wake_up_blocks")
+{
+	const struct file___files *file = 0;
+	struct waiters waiters;
+	__u64 lock = 0;
+
+	bpf_get_func_arg(ctx, 0, &lock);
+	bpf_probe_read_kernel(&file, sizeof(void *), (const void *)lock + LOCK_OFFSET(file));
+	waiters.head = waiters.link = (const void *)lock + LOCK_OFFSET(blocked_requests);
+	waiters.inode = BPF_CORE_READ(file, f_inode);
+	bpf_loop(MAX_FILE_LOCKS, note_next_waiter, &waiters, 0);
+	return 0;
 }

@@ -82,13 +82,21 @@ static __always_inline u8 call_of_current(void)
 	return descriptors ? ETAP_WAIT_POLL : ETAP_WAIT_SLEEP;
 }
 
+/* A suspend of the machine freezes threads in the same way. */
+static __always_inline bool in_v1_freezer(const struct task_struct *task)
+{
+	return READ_ONCE(task->__state) & TASK_FROZEN;
+}
+
 static __always_inline u8 wait_of_current(u8 state)
 {
 	if (state == ETAP_STATE_SLEEPING)
 		return unlikely(etap_task_frozen(current)) ? ETAP_WAIT_FROZEN : call_of_current();
-	if (state == ETAP_STATE_BLOCKED || state == ETAP_STATE_IOWAIT)
-		return etap_task_in_memstall(current) ? ETAP_WAIT_MEMORY : ETAP_WAIT_OTHER;
-	return ETAP_WAIT_OTHER;
+	if (state != ETAP_STATE_BLOCKED && state != ETAP_STATE_IOWAIT)
+		return ETAP_WAIT_OTHER;
+	if (unlikely(in_v1_freezer(current)))
+		return ETAP_WAIT_FROZEN;
+	return etap_task_in_memstall(current) ? ETAP_WAIT_MEMORY : ETAP_WAIT_OTHER;
 }
 
 static __always_inline void fill_switch(struct etap_ev_switch *event, bool preempted,
@@ -138,7 +146,7 @@ static noinline void thaw(const struct task_struct *task)
 		event.from = ETAP_THAW_TRACED;
 	else if (state & __TASK_STOPPED)
 		event.from = ETAP_THAW_STOPPED;
-	else if (state & TASK_INTERRUPTIBLE)
+	else if (state & (TASK_INTERRUPTIBLE | TASK_FROZEN))
 		event.from = ETAP_THAW_FREEZER;
 	else
 		return;
@@ -151,7 +159,7 @@ static void on_waking(void *unused, struct task_struct *task)
 	struct etap_ev_waking *event;
 	struct etap_write write = {};
 
-	if (unlikely(etap_task_frozen(task)))
+	if (unlikely(etap_task_frozen(task) || in_v1_freezer(task)))
 		thaw(task);
 	if (!etap_wanted_for(ETAP_EV_SCHED_WAKING, task, in_task() ? current : task))
 		return;

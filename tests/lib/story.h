@@ -21,6 +21,9 @@ struct story {
 	uint64_t lost;
 };
 
+/* An event that stories opened from now on do not have, as older recordings do not. */
+static unsigned int story_lacks;
+
 static inline void story_open(struct story *story, int fd)
 {
 	static const unsigned int events[] = {
@@ -30,14 +33,15 @@ static inline void story_open(struct story *story, int fd)
 		ETAP_EV_FUTEX_WAIT,    ETAP_EV_FUTEX_WAITED,	ETAP_EV_BLOCK_COMPLETE,
 		ETAP_EV_MEM_FAULT,     ETAP_EV_QUOTA_STOP,	ETAP_EV_QUOTA_RESUME,
 		ETAP_EV_STALL_THAW,    ETAP_EV_STALL_STEAL,	ETAP_EV_STALL_FILE_LOCK,
-		ETAP_EV_STALL_RECLAIM, ETAP_EV_STALL_RECLAIMED,
+		ETAP_EV_STALL_RECLAIM, ETAP_EV_STALL_RECLAIMED, ETAP_EV_STALL_FILE_UNLOCK,
 	};
 
 	*story = (struct story){ .now = 1000000000 };
 	trace_writer_open(&story->writer, fd, NULL);
 	trace_writer_core_events(story->writer);
 	for (size_t i = 0; i < sizeof(events) / sizeof(*events); i++)
-		trace_writer_builtin(story->writer, events[i]);
+		if (events[i] != story_lacks)
+			trace_writer_builtin(story->writer, events[i]);
 }
 
 /* Each record takes a microsecond. */

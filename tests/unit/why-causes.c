@@ -76,7 +76,8 @@ TEST(every_state_has_a_row_with_whole_phrases)
 				open += (*at == '[') - (*at == ']');
 				ck_assert(open == 0 || open == 1);
 				ck_assert(*at != '|' || open);
-				ck_assert(*at != '%' || (open && at[1] && strchr("dfmno", at[1])));
+				ck_assert(*at != '%' ||
+					  (open && at[1] && strchr("cdfmnot", at[1])));
 			}
 			ck_assert_int_eq(open, 0);
 		}
@@ -167,6 +168,120 @@ TEST(whoever_freezes_a_sleeper_is_not_what_it_waited_for)
 	story_wake(&story, OTHER, SERVER);
 	verdict_is(answer(), "74% in server (4), which slept on a timer");
 	ck_assert_uint_eq(slowest_of(CLIENT)->by_cause[WHY_FROZEN] / MS, 50);
+}
+
+static void next_is(const struct why_request *request, const char *wanted)
+{
+	struct out out;
+
+	out_memory(&out);
+	words_next(&out, request);
+	ck_assert_str_eq(out_string(&out), wanted);
+	out_close(&out);
+}
+
+/* Another process sleeps for 200 ms, and then wakes the server with a signal. */
+static void signal_the_server(int signal)
+{
+	story_sleep(&story, OTHER, ETAP_WAIT_SLEEP);
+	story.now += 200 * MS;
+	story_ring(&story, 0, OTHER);
+	story_wake(&story, OTHER, SERVER);
+	STORY(&story, OTHER, ETAP_EV_IPC_SEND, etap_ev_message, .signal = signal, .target = SERVER);
+}
+
+TEST(whoever_interrupts_or_kills_a_waiter_is_not_what_it_waited_for)
+{
+	static const struct {
+		enum etap_wait wait;
+		int signal;
+		const char *verdict;
+	} cases[] = {
+		{ ETAP_WAIT_POLL, SIGURG, "99% waiting for other (2), which slept on a timer" },
+		{ ETAP_WAIT_OTHER, SIGCHLD, "99% waiting for other (2), which slept on a timer" },
+		{ ETAP_WAIT_POLL, SIGABRT,
+		  "99% in server (4), which was asleep in poll; nothing shows what for" },
+		{ ETAP_WAIT_RECEIVE, SIGUSR1,
+		  "99% in server (4), which was asleep in a receive or accept; nothing shows what for" },
+		{ ETAP_WAIT_SLEEP, SIGUSR1, "99% in server (4), which slept on a timer" },
+		{ ETAP_WAIT_FILE_LOCK, SIGTERM,
+		  "99% in server (4), which was waiting for a file lock held by holder (5)" },
+	};
+
+	for (size_t i = 0; i < sizeof(cases) / sizeof(*cases); i++) {
+		begin();
+		story_sleep(&story, HOLDER, ETAP_WAIT_OTHER);
+		ask();
+		if (cases[i].wait == ETAP_WAIT_FILE_LOCK)
+			STORY(&story, SERVER, ETAP_EV_STALL_FILE_LOCK, etap_ev_file_lock,
+			      .inode = 9, .holder = HOLDER, .waits = true);
+		story_sleep(&story, SERVER, cases[i].wait);
+		signal_the_server(cases[i].signal);
+		verdict_is(answer(), cases[i].verdict);
+	}
+}
+
+TEST(a_thread_that_ends_its_process_is_not_what_the_others_waited_for)
+{
+	begin();
+	sibling(WORKER, "watchdog");
+	ask();
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	story.now += 200 * MS;
+	story_wake(&story, WORKER, SERVER);
+	STORY(&story, SERVER, ETAP_EV_IPC_RECV, etap_ev_message, .signal = SIGKILL);
+	ck_assert_int_eq(answer()->culprit.cause, WHY_UNKNOWN);
+	next_is(slowest_of(CLIENT),
+		"what it waits for, while it does: /proc/4/stack and /proc/4/syscall");
+}
+
+TEST(a_condition_with_the_word_of_a_lock_is_one)
+{
+	for (uint32_t value = 0; value <= 2; value += 2) {
+		begin();
+		sibling(WORKER, "sweeper");
+		ask();
+		park(SERVER,
+		     (struct etap_ev_futex){ .address = 0x2000, .value = value, .bitset = true });
+		story.now += 200 * MS;
+		unpark(WORKER, SERVER);
+		ck_assert_int_eq(answer()->culprit.cause, value ? WHY_LOCK : WHY_CPU);
+	}
+}
+
+/* The server has waited for the holder's file lock since before the capture. */
+static const struct why_request *after_holder_did(uint64_t sleep, uint64_t disk, uint64_t work)
+{
+	uint64_t message;
+
+	begin();
+	story_run(&story, HOLDER);
+	message = story_send(&story, CLIENT, CLIENT, CLIENT_END);
+	story_sleep(&story, HOLDER, ETAP_WAIT_SLEEP);
+	story.now += sleep;
+	story_ring(&story, 0, HOLDER);
+	leave_as(HOLDER, ETAP_STATE_IOWAIT, ETAP_WAIT_OTHER);
+	story.now += disk;
+	story_wake(&story, 0, HOLDER);
+	story.now += work;
+	STORY(&story, HOLDER, ETAP_EV_STALL_FILE_UNLOCK, etap_ev_file_unlock, .inode = 9,
+	      .waiter = SERVER);
+	story_wake(&story, HOLDER, SERVER);
+	story_read(&story, SERVER, CLIENT, SERVER_END, message);
+	return answer();
+}
+
+TEST(a_holder_that_did_many_things_is_itself_the_culprit)
+{
+	const struct why_request *request = after_holder_did(150 * MS, 25 * MS, 25 * MS);
+
+	verdict_is(request,
+		   "74% waiting for a file lock held by holder (5), which slept on a timer");
+	next_is(request, "why holder (5) keeps the lock so long");
+	request = after_holder_did(80 * MS, 60 * MS, 60 * MS);
+	verdict_is(request,
+		   "99% in server (4), which was waiting for a file lock held by holder (5)");
+	ck_assert_uint_eq(request->by_cause[WHY_LOCK] / MS, 200);
 }
 
 TEST(only_a_sleep_is_a_timer_for_sure)
@@ -282,6 +397,7 @@ TEST(like_processes_add_up_to_one_culprit)
 	ck_assert_str_eq(request->culprit.who.comm, "compress");
 	ck_assert_uint_eq(request->culprit.processes, 4);
 	ck_assert_uint_eq(request->culprit.ns / MS, 120);
+	verdict_is(request, "59% in server (4), which was runnable, behind 4 x compress");
 }
 
 static void finish_io(uint32_t owner, uint64_t ns)
@@ -332,7 +448,8 @@ TEST(a_thaw_shows_a_freeze_from_before_the_capture)
 	STORY(&story, OTHER, ETAP_EV_STALL_THAW, etap_ev_thaw, SERVER, ETAP_THAW_STOPPED);
 	story_wake(&story, OTHER, SERVER);
 	story_read(&story, SERVER, CLIENT, SERVER_END, message);
-	verdict_is(answer(), "99% in server (4), which was stopped by a signal");
+	verdict_is(answer(),
+		   "99% in server (4), which was stopped by a signal until other (2) let it go on");
 }
 
 static void tick(uint32_t cpu, uint64_t late)
@@ -519,6 +636,26 @@ TEST(a_parents_quota_is_the_culprit_on_the_cpu_where_it_ran_out)
 			request,
 			"99% in server (4), which was throttled by the CPU quota (10 ms in every 100) of cgroup /pod");
 		ck_assert_str_eq(request->culprit.cgroup, "/pod");
+		next_is(request,
+			"/sys/fs/cgroup/pod/cpu.max, the limit to raise, and cpu.stat beside it");
+	}
+}
+
+TEST(without_records_of_quotas_a_long_wait_for_a_cpu_is_a_guess)
+{
+	for (int idle = 0; idle < 2; idle++) {
+		const struct why_culprit *culprit;
+
+		story_lacks = ETAP_EV_QUOTA_STOP;
+		begin();
+		story_lacks = 0;
+		ask();
+		switch_on_servers_cpu(SERVER, idle ? 0 : HOLDER);
+		story.now += 90 * MS;
+		switch_on_servers_cpu(idle ? 0 : HOLDER, SERVER);
+		culprit = &answer()->culprit;
+		ck_assert_int_eq(culprit->cause, idle ? WHY_QUOTA : WHY_RUNQUEUE);
+		ck_assert(culprit->guess);
 	}
 }
 

@@ -11,6 +11,7 @@
 #define ETAP_EV_STALL_RECLAIM 139
 /* stall.reclaimed has no payload: the thread's latest stall.reclaim has ended. */
 #define ETAP_EV_STALL_RECLAIMED 140
+#define ETAP_EV_STALL_FILE_UNLOCK 141
 
 enum etap_thaw {
 	ETAP_THAW_FREEZER,
@@ -43,6 +44,13 @@ struct etap_ev_file_lock {
 	__u32 holder; /* the leader of the process that took the other lock; 0 if unknown */
 	__u8 waits; /* or else the call fails */
 	__u8 reserved[7];
+};
+
+/* stall.file_unlock: the record's thread gets out of a waiter's way. Its sched.waking follows. */
+struct etap_ev_file_unlock {
+	__u64 inode;
+	__u32 device;
+	__u32 waiter;
 };
 
 enum etap_reclaim {

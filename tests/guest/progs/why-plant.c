@@ -20,6 +20,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -235,13 +236,36 @@ static void memory_work(void)
 	put(LIMITED "memory.high", "max");
 }
 
-static void frozen_work(void)
+static void be_frozen(const char *members, const char *control, const char *on, const char *off)
 {
 	if (!spawn('x')) {
-		dprintf(open(LIMITED "inner/cgroup.procs", O_WRONLY), "%d", getppid());
-		put(LIMITED "cgroup.freeze", "1");
+		dprintf(open(members, O_WRONLY), "%d", getppid());
+		put(control, on);
 		sleep_work();
-		put(LIMITED "cgroup.freeze", "0");
+		put(control, off);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+static void frozen_work(void)
+{
+	be_frozen(LIMITED "inner/cgroup.procs", LIMITED "cgroup.freeze", "1", "0");
+}
+
+static void frozen_v1_work(void)
+{
+	be_frozen("freezer/cold/cgroup.procs", "freezer/cold/freezer.state", "FROZEN", "THAWED");
+}
+
+static void traced_work(void)
+{
+	if (!spawn('x')) {
+		MUST(ptrace(PTRACE_SEIZE, getppid(), NULL, NULL));
+		MUST(ptrace(PTRACE_INTERRUPT, getppid(), NULL, NULL));
+		MUST(waitpid(getppid(), NULL, 0));
+		sleep_work();
+		MUST(ptrace(PTRACE_DETACH, getppid(), NULL, NULL));
 		_exit(0);
 	}
 	wait(NULL);
@@ -297,6 +321,22 @@ static void file_lock_work(void)
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL);
 	ualarm(2 * HOLD_MS * 1000, 0);
 	lock_file(1);
+}
+
+/* The holder lets go by ending. */
+static void handover_work(void)
+{
+	int locked[2];
+
+	MUST(pipe(locked));
+	if (!spawn('x')) {
+		MUST(lock_file(0));
+		say(locked[1]);
+		sleep_work();
+		_exit(0);
+	}
+	hear(locked[0]);
+	MUST(lock_file(0));
 }
 
 static void select_work(void)
@@ -488,6 +528,9 @@ static const struct {
 	{ "quota", quota_work, NULL },
 	{ "memory", memory_work, NULL },
 	{ "frozen", frozen_work, NULL },
+	{ "frozen1", frozen_v1_work, NULL },
+	{ "traced", traced_work, NULL },
+	{ "handover", handover_work, NULL },
 	{ "stopped", stopped_work, NULL },
 	{ "flock", file_lock_work, NULL },
 	{ "fcntl", file_lock_work, NULL },

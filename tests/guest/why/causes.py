@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, steps, truth, why
-from etaptest import equal
+from etaptest import OUT, equal, run
 
 known = truth()
 ANSWERS = {
@@ -36,3 +36,7 @@ tasks = {request["name"]: request for request in why("causes", "--client", "c-po
 blames(tasks["slow"], "x-pool", "cpu")
 blames(tasks["quick"], "x-pool", "queued", "c-pool")
 equal(tasks["quick"]["culprit"]["request"], tasks["slow"]["request"])
+
+# Nothing here was throttled, frozen or kept from a file, so the events about that have no records.
+dump = run("etapdump", OUT / "causes.etap").stdout
+equal([name for name in ("quota.", "stall.thaw", "stall.file_") if f" {name}" in dump], [])

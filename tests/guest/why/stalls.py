@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: MIT
+import re
+
 from _check import blames, why
-from etaptest import equal
+from etaptest import OUT, equal, run
 
 ANSWERS = {
     "quota": ("s-quota", "quota"),
     "memory": ("s-memory", "memory"),
     "frozen": ("s-frozen", "frozen"),
     "stopped": ("s-stopped", "frozen"),
+    "frozen1": ("s-frozen1", "frozen"),
+    "traced": ("s-traced", "frozen"),
+    "handover": ("x-handover", "timer"),
     "flock": ("x-flock", "lock"),
     "fcntl": ("x-fcntl", "lock"),
     "select": ("s-select", "timer"),
@@ -24,4 +29,9 @@ equal([culprits[case]["cgroup"] for case in ("quota", "memory", "frozen")], ["/l
 equal(culprits["quota"]["detail"], "the CPU quota (5 ms in every 100) of cgroup /limited")
 equal(culprits["memory"]["detail"], "memory.high of cgroup /limited")
 equal(culprits["stopped"]["detail"], "a signal")
-assert "cpu.max" in culprits["quota"]["next"], culprits["quota"]
+equal(culprits["traced"]["detail"], "a debugger or tracer")
+equal(culprits["handover"]["through"], "lock")
+assert culprits["quota"]["next"].startswith("/sys/fs/cgroup/limited/cpu.max,"), culprits["quota"]
+
+dump = run("etapdump", "-e", "stall.file_unlock", OUT / "stalls.etap").stdout
+assert re.search(rf"x-handover +stall.file_unlock +waiter={requests['c-handover']['server']['tid']} ", dump), dump

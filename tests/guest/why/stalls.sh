@@ -8,7 +8,12 @@
 insmod "$KMODS/why_irq.ko"
 echo '+cpu +memory' >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p /sys/fs/cgroup/limited/inner
-capture stalls why-plant quota memory frozen stopped flock fcntl select stall steal
+mkdir freezer
+mount -t cgroup -o freezer none freezer
+mkdir freezer/cold
+capture stalls why-plant quota memory frozen frozen1 stopped traced flock fcntl handover select stall steal
+wait_for rmdir freezer/cold
+umount freezer
 rmmod why_irq
 wait_for rmdir /sys/fs/cgroup/limited/inner
 rmdir /sys/fs/cgroup/limited

@@ -19,7 +19,8 @@ struct share {
 struct above {
 	const struct why_step *top, *parent;
 	const struct why_step *holder, *collector; /* the nearest lock, and the outermost pause */
-	bool guess;
+	const struct why_step *whole; /* a lock that is to be blamed for all below it, or NULL */
+	bool in_whole, guess;
 };
 
 static bool absorbs(const struct why_step *step, const struct why_step *leaf)
@@ -54,16 +55,17 @@ static struct share share_of(const struct why_step *leaf, const struct above *ab
 	enum why_state parent = above->parent ? above->parent->state : WHY_STATES;
 	bool blames_other = why_states[leaf->state].blame == WHY_BLAME_OTHER && leaf->other.key;
 
-	if (is_part_of_pause(above->collector, leaf))
+	if (above->in_whole && leaf->state != WHY_LOST)
+		share.step = above->whole;
+	else if (is_part_of_pause(above->collector, leaf))
 		share.step = above->collector;
 	else if (absorbs(above->holder, leaf))
 		share.step = above->holder;
 	if (share.step != leaf || blames_other) {
 		share.who = &share.step->other;
 		share.cause = why_states[share.step->state].cause;
-		share.client = share.step == above->holder && leaf->who.key == share.who->key ?
-				       share.client :
-				       0;
+		if (share.step->state != WHY_LOCKED_OUT || leaf->who.key != share.who->key)
+			share.client = 0;
 	} else if (parent == WHY_BUSY && why_causes[leaf->cause].own_doing) {
 		share.cause = WHY_QUEUED;
 	} else if (parent == WHY_LOCKED_OUT && leaf->state == WHY_RUNNING) {
@@ -85,6 +87,7 @@ static const struct why_step *collect(struct shares *shares, const struct why_st
 		return next;
 	}
 	above.parent = step;
+	above.in_whole |= step == above.whole;
 	if (step->state == WHY_LOCKED_OUT)
 		above.holder = step;
 	if (step->state == WHY_COLLECTING && !above.collector)
@@ -193,6 +196,7 @@ static void place_culprit(const struct why *why, struct why_request *request)
 	const struct trace_cgroup *blamed = limited ? trace_cgroup(why->trace, limited) : own;
 
 	culprit->cgroup = blamed ? blamed->path : NULL;
+	culprit->cgroup_limits = limited && blamed;
 	if (!own)
 		return;
 	culprit->container = own->container;
@@ -201,17 +205,17 @@ static void place_culprit(const struct why *why, struct why_request *request)
 	culprit->unit = own->unit;
 }
 
-void why_find_culprit(struct shares *shares, const struct why *why, struct why_request *request)
+/* Sets the request's causes, and returns the spender with most. */
+static struct group share_out(struct shares *shares, struct why_request *request,
+			      const struct why_step *whole)
 {
 	const struct why_step *end = request->steps + request->nr_steps;
 	struct group most = { 0 };
 
-	GROW(shares->at, shares->capacity, request->nr_steps);
 	shares->count = 0;
+	memset(request->by_cause, 0, sizeof(request->by_cause));
 	for (const struct why_step *top = request->steps; top < end;)
-		top = collect(shares, top, end, (struct above){ .top = top });
-	if (!shares->count)
-		return;
+		top = collect(shares, top, end, (struct above){ .top = top, .whole = whole });
 	qsort(shares->at, shares->count, sizeof(*shares->at), by_spender_and_client);
 	for (struct share *share = shares->at; share < shares->at + shares->count;) {
 		struct group group = group_at(share, shares->at + shares->count);
@@ -221,6 +225,35 @@ void why_find_culprit(struct shares *shares, const struct why *why, struct why_r
 			most = group;
 		share = group.end;
 	}
+	return most;
+}
+
+static const struct why_step *longest_lock(const struct why_request *request)
+{
+	const struct why_step *longest = NULL;
+
+	for (const struct why_step *step = request->steps;
+	     step < request->steps + request->nr_steps; step++) {
+		bool has_holder = step->state == WHY_LOCKED_OUT && step->other.key;
+
+		if (has_holder && (!longest || step->ns > longest->ns))
+			longest = step;
+	}
+	return longest;
+}
+
+void why_find_culprit(struct shares *shares, const struct why *why, struct why_request *request)
+{
+	const struct why_step *lock = longest_lock(request);
+	struct group most;
+
+	if (!request->nr_steps)
+		return;
+	GROW(shares->at, shares->capacity, request->nr_steps);
+	most = share_out(shares, request, NULL);
+	/* Where a holder did many things, and none for half of the wait, the fault is in the holding. */
+	if (lock && most.ns < lock->ns / 2)
+		most = share_out(shares, request, lock);
 	name_culprit(&most, request);
 	place_culprit(why, request);
 }

@@ -49,6 +49,8 @@ bool holders_is_contention(const struct wait *wait)
 
 	if (segment->subject != SUBJECT_CONDITION || segment->via || !waker)
 		return false;
+	if (segment->job && (segment->flags & SEGMENT_LIKE_A_LOCK))
+		return true;
 	if ((retried || segment->job) && works_for_another(wait, waker))
 		return true;
 	if (segment->job && waker->who.pid == wait->thread->who.pid &&

@@ -40,10 +40,11 @@
 #define SEGMENT_GUESS 0x400
 /* Of a wait for a CPU: the thread was taken off it, and had not slept. */
 #define SEGMENT_PREEMPTED 0x800
-#define SEGMENT_TIMED_OUT \
-	0x1000 /* a timer ended the sleep, or something else that it was not for */
+/* A timer ended the sleep, or something else that it was not for, such as a signal. */
+#define SEGMENT_TIMED_OUT 0x1000
 #define SEGMENT_RETRIED 0x2000 /* the sleep is several on one subject, all but the last timed out */
 #define SEGMENT_WOKEN_BEFORE 0x4000 /* on a condition on which others have woken the thread */
+#define SEGMENT_LIKE_A_LOCK 0x8000 /* on a condition whose word had a value that locks use */
 
 /* What a sleep was for. A timer that ends it is its cause only if that was time. */
 enum subject {
@@ -100,6 +101,7 @@ struct wanted_lock {
 	uint32_t kind; /* a text; 0 if it need not be a lock */
 	uint32_t holder; /* a thread, or 0 */
 	uint8_t subject; /* enum subject */
+	bool like_a_lock; /* as SEGMENT_LIKE_A_LOCK */
 };
 
 /* A thread's latest reclaim of memory. */
@@ -151,6 +153,7 @@ struct why_thread {
 	struct wake early; /* came before the thread had left its CPU */
 	uint32_t woke; /* the thread that it last woke */
 	struct wanted_lock lock;
+	uint32_t named_holder; /* by the kernel, when its latest sleep began */
 	uint64_t woken_on; /* the condition on which another thread last woke it */
 	struct reclaim reclaim;
 	uint32_t parks; /* a text: the quota that is about to take it off its CPU */

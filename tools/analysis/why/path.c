@@ -17,15 +17,15 @@ struct meanwhile {
 };
 
 /*
- * A thread that serves one connection wakes only for its own job, unless an alarm rings. One that
+ * A thread that serves one connection wakes only for its own job, unless it is interrupted. One that
  * serves many wakes for all of them, and only another thread's signal is news for this job.
  */
 static bool ended_an_earlier_wait(const struct why_thread *thread, const struct segment *sleep)
 {
 	bool by_signal = sleep->flags & SEGMENT_BY_SIGNAL;
-	bool by_alarm = by_signal && sleep->state == WHY_ON_TIMER;
+	bool in_vain = by_signal && (sleep->flags & SEGMENT_TIMED_OUT);
 
-	return !by_alarm && (by_signal || !thread->shared);
+	return !in_vain && (by_signal || !thread->shared);
 }
 
 static bool is_long_work(uint64_t ns, uint64_t wait)

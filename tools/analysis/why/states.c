@@ -79,6 +79,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.name = "busy",
 		.cause = WHY_QUEUED,
 		.phrase = "busy",
+		.next = "why that other work takes so long, or more workers beside it",
 	},
 	[WHY_IN_POOL] = {
 		.name = "in_pool",
@@ -100,7 +101,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.followed = true,
 		.blame = WHY_BLAME_OTHER,
 		.absorbs = WHY_CAUSE_BIT(WHY_UNKNOWN),
-		.next = "[why %o keeps the lock|who holds the lock: etap locks, or lslocks for a file's]",
+		.next = "[why %o keeps the lock so long|who holds the lock: etap locks, or lslocks for a file's]",
 	},
 	[WHY_ON_TIMER] = {
 		.name = "on_timer",
@@ -113,6 +114,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.name = "timed_out",
 		.cause = WHY_UNKNOWN,
 		.phrase = "waiting[ %d] until a timeout",
+		.next = "[what it waits for, when it happens again: %t/stack and %t/syscall]",
 	},
 	[WHY_ON_DISK] = {
 		.name = "on_disk",
@@ -132,7 +134,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_DIRTY_THROTTLED] = {
 		.name = "dirty_throttled",
 		.cause = WHY_DISK,
-		.phrase = "held back by the kernel, as for dirtying pages faster than [%d|the disk] writes them",
+		.phrase = "throttled for writing faster than [%d|the disk] can take it",
 		.priority = KERNEL_HOLDS_IT,
 		.next = "Dirty in /proc/meminfo, vm.dirty_ratio, and who else writes",
 	},
@@ -193,7 +195,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.phrase = "throttled by [%d|a CPU quota]",
 		.priority = KERNEL_HOLDS_IT,
 		.covers = WHY_STATE_BIT(WHY_RUNNABLE),
-		.next = "that cgroup's cpu.max, which is the limit to raise, and its cpu.stat",
+		.next = "[%c/cpu.max, the limit to raise, and cpu.stat beside it|the CPU limits of its cgroup and those above, and their cpu.stat]",
 	},
 	[WHY_SHORT_OF_MEMORY] = {
 		.name = "short_of_memory",
@@ -201,7 +203,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.phrase = "stalled for memory[: %d]",
 		.priority = KERNEL_HOLDS_IT,
 		.covers = ~WHY_STATE_BIT(WHY_RUNNABLE),
-		.next = "memory.high, memory.max and memory.events of its cgroup, and /proc/pressure/memory",
+		.next = "[that limit in %c, and memory.events beside it|free memory and swap (vmstat 1), and /proc/pressure/memory]",
 	},
 	[WHY_COLLECTING] = {
 		.name = "collecting",
@@ -217,14 +219,16 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_IN_FREEZER] = {
 		.name = "in_freezer",
 		.cause = WHY_FROZEN,
-		.phrase = "frozen",
+		.phrase = "frozen[ until %o thawed its cgroup]",
+		.names_other = true,
 		.priority = NOTHING_RUNS,
-		.next = "who wrote cgroup.freeze, as pausing a container does",
+		.next = "who froze its cgroup or one above, as pausing a container does",
 	},
 	[WHY_STOPPED] = {
 		.name = "stopped",
 		.cause = WHY_FROZEN,
-		.phrase = "stopped by [%d|a signal or a debugger]",
+		.phrase = "stopped by [%d|a signal or a debugger][ until %o let it go on]",
+		.names_other = true,
 		.priority = NOTHING_RUNS,
 		.next = "who stops it: job control, a debugger or a CPU limiter",
 	},
@@ -269,7 +273,8 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_ASLEEP] = {
 		.name = "asleep",
 		.cause = WHY_UNKNOWN,
-		.phrase = "asleep; nothing shows what woke it",
+		.phrase = "asleep[ %d]; nothing shows what for",
+		.next = "[what it waits for, while it does: %t/stack and %t/syscall]",
 	},
 	[WHY_LOST] = {
 		.name = "lost",

@@ -54,15 +54,15 @@ enum why_state {
 	WHY_THROTTLED, /* detail: the limit and its cgroup */
 	WHY_SHORT_OF_MEMORY, /* detail: the limit and its cgroup, or the kind of stall */
 	WHY_COLLECTING, /* until @other ended a collector's pause; detail: the runtime */
-	WHY_IN_FREEZER,
-	WHY_STOPPED, /* by a signal or a debugger */
+	WHY_IN_FREEZER, /* until @other thawed it */
+	WHY_STOPPED, /* until @other let it go on; detail: by what */
 	WHY_STOLEN, /* its virtual CPU did not run */
 	WHY_GUEST_PAUSED, /* none of them did */
 	WHY_UNBORN, /* @other had yet to start it */
 	WHY_SERVER_UNSEEN,
 	WHY_UNREAD, /* by any server; detail: the address */
 	WHY_SET_ASIDE, /* the server went on with other requests, and nothing shows why */
-	WHY_ASLEEP, /* nothing shows what woke it */
+	WHY_ASLEEP, /* nothing shows what for; detail: where, as in "in poll" */
 	WHY_LOST, /* records were lost */
 	WHY_UNSEEN, /* not in the recording, or no longer remembered */
 	WHY_OTHERS, /* the sum of steps too many to list */
@@ -84,8 +84,9 @@ struct why_cause_row {
 
 /*
  * A phrase is text with blanks: %d is the step's detail, %m the same as a message ("tcp data"), %o
- * its other thread, %f its hottest function, and %n the waiters ahead. "[A|B]" is A if all
- * of its blanks can be filled, and else B, which may be left out.
+ * its other thread, %f its hottest function, %n the waiters ahead, %t its thread's folder in /proc,
+ * and %c the folder of the cgroup whose limit it was. "[A|B]" is A if all of its blanks can be
+ * filled, and else B, which may be left out.
  */
 struct why_state_row {
 	const char *name; /* in JSON */
@@ -99,6 +100,7 @@ struct why_state_row {
 	uint8_t priority;
 	/* The causes that, anywhere below this state, count as its own, with its other thread to blame. */
 	uint32_t absorbs;
+	bool names_other; /* though it neither blames nor follows it */
 	bool followed; /* the walk goes on into the other thread */
 };
 

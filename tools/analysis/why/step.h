@@ -43,6 +43,7 @@ struct why_culprit {
 	uint32_t step; /* the index of its longest step */
 	uint8_t cause; /* enum why_cause */
 	uint8_t through; /* enum why_cause: how the request itself waited meanwhile */
+	bool cgroup_limits; /* @cgroup is known to be the one whose limit it was */
 	bool guess;
 };
 

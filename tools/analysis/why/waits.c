@@ -73,8 +73,8 @@ static bool guess_holder(struct wait *wait)
 {
 	struct segment *segment = &wait->segment;
 	bool retried = segment->flags & SEGMENT_RETRIED;
-	bool may_be_a_sleep =
-		segment->state == WHY_ON_TIMER && !(segment->flags & SEGMENT_WOKEN_BEFORE);
+	bool may_be_a_sleep = segment->state == WHY_ON_TIMER &&
+			      !(segment->flags & (SEGMENT_WOKEN_BEFORE | SEGMENT_LIKE_A_LOCK));
 	bool in_mid_request = segment->job && segment->subject == SUBJECT_CONDITION;
 	struct suspect suspect;
 	bool likely;
@@ -85,7 +85,6 @@ static bool guess_holder(struct wait *wait)
 	likely = retried || (suspect.for_a_request && !(suspect.parked && may_be_a_sleep));
 	if (!suspect.thread || !likely)
 		return false;
-	segment->state = WHY_LOCKED_OUT;
 	segment->other = suspect.thread;
 	segment->flags |= SEGMENT_GUESS;
 	return true;
@@ -120,6 +119,22 @@ static void name_timeout(struct wait *wait)
 	}
 }
 
+static void name_sleep(struct wait *wait)
+{
+	static const char *const places[] = {
+		[SUBJECT_POLL] = "in poll",
+		[SUBJECT_FUTEX] = "on a futex",
+		[SUBJECT_CONDITION] = "on a futex",
+		[SUBJECT_RECEIVE] = "in a receive or accept",
+		[SUBJECT_SEND] = "in a write or connect",
+		[SUBJECT_KERNEL] = "in the kernel",
+	};
+	const char *place = places[wait->segment.subject];
+
+	if (place)
+		wait->segment.detail = why_text_id(wait->scope->walk->why, place, strlen(place));
+}
+
 /* False if there was none. A runtime's thread waits on a futex for the one that reads the socket. */
 static bool add_unanswered_call(const struct wait *wait)
 {
@@ -136,9 +151,12 @@ static void add_in_vain(struct wait *wait)
 		segment->state = WHY_ON_TIMER;
 	else if (add_unanswered_call(wait))
 		return;
-	else if (!guess_holder(wait) &&
-		 (segment->state == WHY_ON_TIMER || is_retried_futex(segment)))
+	else if (guess_holder(wait))
+		segment->state = WHY_LOCKED_OUT;
+	else if (segment->state == WHY_ON_TIMER || is_retried_futex(segment))
 		name_timeout(wait);
+	else
+		name_sleep(wait);
 	add(wait);
 }
 

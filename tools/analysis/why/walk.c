@@ -162,7 +162,8 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 				.span = segment->span,
 				.state = segment->state,
 				.guess = !!(segment->flags & SEGMENT_GUESS) };
-	bool waits = segment->other && why_states[key.state].followed;
+	const struct why_state_row *row = &why_states[key.state];
+	bool waits = segment->other && row->followed;
 	struct segment wait = *segment;
 	struct scope below;
 	bool visiting = thread->visiting;
@@ -173,7 +174,8 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 	}
 	if (key.state == WHY_LOST)
 		key = (struct step_key){ .state = WHY_LOST };
-	key.other = waits || why_states[key.state].blame == WHY_BLAME_OTHER ? segment->other : 0;
+	if (waits || row->blame == WHY_BLAME_OTHER || row->names_other)
+		key.other = segment->other;
 	below = walk_add(scope, key, key.state == WHY_LOST ? NULL : job, from, to);
 	if (below.parent == TREE_TOP)
 		return below;

@@ -74,35 +74,61 @@ void words_where(struct out *out, const struct why_step *step)
 			step->cause == WHY_REMOTE || step->cause == WHY_NETWORK ? "network" : "-");
 }
 
-static bool can_fill(const struct why_step *step, char blank)
+/* What a phrase is about. */
+struct topic {
+	const struct why_step *step;
+	const struct why_culprit *culprit; /* if the step is the culprit's; or NULL */
+};
+
+static bool other_is_one_of_many(struct topic topic)
+{
+	return topic.culprit && topic.culprit->processes > 1 &&
+	       topic.culprit->who.key == topic.step->other.key;
+}
+
+static bool can_fill(struct topic topic, char blank)
 {
 	switch (blank) {
+	case 'c':
+		return topic.culprit && topic.culprit->cgroup_limits;
 	case 'd':
 	case 'm':
-		return step->detail;
+		return topic.step->detail;
 	case 'f':
-		return step->function;
+		return topic.step->function;
 	case 'o':
-		return step->other.key;
+		return topic.step->other.key;
+	case 't':
+		return topic.step->who.tid;
 	default:
-		return step->ahead;
+		return topic.step->ahead;
 	}
 }
 
-static void fill(struct out *out, const struct why_step *step, char blank)
+static void fill(struct out *out, struct topic topic, char blank)
 {
-	if (blank == 'o')
+	const struct why_step *step = topic.step;
+
+	if (blank == 'o' && other_is_one_of_many(topic)) {
+		out_printf(out, "%u x ", topic.culprit->processes);
+		out_text(out, topic.culprit->who.program);
+	} else if (blank == 'o') {
 		words_who(out, &step->other);
-	else if (blank == 'n')
+	} else if (blank == 'c') {
+		text_after(out, "/sys/fs/cgroup", topic.culprit->cgroup);
+	} else if (blank == 't') {
+		out_printf(out, "/proc/%u", step->who.tid);
+	} else if (blank == 'n') {
 		out_u64(out, step->ahead);
-	else
+	} else {
 		text_after(out, "", blank == 'f' ? step->function : step->detail);
+	}
 	if (blank == 'm' && strncasecmp(step->detail, "sig", 3) != 0)
 		out_str(out, " data");
 }
 
 /* Writes one of the phrases of the table of states, whose form states.h describes. */
-static void phrase(struct out *out, const char *text, const struct why_step *step)
+static void phrase(struct out *out, const char *text, struct topic topic)
 {
 	for (; *text; text++) {
 		if (*text == '[') {
@@ -110,28 +136,30 @@ static void phrase(struct out *out, const char *text, const struct why_step *ste
 			bool filled = true;
 
 			for (size_t i = 0; i < first; i++)
-				filled &= text[i] != '%' || can_fill(step, text[i + 1]);
+				filled &= text[i] != '%' || can_fill(topic, text[i + 1]);
 			text += filled ? 0 : first;
 		} else if (*text == '|') {
 			text += strcspn(text, "]");
 		} else if (*text == '%') {
-			fill(out, step, *++text);
+			fill(out, topic, *++text);
 		} else if (*text != ']') {
 			out_char(out, *text);
 		}
 	}
 }
 
-static void state_of(struct out *out, const struct why_step *step)
+static void state_of(struct out *out, struct topic topic)
 {
-	phrase(out, why_states[step->state].phrase, step);
+	const struct why_step *step = topic.step;
+
+	phrase(out, why_states[step->state].phrase, topic);
 	if (step->state == WHY_BUSY && !step->client.key && !step->request)
 		out_str(out, " with other work");
 }
 
 void words_what(struct out *out, const struct why_step *step)
 {
-	state_of(out, step);
+	state_of(out, (struct topic){ .step = step });
 	text_after(out, ", in span ", step->span);
 	if (step->state == WHY_BUSY || !step->other.key) {
 		client_after(out, step->state == WHY_BUSY ? " for " : ", for ", &step->client,
@@ -143,23 +171,26 @@ void words_what(struct out *out, const struct why_step *step)
 		out_str(out, " (guess)");
 }
 
-/* Nothing is said of the root cgroup, nor of one that @told has named already. */
-static void place_of(struct out *out, const struct why_culprit *culprit, const char *told)
+/* Returns whether there was any to tell: not of the root cgroup, nor of one that @told has named. */
+static bool place_of(struct out *out, const char *lead, const struct why_culprit *culprit,
+		     const char *told)
 {
-	bool in_cgroup = culprit->cgroup && strcmp(culprit->cgroup, "/") != 0;
+	bool in_cgroup = culprit->cgroup && strcmp(culprit->cgroup, "/") != 0 &&
+			 !(told && strstr(told, culprit->cgroup));
 
+	if (!culprit->container && !culprit->pod && !culprit->unit && !in_cgroup)
+		return false;
+	out_str(out, lead);
 	text_after(out, " in container ", culprit->container);
 	if (culprit->pod) {
 		text_after(out, culprit->container ? " of pod " : " in pod ",
 			   culprit->pod_namespace);
 		text_after(out, "/", culprit->pod);
+	} else if (!culprit->container) {
+		text_after(out, culprit->unit ? " in unit " : " in cgroup ",
+			   culprit->unit ?: culprit->cgroup);
 	}
-	if (culprit->container || culprit->pod)
-		return;
-	if (culprit->unit)
-		text_after(out, " in unit ", culprit->unit);
-	else if (in_cgroup && !(told && strstr(told, culprit->cgroup)))
-		text_after(out, " in cgroup ", culprit->cgroup);
+	return true;
 }
 
 void words_culprit(struct out *out, const struct why_culprit *culprit)
@@ -168,7 +199,7 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 		if (culprit->processes > 1)
 			out_printf(out, "%u x ", culprit->processes);
 		words_who(out, &culprit->who);
-		place_of(out, culprit, NULL);
+		place_of(out, "", culprit, NULL);
 		out_str(out, ", ");
 	}
 	out_str(out, why_cause_name(culprit->cause));
@@ -176,13 +207,15 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 }
 
 /* What a step's thread did, to follow "which". */
-static void deed(struct out *out, const struct why_step *step)
+static void deed(struct out *out, struct topic topic)
 {
+	const struct why_step *step = topic.step;
+
 	if (why_states[step->state].deed) {
-		phrase(out, why_states[step->state].deed, step);
+		phrase(out, why_states[step->state].deed, topic);
 	} else {
 		out_str(out, "was ");
-		state_of(out, step);
+		state_of(out, topic);
 	}
 	text_after(out, " in span ", step->span);
 }
@@ -224,9 +257,11 @@ static void chain(struct out *out, const struct why_step *top, const struct why_
 		if (links[count]->state == WHY_LOCKED_OUT) {
 			text_after(out, "a ", links[count]->detail ?: "lock");
 			out_str(out, " held by ");
+		} else if (links[count]->state == WHY_IN_POOL) {
+			out_str(out, "a pooled connection kept busy by ");
 		}
 		words_who(out, &links[count]->other);
-		phrase(out, "[ (waiters ahead: %n)]", links[count]);
+		phrase(out, "[ (waiters ahead: %n)]", (struct topic){ .step = links[count] });
 		out_str(out, ", which ");
 	}
 }
@@ -235,6 +270,8 @@ void words_verdict(struct out *out, const struct why_request *request)
 {
 	const struct why_culprit *culprit = &request->culprit;
 	const struct why_step *leaf = &request->steps[culprit->step], *top = leaf;
+	const struct topic topic = { leaf, culprit };
+	bool placed;
 
 	while (top->depth)
 		top--;
@@ -242,29 +279,46 @@ void words_verdict(struct out *out, const struct why_request *request)
 		   (unsigned int)(100.0 * (double)culprit->ns / (double)request->latency));
 	if (leaf->state == WHY_LOST || leaf->state == WHY_UNSEEN || leaf->state == WHY_OTHERS ||
 	    leaf->state == WHY_IN_TRANSIT || !leaf->who.key) {
-		state_of(out, leaf);
+		state_of(out, topic);
 	} else {
 		if (leaf == top) {
 			name_after(out, "in ", &leaf->who);
 			out_str(out, ", which ");
 		}
 		chain(out, top, leaf);
-		deed(out, leaf);
-		if (culprit->processes > 1) {
-			out_printf(out, ", one of %u x ", culprit->processes);
-			out_text(out, culprit->who.program);
-		}
-		place_of(out, culprit, leaf->detail);
-		client_after(out, leaf->function ? ", for " : " for ", &culprit->client,
+		deed(out, topic);
+		if (culprit->processes > 1 && !other_is_one_of_many(topic))
+			out_printf(out, " (with %u more of its kind)", culprit->processes - 1);
+		placed = place_of(out, ",", culprit, leaf->detail);
+		client_after(out, leaf->function || placed ? ", for " : " for ", &culprit->client,
 			     culprit->request);
 	}
 	if (culprit->guess)
 		out_str(out, " (a guess)");
 }
 
+/* A sleep is no fault in itself. What matters is the lock, pool or queue that it held up. */
+static const struct why_step *step_to_look_at(const struct why_step *leaf)
+{
+	unsigned int depth = leaf->depth;
+
+	if (leaf->cause != WHY_TIMER && why_states[leaf->state].next)
+		return leaf;
+	for (const struct why_step *step = leaf; depth;) {
+		if ((--step)->depth >= depth)
+			continue;
+		depth = step->depth;
+		if (why_states[step->state].next)
+			return step;
+	}
+	return leaf;
+}
+
 void words_next(struct out *out, const struct why_request *request)
 {
-	const struct why_step *step = &request->steps[request->culprit.step];
+	const struct why_step *leaf = &request->steps[request->culprit.step];
+	const struct why_step *step = step_to_look_at(leaf);
 
-	phrase(out, why_states[step->state].next ?: "", step);
+	phrase(out, why_states[step->state].next ?: "",
+	       (struct topic){ step, step == leaf ? &request->culprit : NULL });
 }

@@ -56,6 +56,19 @@ static inline struct why_thread *newly_woken(const struct why *why, const struct
 		       NULL;
 }
 
+/* For a record that comes before a sched.waking of @key: the sleep that is about to end, or NULL. */
+static inline struct segment *sleep_to_be_ended(struct why *why, uint32_t key)
+{
+	const struct why_thread *thread = key ? why_thread_by_key(why, key) : NULL;
+	struct segment *last = thread ? last_segment(thread) : NULL;
+
+	return last && (is_asleep(last) || (last->state == WHY_UNSEEN && thread->covered)) ? last :
+											     NULL;
+}
+
+/* signal.c: the thread is to be stopped or killed, so whoever has just woken it only did that. */
+void why_excuse_waker(const struct why_thread *thread, struct segment *now);
+
 /* For a handler of mem.fault. Older recordings do not say. */
 static inline bool is_swap_in(const struct trace_record *record)
 {

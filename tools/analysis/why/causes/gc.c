@@ -103,7 +103,8 @@ static void hotspot_woke(struct why *why, const struct why_thread *waker,
 static void go_stops(struct why *why, struct runtime *runtime, const struct why_thread *thread)
 {
 	const struct segment *sleep = why_last_sleep(thread);
-	bool goes_on = runtime->stopper == thread->id && !runtime->restarted && sleep && (sleep->flags & SEGMENT_TIMED_OUT);
+	bool goes_on = runtime->stopper == thread->id && !runtime->restarted && sleep &&
+		       (sleep->flags & SEGMENT_TIMED_OUT);
 
 	if (thread->id == runtime->monitor || goes_on)
 		return;
