@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Each cause of a slow request, and what must not be taken for it, on made-up recordings. */
 #include <signal.h>
+#include <stdio.h>
 
 #include "explained.h"
 
