@@ -1,19 +1,28 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# The worker writes 3 MiB to a disk that takes 2.5 MiB a second, and may have only 1 MiB unwritten.
+# The worker writes 2 MiB to a slow disk, and may have only 1 MiB unwritten.
 # truth: limit 300 .*:disk -
 # shellcheck source=tests/incidents/_lib.sh
 . "$ROOT/tests/incidents/_lib.sh"
 
 mount_slow_disk
 start_gunicorn
-ratio=$(</proc/sys/vm/dirty_ratio)
-largest=$(</sys/block/vda/queue/max_sectors_kb)
-trap 'echo "$ratio" >/proc/sys/vm/dirty_ratio; sync; echo "$largest" >/sys/block/vda/queue/max_sectors_kb' EXIT
-echo 128 >/sys/block/vda/queue/max_sectors_kb
+queue=/sys/block/vda/queue
+ratio=$(</proc/sys/vm/dirty_ratio) largest=$(<$queue/max_sectors_kb) depth=$(<$queue/nr_requests)
+
+restore() {
+	echo "$ratio" >/proc/sys/vm/dirty_ratio
+	echo "$largest" >$queue/max_sectors_kb
+	echo "$depth" >$queue/nr_requests
+}
+trap restore EXIT
+
 echo $((1 << 20)) >/proc/sys/vm/dirty_bytes
+# The emulator counts all the adjacent requests that it has at once as one.
+echo 16 >$queue/max_sectors_kb
+echo 4 >$queue/nr_requests
 
 measure() {
-	get victim 8000/write/3
+	get victim 8000/write/2
 }
 record_variants

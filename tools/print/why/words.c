@@ -171,16 +171,17 @@ void words_what(struct out *out, const struct why_step *step)
 		out_str(out, " (guess)");
 }
 
-/* Returns whether there was any to tell: not of the root cgroup, nor of one that @told has named. */
-static bool place_of(struct out *out, const char *lead, const struct why_culprit *culprit,
-		     const char *told)
+/* Nothing is said of the root cgroup, nor of one that @told has named already. */
+static bool has_place(const struct why_culprit *culprit, const char *told)
 {
 	bool in_cgroup = culprit->cgroup && strcmp(culprit->cgroup, "/") != 0 &&
 			 !(told && strstr(told, culprit->cgroup));
 
-	if (!culprit->container && !culprit->pod && !culprit->unit && !in_cgroup)
-		return false;
-	out_str(out, lead);
+	return culprit->container || culprit->pod || culprit->unit || in_cgroup;
+}
+
+static void place_of(struct out *out, const struct why_culprit *culprit)
+{
 	text_after(out, " in container ", culprit->container);
 	if (culprit->pod) {
 		text_after(out, culprit->container ? " of pod " : " in pod ",
@@ -190,7 +191,6 @@ static bool place_of(struct out *out, const char *lead, const struct why_culprit
 		text_after(out, culprit->unit ? " in unit " : " in cgroup ",
 			   culprit->unit ?: culprit->cgroup);
 	}
-	return true;
 }
 
 void words_culprit(struct out *out, const struct why_culprit *culprit)
@@ -199,7 +199,8 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 		if (culprit->processes > 1)
 			out_printf(out, "%u x ", culprit->processes);
 		words_who(out, &culprit->who);
-		place_of(out, "", culprit, NULL);
+		if (has_place(culprit, NULL))
+			place_of(out, culprit);
 		out_str(out, ", ");
 	}
 	out_str(out, why_cause_name(culprit->cause));
@@ -266,12 +267,23 @@ static void chain(struct out *out, const struct why_step *top, const struct why_
 	}
 }
 
+/* After a client's name, the place could be taken for the client's. */
+static void end_with_place(struct out *out, const struct why_culprit *culprit)
+{
+	if (culprit->client.key || culprit->request) {
+		text_after(out, "; ", culprit->who.program);
+		out_str(out, " is");
+	} else {
+		out_char(out, ',');
+	}
+	place_of(out, culprit);
+}
+
 void words_verdict(struct out *out, const struct why_request *request)
 {
 	const struct why_culprit *culprit = &request->culprit;
 	const struct why_step *leaf = &request->steps[culprit->step], *top = leaf;
 	const struct topic topic = { leaf, culprit };
-	bool placed;
 
 	while (top->depth)
 		top--;
@@ -289,9 +301,10 @@ void words_verdict(struct out *out, const struct why_request *request)
 		deed(out, topic);
 		if (culprit->processes > 1 && !other_is_one_of_many(topic))
 			out_printf(out, " (with %u more of its kind)", culprit->processes - 1);
-		placed = place_of(out, ",", culprit, leaf->detail);
-		client_after(out, leaf->function || placed ? ", for " : " for ", &culprit->client,
+		client_after(out, leaf->function ? ", for " : " for ", &culprit->client,
 			     culprit->request);
+		if (has_place(culprit, leaf->detail))
+			end_with_place(out, culprit);
 	}
 	if (culprit->guess)
 		out_str(out, " (a guess)");
