@@ -2,6 +2,7 @@
 /* The words of a script: each event and each kind of name that some tool gives a meaning. */
 #include <etap/hooks.h>
 #include <etap/ipc.h>
+#include <etap/position.h>
 
 #include "util/alloc.h"
 #include "profile/records.h"
@@ -13,8 +14,10 @@
  * Formats: heX, Bool, Thread, Enum, flaGs, Kernel symbol, Voucher, irQ, Pool, Nanoseconds,
  * and W for bytes that hold words.
  */
-#define MESSAGE \
-	"id:u8 voucher:u8v channel:u8 bytes:u4 flags:u2g end:u1 signal:u1 target:u4t payload:b4"
+#define MESSAGE                                                                                   \
+	"id:u8 voucher:u8v channel:u8 bytes:u4 flags:u2g end:u1 signal:u1 target:u4t payload:b4 " \
+	"offset:u8 arrived:u8"
+#define POSITION "channel:u8 id:u8 position:u8 bytes:u4 flags:u2g priority:i1 signal:u1"
 #define BLOCK "sector:u8 ns:u8n bytes:u4 owner:u4t device:u4x op:u1e failed:u1b _:u2 disk:c16"
 #define ALLOC "ptr:u8x site:u8k bytes:u8 pool:u4p stack:w4k"
 #define FREE "ptr:u8x site:u8k pool:u4p _:u4"
@@ -46,7 +49,7 @@ const struct script_word script_words[] = {
 	NAME("thread", ETAP_NAME_THREAD,
 	     "serial:u8 start:u8 pid:u4 tid:u4 process:u4 parent:u4 _:u4 flags:u4 comm:c16",
 	     sizeof(struct etap_thread_name)),
-	NAME("channel", ETAP_NAME_CHANNEL, "type:u4 _:u4 " ENDS " path:c64",
+	NAME("channel", ETAP_NAME_CHANNEL, "type:u4 _:u4 " ENDS " path:c64 _:c8",
 	     sizeof(struct etap_channel_name)),
 	NAME("voucher", ETAP_NAME_VOUCHER,
 	     "name:c88 trace:u8 _:u8 parent:u8 trace_flags:u1 flags:u1 _:u2 uid:u4",
@@ -69,11 +72,15 @@ const struct script_word script_words[] = {
 	KERNEL("task.rename", TASK_RENAME, rename, "target:u4t _:u4 name:c16"),
 	KERNEL("ipc.send", IPC_SEND, message, MESSAGE),
 	KERNEL("ipc.recv", IPC_RECV, message, MESSAGE),
+	KERNEL("ipc.lost", IPC_LOST, ipc_lost, "count:u4 cause:u4e"),
+	KERNEL("position.send", POSITION_SEND, position, POSITION),
+	KERNEL("position.read", POSITION_READ, position, POSITION),
+	KERNEL("ipc.arrive", IPC_ARRIVE, arrive, "channel:u8 offset:u8 bytes:u4 end:u1 _:c3"),
 	KERNEL("ipc.unsent", IPC_UNSENT, unsent, "id:u8"),
 	KERNEL("ipc.adopt", IPC_ADOPT, adopt, "voucher:u8v flags:u4g _:u4"),
 	KERNEL("ipc.label", IPC_LABEL, label, "label:u4 uid:u4 flags:u4g _:u4"),
 	KERNEL("ipc.impdelv", IPC_IMPDELV, impdelv, "id:u8 donor:u4t donor_prio:u1 prio:u1 _:u2"),
-	KERNEL("ipc.importance", IPC_IMPORTANCE, importance, "process:u4t count:u4"),
+	KERNEL("ipc.importance", IPC_IMPORTANCE, importance, "process:u4t count:u4 flags:u2g _:c6"),
 	KERNEL("ipc.boost", IPC_BOOST, boost,
 	       "target:u4t donor:u4t old_prio:i2 prio:i2 cause:u1e _:c3"),
 	KERNEL("ipc.background", IPC_BACKGROUND, background, "target:u4t on:u1b _:c3"),
@@ -85,7 +92,7 @@ const struct script_word script_words[] = {
 	KERNEL("timer.done", TIMER_DONE, timer_done, "function:u8k ns:u8n"),
 	KERNEL("block.issue", BLOCK_ISSUE, block, BLOCK),
 	KERNEL("block.complete", BLOCK_COMPLETE, block, BLOCK),
-	KERNEL("mem.fault", MEM_FAULT, fault, "address:u8x ns:u8n"),
+	KERNEL("mem.fault", MEM_FAULT, fault, "address:u8x ns:u8n swap:u1b _:c7"),
 	KERNEL("mem.malloc", MEM_MALLOC, alloc, ALLOC),
 	KERNEL("mem.free", MEM_FREE, free, FREE),
 	KERNEL("mem.pool_alloc", MEM_POOL_ALLOC, alloc, ALLOC),

@@ -291,7 +291,7 @@ TEST(skipping_usual_requests_changes_no_count_and_no_slow_one)
 {
 	skims = true;
 	begin();
-	for (int i = 0; i < 2 * WHY_SLOW_LIMIT; i++)
+	for (unsigned int i = 0; i < 2 * WHY_SLOW_LIMIT; i++)
 		quick_exchange(CLIENT, SERVER);
 	slow_exchange(0);
 	verdict_is(explain(), "99% in server (4), which slept on a timer");

@@ -118,7 +118,8 @@ static void add_entry(struct trace_writer *writer, struct table *table, const vo
 {
 	memcpy(mempcpy(table->data + table->size, head, head_size), data, size);
 	table->size += head_size + size;
-	if (table->size >= LIMIT(TABLE_SIZE))
+	/* A reader stops at the first end section, so that one stays whole. It is only a few pairs. */
+	if (table->size >= LIMIT(TABLE_SIZE) && table->type != SECTION_END)
 		write_table(writer, table);
 }
 

@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "trace/pair/model.h"
+#include "trace/limit.h"
 
 /* A name's roles and numbers can be put right until both ends have been seen. */
 #define LOOKS_AT_NAME 8
 /* A channel whose name was lost counts as ended after this long without a record. */
 #define NAMELESS_PATIENCE 10000000000ULL
 /* A sweep waits for the table to double, and for this many more, so its cost per channel is fixed. */
-#define SWEEP_SLACK 256
+#define SWEEP_SLACK LIMIT(256)
 
 const struct etap_channel_name *channels_name(const struct pair *pair, uint64_t key)
 {

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 
 #include "trace/pair/model.h"
+#include "trace/limit.h"
 
 #define FIRST_CAPACITY 2
 /* A steady flow keeps a queue of this size, and so allocates nothing. */
 #define KEPT_CAPACITY 64
 /* 48 MiB in all. One stalled reader may take a quarter, and so leaves room for the others. */
-#define MAX_SLOTS (1U << 20)
+#define MAX_SLOTS LIMIT(1U << 20)
 #define MAX_CAPACITY (MAX_SLOTS / 4)
 
 static bool grow(struct pair *pair, struct marks *marks)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Makes an ipc.send of each send's position, and an ipc.recv for each send that a read covers. */
 #include "trace/pair/model.h"
+#include "trace/limit.h"
 
 /* What a receive takes over from its send. */
 #define INHERITED \
@@ -8,7 +9,7 @@
 /* Nobody here reads what goes to another machine. A container's end looks so for a few sends. */
 #define MARKS_FOR_REMOTE 16
 /* Arrivals that nobody reads, as in a socket that the kernel itself drains. */
-#define MAX_ARRIVALS 4096
+#define MAX_ARRIVALS LIMIT(4096)
 
 static unsigned int end_of(const struct etap_ev_position *position)
 {

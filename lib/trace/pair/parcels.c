@@ -6,13 +6,14 @@
 #include <stdlib.h>
 
 #include "trace/pair/model.h"
+#include "trace/limit.h"
 
 /* About 25 MiB. The kernel's socket buffers for so many would take ten times that. */
-#define MAX_PARCELS (1U << 18)
+#define MAX_PARCELS LIMIT(1U << 18)
 /* Before Linux 6.5, splice() may add to one unread buffer without end. */
 #define MAX_PIECES 128
 /* A sweep waits for the table to double, and for this many more, so its cost per send is fixed. */
-#define SWEEP_SLACK 1024
+#define SWEEP_SLACK LIMIT(1024)
 /* An end in a container looks remote until it first reads, so its datagrams are kept this long. */
 #define REMOTE_PATIENCE 1000000000ULL
 

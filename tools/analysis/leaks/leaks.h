@@ -5,6 +5,7 @@
 
 #include "analysis/stacks/stacks.h"
 #include "analysis/stacks/subjects.h"
+#include "trace/limit.h"
 
 struct amount {
 	uint64_t bytes, blocks;
@@ -60,7 +61,7 @@ struct leak_report {
 	struct stacks *stacks;
 };
 
-#define LEAKS_MAX_BLOCKS 200000000
+#define LEAKS_MAX_BLOCKS LIMIT(200000000)
 
 struct leaks;
 

@@ -8,9 +8,10 @@
 #include "util/histogram.h"
 #include "trace/totals.h"
 #include "trace/trace.h"
+#include "trace/limit.h"
 
 /* Past this many rows, new objects are counted as their event's others. */
-#define STATS_MAX_ROWS 200000
+#define STATS_MAX_ROWS LIMIT(200000)
 
 enum stat_unit {
 	STAT_NO_VALUES,
