@@ -28,7 +28,8 @@ static int64_t place(const char *text, enum moment_origin origin, int64_t wall)
 	struct moment moment;
 
 	ck_assert_msg(!moment_parse(&moment, text, origin, wall + 60 * S), "'%s' is refused", text);
-	return (int64_t)moment_place(&moment, &(struct moment_frame){ START, wall });
+	return (int64_t)moment_place(&moment,
+				     &(struct moment_frame){ START, wall, START + 20 * S });
 }
 
 TEST(every_form_names_the_same_instant)
@@ -51,6 +52,11 @@ TEST(every_form_names_the_same_instant)
 		"2026-03-01T14:03:07.5+01",
 		"2026-03-02T02:03:07.5000000001+13:00",
 		"20260301T130307.5Z",
+		"20260301-140307.5",
+		"507.50",
+		"1772370187.50",
+		"7500000.00",
+		"507500000.00",
 		"2026-03-01 14:03:07.5 CET",
 		"2026-03-01 13:03:07.5 UTC",
 		"@1772370187.5",
@@ -77,6 +83,19 @@ TEST(every_form_names_the_same_instant)
 	ck_assert_int_eq(place("yesterday", MOMENT_FROM_START, WALL), 0);
 	ck_assert_int_eq(place("2026-03-02", MOMENT_FROM_START, WALL),
 			 START + (9 * 60 + 57) * 60 * S);
+}
+
+TEST(a_number_is_microseconds_only_where_seconds_make_no_sense)
+{
+	const struct moment_frame after_a_week = { 604800 * S, WALL, 604810 * S };
+	struct moment moment;
+
+	ck_assert_int_eq(place("530.25", MOMENT_FROM_START, WALL), 530250 * S / 1000);
+	ck_assert_int_eq(place("99999", MOMENT_FROM_START, WALL), 99999 * S);
+	ck_assert_int_eq(place("99999.5", MOMENT_FROM_START, WALL), 99999 * S + S / 2);
+	ck_assert_int_eq(place("2793.75", MOMENT_FROM_START, WALL), START + 2793750);
+	ck_assert(!moment_parse(&moment, "604801000000.25", MOMENT_FROM_START, WALL));
+	ck_assert_uint_eq(moment_place(&moment, &after_a_week), 604801 * S + 250);
 }
 
 TEST(a_time_of_day_may_be_past_midnight)

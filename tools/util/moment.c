@@ -19,6 +19,9 @@
 /* 2001, in nanoseconds since 1970. */
 #define FIRST_WALL_NS (LONGEST_UPTIME_SECONDS * SECOND)
 
+/* A time this near the records was meant in seconds, and is only a generous bound. */
+#define NEAR_RECORDS (60 * NS_PER_S)
+
 /* A date and a time of day, as far as they were given. */
 struct calendar {
 	struct tm date;
@@ -107,6 +110,9 @@ static const char *read_day(const char *text, struct calendar *calendar)
 	calendar->has_day = rest;
 	if (!rest)
 		return text;
+	/* As in the name of a saved window. An offset from UTC has at most four digits. */
+	if (digits == 8 && *rest == '-' && strspn(rest + 1, DIGITS) == strlen("HHMMSS"))
+		return rest + 1;
 	rest += strspn(rest, " ");
 	return rest + (toupper((unsigned char)rest[0]) == 'T' && isdigit((unsigned char)rest[1]));
 }
@@ -201,8 +207,11 @@ static int parse_length(const char *text, uint64_t unit, int64_t *ns)
 /* Text has seconds with a fraction, and JSON whole nanoseconds: since the boot, or since 1970. */
 static int parse_number(struct moment *moment, const char *text)
 {
-	const bool whole = !strchr(text, '.');
+	const char *point = strchr(text, '.');
+	const bool whole = !point;
 
+	if (point && strlen(point + 1) == 2 && parse_length(text, NS_PER_US, &moment->as_spy))
+		return -EINVAL;
 	if (whole && parse_length(text, 1, &moment->whole))
 		return -EINVAL;
 	if (moment->whole >= LONGEST_UPTIME_SECONDS) {
@@ -210,8 +219,12 @@ static int parse_number(struct moment *moment, const char *text)
 		moment->ns = moment->whole;
 		return 0;
 	}
-	if (parse_length(text, NS_PER_S, &moment->ns))
-		return -EINVAL;
+	if (parse_length(text, NS_PER_S, &moment->ns)) {
+		/* Too large for seconds. */
+		moment->kind = MOMENT_NUMBER;
+		moment->ns = moment->as_spy;
+		return moment->as_spy ? 0 : -EINVAL;
+	}
 	moment->kind = moment->ns >= FIRST_WALL_NS ? MOMENT_WALL : MOMENT_NUMBER;
 	return 0;
 }
@@ -321,7 +334,7 @@ static bool is_unix_seconds(const struct moment *moment)
 	return moment->whole >= LONGEST_UPTIME_SECONDS && moment->whole < INT64_MAX / SECOND;
 }
 
-uint64_t moment_place(const struct moment *moment, const struct moment_frame *frame)
+static uint64_t place_by_kind(const struct moment *moment, const struct moment_frame *frame)
 {
 	switch (moment->kind) {
 	case MOMENT_WALL:
@@ -338,6 +351,23 @@ uint64_t moment_place(const struct moment *moment, const struct moment_frame *fr
 			return from_wall(moment->whole * SECOND, frame);
 		return moment->ns;
 	}
+}
+
+/* `etap spy` prints microseconds with two decimals: from the start, or by the records' clock. */
+uint64_t moment_place(const struct moment *moment, const struct moment_frame *frame)
+{
+	const uint64_t time = place_by_kind(moment, frame), as_spy = moment->as_spy;
+	const bool is_near =
+		time + NEAR_RECORDS >= frame->start && time <= frame->end + NEAR_RECORDS;
+	bool from_start;
+
+	if (!as_spy || frame->end <= frame->start || is_near)
+		return time;
+	from_start = as_spy <= frame->end - frame->start;
+	if (!from_start && (as_spy < frame->start || as_spy > frame->end))
+		return time;
+	cli_note("%s is taken as microseconds, as `etap spy` prints them", moment->text);
+	return from_start ? frame->start + as_spy : as_spy;
 }
 
 int64_t moment_wall(const struct moment *moment)

@@ -16,6 +16,7 @@ struct moment {
 	} kind;
 	int64_t ns;
 	int64_t whole; /* of a MOMENT_NUMBER without a fraction, the number itself; else 0 */
+	int64_t as_spy; /* of a bare number with two decimals, its ns if it is microseconds; else 0 */
 	bool zoned; /* a MOMENT_OF_DAY has its own offset from UTC, which ns takes into account */
 	const char *text; /* as typed */
 };
@@ -30,13 +31,17 @@ enum moment_origin {
 struct moment_frame {
 	uint64_t start; /* by their clock */
 	int64_t wall; /* the same instant, in ns since 1970 */
+	uint64_t end; /* by their clock; 0 if it is not known */
 };
 
 /* Returns 0, -EINVAL, or -EDOM as parse_duration() does. @now is in ns since 1970. */
 int moment_parse(struct moment *moment, const char *text, enum moment_origin origin, int64_t now);
 /* The same at the present time, or a usage error that shows the forms. */
 struct moment cli_moment(const char *option, const char *text, enum moment_origin origin);
-/* The moment by the clock of @frame's records; 0 if it is before that clock's beginning. */
+/*
+ * The moment by the clock of @frame's records; 0 if it is before that clock's beginning. Prints a
+ * note if it takes a number for microseconds.
+ */
 uint64_t moment_place(const struct moment *moment, const struct moment_frame *frame);
 /*
  * In ns since 1970, for records that have only the wall clock; at least 1, or 0 if it is unset.

@@ -52,6 +52,10 @@ printed = [str(record["time"]),
 for text in printed:
     for first, last in ("--from", "--to"), ("--since", "--until"):
         equal(rows("etap", "dump", "--json", first, text, last, text, real), [record], f"the record at {text}")
+for options in [], ["--raw-timestamps"]:
+    text = next(line for line in run("etap", "spy", *options, real).stdout.splitlines() if " adopt " in line).split()[0]
+    equal(rows("etap", "dump", "--json", "-e", "ipc.adopt", "--from", text, real), rows("etap", "dump", "--json", "-e", "ipc.adopt", real))
+    equal(rows("etap", "dump", "--json", "-e", "ipc.adopt", "--to", f"{float(text) - 1:.2f}", real), [], f"what is before {text}")
 date = rows("etap", "info", "--json", real)[0]["date"]
 equal(rows("etap", "prof", "--json", "--from", date, real), rows("etap", "prof", "--json", real))
 equal(rows("etap", "prof", "--json", "--until", date, real), [])

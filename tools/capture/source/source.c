@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <etap/control.h>
@@ -206,11 +207,32 @@ static void filter_events(struct trace *trace, const char *pattern)
 		check(trace_filter_event(trace, source_default_patterns[i]));
 }
 
+/* A file says where it ends only there, but a second reader gets there without unpacking records. */
+static uint64_t find_end(const char *path)
+{
+	const struct trace_record *record;
+	struct trace *trace;
+	struct stat status;
+	uint64_t end;
+
+	if (!path || !strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode) ||
+	    trace_open_file(&trace, path))
+		return 0;
+	trace_filter_time(trace, 0, 0);
+	while (trace_next(trace, &record) > 0)
+		;
+	end = trace_meta(trace)->end;
+	trace_close(trace);
+	return end;
+}
+
 static int set_filters(struct source *source)
 {
 	struct trace *trace = source->trace;
 	const uint64_t start = trace_meta(trace)->start;
-	const struct moment_frame frame = { start, trace_wall_time(trace, start) };
+	const bool needs_end = source->first.as_spy || source->last.as_spy;
+	const struct moment_frame frame = { start, trace_wall_time(trace, start),
+					    needs_end ? find_end(source->file) : 0 };
 
 	if (source->first.kind)
 		source->from = moment_place(&source->first, &frame);
