@@ -19,7 +19,6 @@ enum trace_loss {
 	LOSS_UNTRACKED, /* sends and reads whose channel found no room */
 	LOSS_FORGOTTEN, /* sends that lay unread until their mark was needed for another */
 	LOSS_SKIPPED, /* runs of BPF programs that the kernel skipped */
-	LOSS_RETURNS, /* of probed functions */
 	LOSS_UNCOUNTED, /* hits that are in none of the kernel's totals */
 	LOSS_DAMAGE, /* bytes of the file */
 	LOSS_CUT, /* 1 if the file ends early */

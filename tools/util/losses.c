@@ -23,7 +23,6 @@ static const struct wording {
 			     "too many messages lay unread, so their senders are unknown" },
 	[LOSS_SKIPPED] = { "run of a BPF program skipped", "runs of BPF programs skipped",
 			   "their records are missing" },
-	[LOSS_RETURNS] = { "return lost", "returns lost", "those calls have no end" },
 	[LOSS_UNCOUNTED] = { "hit in no total", "hits in no total",
 			     "the kernel had no room to follow them" },
 	[LOSS_DAMAGE] = { "byte damaged", "bytes damaged", "what depended on them is unknown" },

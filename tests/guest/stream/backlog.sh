@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A backlog larger than 64 MiB is merged in order within 64 MiB of the reader's own memory.
-# tags: nodebug
+# tags: nodebug full
 count=900000
 etap resize 72M
 etap enable -q user

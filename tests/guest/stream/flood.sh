@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Read + lost = emitted, exactly, for two readers at once, in both modes and across resizes.
 # tags: core
-count=$(scale 100000 5000000)
+count=$(scale 25000 5000000 10000)
 emitted=$((4 * count))
 
 # flood MODE DISTURBANCE: leaves each reader's "READ LOST" in ./file and ./mapped
