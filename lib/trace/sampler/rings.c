@@ -99,9 +99,12 @@ static void move_out(struct sampler_ring *ring, const struct layout *layout, uin
 	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
+/* Takes only what is there now: while it chased a busy CPU's new records, other rings would fill. */
 static void move_to_queue(struct sampler *sampler, struct sampler_ring *ring)
 {
-	while (sampler->watcher.queued_bytes < MAX_QUEUED_BYTES && unread_bytes(ring)) {
+	const uint64_t head = ring->tail + unread_bytes(ring);
+
+	while (sampler->watcher.queued_bytes < MAX_QUEUED_BYTES && ring->tail != head) {
 		const struct layout layout = layout_at_tail(sampler, ring);
 		struct queued_record *queued = malloc(sizeof(*queued) + packed_size(&layout));
 
