@@ -11,6 +11,7 @@
 
 #include "analysis/stacks/stacks.h"
 #include "analysis/stacks/subjects.h"
+#include "trace/limit.h"
 
 /* Texts are untrusted, and last until locks_free(). Times are nanoseconds. */
 
@@ -65,7 +66,7 @@ struct lock_report {
 	struct stacks *stacks;
 };
 
-#define LOCKS_MAX 4000000
+#define LOCKS_MAX LIMIT(4000000)
 
 struct locks;
 

@@ -5,12 +5,13 @@
 
 #include "analysis/why/exchange.h"
 #include "util/address.h"
+#include "trace/limit.h"
 
 /* A connection with no open request is forgotten after this, or when there are too many. */
 #define STALE (600 * NS_PER_S)
-#define MAX_CONNECTIONS 200000
+#define MAX_CONNECTIONS LIMIT(200000)
 /* Past this, a connection knows of its server only what it has seen itself. */
-#define MAX_SERVICES 65536
+#define MAX_SERVICES LIMIT(65536)
 #define DNS_PORT 53
 /* Marks the key of a connection that has no channel yet. */
 #define DIALLED_KEY (0xd1a1edULL << 40)

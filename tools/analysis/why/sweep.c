@@ -4,11 +4,12 @@
 
 #include "analysis/why/causes/detector.h"
 #include "analysis/why/exchange.h"
+#include "trace/limit.h"
 
 #define DEFAULT_HISTORY (128UL << 20)
 /* Bytes from another machine are read at most this long after the wake-up that they cause. */
 #define MARGIN (20 * NS_PER_MS)
-#define MAX_OPEN_JOBS 200000
+#define MAX_OPEN_JOBS LIMIT(200000)
 /* Live, a slow request is reported once its reply has been silent for this long. */
 #define HURRIED_QUIET (100 * NS_PER_MS)
 /* A message that seems to want no reply may yet get one for so long, unless it is the latest. */

@@ -7,9 +7,10 @@
 #include "analysis/why/causes/detector.h"
 #include "analysis/why/tree.h"
 #include "profile/records.h"
+#include "trace/limit.h"
 
-#define SWEEP_BYTES (4UL << 20)
-#define MAX_TEXT_BYTES (32UL << 20)
+#define SWEEP_BYTES LIMIT(4UL << 20)
+#define MAX_TEXT_BYTES LIMIT(32UL << 20)
 
 uint32_t why_text_id(struct why *why, const char *text, size_t size)
 {

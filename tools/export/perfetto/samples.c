@@ -5,9 +5,10 @@
 #include "util/parse.h"
 #include "util/symbols.h"
 #include "export/perfetto/perfetto.h"
+#include "trace/limit.h"
 
 /* Stacks are forgotten when they take this much; one that comes again gets a new number. */
-#define MAX_STACK_BYTES (16 << 20)
+#define MAX_STACK_BYTES LIMIT(16 << 20)
 
 static void intern_text(struct out *out, enum interned table, uint32_t iid, const char *text)
 {
