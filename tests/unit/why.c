@@ -440,6 +440,8 @@ TEST(any_records_give_steps_that_add_up_and_print_as_text)
 	out_close(&out);
 }
 
+static const struct trace_losses no_losses;
+
 static void spool_requests(struct out *out, size_t memory, uint64_t count)
 {
 	spool = spool_new(memory);
@@ -451,7 +453,7 @@ static void spool_requests(struct out *out, size_t memory, uint64_t count)
 	}
 	explain();
 	out_memory(out);
-	spool_finish(spool, out, UINT64_MAX);
+	spool_finish(spool, out, UINT64_MAX, &no_losses);
 }
 
 /* With no memory each request is a run, so the last run meets every size of the table of runs. */
@@ -478,7 +480,7 @@ TEST(the_spool_sorts_alike_in_memory_and_on_disk)
 	out_reset(&outs[1]);
 	for (size_t i = 0; i < summary.nr_slowest; i++) {
 		print_json_start(&outs[1], summary.slowest[i]);
-		print_json_end(&outs[1], why_group_usual(summary.groups[0]), NULL);
+		print_json_end(&outs[1], why_group_usual(summary.groups[0]), NULL, &no_losses);
 	}
 	ck_assert(!strcmp(out_string(&outs[0]), out_string(&outs[1])));
 	out_close(&outs[0]);

@@ -44,7 +44,7 @@ def check_readers(path, words, losses):
         done = run("etap", command, path, status=None)
         assert words in done.stderr, f"{command} does not warn of {words}:\n{done.stderr}"
         assert "0 records lost" not in done.stdout and ", 0 lost" not in done.stdout + done.stderr, command
-    for command in ("spy", "--summary"), ("stat",), ("info",):
+    for command in ("why",), ("spy", "--summary"), ("stat",), ("info",):
         equal([row["losses"] for row in rows("etap", *command, "--json", path)][:1], [losses], f"{command}'s losses")
     for output, inner in ("out.html", ""), ("out.pftrace", ""), ("out.json", ""), ("out.ctf", "metadata"):
         run("etap", "report" if output == "out.html" else "export", "-o", output, path)
@@ -88,7 +88,7 @@ for place, count in (60, 4), (8, 1):
     equal([(row["fields"]["count"], row["fields"]["until"]) for row in rows("etap", "dump", "--json", "damaged.etap")
            if row["event"] == "etap.lost"], [(count, START + 200 * MS)], "the gap")
     for row in rows("etap", "why", "--json", "damaged.etap"):
-        assert row["lost"], row
+        assert row["lost"] and row["losses"]["damaged_bytes"] == len(middle), row
         assert row["guesses"] or row["latency_ns"] < 100 * MS, row
 
 # The server greets first. Once the connection's name is damaged, nothing says who is whose client.

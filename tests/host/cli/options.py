@@ -58,7 +58,7 @@ for name in READERS:
     wanted = {"-d", "-n", "-p", "--top", "--tid", "--comm", "--buffer-size", "--from", "--to", "--since", "--until"}
     equal(wanted - takes[f"etap {name}"], set(), f"what {name} lacks")
     assert "-- COMMAND" in run("etap", name, "--help").stdout, name
-for name in "etap record", "etap prof", "etap report", "etapd":
+for name in "etap record", "etap why", "etap prof", "etap report", "etapd":
     equal({"-F", "--rate", "--sample"} - takes[name], set(), f"what {name} lacks")
 
 # A hint is the part of a message after its semicolon. It must suit each command that can reach its function, unless

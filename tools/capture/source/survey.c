@@ -14,7 +14,7 @@
 void survey_option(struct survey *survey, int option)
 {
 	if (option == OPT_TOP)
-		survey->top = cli_count("--top", optarg, 1, UINT32_MAX);
+		survey->top = cli_count("--top", optarg, 0, UINT32_MAX) ?: UINT32_MAX;
 	else if (option == OPT_OUTPUT && strcmp(optarg, "-") == 0)
 		cli_usage("the report goes to standard output, so --output needs a file");
 	else if (option == OPT_OUTPUT)

@@ -143,7 +143,7 @@ static int dump_main(int argc, char **argv)
 		else if (option == OPT_QUIET)
 			source.quiet = true;
 		else if (option == OPT_TOP)
-			limit = cli_count("--top", optarg, 1, UINT64_MAX);
+			limit = cli_count("--top", optarg, 0, UINT64_MAX) ?: UINT64_MAX;
 		else
 			source_option(&source, option, optarg);
 	}

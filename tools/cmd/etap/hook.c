@@ -48,7 +48,7 @@ static void parse(struct run *run, int argc, char **argv)
 		if (option == OPT_INTERVAL)
 			run->interval = cli_duration("--interval", optarg, NS_PER_S);
 		else if (option == OPT_TOP)
-			run->top = cli_count("--top", optarg, 1, UINT32_MAX);
+			run->top = cli_count("--top", optarg, 0, UINT32_MAX) ?: UINT32_MAX;
 		else if (option == OPT_JSON)
 			run->typed.json = true;
 		else if (option == OPT_VERBOSE)

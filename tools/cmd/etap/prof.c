@@ -344,9 +344,8 @@ static int report(struct out *out, const struct request *request)
 
 static bool names_recording(const char *name)
 {
-	const char *ending = strrchr(name, '.');
-
-	return ending && !strcmp(ending, ".etap") && !access(name, F_OK);
+	/* Also trace.etap.old, and trace.etap.gz for the hint that it gets. */
+	return strstr(name, ".etap") && !access(name, F_OK);
 }
 
 static int load_side(struct profile *profile, const struct request *request, const char *name)

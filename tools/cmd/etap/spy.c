@@ -114,7 +114,7 @@ static void parse_options(struct job *job, int argc, char **argv)
 					  DURATION(TRACE_NAME_MEMORY / 2));
 			break;
 		case OPT_TOP:
-			job->top = cli_count("--top", optarg, 1, UINT32_MAX);
+			job->top = cli_count("--top", optarg, 0, UINT32_MAX) ?: UINT32_MAX;
 			break;
 		default:
 			source_option(&job->model, option, optarg);

@@ -73,7 +73,8 @@ static void parse(struct run *run, int argc, char **argv)
 		else if (option == OPT_OBJECTS)
 			run->stats.by_object = true;
 		else if (option == OPT_TOP)
-			run->view.top = cli_count("--top", optarg, 1, STATS_MAX_ROWS);
+			run->view.top =
+				cli_count("--top", optarg, 0, STATS_MAX_ROWS) ?: STATS_MAX_ROWS;
 		else if (option == OPT_HISTOGRAM)
 			run->view.histogram = true;
 		else if (option == OPT_WIDTH)

@@ -39,6 +39,7 @@ static const struct cli_help help[] = {
 	SOURCE_TIME_OPTIONS,
 	SOURCE_TASK_OPTIONS,
 	SYMBOL_OPTIONS,
+	TAKES_AS(SAMPLE, "sample a new recording too, so that steps on the CPU name a function"),
 	TEXT("Live:\n"),
 	TAKES(SAVE),
 	TAKES(KEEP_WINDOWS),
@@ -86,6 +87,8 @@ static void take_option(struct job *job, enum option_id option)
 		job->over = cli_duration("--over", optarg, 0) ?: 1;
 	else if (option == OPT_JSON)
 		job->json = true;
+	else if (option == OPT_SAMPLE)
+		job->source.sample_rate = optarg;
 	else if (option == OPT_SAVE)
 		job->windows.folder = optarg;
 	else if (option == OPT_KEEP_WINDOWS)
@@ -106,6 +109,9 @@ static void parse_options(struct job *job, int argc, char **argv)
 	source_operands(&job->source, argc - optind, argv + optind);
 	if (!job->over)
 		source_default_to_file(&job->source);
+	if (job->source.sample_rate && !job->source.record_first)
+		cli_usage(
+			"a sampling rate is for a new recording: give a COMMAND or -d, and no --over");
 	if (job->source.file && saves)
 		cli_usage("--save and --keep are for live use: give --over, and no FILE");
 	if (!job->source.file && (job->request || job->slowest))
@@ -184,8 +190,10 @@ static void show(struct job *job, const struct why_request *request, const char 
 
 	hint_at_names(job, request);
 	if (job->json) {
+		const struct trace_losses losses = trace_losses(job->source.trace);
+
 		print_json_start(&job->out, request);
-		print_json_end(&job->out, usual, saved);
+		print_json_end(&job->out, usual, saved, &losses);
 	} else {
 		print_request(&job->out, request, usual, job->request);
 	}
@@ -319,6 +327,7 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 
 static int report(struct job *job, const struct why_counts *counts)
 {
+	const struct trace_losses losses = trace_losses(job->source.trace);
 	struct why_summary *summary = &job->summary;
 	size_t kept = summary->nr_slowest;
 
@@ -326,7 +335,7 @@ static int report(struct job *job, const struct why_counts *counts)
 		cli_warn(
 			"the recording has no sched.switch, so most time is unknown; record without -e");
 	if (job->spool)
-		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX);
+		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX, &losses);
 	if (job->request && !job->chosen)
 		return cli_error("no request %llu matches; `etap why` lists requests",
 				 (unsigned long long)job->request);

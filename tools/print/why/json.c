@@ -3,6 +3,7 @@
 #include "print/why/print.h"
 #include "print/why/words.h"
 #include "util/json.h"
+#include "util/losses.h"
 
 /* Deeper steps are left out, as JSON readers limit nesting. */
 #define MAX_JSON_DEPTH 40
@@ -135,12 +136,14 @@ void print_json_start(struct out *out, const struct why_request *request)
 	json_u64(json, "lost", request->lost);
 }
 
-void print_json_end(struct out *out, uint64_t usual, const char *saved)
+void print_json_end(struct out *out, uint64_t usual, const char *saved,
+		    const struct trace_losses *losses)
 {
 	struct json *const json = &(struct json){ .out = out, .after_value = true };
 
 	json_u64_or_null(json, "usual_ns", usual, usual);
 	json_text(json, "saved", saved);
+	json_losses(json, losses);
 	json_end_object(json);
 	json_end_line(json);
 }

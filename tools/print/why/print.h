@@ -4,6 +4,7 @@
 #define ETAP_PRINT_WHY_PRINT_H
 
 #include "analysis/why/summary.h"
+#include "trace/loss.h"
 #include "util/out.h"
 
 /* The verdict and the path. @usual is the median of its like, or 0. Unless @whole, short steps fold. */
@@ -15,7 +16,8 @@ void print_summary(struct out *out, const struct why_summary *summary);
 
 /* A request's line is its start, which can be written at once, and its end, which needs all others. */
 void print_json_start(struct out *out, const struct why_request *request);
-/* @saved is the file that holds the request, or NULL. */
-void print_json_end(struct out *out, uint64_t usual, const char *saved);
+/* @saved is the file that holds the request, or NULL. @losses are those of the whole trace. */
+void print_json_end(struct out *out, uint64_t usual, const char *saved,
+		    const struct trace_losses *losses);
 
 #endif

@@ -34,6 +34,7 @@ struct spool {
 	struct run *runs;
 	size_t nr_runs, runs_capacity;
 	const char *folder;
+	const struct trace_losses *losses; /* while lines are printed */
 };
 
 static size_t size_of(const struct line *line)
@@ -149,10 +150,10 @@ void spool_add(struct spool *spool, const struct why_request *request,
 	spool->offsets[spool->nr_lines++] = offset;
 }
 
-static void print_line(struct out *out, const struct line *line)
+static void print_line(const struct spool *spool, struct out *out, const struct line *line)
 {
 	out_bytes(out, line + 1, line->size);
-	print_json_end(out, why_group_usual(line->group), NULL);
+	print_json_end(out, why_group_usual(line->group), NULL, spool->losses);
 }
 
 /* Returns false at the run's end. */
@@ -211,7 +212,7 @@ static void merge(struct spool *spool, struct out *out, uint64_t count)
 		struct run *run = heap_pop(&heap).value;
 		const struct line *line = line_at(&run->chunk, run->at);
 
-		print_line(out, line);
+		print_line(spool, out, line);
 		run->at += size_of(line);
 		queue(spool, context, &heap, run);
 	}
@@ -223,13 +224,15 @@ static void merge(struct spool *spool, struct out *out, uint64_t count)
 	out_close(&spool->file);
 }
 
-void spool_finish(struct spool *spool, struct out *out, uint64_t count)
+void spool_finish(struct spool *spool, struct out *out, uint64_t count,
+		  const struct trace_losses *losses)
 {
+	spool->losses = losses;
 	if (spool->nr_runs)
 		merge(spool, out, count);
 	sort(spool);
 	for (size_t i = 0; i < spool->nr_lines && i < count; i++)
-		print_line(out, line_at(&spool->lines, spool->offsets[i]));
+		print_line(spool, out, line_at(&spool->lines, spool->offsets[i]));
 	out_close(&spool->lines);
 	free(spool->offsets);
 	free(spool->runs);
