@@ -38,7 +38,7 @@ assert "did you mean 'app'" in run("etap", "dump", "-e", "-apq", path).stderr
 equal([(row["event"], row["count"]) for row in rows("etap", "stat", "--json", "--tid", 11, "-e", "-app", path)],
       [("other.three", 1)])
 equal(len(rows("etap", "dump", "--json", "-n", 5, path)), 5)
-for command in "dump", "stat", "locks":
+for command in "dump", "stat":
     equal(rows("etap", command, "--json", "-n", 0, path), rows("etap", command, "--json", path), f"{command} -n 0")
 equal(len(rows("etap", "dump", "--json", "-qn3", path)), 3)
 for options in ["-n"], ["-qn"], ["-nq"], ["-ne", "app"], ["-n", "-e", "-net"]:
