@@ -18,8 +18,8 @@ lacks stdout futex_wake_mark
 has stdout '^events +limited .*unavailable: object\.detach$'
 rmmod etap
 
-head -c 100000 changed >cut
-! load-etap btf=cut || fail "half a file was taken for BTF"
+head -c 100000 changed >half
+! load-etap btf=half || fail "half a file was taken for BTF"
 
 # On a kernel that is newer than ETAP, what BTF does not describe is not trusted. Tracepoints still work.
 LC_ALL=C sed -z 's/^handle_mm_fault$/handle_mm_FAULT/' /sys/kernel/btf/vmlinux >changed
