@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A full disk, a damaged epoch, a CPU that comes and goes, and kill -9 lose nothing that was saved.
+# faults.py judges the copies of the database.
 # tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
@@ -8,7 +9,7 @@ cp "$(command -v prof_work)" work
 mkdir db
 mount -t tmpfs -o size=4M tmpfs db
 trap 'umount -l db' EXIT
-start_daemon --db db --no-stacks
+start_daemon_with_clock_moved -5 --db db --no-stacks
 
 ./work brief 300
 cat /dev/zero >db/filler 2>/dev/null || true
@@ -17,16 +18,16 @@ has stderr 'disk is full|No space'
 exits 1 etapctl quit
 etapctl label later ./work split 200 >/dev/null
 rm db/filler
-saved=$(samples brief)
-between 5 "$saved" 200 "samples from before the disk filled"
-between 3 "$(samples seventy --label later)" 200 "samples from while it was full"
+etapctl flush
+keep after-full-disk
 
 spoilt=$(etapctl epoch)
-head -c 9000 <(yes) >"db/$spoilt.db"
+printf '%9000s' spoilt >"db/$spoilt.db"
 etapctl label after ./work split 200 >/dev/null
-between 3 "$(samples seventy --label after 2>stderr)" 200 "samples after the open epoch was damaged"
-has stderr "$spoilt.db: the file is damaged"
-equal "$(samples brief)" "$saved" "samples of the other epoch"
+# The second waits for the shrinking that follows a new epoch, which must not be copied half done.
+etapctl flush
+etapctl flush
+keep after-damage
 rm "db/$spoilt.db"
 
 samples_on_cpu1() {
@@ -48,13 +49,14 @@ for room in kept taken; do
 	wait_for is_gone "$pid"
 	rm db/filler
 done
-between 3 "$(samples brief --db db --label kept)" 100 "samples saved on a full disk"
-between 3 "$(etap prof --db db --epochs --json | jq -s 'last.lost')" 100000 "samples lost on a full disk"
+keep after-stops
 
+# unit/prof_database kills the saving alone; this kills the whole daemon.
 # Each start adds an epoch, and a hundred of them do not fit on the small disk.
 mount -o remount,size=64M db
+touch rounds
 RANDOM=${ETAP_TEST_SEED:-1}
-for round in $(seq "$(scale 1 100)"); do
+for round in $(seq "$(scale 0 100 0)"); do
 	start_daemon --db db --no-stacks
 	pid=$(status pid)
 	etapctl label "round$round" ./work brief 200 2>/dev/null

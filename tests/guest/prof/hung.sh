@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# While one file system hangs, etapd samples, names and saves all else.
+# While one file system hangs, etapd samples, names and saves all else. hung.py judges.
 # tags: nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
@@ -24,11 +24,9 @@ remote/early brief 100
 etapctl status >/dev/null
 kill -STOP $server
 echo >&3
-etapctl label during ./work split 1000 >truth
+etapctl label during ./work split 600 >"$OUT/truth"
 etapctl flush --timeout 60s
-between 5 "$(samples brief --label before)" 200 "samples from before the hang"
-read -r seventy _ <truth
-between $((seventy * 499 / 2000000000)) "$(samples seventy --label during)" 1000 "samples of a local program"
+keep db
 
 kill -CONT $server
 has_names_again() {

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etapd and perf profile PostgreSQL under pgbench at the same time. postgres.py compares them.
-# tags: nomodule nodebug noarm64
+# tags: nomodule nodebug noarm64 full
 # timeout: 600
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"

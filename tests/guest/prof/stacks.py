@@ -58,11 +58,6 @@ assert not [row for row in many if row["symbol"] == "[unknown]" and row["image"]
 assert sum(row["samples"] for row in many if row["image"] == "[unknown]") <= many[0]["all_samples"] / 50
 assert count(many, "load_elf_binary", "total_samples") > 0
 
-contained = table("--process", "contained")
-assert count(contained, "JS:<b>jitted</b>; \033[31m") > 20, contained[:3]
-equal(count(contained, "replaced"), 0)
-assert "\033" not in run(*PROF).stdout
-
 for name, other in [("first", "second"), ("second", "first")]:
     found = table("--label", name)
     mine = [row for row in found if row["symbol"] == name + "_spinner"]

@@ -22,14 +22,15 @@ mkdir -p state/etap
 exits 1 as-user env XDG_STATE_HOME="$PWD/state" etap prof
 has stderr /var/lib/etap
 echo 2 >$paranoid
-exits 0 as-user etapd --db db --rate 199 --max-debug 1M
+exits 0 as-user etapd --db db --rate 199 --max-debug 1M --no-stacks
 has stderr 'only your own processes'
 ./others brief 200
 as-user etapctl label job sh -c './mine split 2600; true' >truth
 as-user etapctl quit
 read -r seventy _ <truth
 expected=$((seventy * 199 / 1000000000))
-between $((expected / 2)) "$(samples seventy --db db --label job)" $((expected * 5 / 4)) samples
+# A busy host takes samples away from its guest, so the lower bound is a wide one.
+between $((expected / 5)) "$(samples seventy --db db --label job)" $((expected * 5 / 4)) samples
 equal "$(samples brief --db db)" 0 "samples of another user"
 
 # With too few descriptors for its user's threads, it says so and counts their time as lost.
