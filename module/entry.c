@@ -60,15 +60,30 @@ static __always_inline struct hlist_head *bucket_of(unsigned long address)
 	return &buckets[(address >> BUCKET_SHIFT) % NR_BUCKETS];
 }
 
-static void notrace dispatch(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
-			     struct ftrace_regs *regs)
+static noinline void notrace call_each(unsigned long ip, unsigned long caller,
+				       struct ftrace_ops *ops, struct ftrace_regs *regs)
 {
 	const struct place *place;
 
-	preempt_disable_notrace();
 	hlist_for_each_entry_rcu_notrace(place, bucket_of(ip), node)
 		if (likely(ip - place->address < REACH))
 			place->entry(ip, caller, ops, regs);
+}
+
+/* Most buckets hold one place, and a single call needs no registers saved. */
+static void notrace dispatch(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
+			     struct ftrace_regs *regs)
+{
+	const struct hlist_node *first;
+	const struct place *place;
+
+	preempt_disable_notrace();
+	first = rcu_dereference_raw_check(hlist_first_rcu(bucket_of(ip)));
+	place = container_of(first, struct place, node);
+	if (likely(first && !READ_ONCE(first->next) && ip - place->address < REACH))
+		place->entry(ip, caller, ops, regs);
+	else
+		call_each(ip, caller, ops, regs);
 	preempt_enable_notrace();
 }
 

@@ -11,6 +11,7 @@
 struct etap_ipc_call {
 	const void *object;
 	int flags;
+	u32 room; /* for the bytes of a read */
 };
 
 struct etap_queue_call {
@@ -37,6 +38,7 @@ struct etap_actor {
 	/* Everything from here on is void once the hooks, or the pairing, have been off. */
 	struct etap_work borrowed;
 	struct etap_work announced;
+	struct etap_work latest_request; /* none once the thread has answered any */
 	u64 received; /* the voucher of the first message in the latest read */
 	struct etap_note sending; /* its id is 0 before a call's first piece */
 	u64 sending_channel;
@@ -45,6 +47,7 @@ struct etap_actor {
 	const void *tcp_sending; /* the socket on which its send has given a record, and goes on */
 	struct etap_ipc_call unix_send, unix_read, datagram_read;
 	struct etap_queue_call queue;
+	u32 unanswered; /* connections on which it has read a request, and not replied */
 	u32 passing; /* important messages that expect no answer */
 	u8 arrivals; /* messages since the last send, up to 2 */
 	bool guessed; /* borrowed is a guess */

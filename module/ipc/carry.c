@@ -35,10 +35,17 @@ static void drop_oldest(struct etap_replies *replies)
 	replies->waiting--;
 }
 
+/* A request that is still open may be what the thread works on, whatever it read last. */
+static bool has_other_request(const struct etap_actor *actor)
+{
+	return actor->unanswered > 1 ||
+	       (actor->unanswered && !etap_work_same(&actor->latest_request, &actor->borrowed));
+}
+
 static void take_borrowed(const struct etap_actor *actor, struct etap_note *note)
 {
 	note->work = actor->borrowed;
-	if (actor->guessed || actor->slept || actor->arrivals != 1)
+	if (actor->guessed || actor->slept || actor->arrivals != 1 || has_other_request(actor))
 		note->flags |= ETAP_IPC_GUESS;
 }
 
@@ -142,12 +149,17 @@ void etap_carry_send(struct etap_message *message)
 	struct etap_actor *actor = message->actor;
 	struct etap_note *note = &message->note;
 
-	if (replies && replies->waiting)
+	if (replies && replies->waiting) {
 		take_request(replies, note);
-	else if (replies && replies->replying)
+		if (!replies->waiting && actor->unanswered) {
+			actor->unanswered--;
+			actor->latest_request = (struct etap_work){};
+		}
+	} else if (replies && replies->replying) {
 		take_after_reply(actor, replies, note);
-	else
+	} else {
 		take_unasked(message, replies, note);
+	}
 	take_held(actor, note);
 	if (unlikely(may_be_deferred()) && (actor->held.voucher || !(note->flags & ETAP_IPC_REPLY)))
 		note->flags |= ETAP_IPC_GUESS;
@@ -253,8 +265,11 @@ void etap_carry_receive(const struct etap_message *message)
 		work.voucher = 0;
 	if (replies && !part) {
 		replies->replying = false;
-		if (is_request(replies, role_of(message), note))
+		if (is_request(replies, role_of(message), note)) {
+			actor->unanswered += !replies->waiting;
+			actor->latest_request = work;
 			queue_request(replies, &work, guess);
+		}
 	}
 	/* More of the message that the thread already works for is no new arrival. */
 	if (actor->arrivals < 2 &&

@@ -100,6 +100,10 @@ static void destroy(struct rcu_head *rcu)
 
 	etap_stream_clear(&channel->streams[0]);
 	etap_stream_clear(&channel->streams[1]);
+	/* The last chance for a name that found no room. */
+	channel->name_tried = 0;
+	if (!channel->named && channel->used)
+		etap_channel_publish(channel);
 	etap_name_retire(channel->name);
 	if (is_flow(channel->about.type))
 		atomic_dec(&nr_flows);
@@ -181,6 +185,9 @@ static void age(struct etap_channel *channel, u8 patience)
 		etap_stream_shrink(&channel->streams[0]);
 		etap_stream_shrink(&channel->streams[1]);
 	}
+	/* Its name found no room, and it may have no further record that would try again. */
+	if (!channel->named && (channel->used | channel->present))
+		etap_channel_publish(channel);
 	if (idle < IDLE_SWEEPS)
 		WRITE_ONCE(channel->idle, idle + 1);
 	etap_channel_unlock(channel, flags);

@@ -10,6 +10,8 @@
 
 DEFINE_PER_CPU(struct etap_ipc_counts, etap_ipc_counts);
 
+unsigned long etap_ipc_extras __read_mostly;
+
 static atomic64_t last_id;
 DEFINE_PER_CPU(u64, etap_next_cpu_id);
 
@@ -300,6 +302,10 @@ void etap_message_send_tagged(struct etap_message *message, const void *object, 
 	if (!object)
 		return;
 	tag.note = message->note;
+	/* The hooks are still being attached, so the send has no record and carries no voucher. */
+	if (!message->paired && !(READ_ONCE(etap_status[ETAP_EV_POSITION_SEND]) & ETAP_MONITORED) &&
+	    current != READ_ONCE(etap_tester))
+		tag.note = (struct etap_note){ .flags = message->note.flags };
 	if (message->channel) {
 		tag.key = message->channel->key;
 		tag.channel = message->channel->id;

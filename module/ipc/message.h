@@ -34,6 +34,10 @@ extern u32 etap_pairing;
 extern u32 etap_ipc_epoch;
 /* How many bytes of each message to keep. */
 extern u32 etap_payload_bytes;
+/* A bit for each of the two that is not 0, so that the quick records have one word to test. */
+#define ETAP_EXTRA_PAIRING 0
+#define ETAP_EXTRA_PAYLOAD 1
+extern unsigned long etap_ipc_extras;
 
 /* For a record of the kernel's own pairing: whether readers also make it of positions. */
 static __always_inline u16 etap_twin_flag(void)
@@ -61,6 +65,16 @@ static __always_inline struct etap_actor *etap_actor_of(const struct task_struct
 static __always_inline struct etap_actor *etap_actor(void)
 {
 	return likely(in_task()) ? etap_actor_of(current) : NULL;
+}
+
+/* The same without a call: NULL too if its state is from an earlier epoch. */
+static __always_inline struct etap_actor *etap_actor_if_current(void)
+{
+	struct etap_thread *thread = likely(in_task()) ? etap_thread_find(current) : NULL;
+
+	if (unlikely(!thread || thread->actor.epoch != READ_ONCE(etap_ipc_epoch)))
+		return NULL;
+	return &thread->actor;
 }
 
 /* The next piece that the thread sends starts a message. These two take NULL. */

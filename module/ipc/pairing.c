@@ -17,6 +17,7 @@ static bool carries_work; /* it has done so */
 static int begin_pairing(void)
 {
 	WRITE_ONCE(etap_ipc_epoch, etap_ipc_epoch + 1);
+	set_bit(ETAP_EXTRA_PAIRING, &etap_ipc_extras);
 	WRITE_ONCE(etap_pairing, true);
 	return 0;
 }
@@ -25,6 +26,7 @@ static int begin_pairing(void)
 static void end_pairing(void)
 {
 	WRITE_ONCE(etap_pairing, false);
+	clear_bit(ETAP_EXTRA_PAIRING, &etap_ipc_extras);
 	if (etap_channel_hooks.attached)
 		etap_synchronize_callbacks();
 	WRITE_ONCE(etap_ipc_epoch, etap_ipc_epoch + 1);
@@ -87,9 +89,9 @@ struct etap_hook etap_carrier_hook = { .verify = await_work, .finish = stop_carr
 void etap_work_appears(void)
 {
 	smp_mb(); /* Pairs with await_work(). */
-	if (!READ_ONCE(awaits_work))
+	/* A thread that is being killed will send nothing more. */
+	if (!READ_ONCE(awaits_work) || mutex_lock_killable(&etap_lock))
 		return;
-	mutex_lock(&etap_lock);
 	if (awaits_work) {
 		carry_work();
 		etap_hooks_settle();

@@ -17,6 +17,8 @@ extern struct etap_hook etap_tcp_change_hooks;
 
 /* The kernel's own pairing, and what it adds to two of the kinds. */
 extern struct etap_hook etap_pairing_hooks, etap_unix_pairing_hooks, etap_tcp_pairing_hooks;
+/* Records a TCP read buffer by buffer, for the pairing and for payloads. After the channels' hooks. */
+extern struct etap_hook etap_tcp_buffer_hooks;
 /* Attaches the pairing as soon as there is a voucher or a label to carry. */
 extern struct etap_hook etap_carrier_hook;
 

@@ -4,8 +4,9 @@
 #include <linux/slab.h>
 
 #include "buffer.h"
+#include "call.h"
 #include "ipc.h"
-#include "message.h"
+#include "parts.h"
 
 struct payload_subscription {
 	struct list_head link;
@@ -17,6 +18,30 @@ u32 etap_payload_bytes __read_mostly;
 
 static DEFINE_MUTEX(subscriptions_lock);
 static LIST_HEAD(subscriptions);
+
+static struct etap_hook payload_hooks = {
+	.parts = ETAP_HOOKS(&etap_channel_hooks, &etap_tcp_buffer_hooks),
+	.optional = true,
+};
+
+static int begin_payloads(void)
+{
+	int error;
+
+	mutex_lock(&etap_lock);
+	error = etap_hook_get(&payload_hooks);
+	etap_hooks_settle();
+	mutex_unlock(&etap_lock);
+	return error;
+}
+
+static void end_payloads(void)
+{
+	mutex_lock(&etap_lock);
+	etap_hook_put(&payload_hooks);
+	etap_hooks_settle();
+	mutex_unlock(&etap_lock);
+}
 
 static struct payload_subscription *subscription_of(const struct file *file)
 {
@@ -36,6 +61,7 @@ static void apply(void)
 	list_for_each_entry(subscription, &subscriptions, link)
 		bytes = max(bytes, subscription->bytes);
 	WRITE_ONCE(etap_payload_bytes, bytes);
+	assign_bit(ETAP_EXTRA_PAYLOAD, &etap_ipc_extras, bytes);
 }
 
 void etap_payload_release(const struct file *file)
@@ -54,6 +80,7 @@ void etap_payload_release(const struct file *file)
 		 */
 		if (list_empty(&subscriptions))
 			etap_buffers_set_secret(false);
+		end_payloads();
 	}
 	mutex_unlock(&subscriptions_lock);
 }
@@ -67,7 +94,12 @@ static int add_subscription(const struct file *file, u32 bytes)
 		subscription = kzalloc(sizeof(*subscription), GFP_KERNEL);
 		if (!subscription)
 			return -ENOMEM;
-		error = list_empty(&subscriptions) ? etap_buffers_set_secret(true) : 0;
+		error = begin_payloads();
+		if (!error && list_empty(&subscriptions)) {
+			error = etap_buffers_set_secret(true);
+			if (error)
+				end_payloads();
+		}
 		if (error) {
 			kfree(subscription);
 			return error;

@@ -190,8 +190,7 @@ static __always_inline bool moved_quickly(struct etap_channel *channel, u32 queu
 		return etap_send_quickly(channel, WRITER, channel->taken + before, queued - before,
 					 ETAP_IPC_ONEWAY, 0) ||
 		       etap_send_plain(channel, queued - before);
-	if (!etap_read_quickly(channel, READER, 0, channel->taken, before - queued,
-			       ETAP_IPC_ONEWAY) &&
+	if (!etap_read_quickly(channel, READER, channel->taken, before - queued, ETAP_IPC_ONEWAY) &&
 	    !etap_receive_plain(channel, before - queued))
 		return false;
 	channel->taken += before - queued;

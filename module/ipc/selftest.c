@@ -50,6 +50,9 @@ static enum verdict judge(void)
 		return NOT_PAIRED;
 	if (read.flags & ETAP_POSITION_NUMBERED)
 		return read.id == send->id ? PAIRED : NOT_PAIRED;
+	/* A read looks like more of the one before if its start goes unseen. */
+	if (read.flags & ETAP_IPC_SAME_READ)
+		return NOT_PAIRED;
 	return read.bytes && read.position == send->position ? PAIRED : NOT_PAIRED;
 }
 

@@ -6,79 +6,46 @@
 
 #include "message.h"
 
-#define SET_BITS 12
-#define NR_SETS (1U << SET_BITS)
-#define WAYS 12
+#define NR_SETS (1U << ETAP_TAG_SET_BITS)
 
-struct tag_set {
-	raw_spinlock_t lock;
-	u16 taken; /* a bit per way */
-	u16 next_victim;
-	const void *objects[WAYS];
-	u32 places[WAYS];
-	struct etap_tag tags[WAYS];
-} ____cacheline_aligned;
+struct etap_tag_set *etap_tag_sets __read_mostly;
 
-static struct tag_set *sets __read_mostly;
-
-static struct tag_set *set_of(const void *object, u32 place)
+int etap_tag_evict(struct etap_tag_set *set)
 {
-	return &sets[hash_64((unsigned long)object ^ (u64)place << 20, SET_BITS)];
-}
+	const int way = set->next_victim++ % ETAP_TAG_WAYS;
 
-/* Safe without the lock for a tag that was put before the object was handed to the caller. */
-static __always_inline int find_way(const struct tag_set *set, const void *object, u32 place)
-{
-	unsigned long ways;
-
-	for (ways = READ_ONCE(set->taken); ways; ways &= ways - 1) {
-		const int way = (int)__ffs(ways);
-
-		if (READ_ONCE(set->objects[way]) == object && READ_ONCE(set->places[way]) == place)
-			return way;
-	}
-	return -1;
+	if (set->places[way] != ETAP_TAG_CONNECT)
+		etap_ipc_lose(ETAP_IPC_FORGOTTEN);
+	return way;
 }
 
 void etap_tag_put(const void *object, u32 place, const struct etap_tag *tag)
 {
-	struct tag_set *set = set_of(object, place);
+	struct etap_tag_set *set = etap_tag_set_of(object, place);
 	unsigned long flags;
-	int way;
 
 	local_irq_save(flags);
 	etap_raw_lock(&set->lock);
-	way = find_way(set, object, place);
-	if (way < 0)
-		way = (int)ffz(set->taken);
-	if (way == WAYS) {
-		way = set->next_victim++ % WAYS;
-		if (set->places[way] != ETAP_TAG_CONNECT)
-			etap_ipc_lose(ETAP_IPC_FORGOTTEN);
-	}
-	WRITE_ONCE(set->objects[way], object);
-	WRITE_ONCE(set->places[way], place);
-	set->tags[way] = *tag;
-	WRITE_ONCE(set->taken, set->taken | BIT(way));
+	*etap_tag_claim(set, object, place) = *tag;
 	etap_raw_unlock(&set->lock);
 	local_irq_restore(flags);
 }
 
 bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remove)
 {
-	struct tag_set *set = set_of(object, place);
+	struct etap_tag_set *set = etap_tag_set_of(object, place);
 	unsigned long flags;
 	int way;
 
-	if (find_way(set, object, place) < 0)
+	if (etap_tag_way(set, object, place) < 0)
 		return false;
 	local_irq_save(flags);
 	etap_raw_lock(&set->lock);
-	way = find_way(set, object, place);
+	way = etap_tag_way(set, object, place);
 	if (way >= 0 && tag)
 		*tag = set->tags[way];
 	if (way >= 0 && remove)
-		WRITE_ONCE(set->taken, set->taken & ~BIT(way));
+		etap_tag_drop(set, way);
 	etap_raw_unlock(&set->lock);
 	local_irq_restore(flags);
 	return way >= 0;
@@ -86,14 +53,14 @@ bool etap_tag_get(const void *object, u32 place, struct etap_tag *tag, bool remo
 
 void etap_tags_forget_pairing(void)
 {
-	struct tag_set *set;
+	struct etap_tag_set *set;
 	int way;
 
-	for (set = sets; sets && set < sets + NR_SETS; set++) {
+	for (set = etap_tag_sets; etap_tag_sets && set < etap_tag_sets + NR_SETS; set++) {
 		raw_spin_lock_irq(&set->lock);
-		for (way = 0; way < WAYS; way++)
+		for (way = 0; way < ETAP_TAG_WAYS; way++)
 			if ((set->taken & BIT(way)) && set->places[way] <= ETAP_TAG_CONNECT)
-				WRITE_ONCE(set->taken, set->taken & ~BIT(way));
+				etap_tag_drop(set, way);
 		raw_spin_unlock_irq(&set->lock);
 	}
 }
@@ -103,25 +70,25 @@ int etap_tags_start(void)
 	unsigned int i;
 
 	/* Only the bits of taken need a value, which spares clearing megabytes. */
-	sets = kvmalloc_array(NR_SETS, sizeof(*sets), GFP_KERNEL);
-	if (!sets)
+	etap_tag_sets = kvmalloc_array(NR_SETS, sizeof(*etap_tag_sets), GFP_KERNEL);
+	if (!etap_tag_sets)
 		return -ENOMEM;
 	for (i = 0; i < NR_SETS; i++) {
-		raw_spin_lock_init(&sets[i].lock);
-		sets[i].taken = 0;
-		sets[i].next_victim = 0;
+		raw_spin_lock_init(&etap_tag_sets[i].lock);
+		etap_tag_sets[i].taken = 0;
+		etap_tag_sets[i].next_victim = 0;
 	}
 	return 0;
 }
 
 void etap_tags_stop(void)
 {
-	kvfree(sets);
-	sets = NULL;
+	kvfree(etap_tag_sets);
+	etap_tag_sets = NULL;
 }
 
 void etap_tags_memory(u64 *used, u64 *limit)
 {
-	*used += sets ? NR_SETS * sizeof(*sets) : 0;
-	*limit += NR_SETS * sizeof(*sets);
+	*used += etap_tag_sets ? NR_SETS * sizeof(*etap_tag_sets) : 0;
+	*limit += NR_SETS * sizeof(*etap_tag_sets);
 }

@@ -14,7 +14,8 @@
 
 /* The latest piece that was sent on each CPU. A local peer mostly gets it before the call returns. */
 struct latest_send {
-	u64 ticks;
+	u64 quick_ticks; /* its time if it was recorded quickly, else 0 */
+	u64 slow_ticks;
 	u32 end, bytes;
 };
 
@@ -73,6 +74,8 @@ static void remember_channel(struct etap_socket *socket, const struct etap_messa
 
 	socket->channel = channel && channel->named ? channel->id : 0;
 	socket->place = ETAP_POSITION_TCP | etap_position_end(message->end);
+	if (!socket->channel)
+		socket->read_place = 0;
 }
 
 static void find_channel(const struct sock *sk, struct etap_message *message)
@@ -87,7 +90,6 @@ static __always_inline void note_sent(struct etap_socket *socket, u32 bytes)
 	socket->sent += bytes;
 	__this_cpu_write(latest_send.end, (u32)socket->sent);
 	__this_cpu_write(latest_send.bytes, bytes);
-	__this_cpu_write(latest_send.ticks, etap_counter());
 }
 
 static void send_piece(const struct sock *sk, struct etap_socket *socket, struct etap_actor *actor,
@@ -119,20 +121,23 @@ static void send_piece(const struct sock *sk, struct etap_socket *socket, struct
 	remember_channel(socket, &message);
 	etap_channel_unlock(message.channel, flags);
 	note_sent(socket, bytes);
+	__this_cpu_write(latest_send.quick_ticks, 0);
+	__this_cpu_write(latest_send.slow_ticks, etap_counter());
 }
 
 /*
  * Whether all that is queued and not yet transmitted comes from the call that is under way. Bytes
  * that an earlier call left behind would have data in flight before them, or a timer running.
+ * They leave, too, as a thread works off the backlog, which can look like the middle of a send.
  */
-static bool was_idle(const struct sock *sk)
+static bool was_idle(const struct sock *sk, bool call_ends)
 {
 	return !ETAP_TCP_SENDS_PAGES && !tcp_sk(sk)->packets_out && !inet_csk(sk)->icsk_pending &&
-	       !READ_ONCE(sk->sk_backlog.len);
+	       (call_ends || !READ_ONCE(sk->sk_backlog.len));
 }
 
 /* If the first send that is seen on a socket has no sure start, it counts as before the capture. */
-static struct etap_socket *add_in_send(const struct sock *sk)
+static struct etap_socket *add_in_send(const struct sock *sk, bool call_ends)
 {
 	struct etap_socket *socket;
 
@@ -141,7 +146,7 @@ static struct etap_socket *add_in_send(const struct sock *sk)
 	socket = etap_socket_add(sk);
 	if (!socket)
 		etap_ipc_lose(ETAP_IPC_UNTRACKED);
-	else if (was_idle(sk))
+	else if (was_idle(sk, call_ends))
 		socket->sent -= tcp_sk(sk)->write_seq - tcp_sk(sk)->snd_nxt;
 	return socket;
 }
@@ -163,7 +168,12 @@ static noinline void queued(const struct sock *sk, bool call_ends)
 	if (!in_task())
 		return;
 	if (!socket && takes_data(sk))
-		socket = add_in_send(sk);
+		socket = add_in_send(sk, call_ends);
+	/* A new epoch has made every thread forget the send that it was in. */
+	if (socket && socket->epoch != READ_ONCE(etap_ipc_epoch)) {
+		socket->epoch = READ_ONCE(etap_ipc_epoch);
+		socket->unfinished = 0;
+	}
 	bytes = socket && takes_data(sk) ? tcp_sk(sk)->write_seq - (u32)socket->sent : 0;
 	if (bytes) {
 		if (!continues)
@@ -180,39 +190,62 @@ static noinline void queued(const struct sock *sk, bool call_ends)
 	}
 }
 
-static __always_inline bool send_quickly(const struct sock *sk, struct etap_socket *socket)
+static __always_inline bool send_quickly(const struct sock *sk)
 {
-	struct etap_ev_position send = {
-		.channel = socket->channel,
-		.position = socket->sent,
-		.bytes = tcp_sk(sk)->write_seq - (u32)socket->sent,
-		.flags = socket->place,
-	};
+	struct etap_socket *socket = etap_socket_find(sk);
+	struct etap_ev_position send = {};
+	u64 ticks;
 
-	if (!send.channel || !send.bytes || socket->unfinished || sk->sk_state != TCP_ESTABLISHED ||
-	    !etap_position_is_usual() || !etap_place_quickly(ETAP_EV_POSITION_SEND, &send))
+	if (unlikely(!socket || !socket->channel || socket->unfinished))
+		return false;
+	send.channel = socket->channel;
+	send.position = socket->sent;
+	send.bytes = tcp_sk(sk)->write_seq - (u32)socket->sent;
+	send.flags = socket->place;
+	if (unlikely(!send.bytes) || !etap_place_irqoff(ETAP_EV_POSITION_SEND, &send, &ticks))
 		return false;
 	note_sent(socket, send.bytes);
+	__this_cpu_write(latest_send.quick_ticks, ticks);
 	return true;
 }
 
-/* A send comes here at its end, and with TCP_NAGLE_PUSH before each wait for room. */
-ETAP_DEFINE_ENTRY(on_push)
+static noinline void push_slowly(const struct sock *sk, bool may_go_on)
 {
-	const struct sock *sk = (void *)etap_arg(regs, 0);
-	const int nagle = (int)etap_arg(regs, 3);
-	struct etap_socket *socket = etap_socket_find(sk);
-
-	if (unlikely(!socket || nagle == TCP_NAGLE_PUSH || !send_quickly(sk, socket)))
-		queued(sk, nagle != TCP_NAGLE_PUSH || tcp_sk(sk)->nonagle == TCP_NAGLE_PUSH);
+	preempt_disable_notrace();
+	queued(sk, !may_go_on || tcp_sk(sk)->nonagle == TCP_NAGLE_PUSH);
+	preempt_enable_notrace();
 }
 
-/* A long send transmits full buffers as it goes. Most calls, though, follow on_push(). */
+/* A send comes here at its end, and with TCP_NAGLE_PUSH before each wait for room. */
+static __always_inline void on_push(const struct sock *sk, int nagle)
+{
+	if (unlikely(nagle == TCP_NAGLE_PUSH || sk->sk_state != TCP_ESTABLISHED) ||
+	    !etap_position_is_usual()) {
+		push_slowly(sk, nagle == TCP_NAGLE_PUSH);
+		return;
+	}
+	/* This also keeps preemption off, as the table of sockets needs. */
+	local_irq_disable();
+	if (likely(send_quickly(sk))) {
+		local_irq_enable();
+		return;
+	}
+	local_irq_enable();
+	push_slowly(sk, false);
+}
+
+/* On whichever CPU the thread is, an equal number means that all of its bytes have a record. */
+static __always_inline bool is_all_recorded(const struct sock *sk)
+{
+	return tcp_sk(sk)->write_seq == raw_cpu_read(latest_send.end);
+}
+
+/* A long send transmits full buffers as it goes. Most calls, though, follow tcp_push(). */
 ETAP_DEFINE_ENTRY(on_transmit)
 {
 	const struct sock *sk = (void *)etap_arg(regs, 0);
 
-	if (unlikely(tcp_sk(sk)->write_seq != __this_cpu_read(latest_send.end)) && in_task())
+	if (!is_all_recorded(sk) && in_task())
 		queued(sk, false);
 }
 
@@ -244,10 +277,24 @@ ETAP_DEFINE_ENTRY(on_call)
 		queued(sk, true);
 }
 
-static __always_inline bool is_prompt(u32 end)
+static bool is_prompt(u32 end)
 {
-	return __this_cpu_read(latest_send.end) - end < __this_cpu_read(latest_send.bytes) &&
-	       etap_counter() - __this_cpu_read(latest_send.ticks) < prompt_ticks;
+	const struct latest_send *latest = this_cpu_ptr(&latest_send);
+
+	return latest->end - end < latest->bytes &&
+	       etap_counter() - (latest->quick_ticks ?: latest->slow_ticks) < prompt_ticks;
+}
+
+static bool arrivals_are_recorded(void)
+{
+	return READ_ONCE(etap_status[ETAP_EV_IPC_ARRIVE]) & ETAP_MONITORED;
+}
+
+/* Only an established socket's segments pass on_segment(). */
+static void watch_arrivals(const struct sock *sk, struct etap_socket *socket)
+{
+	if (socket->arrivals_from == U64_MAX && sk->sk_state == TCP_ESTABLISHED)
+		socket->arrivals_from = etap_tcp_received(sk);
 }
 
 static u32 data_end(const struct sk_buff *skb)
@@ -270,78 +317,55 @@ static noinline void arriving(const struct sock *sk, const struct sk_buff *skb)
 {
 	const u32 start = tcp_sk(sk)->rcv_nxt;
 	struct etap_ev_arrive record = { .offset = tcp_sk(sk)->bytes_received };
-	const struct etap_channel *channel;
 	struct etap_socket *socket;
-	u32 end;
 
 	if (!after(data_end(skb), start) || after(TCP_SKB_CB(skb)->seq, start) ||
 	    !etap_socket_can_be_followed(sk))
 		return;
 	socket = etap_socket_find(sk) ?: etap_socket_add(sk);
-	channel = etap_tcp_show_end(sk, &record.end);
-	if (!socket || !channel)
+	if (!socket)
 		return;
-	end = readable_to(sk, data_end(skb));
-	if (socket->arrived_to != start)
-		socket->arrived_from = start;
-	socket->arrived_to = end;
-	if (end == data_end(skb) && is_prompt(end))
+	watch_arrivals(sk, socket);
+	record.channel = socket->channel;
+	record.end = !!(socket->place & ETAP_POSITION_END);
+	record.bytes = readable_to(sk, data_end(skb)) - start;
+	if (!record.channel) {
+		const struct etap_channel *channel = etap_tcp_show_end(sk, &record.end);
+
+		record.channel = channel ? channel->id : 0;
+	}
+	if (start + record.bytes == data_end(skb) && is_prompt(data_end(skb)))
 		return;
-	record.channel = channel->id;
-	record.bytes = end - start;
-	if (READ_ONCE(etap_status[ETAP_EV_IPC_ARRIVE]) & ETAP_MONITORED)
+	if (record.channel && arrivals_are_recorded()) {
 		etap_emit(ETAP_EV_IPC_ARRIVE, &record, sizeof(record));
-	else
-		socket->arrived_from = end;
+	} else {
+		socket->arrivals_from = etap_tcp_received(sk) + record.bytes;
+		socket->read_place &= ~ETAP_POSITION_ARRIVAL_SEEN;
+	}
 }
 
-/* Every segment of an established connection comes here, before it is checked and queued. */
+/*
+ * Every segment of an established connection comes here, before it is checked and queued. A socket's
+ * first send is never recorded quickly, so arriving() gets to know its peer.
+ */
 static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 {
-	const u32 start = TCP_SKB_CB(skb)->seq, end = TCP_SKB_CB(skb)->end_seq;
-	struct etap_socket *socket;
+	const u32 end = TCP_SKB_CB(skb)->end_seq;
 
-	if (start == end)
+	if (TCP_SKB_CB(skb)->seq == end)
 		return;
-	socket = etap_socket_find(sk);
-	if (likely(socket && socket->arrived_to == start &&
-		   RB_EMPTY_ROOT(&tcp_sk(sk)->out_of_order_queue) && is_prompt(end)))
-		socket->arrived_to = end;
-	else
+	if (end != __this_cpu_read(latest_send.end) ||
+	    etap_counter() - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
 		arriving(sk, skb);
 }
 
-static noinline void read_begins(const struct sock *sk)
+/* After this end has shut down, bytes arrive unseen. */
+static u16 arrival_flag(const struct sock *sk, const struct etap_socket *socket)
 {
-	struct etap_socket *socket = etap_socket_find(sk);
+	const bool all_were_seen = BIT(sk->sk_state) & (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT);
 
-	if (!socket && etap_socket_can_be_followed(sk))
-		socket = etap_socket_add(sk);
-	if (socket) {
-		socket->read += tcp_sk(sk)->copied_seq - (u32)socket->read;
-		socket->reader = NULL;
-	}
-	etap_read_begins(etap_actor());
-}
-
-ETAP_DEFINE_ENTRY(on_read)
-{
-	const struct sock *sk = (void *)etap_arg(regs, 0);
-	struct etap_socket *socket = etap_socket_find(sk);
-
-	if (likely(socket && (u32)socket->read == tcp_sk(sk)->copied_seq &&
-		   !READ_ONCE(etap_pairing)))
-		socket->reader = NULL;
-	else
-		read_begins(sk);
-}
-
-static __always_inline u16 arrival_flag(struct etap_socket *socket, u32 end)
-{
-	if (before((u32)socket->read, socket->arrived_from) || after(end, socket->arrived_to))
-		return 0;
-	socket->arrived_from = (u32)socket->read; /* which so never falls half the circle behind */
-	return ETAP_POSITION_ARRIVAL_SEEN;
+	return all_were_seen && socket->read >= socket->arrivals_from ? ETAP_POSITION_ARRIVAL_SEEN :
+									0;
 }
 
 /* The kernel's own pairing: a record for each send that the read takes bytes of. */
@@ -371,7 +395,7 @@ static void read_piece(const struct sock *sk, struct etap_socket *socket, u32 en
 		.actor = etap_actor(),
 		.position = socket->read,
 		.bytes = end - (u32)socket->read,
-		.place = ETAP_POSITION_TCP | arrival_flag(socket, end),
+		.place = ETAP_POSITION_TCP | arrival_flag(sk, socket),
 		.source = &sk->sk_receive_queue,
 		.offset = (u32)socket->read,
 	};
@@ -379,8 +403,6 @@ static void read_piece(const struct sock *sk, struct etap_socket *socket, u32 en
 
 	if (!message.actor)
 		return;
-	if (!READ_ONCE(etap_pairing))
-		message.actor->reading = socket->reader == current;
 	find_channel(sk, &message);
 	flags = etap_channel_lock(message.channel);
 	if (!message.channel || (message.channel->about.ends[!message.end].flags & ETAP_END_REMOTE))
@@ -390,14 +412,48 @@ static void read_piece(const struct sock *sk, struct etap_socket *socket, u32 en
 		receive_each(&message, end, flags);
 	remember_channel(socket, &message);
 	etap_channel_unlock(message.channel, flags);
-	socket->reader = current;
+	watch_arrivals(sk, socket);
+	/* Quick reads repeat this one's flags, so they wait until those will not change. */
+	if (socket->channel &&
+	    ((message.place & ETAP_POSITION_ARRIVAL_SEEN) || !arrivals_are_recorded()))
+		socket->read_place = socket->place | message.place;
+	else
+		socket->read_place = 0;
 }
 
-/* A reader that has slept since before the capture woke to a buffer that nobody had touched. */
-static struct etap_socket *add_in_read(const struct sock *sk)
+/* A sockmap's program moves the position, for bytes that it may have sent elsewhere. */
+static __always_inline bool is_in_sockmap(const struct sock *sk)
 {
-	const struct sk_buff *oldest = skb_peek(&sk->sk_receive_queue);
-	const u32 copied = tcp_sk(sk)->copied_seq;
+	return (__force uintptr_t)sk->sk_user_data & SK_USER_DATA_PSOCK;
+}
+
+/* The sequence number after the last byte that has been read. The FIN takes one, and is no byte. */
+static u32 read_end(const struct sock *sk)
+{
+	const u32 position = tcp_sk(sk)->copied_seq;
+	const bool took_fin = sock_flag(sk, SOCK_DONE) && position == tcp_sk(sk)->rcv_nxt &&
+			      !skb_peek(&sk->sk_receive_queue);
+
+	return position - took_fin;
+}
+
+static void catch_up(const struct sock *sk, struct etap_socket *socket)
+{
+	socket->read += tcp_sk(sk)->copied_seq - (u32)socket->read;
+}
+
+/* Whether a read of so many bytes surely took them: a peek would have left them in the queue. */
+static bool cannot_be_peek(const struct sock *sk, u32 bytes)
+{
+	/* Setting TCP_QUICKACK looks like a read of one byte. */
+	if (bytes == 1 && (inet_csk(sk)->icsk_ack.pending & ICSK_ACK_PUSHED))
+		return false;
+	return bytes > tcp_sk(sk)->rcv_nxt - tcp_sk(sk)->copied_seq;
+}
+
+/* A socket that is first seen as a read ends. If that may be a peek, it counts as before the capture. */
+static struct etap_socket *add_in_read(const struct sock *sk, u32 bytes)
+{
 	struct etap_socket *socket;
 
 	if (!etap_socket_can_be_followed(sk))
@@ -405,61 +461,96 @@ static struct etap_socket *add_in_read(const struct sock *sk)
 	socket = etap_socket_add(sk);
 	if (!socket)
 		etap_ipc_lose(ETAP_IPC_UNTRACKED);
-	else if (oldest && before(TCP_SKB_CB(oldest)->seq, copied))
-		socket->read -= min_t(u64, copied - TCP_SKB_CB(oldest)->seq,
-				      socket->read - etap_tcp_first_received(sk));
+	else if (cannot_be_peek(sk, bytes))
+		socket->read -= bytes + (tcp_sk(sk)->copied_seq - read_end(sk));
 	return socket;
 }
 
-/* A sockmap's program moves the position, for bytes that it may have sent elsewhere. */
-static bool is_in_sockmap(const struct sock *sk)
+static void record_read(const struct sock *sk, u32 total)
 {
-	return (__force uintptr_t)READ_ONCE(sk->sk_user_data) & SK_USER_DATA_PSOCK;
-}
-
-static noinline void copied(const struct sock *sk)
-{
-	struct etap_socket *socket = etap_socket_find(sk) ?: add_in_read(sk);
-	const u32 position = tcp_sk(sk)->copied_seq;
-	/* A splice counts the FIN before it comes here. */
-	const bool took_fin = sock_flag(sk, SOCK_DONE) && position == tcp_sk(sk)->rcv_nxt &&
-			      !skb_peek(&sk->sk_receive_queue);
+	struct etap_socket *socket = etap_socket_find(sk) ?: add_in_read(sk, total);
+	struct etap_actor *actor = etap_actor();
+	const u32 end = read_end(sk);
 
 	if (!socket)
 		return;
-	if (before((u32)socket->read, position - took_fin) &&
-	    !(socket->reader && is_in_sockmap(sk)))
-		read_piece(sk, socket, position - took_fin);
-	socket->read += position - (u32)socket->read;
+	if (actor && before((u32)socket->read, end) && !is_in_sockmap(sk)) {
+		const u32 fresh = end - (u32)socket->read;
+
+		/* What moved the position further than the read did was no read. */
+		if (fresh > total)
+			socket->read += fresh - total;
+		actor->reading = fresh < total;
+		read_piece(sk, socket, end);
+		actor->reading = false;
+	}
+	catch_up(sk, socket);
 }
 
-static __always_inline bool read_quickly(const struct sock *sk, struct etap_socket *socket)
+static noinline void read_slowly(const struct sock *sk, u32 total)
 {
-	const u32 end = tcp_sk(sk)->copied_seq;
-	struct etap_ev_position read = {
-		.channel = socket->channel,
-		.position = socket->read,
-		.bytes = end - (u32)socket->read,
-	};
+	preempt_disable_notrace();
+	record_read(sk, total);
+	preempt_enable_notrace();
+}
 
-	if (!read.channel || !read.bytes || socket->reader || sk->sk_state != TCP_ESTABLISHED ||
-	    !etap_position_is_usual())
+static __always_inline bool read_quickly(const struct sock *sk, u32 bytes)
+{
+	struct etap_socket *socket = etap_socket_find(sk);
+	struct etap_ev_position read = { .bytes = bytes };
+	u64 ticks;
+
+	if (unlikely(!socket || !socket->read_place ||
+		     (u32)socket->read + bytes != tcp_sk(sk)->copied_seq))
 		return false;
-	read.flags = socket->place | arrival_flag(socket, end);
-	if (!etap_place_quickly(ETAP_EV_POSITION_READ, &read))
+	read.channel = socket->channel;
+	read.position = socket->read;
+	read.flags = socket->read_place;
+	if (!etap_place_irqoff(ETAP_EV_POSITION_READ, &read, &ticks))
 		return false;
-	socket->read += read.bytes;
-	socket->reader = current;
+	socket->read = read.position + bytes;
 	return true;
 }
 
-/* Runs after each buffer that a read copies, and once in a splice. */
-static void on_copied(void *data, struct sock *sk)
+/* A read or a peek comes here at its end and before each wait, with its bytes so far or an error. */
+static __always_inline void on_read_done(const struct sock *sk, int total)
+{
+	if (total <= 0)
+		return;
+	if (likely(sk->sk_state == TCP_ESTABLISHED && in_task() && !is_in_sockmap(sk)) &&
+	    etap_position_is_usual()) {
+		local_irq_disable();
+		if (likely(read_quickly(sk, total))) {
+			local_irq_enable();
+			return;
+		}
+		local_irq_enable();
+	}
+	read_slowly(sk, total);
+}
+
+/* These two follow a read buffer by buffer, while its bytes are still there for a payload. */
+ETAP_DEFINE_ENTRY(on_read_begins)
+{
+	const struct sock *sk = (void *)etap_arg(regs, 0);
+	struct etap_socket *socket = etap_socket_find(sk);
+
+	if (!socket && etap_socket_can_be_followed(sk))
+		socket = etap_socket_add(sk);
+	if (socket)
+		catch_up(sk, socket);
+	etap_read_begins(etap_actor());
+}
+
+static void on_buffer_copied(void *data, struct sock *sk)
 {
 	struct etap_socket *socket = etap_socket_find(sk);
 
-	if (unlikely(!socket || !read_quickly(sk, socket)))
-		copied(sk);
+	if (!socket)
+		return;
+	if (before((u32)socket->read, read_end(sk)) && !is_in_sockmap(sk))
+		read_piece(sk, socket, read_end(sk));
+	catch_up(sk, socket);
 }
 
 static void on_destroy(void *data, struct sock *sk)
@@ -483,12 +574,16 @@ static unsigned long hot_addresses[3];
 static void notrace on_hot(unsigned long ip, unsigned long caller, struct ftrace_ops *ops,
 			   struct ftrace_regs *regs)
 {
-	if (etap_is_entry_of(ip, hot_addresses[0]))
-		on_push(ip, caller, ops, regs);
-	else if (etap_is_entry_of(ip, hot_addresses[1]))
-		on_transmit(ip, caller, ops, regs);
-	else
-		on_read(ip, caller, ops, regs);
+	const struct sock *sk = (void *)etap_arg(regs, 0);
+
+	if (etap_is_entry_of(ip, hot_addresses[1])) {
+		if (unlikely(!is_all_recorded(sk)))
+			on_transmit(ip, caller, ops, regs);
+	} else if (etap_is_entry_of(ip, hot_addresses[0])) {
+		on_push(sk, (int)etap_arg(regs, 3));
+	} else {
+		on_read_done(sk, (int)etap_arg(regs, 1));
+	}
 }
 
 static int follow_and_test(void)
@@ -502,15 +597,16 @@ static struct etap_hook destroy_hook = { ETAP_TRACEPOINT(tcp_destroy_sock, on_de
 static struct etap_hook disconnect_hook = { ETAP_FUNCTION(on_disconnect,
 							  "tcp_disconnect(sock *)") };
 static struct etap_hook segment_hook = { ETAP_TRACEPOINT(tcp_probe, on_segment) };
-static struct etap_hook rare_read_hook = { ETAP_FUNCTION(on_read, "tcp_read_sock(sock *)",
-							 "__tcp_read_sock(sock *)",
-							 "tcp_read_done(sock *)",
-							 "tcp_zerocopy_receive(sock *)") };
-static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on_copied) };
+static struct etap_hook read_begins_hook = { ETAP_FUNCTION(on_read_begins,
+							   "tcp_recvmsg_locked(sock *)") };
+static struct etap_hook rare_read_hook = { ETAP_FUNCTION(
+	on_read_begins, "tcp_read_sock(sock *)", "__tcp_read_sock(sock *)", "tcp_read_done(sock *)",
+	"tcp_zerocopy_receive(sock *)") };
+static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on_buffer_copied) };
 static struct etap_hook rare_transmit_hook = { ETAP_FUNCTION(on_transmit, "tcp_push_one(sock *)") };
 static struct etap_hook hot_hook = {
 	ETAP_FUNCTION(on_hot, "tcp_push(sock *, _, _, int)", "__tcp_push_pending_frames(sock *)",
-		      "tcp_recvmsg_locked(sock *)"),
+		      "__tcp_cleanup_rbuf(sock *, int)"),
 	.addresses = hot_addresses,
 	.hot = true,
 };
@@ -523,9 +619,8 @@ static struct etap_hook page_hooks = { .parts = ETAP_HOOKS(&release_hook, &call_
 static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect, "tcp_connect(sock *)") };
 
 struct etap_hook etap_tcp_hooks = {
-	.parts = ETAP_HOOKS(&destroy_hook, &disconnect_hook, &segment_hook, &rare_read_hook,
-			    &copied_hook, &rare_transmit_hook, &hot_hook,
-			    ETAP_TCP_SENDS_PAGES ? &page_hooks : NULL),
+	.parts = ETAP_HOOKS(&destroy_hook, &disconnect_hook, &segment_hook, &rare_transmit_hook,
+			    &hot_hook, ETAP_TCP_SENDS_PAGES ? &page_hooks : NULL),
 	.prepare = etap_sockets_start,
 	.verify = follow_and_test,
 	.finish = etap_sockets_stop,
@@ -538,8 +633,14 @@ static int require_tcp_hooks(void)
 	return etap_tcp_hooks.attached ? 0 : -EOPNOTSUPP;
 }
 
+struct etap_hook etap_tcp_buffer_hooks = {
+	.parts = ETAP_HOOKS(&read_begins_hook, &rare_read_hook, &copied_hook),
+	.prepare = require_tcp_hooks,
+	.optional = true,
+};
+
 struct etap_hook etap_tcp_pairing_hooks = {
-	.parts = ETAP_HOOKS(&connect_hook, &send_mss_hook),
+	.parts = ETAP_HOOKS(&connect_hook, &send_mss_hook, &etap_tcp_buffer_hooks),
 	.prepare = require_tcp_hooks,
 	.optional = true,
 };

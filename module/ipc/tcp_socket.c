@@ -137,14 +137,9 @@ bool etap_socket_can_be_followed(const struct sock *sk)
 	return sk->sk_state != TCP_SYN_SENT && sk->sk_state != TCP_LISTEN;
 }
 
-static u32 bucket_of(const struct sock *sk)
-{
-	return hash_ptr(sk, ETAP_SOCKET_HASH_BITS);
-}
-
 static raw_spinlock_t *lock_of(const struct sock *sk)
 {
-	return &bucket_locks[bucket_of(sk) % NR_LOCKS].lock;
+	return &bucket_locks[etap_socket_bucket(sk) % NR_LOCKS].lock;
 }
 
 struct etap_socket *etap_socket_add(const struct sock *sk)
@@ -157,14 +152,10 @@ struct etap_socket *etap_socket_add(const struct sock *sk)
 		return NULL;
 	socket->sk = sk;
 	socket->sent = first_sent(sk) + tcp->bytes_acked + (tcp->write_seq - tcp->snd_una);
-	socket->read = etap_tcp_first_received(sk) + tcp->bytes_received -
-		       (tcp->rcv_nxt - tcp->copied_seq);
-	socket->reader = socket; /* no task, and no read that was seen to begin */
-	/* Nothing, and not up to the next byte, so that the first to arrive takes the long way. */
-	socket->arrived_from = tcp->rcv_nxt - 1;
-	socket->arrived_to = socket->arrived_from;
+	socket->read = etap_tcp_received(sk) - (tcp->rcv_nxt - tcp->copied_seq);
+	socket->arrivals_from = U64_MAX;
 	raw_spin_lock_irqsave(lock_of(sk), flags);
-	hlist_add_head_rcu(&socket->node, &etap_sockets[bucket_of(sk)]);
+	hlist_add_head_rcu(&socket->node, &etap_sockets[etap_socket_bucket(sk)]);
 	raw_spin_unlock_irqrestore(lock_of(sk), flags);
 	return socket;
 }

@@ -19,22 +19,27 @@ struct etap_socket {
 	const struct sock *sk; /* the key: only compared */
 	u64 channel; /* 0 until a record has been made the long way, with the channel named */
 	u64 sent, read; /* positions up to which records have been made */
-	const void *reader; /* the task whose read has given a record; NULL as a read begins */
-	u32 arrived_from, arrived_to; /* the arrival of these bytes was seen */
-	u16 place; /* the ETAP_POSITION_* of all its records */
+	u64 arrivals_from; /* bytes from this position on were seen to arrive; at first U64_MAX */
+	u32 epoch; /* in which unfinished was counted */
 	u16 unfinished; /* sends that have given a record, and may give more */
+	u16 place; /* the ETAP_POSITION_* of all its records */
+	u16 read_place; /* those of its quick reads; 0 while a read must take the long way */
 	struct rcu_head rcu;
 };
 
 #define ETAP_SOCKET_HASH_BITS 16
 extern struct hlist_head *etap_sockets;
 
+static __always_inline u32 etap_socket_bucket(const struct sock *sk)
+{
+	return hash_32((u32)(unsigned long)sk, ETAP_SOCKET_HASH_BITS);
+}
+
 static __always_inline struct etap_socket *etap_socket_find(const struct sock *sk)
 {
 	struct etap_socket *socket;
 
-	hlist_for_each_entry_rcu_notrace(socket, &etap_sockets[hash_ptr(sk, ETAP_SOCKET_HASH_BITS)],
-					 node)
+	hlist_for_each_entry_rcu_notrace(socket, &etap_sockets[etap_socket_bucket(sk)], node)
 		if (likely(socket->sk == sk))
 			return socket;
 	return NULL;
@@ -50,6 +55,12 @@ void etap_socket_end(const struct sock *sk);
 static inline u32 etap_tcp_first_received(const struct sock *sk)
 {
 	return tcp_sk(sk)->rcv_nxt - (u32)tcp_sk(sk)->bytes_received;
+}
+
+/* The position after the last byte that has arrived. */
+static inline u64 etap_tcp_received(const struct sock *sk)
+{
+	return etap_tcp_first_received(sk) + tcp_sk(sk)->bytes_received;
 }
 
 /* Both set the socket's end. The second gives NULL if there is no room, and does not count that. */

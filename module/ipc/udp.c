@@ -65,65 +65,79 @@ static __always_inline u64 guard_of(const struct sk_buff *skb, u32 offset)
 
 /* The two sockets of a datagram, by the end of the channel that each is. */
 struct flow {
-	struct in6_addr source, destination;
 	struct etap_channel_key key;
-	bool on_loopback;
 	u8 sender;
 };
 
-static __always_inline u64 endpoint_key(const struct in6_addr *address, __be16 port,
-					const struct net *scope)
+static __always_inline bool is_ipv4(const struct sk_buff *skb)
 {
-	return mix(mix(word_at(address->s6_addr) ^ secret[0],
-		       word_at(address->s6_addr + 8) ^ secret[1]) ^
-			   secret[2],
+	return ip_hdr(skb)->version == 4;
+}
+
+static __always_inline bool is_on_loopback(const struct sk_buff *skb)
+{
+	return is_ipv4(skb) ? ipv4_is_loopback(ip_hdr(skb)->daddr) :
+			      ipv6_addr_loopback(&ipv6_hdr(skb)->daddr);
+}
+
+static __always_inline u64 hash_address(const struct in6_addr *address)
+{
+	return mix(word_at(address->s6_addr) ^ secret[0],
+		   word_at(address->s6_addr + 8) ^ secret[1]);
+}
+
+static __always_inline u64 endpoint_key(u64 address, __be16 port, const struct net *scope)
+{
+	return mix(address ^ secret[2],
 		   ((unsigned long)scope << 16 | (__force u16)port) ^ secret[3]);
 }
 
-static __always_inline void find_flow(struct flow *flow, const struct sk_buff *skb,
-				      const struct sock *sk)
+static __always_inline struct flow flow_of(const struct sk_buff *skb, const struct sock *sk)
 {
-	const struct net *scope;
+	/* Every namespace has the loopback addresses. */
+	const struct net *scope = is_on_loopback(skb) ? sock_net(sk) : NULL;
 	u64 from, to;
 
-	if (ip_hdr(skb)->version == 4) {
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &flow->source);
-		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &flow->destination);
-		flow->on_loopback = ipv4_is_loopback(ip_hdr(skb)->daddr);
+	if (is_ipv4(skb)) {
+		from = (__force u32)ip_hdr(skb)->saddr;
+		to = (__force u32)ip_hdr(skb)->daddr;
 	} else {
-		flow->source = ipv6_hdr(skb)->saddr;
-		flow->destination = ipv6_hdr(skb)->daddr;
-		flow->on_loopback = ipv6_addr_loopback(&ipv6_hdr(skb)->daddr);
+		from = hash_address(&ipv6_hdr(skb)->saddr);
+		to = hash_address(&ipv6_hdr(skb)->daddr);
 	}
-	/* Every namespace has the loopback addresses. */
-	scope = flow->on_loopback ? sock_net(sk) : NULL;
-	from = endpoint_key(&flow->source, udp_hdr(skb)->source, scope);
-	to = endpoint_key(&flow->destination, udp_hdr(skb)->dest, scope);
-	flow->sender = from > to;
-	flow->key = (struct etap_channel_key){ min(from, to), max(from, to), ETAP_IPC_UDP };
+	from = endpoint_key(from, udp_hdr(skb)->source, scope);
+	to = endpoint_key(to, udp_hdr(skb)->dest, scope);
+	return (struct flow){ { min(from, to), max(from, to), ETAP_IPC_UDP }, from > to };
 }
 
 static void find_or_add(struct etap_message *message, const struct sk_buff *skb,
 			const struct sock *sk, bool sending)
 {
 	struct etap_channel_name about = { .type = ETAP_CHANNEL_UDP };
+	const struct flow flow = flow_of(skb, sk);
+	struct in6_addr source, destination;
 	struct etap_channel_end *from, *to;
-	struct flow flow;
 
-	find_flow(&flow, skb, sk);
 	message->end = flow.sender == sending;
 	message->channel = etap_channel_find(flow.key);
 	if (message->channel)
 		return;
+	if (is_ipv4(skb)) {
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &source);
+		ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &destination);
+	} else {
+		source = ipv6_hdr(skb)->saddr;
+		destination = ipv6_hdr(skb)->daddr;
+	}
 	from = &about.ends[flow.sender];
 	to = &about.ends[!flow.sender];
 	*from = (struct etap_channel_end){ .flags = ETAP_END_CONNECTED,
 					   .port = ntohs(udp_hdr(skb)->source) };
 	*to = (struct etap_channel_end){ .flags = ETAP_END_ACCEPTED,
 					 .port = ntohs(udp_hdr(skb)->dest) };
-	memcpy(from->address, &flow.source, sizeof(flow.source));
-	memcpy(to->address, &flow.destination, sizeof(flow.destination));
-	if (!flow.on_loopback && !ipv6_addr_equal(&flow.source, &flow.destination))
+	memcpy(from->address, &source, sizeof(source));
+	memcpy(to->address, &destination, sizeof(destination));
+	if (!is_on_loopback(skb) && !ipv6_addr_equal(&source, &destination))
 		(sending ? to : from)->flags |= ETAP_END_REMOTE;
 	message->channel = etap_channel_add(flow.key, &about);
 }
@@ -146,39 +160,56 @@ static noinline void send_slowly(const struct sk_buff *skb)
 	etap_message_send_tagged(&message, skb, ETAP_TAG_UDP, guard_of(skb, message.offset));
 }
 
+static __always_inline void tag_quickly(const struct sk_buff *skb,
+					const struct etap_channel *channel, u8 end, u64 id)
+{
+	struct etap_tag_set *set = etap_tag_set_of(skb, ETAP_TAG_UDP);
+	const u64 guard = guard_of(skb, data_offset(skb));
+	struct etap_tag *tag;
+
+	local_irq_disable();
+	etap_raw_lock(&set->lock);
+	tag = etap_tag_claim(set, skb, ETAP_TAG_UDP);
+	tag->note.id = id;
+	tag->note.work = (struct etap_work){};
+	tag->note.sender = current->pid;
+	tag->note.prio = (s16)current->prio;
+	tag->note.flags = 0;
+	tag->key = channel->key;
+	tag->channel = channel->id;
+	tag->guard = guard;
+	tag->bytes = 0;
+	tag->end = end;
+	etap_raw_unlock(&set->lock);
+	local_irq_enable();
+}
+
 static __always_inline bool send_quickly(const struct sk_buff *skb)
 {
-	struct etap_ev_position send = { .bytes = skb->len - data_offset(skb) };
-	struct etap_channel *channel;
-	struct flow flow;
+	const struct flow flow = flow_of(skb, skb->sk);
+	struct etap_channel *channel = etap_channel_find(flow.key);
+	struct etap_ev_position send = {
+		.bytes = skb->len - data_offset(skb),
+		.flags = ETAP_POSITION_NUMBERED | etap_position_end(flow.sender),
+	};
 
-	if (!etap_position_is_usual())
-		return false;
-	find_flow(&flow, skb, skb->sk);
-	channel = etap_channel_find(flow.key);
 	if (!channel || !etap_channel_is_usual(channel, flow.sender))
 		return false;
 	send.channel = channel->id;
-	send.flags = ETAP_POSITION_NUMBERED | etap_position_end(flow.sender);
 	if (!etap_place_quickly(ETAP_EV_POSITION_SEND, &send))
 		return false;
 	WRITE_ONCE(channel->idle, 0);
-	etap_tag_put(skb, ETAP_TAG_UDP,
-		     &(struct etap_tag){ .note = { .id = send.id,
-						   .sender = current->pid,
-						   .prio = (s16)current->prio },
-					 .key = flow.key,
-					 .channel = send.channel,
-					 .guard = guard_of(skb, data_offset(skb)),
-					 .end = flow.sender });
+	tag_quickly(skb, channel, flow.sender, send.id);
 	return true;
 }
 
-static void sent(const struct sk_buff *skb)
+static __always_inline void sent(const struct sk_buff *skb)
 {
 	const struct sock *sk = skb->sk;
 
-	if (sk && sk->sk_type == SOCK_DGRAM && sk->sk_protocol == IPPROTO_UDP && !send_quickly(skb))
+	if (!sk || sk->sk_type != SOCK_DGRAM || sk->sk_protocol != IPPROTO_UDP)
+		return;
+	if (unlikely(!in_task() || !etap_position_is_usual() || !send_quickly(skb)))
 		send_slowly(skb);
 }
 
@@ -192,26 +223,55 @@ ETAP_DEFINE_ENTRY(on_send6)
 	sent((void *)etap_arg(regs, 0));
 }
 
-static noinline void receive_slowly(const struct sock *sk, const struct sk_buff *skb, u32 bytes,
-				    const struct etap_tag *tag)
+static noinline void receive_slowly(const struct sock *sk, const struct sk_buff *skb, u32 bytes)
 {
 	struct etap_message message = {
 		.actor = etap_actor(), .bytes = bytes, .copy = etap_copy_skb, .source = skb
 	};
+	struct etap_tag tag;
+	const bool is_tagged =
+		etap_tag_get(skb, ETAP_TAG_UDP, &tag, true) && tag.guard == guard_of(skb, 0);
 
 	etap_read_begins(message.actor);
-	if (!tag)
+	if (!is_tagged)
 		find_or_add(&message, skb, sk, false);
-	etap_message_receive_tagged(&message, tag);
+	etap_message_receive_tagged(&message, is_tagged ? &tag : NULL);
 }
 
-static __always_inline bool receive_quickly(const struct etap_tag *tag, u32 bytes)
+/* With interrupts off, and the tag's set locked. */
+static __always_inline bool place_read(const struct etap_tag *tag, u32 bytes)
 {
 	struct etap_channel *channel = etap_channel_find(tag->key);
+	struct etap_ev_position read = {
+		.channel = tag->channel,
+		.id = tag->note.id,
+		.bytes = bytes,
+		.flags = ETAP_POSITION_NUMBERED | etap_position_end(!tag->end),
+	};
+	u64 ticks;
 
-	return channel && channel->id == tag->channel &&
-	       etap_read_quickly(channel, !tag->end, tag->note.id, 0, bytes,
-				 ETAP_POSITION_NUMBERED);
+	if (!channel || channel->id != tag->channel || !etap_channel_is_usual(channel, !tag->end))
+		return false;
+	WRITE_ONCE(channel->idle, 0);
+	return etap_place_irqoff(ETAP_EV_POSITION_READ, &read, &ticks);
+}
+
+static __always_inline bool receive_quickly(const struct sk_buff *skb, u32 bytes)
+{
+	struct etap_tag_set *set = etap_tag_set_of(skb, ETAP_TAG_UDP);
+	const u64 guard = guard_of(skb, 0);
+	bool placed;
+	int way;
+
+	local_irq_disable();
+	etap_raw_lock(&set->lock);
+	way = etap_tag_way(set, skb, ETAP_TAG_UDP);
+	placed = way >= 0 && set->tags[way].guard == guard && place_read(&set->tags[way], bytes);
+	if (likely(placed))
+		etap_tag_drop(set, way);
+	etap_raw_unlock(&set->lock);
+	local_irq_enable();
+	return placed;
 }
 
 /* A peek passes its length negated, which for an empty datagram says nothing. */
@@ -221,14 +281,11 @@ ETAP_DEFINE_ENTRY(on_consume)
 	const struct sk_buff *skb = (void *)etap_arg(regs, 1);
 	const int length = (int)etap_arg(regs, 2);
 	const u32 bytes = min_t(u32, length, skb->len);
-	struct etap_tag tag;
 
 	if (length < 0 || (!length && READ_ONCE(skb->next)) || sk->sk_protocol != IPPROTO_UDP)
 		return;
-	if (!etap_tag_get(skb, ETAP_TAG_UDP, &tag, true) || tag.guard != guard_of(skb, 0))
-		receive_slowly(sk, skb, bytes, NULL);
-	else if (!receive_quickly(&tag, bytes))
-		receive_slowly(sk, skb, bytes, &tag);
+	if (unlikely(!in_task() || !etap_position_is_usual() || !receive_quickly(skb, bytes)))
+		receive_slowly(sk, skb, bytes);
 }
 
 /* Reassembly moves the first fragment into the buffer of the one that came last. */
@@ -243,7 +300,8 @@ ETAP_DEFINE_ENTRY(on_morph)
 /* Every buffer of the machine comes here, and one that has no headers was no datagram. */
 static __always_inline void forget(const struct sk_buff *skb)
 {
-	if (skb->protocol || skb_transport_header_was_set(skb))
+	if ((skb->protocol || skb_transport_header_was_set(skb)) &&
+	    READ_ONCE(etap_tag_set_of(skb, ETAP_TAG_UDP)->taken))
 		etap_tag_get(skb, ETAP_TAG_UDP, NULL, true);
 }
 

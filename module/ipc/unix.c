@@ -11,7 +11,6 @@
 #include <linux/uaccess.h>
 #include <linux/uio.h>
 #include <net/af_unix.h>
-#include <trace/events/skb.h>
 
 #include "carry.h"
 #include "compat/unix.h"
@@ -173,11 +172,16 @@ static void send(struct etap_message *message, const struct sk_buff *skb, u32 of
 	etap_message_send_tagged(message, uses_tags() ? skb : NULL, offset, (unsigned long)skb->sk);
 }
 
-/* A stream's channel goes with its sockets, so its addresses alone tell which it is. */
+/* While both its sockets are open, their addresses alone tell which a stream's channel is. */
 static __always_inline struct etap_channel *stream_between(const struct sock *sender,
 							   const struct sock *receiver)
 {
-	return sender->sk_type == SOCK_STREAM ? etap_channel_find(key_of(sender, receiver)) : NULL;
+	struct etap_channel *channel;
+
+	if (unlikely(sender->sk_type != SOCK_STREAM))
+		return NULL;
+	channel = etap_channel_find(key_of(sender, receiver));
+	return likely(channel && !channel->closed) ? channel : NULL;
 }
 
 /* Every list of buffers comes by the hook, and BPF can move a unix socket's buffer to any. */
@@ -192,11 +196,12 @@ static bool is_peer_queue(const struct sk_buff *skb, const struct sk_buff_head *
 	       protocol == skb->sk->sk_prot_creator;
 }
 
-static noinline void send_queued(const struct sk_buff *skb, const struct sock *receiver)
+static noinline void send_queued(const struct sk_buff *skb, const struct sk_buff_head *queue)
 {
 	struct etap_message message = { .bytes = skb->len, .copy = etap_copy_skb, .source = skb };
 
-	send(&message, skb, 0, receiver);
+	if (is_peer_queue(skb, queue))
+		send(&message, skb, 0, container_of(queue, struct sock, sk_receive_queue));
 }
 
 ETAP_DEFINE_ENTRY(on_queue)
@@ -209,16 +214,21 @@ ETAP_DEFINE_ENTRY(on_queue)
 	if (!is_unix(skb))
 		return;
 	channel = stream_between(skb->sk, receiver);
-	if (channel && etap_send_quickly(channel, end_of(skb->sk, receiver), position_in(skb, 0),
-					 skb->len, 0, ETAP_POSITION_IN_BUFFER))
-		return;
-	if (is_peer_queue(skb, queue))
-		send_queued(skb, receiver);
+	if (unlikely(!channel ||
+		     !etap_send_quickly(channel, end_of(skb->sk, receiver), position_in(skb, 0),
+					skb->len, 0, ETAP_POSITION_IN_BUFFER)))
+		send_queued(skb, queue);
 }
 
+/* State from an earlier epoch is cleared before its next use, so these two can leave it. */
 ETAP_DEFINE_ENTRY(on_sendmsg)
 {
-	etap_send_begins(etap_actor());
+	etap_send_begins(etap_actor_if_current());
+}
+
+ETAP_DEFINE_ENTRY(on_stream_read)
+{
+	etap_read_begins(etap_actor_if_current());
 }
 
 /* Where the stream's own queueing cannot be hooked, a send is recorded while its buffer is filled. */
@@ -298,19 +308,16 @@ static bool get_tag(const struct sk_buff *skb, u32 offset, struct etap_tag *tag,
 	       offset + tag->bytes <= skb->len;
 }
 
-/* Records a read's position. receiver is NULL in a read that began before the capture. */
+/* Records a read's position. */
 static void read_from(struct etap_message *read, const struct sk_buff *skb,
 		      const struct sock *receiver)
 {
 	unsigned long flags;
 
 	read->place |= ETAP_POSITION_IN_BUFFER;
-	read->end = 1;
-	if (receiver) {
-		read->channel = find_or_add(skb->sk, receiver);
-		read->end = end_of(receiver, skb->sk);
-		read->note.flags = flags_of(skb->sk, receiver);
-	}
+	read->channel = find_or_add(skb->sk, receiver);
+	read->end = end_of(receiver, skb->sk);
+	read->note.flags = flags_of(skb->sk, receiver);
 	flags = etap_channel_lock(read->channel);
 	etap_message_read(read);
 	etap_channel_unlock(read->channel, flags);
@@ -325,16 +332,18 @@ static void receive_piece(const struct etap_message *read, const struct etap_tag
 	etap_message_receive_tagged(&piece, tag && tag->note.id ? tag : NULL);
 }
 
-static noinline void receive_stream(struct etap_actor *actor, const struct sk_buff *skb,
-				    const struct sock *receiver, u32 bytes)
+static noinline void receive_stream(const struct sk_buff *skb, const struct sock *receiver,
+				    u32 bytes)
 {
 	u32 position = etap_unix_consumed(skb), start = 0;
-	struct etap_message read = { .actor = actor,
+	struct etap_message read = { .actor = etap_actor(),
 				     .position = position_in(skb, position),
 				     .bytes = bytes };
 	struct etap_tag tag;
 	int i;
 
+	if (!read.actor)
+		return;
 	read_from(&read, skb, receiver);
 	if (!read.paired)
 		return;
@@ -356,30 +365,30 @@ static noinline void receive_stream(struct etap_actor *actor, const struct sk_bu
 		receive_piece(&read, NULL, bytes);
 }
 
-ETAP_DEFINE_ENTRY(on_stream_read)
+static __always_inline bool read_quickly(const struct sk_buff *skb, const struct sock *receiver,
+					 u32 bytes)
 {
-	etap_read_begins(etap_actor());
+	struct etap_channel *channel = stream_between(skb->sk, receiver);
+	struct etap_actor *actor = etap_actor_if_current();
+
+	if (!channel || !actor || actor->reading ||
+	    !etap_read_quickly(channel, end_of(receiver, skb->sk),
+			       position_in(skb, etap_unix_consumed(skb)), bytes,
+			       ETAP_POSITION_IN_BUFFER))
+		return false;
+	actor->reading = true;
+	return true;
 }
 
 ETAP_DEFINE_ENTRY(on_stream_copy)
 {
 	const struct etap_unix_read_state *state = (void *)etap_arg(regs, 3);
 	const struct sk_buff *skb = (void *)etap_arg(regs, 0);
-	const struct sock *receiver = state->socket->sk;
 	const u32 bytes = (u32)etap_arg(regs, 2);
-	struct etap_actor *actor = etap_actor();
-	struct etap_channel *channel;
 
-	if (!actor || (state->flags & MSG_PEEK) || !is_unix(skb))
-		return;
-	channel = stream_between(skb->sk, receiver);
-	if (channel &&
-	    etap_read_quickly(channel, end_of(receiver, skb->sk), 0,
-			      position_in(skb, etap_unix_consumed(skb)), bytes,
-			      ETAP_POSITION_IN_BUFFER | (actor->reading ? ETAP_IPC_SAME_READ : 0)))
-		actor->reading = true;
-	else
-		receive_stream(actor, skb, receiver, bytes);
+	if (!(state->flags & MSG_PEEK) && is_unix(skb) &&
+	    unlikely(!read_quickly(skb, state->socket->sk, bytes)))
+		receive_stream(skb, state->socket->sk, bytes);
 }
 
 /* This hook sees only how much is asked for. The next one knows how much fits into the pipe. */
@@ -412,7 +421,7 @@ ETAP_DEFINE_ENTRY(on_splice_to_pipe)
 	for (i = 0; pipe->readers && i < pages->nr_pages && used++ < pipe->max_usage; i++)
 		bytes += pages->partial[i].len;
 	if (bytes)
-		receive_stream(actor, skb, actor->unix_read.object, bytes);
+		receive_stream(skb, actor->unix_read.object, bytes);
 }
 
 /* A splice that found no page to give leaves its buffer behind, which the next must not use. */
@@ -431,35 +440,36 @@ ETAP_DEFINE_ENTRY(on_datagram_read)
 	if (!actor)
 		return;
 	actor->datagram_read.object = (void *)etap_arg(regs, 0);
-	actor->datagram_read.flags = (int)etap_arg(regs, 3);
+	actor->datagram_read.room = min_t(size_t, etap_arg(regs, 2), U32_MAX);
 }
 
-static noinline void datagram_copied(const struct sk_buff *skb, int bytes)
+static noinline void datagram_copied(const struct sock *receiver, const struct sk_buff *skb)
 {
 	struct etap_message message = { .actor = etap_actor(),
 					.position = position_in(skb, 0),
-					.bytes = bytes,
+					.bytes = skb->len,
 					.place = ETAP_POSITION_WHOLE };
-	const struct etap_ipc_call *call;
 	struct etap_tag tag;
 
 	if (!message.actor)
 		return;
-	/* Of a read that began before the capture, only the buffer tells whether it is a peek. */
-	call = &message.actor->datagram_read;
-	if (call->object ? call->flags & MSG_PEEK : !!READ_ONCE(skb->next))
-		return;
+	/* A read that began before the capture counts as taking the whole datagram. */
+	if (message.actor->datagram_read.object == receiver)
+		message.bytes = min(message.bytes, message.actor->datagram_read.room);
 	etap_read_begins(message.actor);
-	read_from(&message, skb, call->object);
+	read_from(&message, skb, receiver);
 	if (message.paired)
-		receive_piece(&message, get_tag(skb, 0, &tag, true) ? &tag : NULL, bytes);
+		receive_piece(&message, get_tag(skb, 0, &tag, true) ? &tag : NULL, message.bytes);
 }
 
-/* Every socket's reads come here. */
-static void on_datagram_copy(void *data, const struct sk_buff *skb, int bytes)
+/* A read of a datagram ends here, still under the socket's mutex. A peek leaves it in the queue. */
+ETAP_DEFINE_ENTRY(on_datagram_done)
 {
-	if (is_unix(skb) && skb->sk->sk_type != SOCK_STREAM)
-		datagram_copied(skb, bytes);
+	const struct sock *receiver = (void *)etap_arg(regs, 0);
+	const struct sk_buff *skb = (void *)etap_arg(regs, 1);
+
+	if (receiver->sk_family == AF_UNIX && is_unix(skb) && !READ_ONCE(skb->next))
+		datagram_copied(receiver, skb);
 }
 
 /* A sender that frees its buffer before its call returns has failed to queue it. */
@@ -529,9 +539,9 @@ static struct etap_hook call_hook = { ETAP_FUNCTION(on_splice_call, "splice_file
 static struct etap_hook splice_hook = { ETAP_FUNCTION(
 	on_stream_splice, "unix_stream_splice_actor(sk_buff *, _, _, unix_stream_read_state *)") };
 static struct etap_hook datagram_read_hook = { ETAP_FUNCTION(
-	on_datagram_read, "__unix_dgram_recvmsg(sock *, _, _, int)") };
-static struct etap_hook datagram_copy_hook = { ETAP_TRACEPOINT(skb_copy_datagram_iovec,
-							       on_datagram_copy) };
+	on_datagram_read, "__unix_dgram_recvmsg(sock *, _, long)") };
+static struct etap_hook datagram_done_hook = { ETAP_FUNCTION(
+	on_datagram_done, "skb_free_datagram(sock *, sk_buff *)") };
 static struct etap_hook connect_hook = { ETAP_FUNCTION(on_connect,
 						       "unix_stream_connect(socket *)") };
 static struct etap_hook sendmsg_hook = { ETAP_FUNCTION(on_sendmsg, "unix_stream_sendmsg()") };
@@ -548,7 +558,7 @@ static struct etap_hook unqueued_hooks = { .parts = ETAP_HOOKS(&free_hook, &fill
 
 struct etap_hook etap_unix_hooks = {
 	.parts = ETAP_HOOKS(&release_hook, &stream_read_hook, &copy_hook, &call_hook, &to_pipe_hook,
-			    &splice_hook, &datagram_read_hook, &datagram_copy_hook, &sendmsg_hook,
+			    &splice_hook, &datagram_read_hook, &datagram_done_hook, &sendmsg_hook,
 			    &queue_hook, ETAP_UNIX_APPENDS_PAGES ? &append_hook : NULL,
 			    ETAP_UNIX_QUEUES_INLINE ? &unqueued_hooks : NULL),
 	.prepare = choose_secret,
@@ -556,7 +566,14 @@ struct etap_hook etap_unix_hooks = {
 	.optional = true,
 };
 
+/* Without the hooks above, nothing would take away the tag that a connect() leaves. */
+static int require_unix_hooks(void)
+{
+	return etap_unix_hooks.attached ? 0 : -EOPNOTSUPP;
+}
+
 struct etap_hook etap_unix_pairing_hooks = {
 	.parts = ETAP_HOOKS(&free_hook, &connect_hook),
+	.prepare = require_unix_hooks,
 	.optional = true,
 };

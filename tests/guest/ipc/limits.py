@@ -34,4 +34,4 @@ if (OUT / "backlog.etap").exists():
     assert all(a < b for a, b in zip(known, known[1:])), "messages are out of order"
     forgotten = sum(r.bytes for r in receives if not r.id)
     assert forgotten >= 1000, forgotten
-    assert f"the senders of {forgotten:,} are unknown" in (OUT / "backlog.log").read_text(), forgotten
+    assert f"{forgotten:,} sends forgotten" in (OUT / "backlog.log").read_text(), forgotten

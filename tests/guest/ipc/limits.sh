@@ -13,6 +13,6 @@ rmmod etap
 load-etap
 etap record -o unborn.etap -e ipc.recv -- ipc-cases unborn >"$OUT/unborn.json"
 crowd within "$(scale 1500 10000 100)"
-if [ "$(scale 1 1 0)" = 1 ]; then
+if [ "$(scale 0 1 0)" = 1 ]; then
 	etap record -o "$OUT/backlog.etap" -e ipc.recv --buffer-size 16M -- ipc-cases backlog 2>"$OUT/backlog.log"
 fi

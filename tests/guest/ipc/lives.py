@@ -40,5 +40,10 @@ early, send, receive = messages("fast_open")
 equal((early.event, early.id, early.arrived, early.offset, early.bytes), ("recv", 0, 0, 0, 10))
 equal((receive.id, receive.offset, send.offset), (send.id, 10, 10))
 
+sends = [r for r in messages("waits") if r.event == "send" and not r.signal]
+receives = [r for r in messages("waits") if r.event == "recv" and not r.signal]
+equal([(r.id, r.bytes, "same_read" in r.flags) for r in receives], [(s.id, s.bytes, s.bytes == 12) for s in sends])
+equal(len(sends), 5)
+
 (hello,) = [r for r in messages("cat") if r.event == "recv" and r.bytes == 6]
 assert hello.id and hello.voucher, hello

@@ -6,6 +6,7 @@ trap 'echo "$before" >/proc/sys/net/ipv4/tcp_fastopen' EXIT
 echo $((0x607)) >/proc/sys/net/ipv4/tcp_fastopen
 etap record -o "$OUT/lives.etap" -- bash -ec "
 	ipc-lives >'$OUT/facts'
+	ipc-cases waits
 	etap info --json >plain
 	etap voucher late -- sh -c 'echo hello | cat >/dev/null'
 	etap info --json >carrying"

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The test "remote" holds for messages that are made of positions.
+# tags: full
 # shellcheck source=tests/guest/ipc/_positions.sh
 . "$ROOT/tests/guest/ipc/_positions.sh" remote

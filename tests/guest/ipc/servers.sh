@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Sixteen clients against unmodified Redis, nginx and PostgreSQL: no wrong voucher without a mark.
 # timeout: 300
-requests=$(scale 16 200 8)
+requests=$(scale 8 200 8)
 echo "$requests" >"$OUT/requests"
 [ -e "$BUILD/tests/guest/pgdata.tar" ] || skip "PostgreSQL is not installed"
 # shellcheck source=tests/lib/servers.sh

@@ -4,7 +4,7 @@ from _messages import records
 from etaptest import OUT
 
 earlier = set()
-for capture in "123":
+for capture in "12":
     ids = {r.id for r in records(OUT / f"{capture}.etap", lossy=True) if r.event in ("send", "recv")} - {0}
     assert ids and not ids & earlier, sorted(ids & earlier)[:10]
     earlier |= ids

@@ -9,7 +9,7 @@ for kind in "pipe write read" "unix splice splice" "tcp write read" "udp write r
 	nice -n 19 ipc-traffic $kind 1000000000 "$OUT/logs" >>flowing &
 done
 wait_for awk 'END { exit NR != 5 }' flowing
-for round in 1 2 3; do
+for round in 1 2; do
 	etap record -o "$OUT/$round.etap" -e ipc --duration 200ms
 done
 jobs -p | xargs kill

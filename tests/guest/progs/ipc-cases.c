@@ -7,6 +7,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/membarrier.h>
 #include <mqueue.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
@@ -15,12 +16,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -190,6 +193,97 @@ static void replies(void)
 	get(one[1], 4);
 	put(one[1], 16);
 	put(one[1], 17);
+}
+
+/* With two requests open, a send to a third party may be for either. */
+static void overlaps(void)
+{
+	int one[2], two[2], log[2];
+
+	tcp_pair(one, 7020);
+	tcp_pair(two, 7021);
+	CHECK(!pipe(log));
+	put_as(one[0], 1, 0xa);
+	put_as(two[0], 2, 0xb);
+	get(one[1], 1);
+	put(log[1], 10);
+	get(two[1], 2);
+	put(log[1], 11);
+	put(one[1], 12);
+	put(two[1], 13);
+	put_as(one[0], 3, 0xc);
+	get(one[1], 3);
+	put(log[1], 14);
+}
+
+/* A read that waits between two messages is one read. A peek is none. */
+static void waits(void)
+{
+	char room[32];
+	int ends[2];
+
+	tcp_pair(ends, 7022);
+	for (int round = 0; round < 3; round++) {
+		put(ends[0], 10);
+		CHECK(recv(ends[1], room, 10, MSG_PEEK) == 10);
+		get(ends[1], 10);
+	}
+	put(ends[0], 11);
+	if (!fork()) {
+		int unread = 1;
+
+		while (unread)
+			CHECK(!usleep(1000) && !ioctl(ends[1], FIONREAD, &unread));
+		put(ends[0], 12);
+		CHECK(!shutdown(ends[0], SHUT_WR));
+		_exit(0);
+	}
+	CHECK(recv(ends[1], room, sizeof(room), MSG_WAITALL) == 23);
+	wait(NULL);
+}
+
+static void take_cpu(int cpu)
+{
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	CHECK(!sched_setaffinity(0, sizeof(set), &set));
+	CHECK(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 50 }));
+}
+
+/* Uses a pipe once, while the spare names are used up and neither of two CPUs is free to make more. */
+static void starved(void)
+{
+	volatile int *spins =
+		mmap(NULL, sizeof(*spins), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANON, -1, 0);
+	int ends[2];
+
+	take_cpu(1);
+	CHECK(!sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }));
+	if (!fork()) {
+		take_cpu(0);
+		for (*spins = 1; *spins;)
+			continue;
+		_exit(0);
+	}
+	while (!*spins)
+		usleep(1000);
+	take_cpu(1);
+	for (int i = 0; i < 6000; i++)
+		prctl(PR_SET_NAME, i % 2 ? "starved" : "starving");
+	CHECK(!pipe(ends));
+	put(ends[1], 77);
+	get(ends[0], 77);
+	*spins = 0;
+	CHECK(!sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }));
+	wait(NULL);
+	/* Each waits for a grace period: workers get their turn, and then the channel ends. */
+	syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0);
+	close(ends[0]);
+	close(ends[1]);
+	for (int i = 0; i < 3; i++)
+		syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0);
 }
 
 static void connects(void)
@@ -462,7 +556,7 @@ static const struct {
 } cases[] = { CASE(old),       CASE(pieces),  CASE(failures), CASE(replies),   CASE(connects),
 	      CASE(refuses),   CASE(labels),  CASE(signals),  CASE(datagrams), CASE(important),
 	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog),   CASE(relays),
-	      CASE(bystander), CASE(unborn) };
+	      CASE(bystander), CASE(unborn),  CASE(overlaps), CASE(waits),     CASE(starved) };
 
 int main(int argc, char **argv)
 {
