@@ -28,7 +28,7 @@ static atomic64_t refused;
 /* Guards changes to the threads' lists of pages, which are read under RCU. Taken before a page's. */
 static DEFINE_RAW_SPINLOCK(owners_lock);
 
-/* With the page's lock held. Gives whether its thread was inside a probe. */
+/* Gives whether its thread was inside a probe. */
 static bool drain(struct etap_staging *stage)
 {
 	/* Pairs with the library's release store. */
@@ -37,6 +37,7 @@ static bool drain(struct etap_staging *stage)
 	const bool plausible =
 		length > stage->taken && length <= ETAP_STAGE_DATA_SIZE && length % 8 == 0;
 
+	lockdep_assert_held(&stage->lock);
 	if (stage->broken || length == stage->taken)
 		return state >> 32;
 	while (plausible && stage->origin.clock != ETAP_STAGE_NO_CLOCK) {
@@ -71,7 +72,7 @@ static u32 clock_for(const struct etap_thread *owner)
 	return offset.tv_sec || offset.tv_nsec ? ETAP_STAGE_NO_CLOCK : clock;
 }
 
-/* By the owner, with the page's lock held. */
+/* By the owner, with the page's lock held unless nobody else knows the page yet. */
 static void start_over(struct etap_staging *stage)
 {
 	const u32 clock = clock_for(stage->owner);

@@ -22,10 +22,13 @@ struct etap_queue_call {
 	u8 type; /* enum etap_channel_type, or 0 */
 };
 
-/* Only its own thread uses it, with preemption off, but for the atomic count. */
+/* Only its own thread uses it, with preemption off, but for the atomic counts. */
 struct etap_actor {
 	struct etap_work held;
-	atomic64_t importance; /* in a leader: the epoch above the count of its process */
+	/* Both are epoch counts: see message.h. */
+	atomic64_t importance; /* in a leader: of its process */
+	atomic64_t
+		unanswered; /* connections on which it has read a request that has no reply yet */
 	u64 next_id;
 	u32 epoch;
 	bool refusing;
@@ -47,7 +50,6 @@ struct etap_actor {
 	const void *tcp_sending; /* the socket on which its send has given a record, and goes on */
 	struct etap_ipc_call unix_send, unix_read, datagram_read;
 	struct etap_queue_call queue;
-	u32 unanswered; /* connections on which it has read a request, and not replied */
 	u32 passing; /* important messages that expect no answer */
 	u8 arrivals; /* messages since the last send, up to 2 */
 	bool guessed; /* borrowed is a guess */

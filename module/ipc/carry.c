@@ -6,6 +6,8 @@
  */
 #include "carry.h"
 
+#include <linux/pid_namespace.h>
+
 #include "importance.h"
 
 /* A send of this size probably filled a buffer, and more of the same reply will follow. */
@@ -38,8 +40,28 @@ static void drop_oldest(struct etap_replies *replies)
 /* A request that is still open may be what the thread works on, whatever it read last. */
 static bool has_other_request(const struct etap_actor *actor)
 {
-	return actor->unanswered > 1 ||
-	       (actor->unanswered && !etap_work_same(&actor->latest_request, &actor->borrowed));
+	const u32 unanswered =
+		etap_epoch_count(atomic64_read(&actor->unanswered), READ_ONCE(etap_ipc_epoch));
+
+	return unanswered > 1 ||
+	       (unanswered && !etap_work_same(&actor->latest_request, &actor->borrowed));
+}
+
+void etap_carry_settle(struct etap_replies *replies)
+{
+	const struct task_struct *reader = current;
+	struct etap_thread *thread;
+
+	if (!replies->reader)
+		return;
+	rcu_read_lock();
+	if (replies->reader != (u32)current->pid)
+		reader = pid_task(find_pid_ns((int)replies->reader, &init_pid_ns), PIDTYPE_PID);
+	thread = reader ? etap_thread_find(reader) : NULL;
+	if (thread)
+		etap_epoch_count_add(&thread->actor.unanswered, -1);
+	rcu_read_unlock();
+	replies->reader = 0;
 }
 
 static void take_borrowed(const struct etap_actor *actor, struct etap_note *note)
@@ -151,8 +173,8 @@ void etap_carry_send(struct etap_message *message)
 
 	if (replies && replies->waiting) {
 		take_request(replies, note);
-		if (!replies->waiting && actor->unanswered) {
-			actor->unanswered--;
+		if (!replies->waiting) {
+			etap_carry_settle(replies);
 			actor->latest_request = (struct etap_work){};
 		}
 	} else if (replies && replies->replying) {
@@ -266,7 +288,10 @@ void etap_carry_receive(const struct etap_message *message)
 	if (replies && !part) {
 		replies->replying = false;
 		if (is_request(replies, role_of(message), note)) {
-			actor->unanswered += !replies->waiting;
+			if (!replies->reader) {
+				replies->reader = current->pid;
+				etap_epoch_count_add(&actor->unanswered, 1);
+			}
 			actor->latest_request = work;
 			queue_request(replies, &work, guess);
 		}

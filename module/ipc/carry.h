@@ -12,6 +12,9 @@ void etap_carry_signal(struct etap_message *message);
 void etap_carry_sent(const struct etap_message *message);
 void etap_carry_receive(const struct etap_message *message);
 
+/* Under the channel's lock: this end has answered its requests, or never will. */
+void etap_carry_settle(struct etap_replies *replies);
+
 /* Remembers whom the calling thread works for, for the socket's first send. */
 void etap_carry_connect(const void *socket);
 

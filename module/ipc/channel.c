@@ -4,6 +4,7 @@
 
 #include <linux/slab.h>
 
+#include "carry.h"
 #include "compat/workqueue.h"
 #include "importance.h"
 #include "message.h"
@@ -110,6 +111,13 @@ static void destroy(struct rcu_head *rcu)
 	etap_pool_put(&channel_pool, channel);
 }
 
+/* What an end has not answered by now, it never will. */
+static void settle(struct etap_replies *replies)
+{
+	etap_importance_settle(replies, U32_MAX);
+	etap_carry_settle(replies);
+}
+
 void etap_channel_remove(struct etap_channel *channel)
 {
 	raw_spinlock_t *lock = lock_of(channel->key);
@@ -123,8 +131,8 @@ void etap_channel_remove(struct etap_channel *channel)
 	if (!listed)
 		return;
 	flags = etap_channel_lock(channel);
-	etap_importance_settle(&channel->replies[0], U32_MAX);
-	etap_importance_settle(&channel->replies[1], U32_MAX);
+	settle(&channel->replies[0]);
+	settle(&channel->replies[1]);
 	etap_channel_unlock(channel, flags);
 	call_rcu(&channel->rcu, destroy);
 }
@@ -135,7 +143,7 @@ void etap_channel_close(struct etap_channel *channel, unsigned int end, bool oth
 	const bool last = other_is_gone || (channel->closed & BIT(!end));
 
 	channel->closed |= BIT(end);
-	etap_importance_settle(&channel->replies[end], U32_MAX);
+	settle(&channel->replies[end]);
 	etap_channel_unlock(channel, flags);
 	if (last)
 		etap_channel_remove(channel);

@@ -27,6 +27,7 @@ struct etap_replies {
 	struct etap_work answered;
 	u32 important; /* messages that count for the process below until they are answered */
 	u32 important_process;
+	u32 reader; /* the thread that counts this end as unanswered, or 0 */
 	u16 owed; /* requests that left the queue without a reply of their own */
 	u8 oldest, waiting;
 	bool crowded; /* the oldest request has shared the queue with another */

@@ -7,19 +7,11 @@
 static void adjust(const struct task_struct *leader, long change)
 {
 	struct etap_thread *thread = leader ? etap_thread_find(leader) : NULL;
-	const u32 epoch = READ_ONCE(etap_ipc_epoch);
 	struct etap_ev_importance record = { .flags = etap_twin_flag() };
-	s64 old;
 
 	if (!thread)
 		return;
-	old = atomic64_read(&thread->actor.importance);
-	do {
-		const long before = upper_32_bits(old) == epoch ? lower_32_bits(old) : 0;
-
-		record.count = clamp_t(long, before + change, 0, S32_MAX);
-	} while (!atomic64_try_cmpxchg(&thread->actor.importance, &old,
-				       (s64)((u64)epoch << 32 | record.count)));
+	record.count = etap_epoch_count_add(&thread->actor.importance, change);
 	record.process = leader->pid;
 	if (etap_wanted_for(ETAP_EV_IPC_IMPORTANCE, current, leader))
 		etap_emit(ETAP_EV_IPC_IMPORTANCE, &record, sizeof(record));

@@ -39,6 +39,25 @@ extern u32 etap_payload_bytes;
 #define ETAP_EXTRA_PAYLOAD 1
 extern unsigned long etap_ipc_extras;
 
+/* An epoch count holds the epoch above the count, so that a new epoch starts each from zero. */
+static __always_inline u32 etap_epoch_count(s64 counter, u32 epoch)
+{
+	return upper_32_bits(counter) == epoch ? lower_32_bits(counter) : 0;
+}
+
+/* Any context. Gives the new count, which is never below zero. */
+static inline u32 etap_epoch_count_add(atomic64_t *counter, long change)
+{
+	const u32 epoch = READ_ONCE(etap_ipc_epoch);
+	s64 old = atomic64_read(counter);
+	u32 count;
+
+	do {
+		count = clamp_t(long, (long)etap_epoch_count(old, epoch) + change, 0, S32_MAX);
+	} while (!atomic64_try_cmpxchg(counter, &old, (s64)((u64)epoch << 32 | count)));
+	return count;
+}
+
 /* For a record of the kernel's own pairing: whether readers also make it of positions. */
 static __always_inline u16 etap_twin_flag(void)
 {

@@ -24,12 +24,18 @@ static struct etap_hook payload_hooks = {
 	.optional = true,
 };
 
+/* Without the threads' state, the channels' self-tests give no verdict, and ends get no owner. */
 static int begin_payloads(void)
 {
 	int error;
 
 	mutex_lock(&etap_lock);
-	error = etap_hook_get(&payload_hooks);
+	error = etap_threads_get();
+	if (!error) {
+		error = etap_hook_get(&payload_hooks);
+		if (error)
+			etap_threads_put();
+	}
 	etap_hooks_settle();
 	mutex_unlock(&etap_lock);
 	return error;
@@ -40,6 +46,7 @@ static void end_payloads(void)
 	mutex_lock(&etap_lock);
 	etap_hook_put(&payload_hooks);
 	etap_hooks_settle();
+	etap_threads_put();
 	mutex_unlock(&etap_lock);
 }
 

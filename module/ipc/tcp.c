@@ -128,11 +128,14 @@ static void send_piece(const struct sock *sk, struct etap_socket *socket, struct
 /*
  * Whether all that is queued and not yet transmitted comes from the call that is under way. Bytes
  * that an earlier call left behind would have data in flight before them, or a timer running.
- * They leave, too, as a thread works off the backlog, which can look like the middle of a send.
+ * They leave, too, as a thread works off the backlog, which can look like the middle of a send,
+ * or as a thread that polls the network card handles an ACK, which it does without owning the socket.
  */
 static bool was_idle(const struct sock *sk, bool call_ends)
 {
-	return !ETAP_TCP_SENDS_PAGES && !tcp_sk(sk)->packets_out && !inet_csk(sk)->icsk_pending &&
+	if (ETAP_TCP_SENDS_PAGES || !sock_owned_by_user_nocheck(sk))
+		return false;
+	return !tcp_sk(sk)->packets_out && !inet_csk(sk)->icsk_pending &&
 	       (call_ends || !READ_ONCE(sk->sk_backlog.len));
 }
 

@@ -468,7 +468,10 @@ ETAP_DEFINE_ENTRY(on_datagram_done)
 	const struct sock *receiver = (void *)etap_arg(regs, 0);
 	const struct sk_buff *skb = (void *)etap_arg(regs, 1);
 
-	if (receiver->sk_family == AF_UNIX && is_unix(skb) && !READ_ONCE(skb->next))
+	/* accept() frees the buffer that brought its connection in the same way. */
+	if (receiver->sk_family != AF_UNIX || READ_ONCE(receiver->sk_state) == TCP_LISTEN)
+		return;
+	if (is_unix(skb) && !READ_ONCE(skb->next))
 		datagram_copied(receiver, skb);
 }
 

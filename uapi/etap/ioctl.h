@@ -182,10 +182,10 @@ struct etap_ioc_flush {
 };
 
 /*
- * Keeps blocks from being overwritten: new records are dropped instead. The hold lapses while it
+ * Pins blocks against being overwritten: new records are dropped instead. The pin lapses while it
  * has not been renewed for stall_ms, and ends with the descriptor or with a stall_ms of 0. It costs
- * no other reader a record: a block is kept only if each descriptor that has mapped a buffer holds
- * it, and a descriptor with subscriptions holds nothing while a lasting event is on.
+ * no other reader a record: a block is kept only if each descriptor that has mapped a buffer pins
+ * it, and a descriptor with subscriptions pins nothing while a lasting event is on.
  */
 #define ETAP_IOC_HOLD ETAP_IOC(0x45)
 #define ETAP_MAX_STALL_MS 3600000

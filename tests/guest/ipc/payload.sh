@@ -5,6 +5,8 @@ etap record -o "$OUT/plain.etap" -e ipc.send -- ipc-cases secrets
 exits 1 as-user -u watcher etap record -o /dev/null --payload 8 -- true
 has stderr 'root'
 exits 2 etap record --payload 257 -- true
+exits 0 etap record -e user --payload 8 -- true
+has stderr 'keeps nothing'
 
 etap record -o "$OUT/payload.etap" -e ipc.send --payload 8 -- bash -c '
 	ipc-cases secrets

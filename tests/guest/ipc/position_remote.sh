@@ -1,6 +1,5 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The test "remote" holds for messages that are made of positions.
-# tags: full
 # shellcheck source=tests/guest/ipc/_positions.sh
 . "$ROOT/tests/guest/ipc/_positions.sh" remote

@@ -63,7 +63,7 @@ equal(carried("replies"), {
 server = data("replies", "recv")[0].tid
 equal([r.voucher for r in of("replies", "adopt") if r.tid == server][:5], [0xa, 0xb, 0, 0xc, 0xd])
 equal(carried("overlaps"), {10: (0xa, set()), 11: (0xb, {"guess"}), 12: (0xa, {"reply"}), 13: (0xb, {"reply"}),
-                            14: (0xc, set())})
+                            14: (0xc, set()), 15: (0xd, set()), 16: (0xe, set())})
 equal(carried("connects"), {10: (0xa, set()), 11: (0xa, set())})
 equal(carried("relays"), {10: (0xa, set()), 11: (0xb, set())})
 equal(carried("refuses"), {10: (0, {"reply"})})

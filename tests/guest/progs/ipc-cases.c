@@ -214,6 +214,16 @@ static void overlaps(void)
 	put_as(one[0], 3, 0xc);
 	get(one[1], 3);
 	put(log[1], 14);
+	/* A request is over, too, once another thread answers it, or its connection is closed. */
+	put_as(one[1], 4, 0);
+	put_as(two[0], 5, 0xd);
+	get(two[1], 5);
+	put(log[1], 15);
+	close(two[0]);
+	close(two[1]);
+	put_as(one[0], 6, 0xe);
+	get(one[1], 6);
+	put(log[1], 16);
 }
 
 /* A read that waits between two messages is one read. A peek is none. */

@@ -3,10 +3,11 @@
 #include "capture/record/payload.h"
 
 #include <errno.h>
+#include <etap/control.h>
+#include <etap/position.h>
 #include <sys/ioctl.h>
 
 #include "util/cli.h"
-#include "capture/source/pairing.h"
 
 /* Keeps the subscription from before any event is on until the capture's own descriptor takes it over. */
 static struct etap_control *early;
@@ -37,6 +38,20 @@ int payload_prepare(struct source *source, const char *value)
 	return 0;
 }
 
+static bool records_messages(const struct trace *trace)
+{
+	static const uint16_t ids[] = { ETAP_EV_POSITION_SEND, ETAP_EV_POSITION_READ,
+					ETAP_EV_IPC_SEND, ETAP_EV_IPC_RECV };
+
+	for (size_t i = 0; i < sizeof(ids) / sizeof(*ids); i++) {
+		const struct trace_event *event = trace_event(trace, ids[i]);
+
+		if (event && event->on)
+			return true;
+	}
+	return false;
+}
+
 int payload_start(struct source *source, const char *value)
 {
 	const uint32_t bytes = bytes_of(value);
@@ -51,7 +66,7 @@ int payload_start(struct source *source, const char *value)
 					cli_error("cannot keep payloads: %m");
 	etap_control_close(early);
 	early = NULL;
-	if (!pairing_info(control).memory)
+	if (!records_messages(source->trace))
 		cli_warn("--payload keeps nothing while no message is recorded; add -e ipc");
 	return 0;
 }
