@@ -70,6 +70,8 @@ void exit_prepare(void)
 	clean_cxx = next_symbol("_ZN9__gnu_cxx9__freeresEv");
 	next_exit = next_symbol("_exit");
 	libc_exit = next_symbol("exit");
+	if (silence)
+		return;
 	first_status = capture_status();
 	exit_note_fork();
 }

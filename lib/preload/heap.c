@@ -53,8 +53,10 @@ void heap_resolve(void)
 	/* A sanitizer starts before libc does, which sets environ. */
 	if (!environ && !heap_is_libcs())
 		__atomic_fetch_or(&silence, SILENT_TOO_EARLY, __ATOMIC_RELAXED);
+	sandbox_note_inherited();
 	/* Without the module or a capture, this says no, and costs no memory. */
-	if (heap_is_libcs() && !etap_site_bind(&malloc_site) && may_record(&malloc_site))
+	if (!silence && heap_is_libcs() && !etap_site_bind(&malloc_site) &&
+	    may_record(&malloc_site))
 		blocks_start(next_symbol("malloc_usable_size"));
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
 }

@@ -42,6 +42,8 @@ extern __thread struct preload_thread self __attribute__((tls_model("initial-exe
 #define SILENT_SANDBOXED 2
 extern uint8_t silence;
 
+/* Call it before the library's first system call. */
+void sandbox_note_inherited(void);
 /* Call it before each system call that the program makes by its number. */
 void sandbox_note_syscall(long number, const long arg[3]);
 

@@ -62,6 +62,7 @@ void pthread_resolve(void)
 	next.old_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.2.5");
 #endif
 	next.syscall = next_symbol("syscall");
+	sandbox_note_inherited();
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
 }
 

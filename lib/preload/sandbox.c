@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /*
- * Falls silent when the program confines itself with seccomp. Its filter was written for its own
- * system calls, and may kill it for one of this library's.
+ * Falls silent when the program confines itself with seccomp, or its launcher has. The filter was
+ * written for the program's own system calls, and may kill it for one of this library's.
  */
+#include <errno.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <sys/prctl.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "etap/device.h"
+#include "preload/filters.h"
 #include "preload/preload.h"
 
 SITE(heap_sandboxed, "heap", "sandboxed", { "strict", ETAP_ARG_U64 });
@@ -28,6 +30,21 @@ static void fall_silent(bool strict)
 		etap_site_emit2(&heap_sandboxed, strict, 0);
 	if (ETAP_SITE_ON(&lock_sandboxed))
 		etap_site_emit2(&lock_sandboxed, strict, 0);
+}
+
+void sandbox_note_inherited(void)
+{
+	static bool noted;
+	const char *harmless = getenv(PRELOAD_FILTERS_VARIABLE);
+	const int error = errno;
+
+	if (!harmless || __atomic_exchange_n(&noted, true, __ATOMIC_RELAXED))
+		return;
+	if (preload_count_filters() > strtoul(harmless, NULL, 10)) {
+		__atomic_fetch_or(&silence, SILENT_SANDBOXED, __ATOMIC_SEQ_CST);
+		etap_confined = true;
+	}
+	errno = error;
 }
 
 /* libseccomp tests the kernel with calls that must fail: strict with flags, and a NULL filter. */

@@ -44,16 +44,8 @@ static void in_child(void)
 	exit_note_fork();
 }
 
-static __attribute__((constructor)) void start(void)
+static void start_recording(void)
 {
-	const int error = errno;
-
-	self.busy = true;
-	heap_resolve();
-	__atomic_fetch_and(&silence, ~SILENT_TOO_EARLY, __ATOMIC_RELAXED);
-	new_resolve();
-	pthread_resolve();
-	exit_prepare();
 	pace_open();
 	pthread_atfork(NULL, NULL, in_child);
 	/* Registered before the program starts, it runs after every destructor. */
@@ -62,6 +54,21 @@ static __attribute__((constructor)) void start(void)
 		start_heap();
 	if (ETAP_SITE_ON(&lock_start))
 		etap_site_emit2(&lock_start, false, 0);
+}
+
+static __attribute__((constructor)) void start(void)
+{
+	const int error = errno;
+
+	self.busy = true;
+	heap_resolve();
+	sandbox_note_inherited();
+	__atomic_fetch_and(&silence, ~SILENT_TOO_EARLY, __ATOMIC_RELAXED);
+	new_resolve();
+	pthread_resolve();
+	exit_prepare();
+	if (!silence)
+		start_recording();
 	self.busy = false;
 	errno = error;
 }

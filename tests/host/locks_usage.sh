@@ -6,7 +6,7 @@ for command in locks leaks; do
 	has stderr 'put -- before it'
 	exits 2 etap $command --
 	exits 2 etap $command trace.etap -- true
-	exits 2 etap $command --top 0
+	exits 2 etap $command --top many
 	exits 1 etap $command missing.etap
 	has stderr missing.etap
 done

@@ -1,11 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* Unusual uses of locks. Its argument picks the scene. */
 #include <errno.h>
+#include <linux/filter.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -130,6 +136,43 @@ static void hold_until_input(void)
 	getchar();
 }
 
+/* From here on, the process is killed for an ioctl. */
+static void forbid_ioctl(void)
+{
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+
+	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, rules }))
+		abort();
+}
+
+/* Makes enough records to fill a staging page. */
+static void work_and_start(char **next_program)
+{
+	for (int i = 0; i < 2000; i++) {
+		pthread_mutex_lock(&first_lock);
+		free(*(void *volatile *)&(void *){ malloc(8) });
+		pthread_mutex_unlock(&first_lock);
+	}
+	if (*next_program) {
+		execvp(*next_program, next_program);
+		abort();
+	}
+}
+
+/* No holder is known of a semaphore. */
+static void stick(void)
+{
+	static sem_t never_posted;
+
+	sem_init(&never_posted, 0, 0);
+	sem_wait(&never_posted);
+}
+
 int main(int argc, char **argv)
 {
 	const char *scene = argc > 1 ? argv[1] : "";
@@ -140,7 +183,13 @@ int main(int argc, char **argv)
 		wait_like_rust();
 	else if (!strcmp(scene, "deadlock"))
 		deadlock();
-	else
+	else if (!strcmp(scene, "stick"))
+		stick();
+	else if (!strcmp(scene, "confine"))
+		forbid_ioctl();
+	else if (!strcmp(scene, "hold"))
 		hold_until_input();
+	if (!strcmp(scene, "confine") || !strcmp(scene, "work"))
+		work_and_start(argv + 2);
 	return 0;
 }

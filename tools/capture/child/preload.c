@@ -14,6 +14,7 @@
 #include "util/installed.h"
 #include "capture/child/preload.h"
 #include "capture/child/program.h"
+#include "preload/filters.h"
 #include "preload/wire.h"
 
 #define LIBRARY "libetap-preload.so"
@@ -50,9 +51,11 @@ void preload_explain_missed(const struct preload *preload, const struct subjects
 		const char *path = intern_key(missed, i);
 
 		if (!preload || !preload->hindered || strcmp(path, preload->hindered) != 0)
-			warn_missed(path, program_resists_preload(path) ?:
-						  "perhaps LD_PRELOAD was cleared, or " LIBRARY
-						  " or /dev/etap is out of its reach");
+			warn_missed(
+				path,
+				program_resists_preload(path) ?:
+					"perhaps LD_PRELOAD was cleared, a seccomp filter confines it, or " LIBRARY
+					" or /dev/etap is out of its reach");
 	}
 }
 
@@ -68,7 +71,10 @@ static void prepend(const char *variable, const char *first)
 static void in_child(void *context)
 {
 	const struct preload *preload = context;
+	char *filters = xasprintf("%lu", preload_count_filters());
 
+	setenv(PRELOAD_FILTERS_VARIABLE, filters, 1);
+	free(filters);
 	prepend("LD_PRELOAD", preload->library);
 	/* Else AddressSanitizer ends a program in which any library comes before its own. */
 	prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
