@@ -63,8 +63,8 @@ static inline void story_add(struct story *story, uint32_t cpu, uint32_t thread,
 #define STORY(story, thread, id, type, ...) \
 	story_add(story, thread, thread, id, &(struct type){ __VA_ARGS__ }, sizeof(struct type))
 
-/* A TCP connection to port 80. */
-static inline void story_connect(struct story *story, uint64_t channel)
+/* A TCP connection to port 80, whose @far_end, unless that is -1, is on 192.0.2.9. */
+static inline void story_connect_far(struct story *story, uint64_t channel, int far_end)
 {
 	struct etap_channel_name name = {
 		.type = ETAP_CHANNEL_TCP,
@@ -72,10 +72,19 @@ static inline void story_connect(struct story *story, uint64_t channel)
 			  { .flags = ETAP_END_ACCEPTED, .port = 80 } },
 	};
 
+	if (far_end >= 0) {
+		name.ends[far_end].flags |= ETAP_END_REMOTE;
+		memcpy(name.ends[far_end].address + 10, (uint8_t[]){ 255, 255, 192, 0, 2, 9 }, 6);
+	}
 	trace_writer_name(story->writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL,
 							       .key = channel,
 							       .size = sizeof(name),
 							       .data = &name });
+}
+
+static inline void story_connect(struct story *story, uint64_t channel)
+{
+	story_connect_far(story, channel, -1);
 }
 
 static inline void story_sleep(struct story *story, uint32_t thread, enum etap_wait wait)

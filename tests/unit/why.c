@@ -166,25 +166,9 @@ TEST(a_late_body_is_part_of_a_reply_and_a_stream_is_not)
 			story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
 		}
 		ck_assert_uint_eq(explain()->latency / MS, pieces == 1 ? 100 : 0);
+		ck_assert_uint_eq(summary.slowest[0]->streamed / MS, pieces == 1 ? 0 : 1000);
 		ck_assert_uint_eq(summary.latency.count, 1);
 	}
-}
-
-/* A TCP connection whose @end is on 192.0.2.9. */
-static void connect_far(uint64_t channel, int end)
-{
-	struct etap_channel_name name = {
-		.type = ETAP_CHANNEL_TCP,
-		.ends = { { .flags = ETAP_END_CONNECTED },
-			  { .flags = ETAP_END_ACCEPTED, .port = 80 } },
-	};
-
-	name.ends[end].flags |= ETAP_END_REMOTE;
-	memcpy(name.ends[end].address + 10, (uint8_t[]){ 255, 255, 192, 0, 2, 9 }, 6);
-	trace_writer_name(story.writer, &(struct trace_name){ .kind = ETAP_NAME_CHANNEL,
-							      .key = channel,
-							      .size = sizeof(name),
-							      .data = &name });
 }
 
 static void arrive_from_afar(uint32_t thread, uint64_t channel, int end)
@@ -200,8 +184,8 @@ TEST(a_server_between_two_other_machines_waits_for_the_far_one)
 	struct out out;
 
 	begin();
-	connect_far(20, CLIENT_END);
-	connect_far(21, SERVER_END);
+	story_connect_far(&story, 20, CLIENT_END);
+	story_connect_far(&story, 21, SERVER_END);
 	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
 	story.now += 1000 * MS;
 	arrive_from_afar(SERVER, 20, SERVER_END);

@@ -8,3 +8,4 @@ cat stdout
 has stdout '^events +ok +all [0-9]+ kernel events attach'
 has stdout '^pairing +ok .*pipes.*unix'
 has stdout '^hooks +ok'
+has stdout '^causes +ok'

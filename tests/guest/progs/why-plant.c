@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: MIT
-/*
- * why-plant CASE...: makes one request that is slow for a known reason. Its client is called
- * c-CASE, its server s-CASE, and any third party x-CASE.
- */
+/* why-plant CASE...: makes one request that is slow for a reason in its server's machine. */
 #include <arpa/inet.h>
-#include <err.h>
 #include <etap.h>
 #include <fcntl.h>
 #include <linux/if_tun.h>
@@ -19,7 +15,6 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/select.h>
 #include <sys/socket.h>
@@ -27,18 +22,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define HOLD_MS 300
-#define MUST(call) ((call) < 0 ? err(1, "%s: %s", plant, #call) : (void)0)
-
-static const char *plant;
-
-static void become(char role)
-{
-	char name[16];
-
-	snprintf(name, sizeof(name), "%c-%s", role, plant);
-	prctl(PR_SET_NAME, name);
-}
+#include "plant.h"
 
 static void pin(int cpu)
 {
@@ -63,29 +47,6 @@ static void spin(long ms)
 	     clock_ms(CLOCK_THREAD_CPUTIME_ID) < end;)
 		for (volatile int i = 0; i < 20000; i++)
 			continue;
-}
-
-static void say(int fd)
-{
-	MUST(write(fd, "x", 1));
-}
-
-static void hear(int fd)
-{
-	char byte;
-
-	if (read(fd, &byte, 1) != 1)
-		errx(1, "%s: nothing to read", plant);
-}
-
-static pid_t spawn(char role)
-{
-	pid_t pid = fork();
-
-	MUST(pid);
-	if (!pid)
-		become(role);
-	return pid;
 }
 
 static void sleep_work(void)
@@ -199,14 +160,6 @@ static void early_work(void)
 
 	MUST(creat("waiting", 0600));
 	hear(fd);
-}
-
-static void put(const char *path, const char *text)
-{
-	int fd = open(path, O_WRONLY);
-
-	MUST(write(fd, text, strlen(text)));
-	close(fd);
 }
 
 #define LIMITED "/sys/fs/cgroup/limited/"
@@ -358,25 +311,6 @@ static void steal_work(void)
 		spin(10);
 		MUST(write(fd, "8", 1));
 	}
-}
-
-static int listener(struct sockaddr_in *address)
-{
-	int fd = socket(AF_INET, SOCK_STREAM, 0);
-
-	*address = (struct sockaddr_in){ AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
-	MUST(bind(fd, (struct sockaddr *)address, sizeof(*address)));
-	MUST(getsockname(fd, (struct sockaddr *)address, &(socklen_t){ sizeof(*address) }));
-	MUST(listen(fd, 4));
-	return fd;
-}
-
-static int dial(const struct sockaddr_in *address, int type)
-{
-	int fd = socket(AF_INET, type, 0);
-
-	MUST(connect(fd, (const struct sockaddr *)address, sizeof(*address)));
-	return fd;
 }
 
 /* With a greeting, the client also thinks for longer than the server ever takes. */
@@ -548,21 +482,13 @@ static void run(void)
 			plants[i].whole();
 		else
 			one_exchange(plants[i].work, !strcmp(plant, "greeting"));
-		while (wait(NULL) > 0)
-			continue;
-		_exit(0);
+		return;
 	}
 	errx(2, "no case %s", plant);
 }
 
 int main(int argc, char **argv)
 {
-	for (int i = 1, status; i < argc; i++) {
-		plant = argv[i];
-		if (!spawn('c'))
-			run();
-		if (wait(&status) < 0 || status)
-			errx(1, "%s failed", plant);
-	}
+	plant_each(argc - 1, argv + 1, run);
 	return 0;
 }

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What the tests of etap why check of every answer, and the truth that the guest noted."""
-from etaptest import OUT, equal, rows
+from etaptest import OUT, equal, json_lines, rows
 
 CAUSES = {"cpu", "runqueue", "queued", "lock", "timer", "disk", "fault", "irq", "remote", "unknown",
           "quota", "memory", "network", "backlog", "gc", "frozen", "steal"}
@@ -26,6 +26,23 @@ def why(name, *options):
     for request in requests:
         check_sums(request["path"], request["latency_ns"])
     return requests
+
+
+def slowest_by_client(name):
+    return {request["client"]["comm"]: request for request in reversed(why(name))}
+
+
+def takes(request, felt_ns):
+    """The client's own clock also holds its calls, and its wait for a CPU at the end."""
+    assert 0.7 * felt_ns <= request["latency_ns"] <= felt_ns + 1e6, (felt_ns, request)
+
+
+def live(name):
+    """What `watched` saw, in order, by client."""
+    seen = {}
+    for request in json_lines((OUT / f"{name}.live").read_text()):
+        seen.setdefault(request["client"]["comm"], []).append(request)
+    return seen
 
 
 def blames(request, who, cause, client=None):

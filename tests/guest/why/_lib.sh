@@ -42,6 +42,23 @@ capture() {
 }
 RECORD_OPTIONS=()
 
+# watched NAME COMMAND...: as capture, while `etap why --over` writes $OUT/NAME.live
+watched() {
+	etap why --over 200ms --keep 0 --json >"$OUT/$1.live" 2>watcher.log &
+	watcher=$!
+	capture "$1" once_watching "${@:2}"
+}
+
+once_watching() {
+	wait_for grep -q watching watcher.log
+	"$@"
+}
+
+stop_watching() {
+	kill "$watcher"
+	wait "$watcher"
+}
+
 has_ended() {
 	local stat
 	! read -r stat 2>/dev/null <"/proc/$1/stat" || [[ $stat == *') Z '* ]]

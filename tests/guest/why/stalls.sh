@@ -11,7 +11,8 @@ mkdir -p /sys/fs/cgroup/limited/inner
 mkdir freezer
 mount -t cgroup -o freezer none freezer
 mkdir freezer/cold
-capture stalls why-plant quota memory frozen frozen1 stopped traced flock fcntl handover select stall steal
+watched stalls why-plant quota memory frozen frozen1 stopped traced flock fcntl handover select stall steal
+stop_watching
 wait_for rmdir freezer/cold
 umount freezer
 rmmod why_irq

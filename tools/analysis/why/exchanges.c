@@ -252,6 +252,16 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 		why_mark(why, thread, job->id, SEGMENT_READ);
 }
 
+/* Whether @call can have been made for @job, which has had no other result since it last sent. */
+static bool may_be_call_of(const struct job *call, const struct job *job)
+{
+	const bool has_sure_parent = call->parent && !call->parent_guessed;
+	const bool vouchers_differ = call->voucher && job->voucher && call->voucher != job->voucher;
+
+	return call->start >= job->read && job->result_at <= job->end && !has_sure_parent &&
+	       !vouchers_differ;
+}
+
 /*
  * A reply shows what its thread had been working for, where no read did: in a pool's worker, after
  * a timer, or after a nested reply whose parent was guessed wrongly.
@@ -266,9 +276,7 @@ static void relabel(struct why *why, struct why_thread *thread, struct job *job)
 	for (struct segment *mark = segment; mark >= first && mark->start >= job->read; mark--) {
 		struct job *nested = mark->flags & SEGMENT_RESULT ? why_job(why, mark->via) : NULL;
 
-		if (nested && nested->start >= job->read && job->result_at <= job->end &&
-		    (!nested->parent || nested->parent_guessed) &&
-		    (!nested->voucher || !job->voucher || nested->voucher == job->voucher)) {
+		if (nested && may_be_call_of(nested, job)) {
 			struct job *robbed = why_job(why, mark->job);
 
 			if (robbed)

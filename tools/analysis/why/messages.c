@@ -4,6 +4,9 @@
 
 #include "analysis/why/exchange.h"
 
+/* The longest that a sender, if preempted, takes from a wake-up to the record of its signal. */
+#define SIGNAL_LAG (NS_PER_S / 4)
+
 static struct connection *connection_of(struct why *why, const struct etap_ev_message *data,
 					bool sending)
 {
@@ -44,6 +47,12 @@ static void copy_text(struct message *message, const struct trace_record *record
 	memcpy(message->text, text.data, message->text_size);
 }
 
+/* Whether @sleep, which may be NULL, is over, and no message or signal has shown what ended it. */
+static bool has_ended_unexplained(const struct why_thread *thread, const struct segment *sleep)
+{
+	return sleep && sleep != last_segment(thread) && !(sleep->flags & SEGMENT_WAKER_CONFIRMED);
+}
+
 /* A signal's record follows the wake-up that it caused. */
 static void signal_sent(struct why *why, struct why_thread *thread,
 			const struct etap_ev_message *data)
@@ -55,9 +64,9 @@ static void signal_sent(struct why *why, struct why_thread *thread,
 	char text[16];
 
 	thread->woke = 0;
-	if (!sleep || (sleep->flags & SEGMENT_WAKER_CONFIRMED) || sleep == last_segment(woken) ||
-	    (target && target->who.pid != woken->who.pid) ||
-	    why->now - sleep[1].start > NS_PER_S / 4)
+	if (!has_ended_unexplained(woken, sleep) || why->now - sleep[1].start > SIGNAL_LAG)
+		return;
+	if (target && target->who.pid != woken->who.pid)
 		return;
 	if (sleep->state == WHY_ON_TIMER && (data->flags & ETAP_IPC_KERNEL)) {
 		sleep->flags |= SEGMENT_BY_SIGNAL | SEGMENT_WAKER_CONFIRMED;
@@ -133,9 +142,9 @@ static void explain_sleep(struct why_thread *thread, const struct connection *co
 	struct segment *sleep = why_last_sleep(thread);
 	bool by_network;
 
-	if (!sleep || (sleep->flags & SEGMENT_WAKER_CONFIRMED) || sleep == last_segment(thread) ||
-	    sleep->state == WHY_LOCKED_OUT || sleep->state == WHY_ON_DISK ||
-	    message->arrived > sleep[1].start)
+	if (!has_ended_unexplained(thread, sleep) || message->arrived > sleep[1].start)
+		return;
+	if (sleep->state == WHY_LOCKED_OUT || sleep->state == WHY_ON_DISK)
 		return;
 	by_network = sleep->flags & SEGMENT_BY_NETWORK;
 	if (by_network && connection && connection->peer_known_remote) {

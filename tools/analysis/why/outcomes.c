@@ -161,6 +161,12 @@ static enum expectation expectation_of_greeting(const struct connection *connect
 	return connection->unaccepted && waits ? MAY_WANT_A_REPLY : WANTS_NO_REPLY;
 }
 
+/* A connection that has kept to one request and one reply for a while has no other messages. */
+static bool may_acknowledge(const struct connection *connection)
+{
+	return !connection->closed && (connection->answered < AS_A_RULE || connection->multiplexed);
+}
+
 enum expectation why_expectation(const struct why *why, const struct job *job, uint64_t time)
 {
 	const struct connection *connection = why_connection(why, job->connection);
@@ -175,8 +181,7 @@ enum expectation why_expectation(const struct why *why, const struct job *job, u
 		return expectation_of_greeting(connection, waits);
 	with_server = is_with_server(why, job);
 	/* A protocol's own acknowledgements follow a read, and leave the server idle. */
-	if (job->follows_read && !job->unread && !with_server && !connection->closed &&
-	    (connection->answered < AS_A_RULE || connection->multiplexed))
+	if (job->follows_read && !job->unread && !with_server && may_acknowledge(connection))
 		return WANTS_NO_REPLY;
 	if (!is_stream(connection))
 		return expectation_of_datagram(why, job, connection, time);

@@ -251,17 +251,27 @@ void why_reply_ended(const struct why *why, struct job *job, enum reply_ending e
 	pieces->stream |= was_cut && pieces->pauses >= STREAM_PAUSES && is_due(job, time);
 }
 
+/* A client that has sent a request which lies unread waits for that one's reply. */
+static bool has_asked_again(const struct why *why, const struct job *job)
+{
+	const struct connection *connection = why_connection(why, job->connection);
+
+	return connection && connection->asked.time > job->replied;
+}
+
 bool why_reply_is_cut_short(const struct why *why, const struct job *job)
 {
 	const struct why_thread *client = job->client ? why_thread(why, job->client) : NULL;
 	struct why_thread *replier = job->replier ? why_thread(why, job->replier) : NULL;
 	const struct job *call = why_job(why, job->last_call);
+	const bool streams = job->pieces && job->pieces->stream;
+	const bool is_in_doubt =
+		job->doubtful || job->overtaken || why->counts.lost != job->lost_before;
 
-	if (why->now < job->active + STALL || (job->pieces && job->pieces->stream) ||
-	    job->doubtful || job->overtaken || why->counts.lost != job->lost_before)
+	if (why->now < job->active + STALL || streams || is_in_doubt)
 		return false;
 	if (!client || client->caller.connection != job->connection ||
-	    !why_client_awaits_more(why, job))
+	    !why_client_awaits_more(why, job) || has_asked_again(why, job))
 		return false;
 	if (call && call->parent == job->id && !call->replies && call->start < job->replied + STALL)
 		return why_expectation(why, call, why->now) == WANTS_A_REPLY;

@@ -185,7 +185,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_BACKLOG_FULL] = {
 		.name = "backlog_full",
 		.cause = WHY_BACKLOG,
-		.phrase = "turned away by the full listen queue[ of %d]",
+		.phrase = "held up by the full listen queue[ of %d]",
 		.priority = LISTENER_REFUSES_IT,
 		.next = "the listener's backlog (ss -lnt) and net.core.somaxconn, and why it accepts so slowly",
 	},

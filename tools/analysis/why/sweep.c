@@ -173,8 +173,10 @@ static bool is_quiet(const struct why *why, const struct job *job)
 /* A client that still waits may get more of its reply, however late. Most never do. */
 static void put_away(struct why *why, struct job *job)
 {
-	if (job->kind == WHY_EXCHANGE && job->replies && !job->explained && !job->doubtful &&
-	    !job->overtaken && !job->pieces && why_client_awaits_more(why, job))
+	const bool has_one_burst = job->kind == WHY_EXCHANGE && job->replies && !job->pieces;
+	const bool may_grow = !job->explained && !job->doubtful && !job->overtaken;
+
+	if (has_one_burst && may_grow && why_client_awaits_more(why, job))
 		why_job_shelve(why, job);
 	else
 		give_up(why, job);

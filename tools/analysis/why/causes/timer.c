@@ -25,7 +25,8 @@ static void done(struct why *why, struct why_thread *thread, const struct trace_
 	why_nesting_close(thread, ETAP_EV_TIMER_TIMEOUT);
 }
 
-static void talked(struct why *why, struct why_thread *thread, const struct trace_record *record)
+static void sent_or_read(struct why *why, struct why_thread *thread,
+			 const struct trace_record *record)
 {
 	thread->acted = true;
 }
@@ -95,8 +96,8 @@ static void switched(struct why *why, struct why_thread *thread, const struct tr
 const struct detector why_timer_detector = {
 	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_TIMER_TIMEOUT, "timer.timeout", expired),
 				  NEEDS(ETAP_EV_TIMER_DONE, "timer.done", done),
-				  NEEDS(ETAP_EV_IPC_SEND, "ipc.send", talked),
-				  NEEDS(ETAP_EV_IPC_RECV, "ipc.recv", talked),
+				  NEEDS(ETAP_EV_IPC_SEND, "ipc.send", sent_or_read),
+				  NEEDS(ETAP_EV_IPC_RECV, "ipc.recv", sent_or_read),
 				  NEEDS(ETAP_EV_SCHED_WAKING, "sched.waking", woke),
 				  NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", switched)),
 };
