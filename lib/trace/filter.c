@@ -2,7 +2,6 @@
 /* Decides which records are delivered: by event, by process and by time. */
 #include <errno.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include <etap/ipc.h>
 #include <etap/pattern.h>
@@ -17,7 +16,6 @@
 /* A task's flag, beside TASK_SELECTED: it is of a process that was named, or descends from one. */
 #define TASK_IN_FAMILY (TASK_SELECTED << 1)
 /* The kernel keeps this much of a name. */
-#define COMM_BYTES 15
 
 int pattern_list_add(struct pattern_list *list, const char *pattern)
 {
@@ -153,16 +151,11 @@ static void find_family(struct trace *trace, struct name_entry *first)
 	}
 }
 
-/* A name may be given with its folder, and in any letter case. */
 static bool has_comm(const struct pattern_list *comms, const struct trace_task *task)
 {
-	for (unsigned int i = 0; i < comms->count; i++) {
-		const char *name = comms->patterns[i], *slash = strrchr(name, '/');
-
-		if (!strncasecmp(task->comm, name, COMM_BYTES) ||
-		    (slash && !strncasecmp(task->comm, slash + 1, COMM_BYTES)))
+	for (unsigned int i = 0; i < comms->count; i++)
+		if (trace_comm_is(task->comm, comms->patterns[i]))
 			return true;
-	}
 	return false;
 }
 

@@ -55,6 +55,15 @@ struct trace_bytes trace_field_label(const struct trace_field *field, uint64_t n
 	return (struct trace_bytes){ label, strchrnul(label, ',') - label, false };
 }
 
+bool trace_comm_is(const char *comm, const char *name)
+{
+	/* The kernel keeps so many bytes of a name, and none of the program's folder. */
+	const size_t kept = 15;
+	const char *slash = strrchr(name, '/');
+
+	return !strncasecmp(comm, name, kept) || (slash && !strncasecmp(comm, slash + 1, kept));
+}
+
 const char *trace_obstacle_text(const struct trace_event *event)
 {
 	switch (event->obstacle) {

@@ -63,6 +63,9 @@ const char *trace_obstacle_text(const struct trace_event *event);
 #define TRACE_TASK_IDLE 0x10000 /* key 0, comm "swapper" */
 #define TRACE_TASK_UNKNOWN 0x20000 /* no name covers the key at that time; comm "???" */
 
+/* Whether a user who typed @name, in any letter case and perhaps with a folder, means @comm. */
+bool trace_comm_is(const char *comm, const char *name);
+
 /* A thread at one moment. Records and fields name threads by key; users see pid and tid. */
 struct trace_task {
 	uint64_t serial; /* never reused; the same across renames and exec */

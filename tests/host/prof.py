@@ -42,6 +42,7 @@ equal(table(value="cpu_ns")["parse"], 85 * 10**9, "time at two rates")
 assert re.search(r"10,000 samples, .* 4 lost, .* 1\.0% of stacks cut short", prof(*first).stderr)
 for since in ("2026-01-01 13:30", " 2026-01-01T13:00:00Z\r", "202601011300"):
     equal(table("--since", since), table("--epoch", "Latest"), since)
+equal(table("--process", "other", "--process", "/usr/bin/APP")["parse"], table("--process", "app")["parse"])
 equal(table("--until", "2026-01-01 13:00"), table("--epoch", "previous"))
 equal(table("--epochs", key="epoch"), {"202601011200": 10000, "202601011300": 10000})
 
@@ -73,8 +74,8 @@ now = prof("--db", "stored", "--format", "folded").stdout
 for line in lzma.open("stored/expected.folded.xz", "rt"):
     assert re.search("(?m)^" + re.sub(r"[^;]*\\\+0x\w+", "[^;]+", re.escape(line.strip())) + "$", now), line
 
-go = shutil.which("go") or next(iter(glob("/usr/lib/go-*/bin/go")), None)
-for database in ("db", "stored") if go else ():
+go = shutil.which("go") or glob("/usr/lib/go-*/bin/go")[0]
+for database in "db", "stored":
     run("etap", "prof", "--db", database, "-o", "out.pb.gz")
     top = run(go, "tool", "pprof", "-top", "-nodefraction=0", "-sample_index=samples", "out.pb.gz").stdout
     theirs = {name: (int(flat), int(total)) for flat, total, name in
@@ -84,8 +85,6 @@ for database in ("db", "stored") if go else ():
     for row in ours:
         if row["symbol"] in ("parse", "copy", "walk", "seventy", "inlined_loop"):
             equal(theirs[row["symbol"]], (row["samples"], row["total_samples"]), row["symbol"])
-if not go:
-    print("skipped: go tool pprof is not installed")
 
 prof("-o", "flame.html")
 page = Path("flame.html").read_text()

@@ -127,9 +127,9 @@ static struct profile totals(const struct profile_filter *filter)
 TEST(merging_keeps_pids_cgroups_and_the_users_of_labels)
 {
 	const struct profile_filter filters[] = {
-		{ .pid = 2 },
-		{ .cgroup = "/a/" },
-		{ .container = "web" },
+		{ .pids = (uint32_t[]){ 9, 2 }, .nr_pids = 2 },
+		{ .cgroups = { (char *[]){ "/none", "/a/" }, 2 } },
+		{ .containers = { (char *[]){ "none", "WEB" }, 2 } },
 		{ .label = "job", .label_uid = &(uint32_t){ 1000 } },
 	};
 	static const char *const cgroups[] = { "/a", "/a/b", "/ab", "" };

@@ -10,5 +10,7 @@
 void filters_add(struct out *words, const char *name, const char *value);
 /* Adds the options of @source that choose times and threads. */
 void filters_add_source(struct out *words, const struct source *source);
+/* Closes @words. Gives "Only WORDS: TEXT", or without any the text alone, for free(). */
+char *filters_lead(struct out *words, const char *text);
 
 #endif

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "export/filters.h"
 #include "export/flame.h"
 
 static uint32_t add_frame(struct profile *profile, const struct frame *frame)
@@ -54,10 +55,11 @@ static void add_bytes(struct profile *profile, const struct leak_report *report,
 }
 
 void leaks_flame_page(struct out *out, const struct leak_report *report,
-		      const struct leak_view *view)
+		      const struct leak_view *view, const struct source *source)
 {
 	struct profile profile = { .in_bytes = true };
-	char *subtitle;
+	struct out filters;
+	char *about, *subtitle;
 
 	for (const struct leak_row *row = report->rows; row < report->rows + report->nr_rows;
 	     row++) {
@@ -69,9 +71,13 @@ void leaks_flame_page(struct out *out, const struct leak_report *report,
 				  view->order == BY_PEAK ? row->at_peak.bytes :
 							   row->allocated.bytes);
 	}
-	subtitle = xasprintf("%s bytes%s%s", COUNT(profile.samples),
-			     view->inexact ? "; NOT EXACT: " : "", view->inexact ?: "");
+	about = xasprintf("%s bytes%s%s", COUNT(profile.samples),
+			  view->inexact ? "; NOT EXACT: " : "", view->inexact ?: "");
+	out_memory(&filters);
+	filters_add_source(&filters, source);
+	subtitle = filters_lead(&filters, about);
 	flame_page(out, &profile, leak_order_title(view->order), subtitle);
 	free(subtitle);
+	free(about);
 	profile_free(&profile);
 }

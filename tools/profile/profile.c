@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "trace/cgroups/directory.h"
+#include "trace/record.h"
 #include "util/alloc.h"
 
 #define UNKNOWN "[unknown]"
@@ -100,10 +101,26 @@ static bool is_in_wanted_cgroup(const struct profile_filter *filter, const struc
 {
 	const struct cgroup_place place = { profile_string(profile, stack->cgroup),
 					    profile_string(profile, stack->container) };
+	bool path_fits = !filter->cgroups.count, name_fits = !filter->containers.count;
 
-	if (filter->cgroup && !(*place.path && cgroup_path_within(place.path, filter->cgroup)))
-		return false;
-	return !filter->container || cgroup_place_is_called(&place, filter->container);
+	for (unsigned int i = 0; *place.path && i < filter->cgroups.count; i++)
+		path_fits |= cgroup_path_within(place.path, filter->cgroups.list[i]);
+	for (unsigned int i = 0; i < filter->containers.count; i++)
+		name_fits |= cgroup_place_is_called(&place, filter->containers.list[i]);
+	return path_fits && name_fits;
+}
+
+static bool is_of_wanted_process(const struct profile_filter *filter, const struct profile *profile,
+				 const struct profile_stack *stack)
+{
+	const char *process = profile_string(profile, stack->process);
+	bool pid_fits = !filter->nr_pids, name_fits = !filter->processes.count;
+
+	for (unsigned int i = 0; i < filter->nr_pids; i++)
+		pid_fits |= filter->pids[i] == stack->pid;
+	for (unsigned int i = 0; i < filter->processes.count; i++)
+		name_fits |= trace_comm_is(process, filter->processes.list[i]);
+	return pid_fits && name_fits;
 }
 
 bool profile_wants(const struct profile_filter *filter, const struct profile *profile,
@@ -111,17 +128,12 @@ bool profile_wants(const struct profile_filter *filter, const struct profile *pr
 {
 	if (!filter)
 		return true;
-	if (filter->pid && filter->pid != stack->pid)
-		return false;
 	if (filter->label && strcmp(filter->label, profile_string(profile, stack->label)) != 0)
 		return false;
 	if (filter->label_uid && (!stack->label || *filter->label_uid != stack->label_uid))
 		return false;
-	if (!is_in_wanted_cgroup(filter, profile, stack))
-		return false;
-	/* The kernel keeps 15 bytes of a process's name. */
-	return !filter->process ||
-	       !strncmp(filter->process, profile_string(profile, stack->process), 15);
+	return is_of_wanted_process(filter, profile, stack) &&
+	       is_in_wanted_cgroup(filter, profile, stack);
 }
 
 void profile_cover(struct profile *profile, int64_t start, int64_t end)

@@ -11,6 +11,7 @@
 #include "trace/intern.h"
 #include "trace/loss.h"
 #include "trace/symbols/symbols.h"
+#include "util/word_list.h"
 
 #define PROFILE_MAX_FRAMES 2048 /* of one stack, inlined calls included */
 
@@ -67,10 +68,13 @@ struct profile {
 
 /* Members that are NULL or 0 let every stack pass. */
 struct profile_filter {
-	const char *label, *process, *container;
-	const char *cgroup; /* with those below it */
+	const char *label;
 	const uint32_t *label_uid;
-	uint32_t pid;
+	/* A stack must fit one of each list that is not empty. */
+	struct words processes, containers;
+	struct words cgroups; /* with those below them */
+	const uint32_t *pids;
+	unsigned int nr_pids;
 };
 
 /* intern_add() that cannot fail. */

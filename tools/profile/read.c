@@ -59,11 +59,11 @@ static bool may_have_wanted_pid(const struct reading *reading, const struct prof
 {
 	struct profile_filter any_pid;
 
-	if (!reading->filter || !reading->filter->pid || stack->pid ||
+	if (!reading->filter || !reading->filter->nr_pids || stack->pid ||
 	    *profile_string(reading->from, stack->process) == '[')
 		return false;
 	any_pid = *reading->filter;
-	any_pid.pid = 0;
+	any_pid.nr_pids = 0;
 	return profile_wants(&any_pid, reading->from, stack);
 }
 

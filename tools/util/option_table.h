@@ -28,13 +28,11 @@ OPTION(UNTIL, "until", 0, "TIME", "as --to, likewise")
 /* Capturing. */
 OPTION(DURATION, "duration", 'd', "TIME", "stop after TIME, as in 10s")
 OPTION(BUFFER_SIZE, "buffer-size", 0, "SIZE", "resize each CPU's buffer for this capture")
-OPTION(PRODUCER, "producer", 0, "auto|module|bpf", "where kernel events come from (auto: the module, if it is loaded)")
 OPTION(RATE, "rate", 'F', "HZ", "samples a second on each busy CPU")
 SPELLING(RATE, "sample")
 OPTION(SAMPLE, "sample", 'F', "HZ", "add call stacks, HZ times a second on each busy CPU")
 SPELLING(SAMPLE, "rate")
 OPTION(MAX_SIZE, "max-size", 0, "SIZE", "write at most this much")
-OPTION(NO_OPERATIONS, "no-operations", 0, NULL, "read no message's bytes")
 
 /* Output. */
 OPTION(OUTPUT, "output", 'o', "FILE", "write to FILE")
@@ -59,7 +57,6 @@ OPTION(READY, "ready", 0, "FILE", "write the recorder's pid to FILE once recordi
 OPTION(BACKGROUND, "background", 0, NULL, "print that pid and return once recording is on")
 OPTION(UPROBE, "uprobe", 0, "BINARY:FUNCTION[(TYPE NAME, ...)][->TYPE]", "also record a function's calls, arguments and returns")
 OPTION(USDT, "usdt", 0, "BINARY:PROVIDER:NAME[(TYPE NAME, ...)]", "also record a static probe. TYPE: str, int, long, ptr, u8 ...")
-OPTION(TRACEPOINT, "tracepoint", 0, "SYSTEM:NAME", "also record a kernel tracepoint, with its fields")
 OPTION(PAYLOAD, "payload", 0, "N", "keep the first N bytes of each message, at most 256 (root only)")
 
 /* etap dump */
@@ -92,8 +89,6 @@ OPTION(OBJECTS, "objects", 'O', NULL, "a row for each lock, interrupt, timer, di
 OPTION(HISTOGRAM, "histogram", 0, NULL, "also show ten buckets of equal width")
 OPTION(WIDTH, "width", 0, "N", "that width, where records are counted (default: the kernel's)")
 OPTION(TOTALS, "totals", 0, NULL, "show the kernel's totals as they stand, and turn nothing on")
-OPTION(BASELINE, "baseline", 0, "FILE", "compare with this recording")
-OPTION(FAIL, "fail", 0, "RULE", "exit with 1 if this rule is broken, as in 'user.request:p99>+20%'")
 
 /* etap locks, etap leaks */
 OPTION(ALL, "all", 'a', NULL, "leave nothing out")
@@ -143,8 +138,6 @@ OPTION(CPU_CLOCK, "cpu-clock", 0, NULL, "use the CPU clock even where cycles can
 OPTION(SAVE_EVERY, "save-every", 0, "TIME", "how often to save (5min)")
 OPTION(EPOCH_EVERY, "epoch-every", 0, "TIME", "how often to start a new epoch (1d, also the longest)")
 OPTION(KEEP_EPOCHS, "keep", 0, "TIME", "remove epochs older than this (7d)")
-OPTION(METRICS, "metrics", 0, "ADDRESS:PORT", "serve /metrics there")
-OPTION(OTLP, "otlp", 0, "URL", "send spans to this OTLP/HTTP endpoint")
 OPTION(TIMEOUT, "timeout", 0, "TIME", "give up after this long (5min; 10s if it says nothing)")
 
 /* Every command takes these. */

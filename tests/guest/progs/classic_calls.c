@@ -90,7 +90,7 @@ static void present(void)
 	EXPECT_EQUAL(etap_trace_event(ETAP_MONITORED, BOTH, true, 1, NULL), KERN_INVALID_ARGUMENT);
 	EXPECT_EQUAL(by_address(1, 4, data), KERN_NO_ACCESS);
 	EXPECT_EQUAL(turn("USER", true), KERN_SUCCESS);
-	EXPECT_EQUAL(etap_probe(1, ETAP_DATA_SIZE, data), KERN_SUCCESS);
+	EXPECT_EQUAL(etap_probe(1, ETAP_DATA_SIZE, (etap_data_t)data), KERN_SUCCESS);
 	EXPECT_EQUAL(by_address(1, 0, NULL), KERN_SUCCESS);
 	EXPECT_EQUAL(etap_probe(1, 4, NULL), KERN_INVALID_ARGUMENT);
 	EXPECT_EQUAL(turn("user.probe", false), KERN_SUCCESS);

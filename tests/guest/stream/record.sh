@@ -27,11 +27,14 @@ exits 1 etap record -e task -o true.etap -p 4000000
 has stderr 'no process 4000000'
 exits 1 etap record -e user -o no/such/folder -- touch ran
 test ! -e ran
+exits 1 etap record -e user -o true.etap --ready /no/such/ready -- true
 cmp before true.etap
 equal "$(echo true.etap*)" true.etap
 
 # A script may start its work as soon as --background returns.
 pid=$(etap record -q -e user -o background.etap --background)
+exits 1 etap record -e user -o background.etap -- true
+has stderr 'another program is writing it'
 stream-flood 1 10
 kill -INT "$pid"
 wait_for gone "$pid"
@@ -70,6 +73,11 @@ has dump 'piped +user\.tick'
 exits 0 etap record -e user -d 200ms --buffer-size 1M -o short.etap -- sleep 1000
 etap info >dump
 has dump 'buffer per CPU +4\.00 MiB'
+
+exits 0 etap record -e user --max-size 64K -o bounded.etap -- stream-flood 1 300000
+has stderr 'has reached its limit'
+between 1 "$(stat -c %s bounded.etap)" 65536 'the size of a bounded recording'
+prints '^records +[1-9]' etap info bounded.etap 2>/dev/null
 
 mkdir small
 mount -t tmpfs -o size=64k none small

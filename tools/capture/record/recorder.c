@@ -97,6 +97,20 @@ static void go_to_background(struct recorder *recorder)
 	exit(WIFEXITED(status) && WEXITSTATUS(status) ? WEXITSTATUS(status) : 1);
 }
 
+static int write_ready(struct recorder *recorder)
+{
+	struct outfile file;
+	int status;
+
+	if (outfile_open(&file, recorder->ready))
+		return 1;
+	out_printf(&file.out, "%d\n", getpid());
+	status = outfile_commit(&file);
+	if (recorder->ready_fifo >= 0)
+		close(recorder->ready_fifo);
+	return status;
+}
+
 static int announce(struct recorder *recorder)
 {
 	const struct source *source = &recorder->source;
@@ -107,15 +121,8 @@ static int announce(struct recorder *recorder)
 	else if (!recorder->quiet && source->command && isatty(STDERR_FILENO))
 		cli_note("recording to %s while %s runs", recorder->target.name,
 			 source->command[0]);
-	if (recorder->ready) {
-		int fd = recorder->ready_fifo >= 0 ?
-				 recorder->ready_fifo :
-				 open(recorder->ready, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC,
-				      0666);
-
-		if (fd < 0 || dprintf(fd, "%d\n", getpid()) < 0 || close(fd))
-			return cli_error("cannot write %s: %m", recorder->ready);
-	}
+	if (recorder->ready && write_ready(recorder))
+		return 1;
 	if (recorder->background && write(recorder->starter, "", 1) != 1)
 		return 1;
 	return 0;

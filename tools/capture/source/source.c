@@ -52,6 +52,7 @@ int source_record(struct source *source, int *command_status)
 	const int status = recorder_run_for(source, command_status);
 
 	source->record_first = false;
+	source->program = source->command ? source->command[0] : NULL;
 	source->command = NULL;
 	source->duration = source->buffer_size = 0;
 	return status;

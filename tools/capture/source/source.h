@@ -21,6 +21,7 @@
 #include "trace/loss.h"
 #include "trace/trace.h"
 #include "util/moment.h"
+#include "util/word_list.h"
 
 /* What `etap record` writes, and what tools that need a file read, unless told otherwise. */
 #define SOURCE_DEFAULT_FILE "trace.etap"
@@ -34,11 +35,6 @@ bool source_is_default(const char *pattern);
 #define SOURCE_TASK_OPTIONS TAKES(PID), TAKES(TID), TAKES(COMM), TAKES(CGROUP), TAKES(CONTAINER)
 #define SOURCE_TIME_OPTIONS TAKES(FROM), TAKES(TO), TAKES(SINCE), TAKES(UNTIL)
 #define SOURCE_LIVE_OPTIONS TAKES(DURATION), TAKES(BUFFER_SIZE)
-
-struct words {
-	char **list;
-	unsigned int count;
-};
 
 struct source {
 	/* Set these before source_open(). */
@@ -59,6 +55,7 @@ struct source {
 
 	struct trace *trace; /* from source_open() to source_close() */
 	pid_t child; /* the command, forked by source_open() and held before its exec */
+	const char *program; /* the first word of the command that source_record() ran */
 	uint64_t from, to; /* as source_open() worked them out; 0 and UINT64_MAX if not given */
 	uint32_t *pids;
 	unsigned int nr_pids;

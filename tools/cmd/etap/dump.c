@@ -160,7 +160,7 @@ static int dump_main(int argc, char **argv)
 		cli_usage(
 			"--follow, --new and --hold are for the kernel's buffers, not for a file");
 	if (source.buffer_size && !follow && !source.file)
-		cli_usage("--buffer-size empties the buffers, so it needs --follow");
+		cli_usage("--buffer-size is for a capture; give --follow, -d or a COMMAND");
 	if (source.file)
 		source.live = 0;
 	if (follow)

@@ -185,7 +185,7 @@ static int conclude(struct run *run, struct leak_report *report)
 	}
 	status = report_leaks(run, report);
 	if (run->flame_path) {
-		leaks_flame_page(&run->flame.out, report, &run->view);
+		leaks_flame_page(&run->flame.out, report, &run->view, &run->survey.source);
 		status |= outfile_commit(&run->flame);
 	}
 	return status | (run->gates ? check_gate(run, report) : 0);

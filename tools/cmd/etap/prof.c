@@ -298,11 +298,9 @@ static void write_flame_page(struct out *out, const struct profile *profile,
 	if (selection->filter.label_uid)
 		filters_add(&filters, "labelled by", LABEL_USER(selection->label_uid));
 	filters_add_source(&filters, &selection->source);
-	subtitle = out_size(&filters) ? xasprintf("Only %s: %s", out_string(&filters), about) :
-					xstrdup(about);
+	subtitle = filters_lead(&filters, about);
 	flame_page(out, profile, "CPU profile", subtitle);
 	free(subtitle);
-	out_close(&filters);
 }
 
 static int report(struct out *out, const struct request *request)

@@ -129,10 +129,11 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	const struct profile_filter filter = {
 		.label = selection->filter.label,
 		.label_uid = selection->filter.label_uid,
-		.process = options->comms.count ? options->comms.list[0] : NULL,
-		.cgroup = options->cgroups.count ? options->cgroups.list[0] : NULL,
-		.container = options->containers.count ? options->containers.list[0] : NULL,
-		.pid = options->nr_pids ? options->pids[0] : 0,
+		.processes = options->comms,
+		.cgroups = options->cgroups,
+		.containers = options->containers,
+		.pids = options->pids,
+		.nr_pids = options->nr_pids,
 	};
 	const struct database_query query = { moment_wall(&options->first),
 					      moment_wall(&options->last), &filter };
@@ -141,10 +142,6 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 
 	if (options->nr_tids)
 		cli_usage("a database does not tell threads apart; --tid is for a recording");
-	if (options->nr_pids > 1 || options->comms.count > 1)
-		cli_usage("a database is read for one pid and one name at a time");
-	if (options->cgroups.count > 1 || options->containers.count > 1)
-		cli_usage("a database is read for one cgroup and one container at a time");
 	if (options->last.kind && moment_wall(&options->last) <= moment_wall(&options->first))
 		cli_usage("--until must be later than --since");
 	count = list(selection->database, &epochs);

@@ -120,14 +120,6 @@ static void parse_options(struct job *job, int argc, char **argv)
 		cli_usage("--slowest takes at most %d, unless with --json", MAX_SLOWEST_TEXT);
 }
 
-/* The kernel keeps 15 bytes of a name, and none of the program's folder. */
-static bool is_name(const char *comm, const char *wanted)
-{
-	const char *slash = strrchr(wanted, '/');
-
-	return !strncasecmp(comm, wanted, 15) || (slash && !strncasecmp(comm, slash + 1, 15));
-}
-
 static bool is_called(const struct why_who *who, const char *wanted)
 {
 	char *end;
@@ -136,7 +128,7 @@ static bool is_called(const struct why_who *who, const char *wanted)
 		return true;
 	if (!who->key)
 		return false;
-	if (is_name(who->program, wanted) || is_name(who->comm, wanted))
+	if (trace_comm_is(who->program, wanted) || trace_comm_is(who->comm, wanted))
 		return true;
 	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
