@@ -17,6 +17,9 @@
 #define WRITER 0
 #define READER 1
 
+/* Set once all hooks are attached. A pipe that was tracked earlier could miss an unlock. */
+static bool following __read_mostly;
+
 static __always_inline struct etap_channel_key key_of(const void *mutex)
 {
 	return (struct etap_channel_key){ .first = (unsigned long)mutex, .part = ETAP_IPC_PIPES };
@@ -93,6 +96,8 @@ static noinline struct etap_channel *track(struct pipe_inode_info *pipe, const s
 	struct etap_channel *channel;
 	unsigned long flags;
 
+	if (!READ_ONCE(following))
+		return NULL;
 	/* sendfile() has a pipe of its own; notifications enter theirs without the mutex. */
 	if (!pipe->files || is_watch_queue(pipe))
 		return NULL;
@@ -288,6 +293,17 @@ static void notrace on_hot(unsigned long ip, unsigned long caller, struct ftrace
 		on_read_or_write(ip, caller, ops, regs);
 }
 
+static int follow_and_test(void)
+{
+	WRITE_ONCE(following, true);
+	return etap_test_pipes();
+}
+
+static void stop_following(void)
+{
+	WRITE_ONCE(following, false);
+}
+
 static struct etap_hook free_hook = { ETAP_FUNCTION(on_free, "free_pipe_info(pipe_inode_info *)") };
 static struct etap_hook splice_hook = { ETAP_FUNCTION(on_splice, "pipe_lock(pipe_inode_info *)") };
 static struct etap_hook wait_hook = { ETAP_FUNCTION(on_wait, "pipe_wait_readable()"),
@@ -304,6 +320,7 @@ static struct etap_hook hot_hook = {
 
 struct etap_hook etap_pipe_hooks = {
 	.parts = ETAP_HOOKS(&free_hook, &wait_hook, &splice_hook, &between_hook, &hot_hook),
-	.verify = etap_test_pipes,
+	.verify = follow_and_test,
+	.finish = stop_following,
 	.optional = true,
 };

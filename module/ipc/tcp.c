@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * TCP's sends, arrivals and reads. Sequence numbers say which send each byte came from. Every hook
+ * TCP's sends, arrivals and usual reads. Sequence numbers say which send each byte came from. Every hook
  * runs under the socket's lock, so whatever has been queued since the last one is its holder's.
  */
 #include <trace/events/tcp.h>
@@ -8,9 +8,7 @@
 #include "carry.h"
 #include "compat/skb.h"
 #include "compat/tcp.h"
-#include "parts.h"
-#include "position.h"
-#include "tcp_socket.h"
+#include "tcp.h"
 
 /* The latest piece that was sent on each CPU. A local peer mostly gets it before the call returns. */
 struct latest_send {
@@ -21,18 +19,6 @@ struct latest_send {
 
 static DEFINE_PER_CPU(struct latest_send, latest_send);
 static u64 prompt_ticks __read_mostly;
-
-/* Copies what the buffer has of the bytes from the sequence number in offset. Gives how many. */
-static u32 copy_overlap(const struct etap_message *message, const struct sk_buff *skb, void *to,
-			u32 bytes)
-{
-	const s32 at = (s32)(TCP_SKB_CB(skb)->seq - message->offset);
-	const s32 from = max(at, 0), until = min(at + (s32)skb->len, (s32)bytes);
-
-	if (from >= until || skb_copy_bits(skb, from - at, to + from, until - from))
-		return 0;
-	return until - from;
-}
 
 /* Either queue may be long, so each is walked from the end where the bytes are. */
 static bool copy_from_send_queue(const struct etap_message *message, void *to, u32 bytes)
@@ -47,42 +33,6 @@ static bool copy_from_send_queue(const struct etap_message *message, void *to, u
 			break;
 	}
 	return copied == bytes;
-}
-
-/* Received buffers may overlap. */
-static bool copy_from_receive_queue(const struct etap_message *message, void *to, u32 bytes)
-{
-	const struct sk_buff_head *queue = message->source;
-	u32 reached = message->offset;
-	const struct sk_buff *skb;
-
-	skb_queue_walk(queue, skb) {
-		if (etap_before(reached, TCP_SKB_CB(skb)->seq))
-			break;
-		if (copy_overlap(message, skb, to, bytes))
-			reached = TCP_SKB_CB(skb)->seq + skb->len;
-		if (reached - message->offset >= bytes)
-			return true;
-	}
-	return false;
-}
-
-/* Leaves the channel to the quick records, which need it named and this end's owner known. */
-static void remember_channel(struct etap_socket *socket, const struct etap_message *message)
-{
-	const struct etap_channel *channel = message->channel;
-
-	socket->channel = channel && channel->named ? channel->id : 0;
-	socket->place = ETAP_POSITION_TCP | etap_position_end(message->end);
-	if (!socket->channel)
-		socket->read_place = 0;
-}
-
-static void find_channel(const struct sock *sk, struct etap_message *message)
-{
-	message->channel = etap_tcp_channel(sk, &message->end);
-	if (!message->channel)
-		etap_ipc_lose(ETAP_IPC_UNTRACKED);
 }
 
 static __always_inline void note_sent(struct etap_socket *socket, u32 bytes)
@@ -120,6 +70,7 @@ static void send_piece(const struct sock *sk, struct etap_socket *socket, struct
 	}
 	remember_channel(socket, &message);
 	etap_channel_unlock(message.channel, flags);
+	watch_arrivals(sk, socket);
 	note_sent(socket, bytes);
 	__this_cpu_write(latest_send.quick_ticks, 0);
 	__this_cpu_write(latest_send.slow_ticks, etap_counter());
@@ -288,18 +239,6 @@ static bool is_prompt(u32 end)
 	       etap_counter() - (latest->quick_ticks ?: latest->slow_ticks) < prompt_ticks;
 }
 
-static bool arrivals_are_recorded(void)
-{
-	return READ_ONCE(etap_status[ETAP_EV_IPC_ARRIVE]) & ETAP_MONITORED;
-}
-
-/* Only an established socket's segments pass on_segment(). */
-static void watch_arrivals(const struct sock *sk, struct etap_socket *socket)
-{
-	if (socket->arrivals_from == U64_MAX && sk->sk_state == TCP_ESTABLISHED)
-		socket->arrivals_from = etap_tcp_received(sk);
-}
-
 static u32 data_end(const struct sk_buff *skb)
 {
 	return TCP_SKB_CB(skb)->end_seq - !!(TCP_SKB_CB(skb)->tcp_flags & TCPHDR_FIN);
@@ -349,7 +288,7 @@ static noinline void arriving(const struct sock *sk, const struct sk_buff *skb)
 
 /*
  * Every segment of an established connection comes here, before it is checked and queued. A socket's
- * first send is never recorded quickly, so arriving() gets to know its peer.
+ * first record is never a quick one, so both ends are known before a quick send skips arriving().
  */
 static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 {
@@ -360,141 +299,6 @@ static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 	if (end != __this_cpu_read(latest_send.end) ||
 	    etap_counter() - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
 		arriving(sk, skb);
-}
-
-/* After this end has shut down, bytes arrive unseen. */
-static u16 arrival_flag(const struct sock *sk, const struct etap_socket *socket)
-{
-	const bool all_were_seen = BIT(sk->sk_state) & (TCPF_ESTABLISHED | TCPF_CLOSE_WAIT);
-
-	return all_were_seen && socket->read >= socket->arrivals_from ? ETAP_POSITION_ARRIVAL_SEEN :
-									0;
-}
-
-/* The kernel's own pairing: a record for each send that the read takes bytes of. */
-static void receive_each(struct etap_message *message, u32 end, unsigned long irq_flags)
-{
-	struct etap_channel *channel = message->channel;
-	u32 start;
-
-	for (start = message->offset; start != end; start += message->bytes) {
-		message->note = (struct etap_note){};
-		message->bytes = end - start;
-		message->copy = copy_from_receive_queue;
-		message->offset = start;
-		if (channel)
-			message->bytes = etap_stream_take(&channel->streams[!message->end], start,
-							  end, &message->note);
-		etap_message_receive(message);
-		message->position += message->bytes;
-		if (start + message->bytes != end)
-			etap_channel_relax(channel, irq_flags);
-	}
-}
-
-static void read_piece(const struct sock *sk, struct etap_socket *socket, u32 end)
-{
-	struct etap_message message = {
-		.actor = etap_actor(),
-		.position = socket->read,
-		.bytes = end - (u32)socket->read,
-		.place = ETAP_POSITION_TCP | arrival_flag(sk, socket),
-		.source = &sk->sk_receive_queue,
-		.offset = (u32)socket->read,
-	};
-	unsigned long flags;
-
-	if (!message.actor)
-		return;
-	find_channel(sk, &message);
-	flags = etap_channel_lock(message.channel);
-	if (!message.channel || (message.channel->about.ends[!message.end].flags & ETAP_END_REMOTE))
-		message.copy = copy_from_receive_queue;
-	etap_message_read(&message);
-	if (message.paired)
-		receive_each(&message, end, flags);
-	remember_channel(socket, &message);
-	etap_channel_unlock(message.channel, flags);
-	watch_arrivals(sk, socket);
-	/* Quick reads repeat this one's flags, so they wait until those will not change. */
-	if (socket->channel &&
-	    ((message.place & ETAP_POSITION_ARRIVAL_SEEN) || !arrivals_are_recorded()))
-		socket->read_place = socket->place | message.place;
-	else
-		socket->read_place = 0;
-}
-
-/* A sockmap's program moves the position, for bytes that it may have sent elsewhere. */
-static __always_inline bool is_in_sockmap(const struct sock *sk)
-{
-	return (__force uintptr_t)sk->sk_user_data & SK_USER_DATA_PSOCK;
-}
-
-/* The sequence number after the last byte that has been read. The FIN takes one, and is no byte. */
-static u32 read_end(const struct sock *sk)
-{
-	const u32 position = tcp_sk(sk)->copied_seq;
-	const bool took_fin = sock_flag(sk, SOCK_DONE) && position == tcp_sk(sk)->rcv_nxt &&
-			      !skb_peek(&sk->sk_receive_queue);
-
-	return position - took_fin;
-}
-
-static void catch_up(const struct sock *sk, struct etap_socket *socket)
-{
-	socket->read += tcp_sk(sk)->copied_seq - (u32)socket->read;
-}
-
-/* Whether a read of so many bytes surely took them: a peek would have left them in the queue. */
-static bool cannot_be_peek(const struct sock *sk, u32 bytes)
-{
-	/* Setting TCP_QUICKACK looks like a read of one byte. */
-	if (bytes == 1 && (inet_csk(sk)->icsk_ack.pending & ICSK_ACK_PUSHED))
-		return false;
-	return bytes > tcp_sk(sk)->rcv_nxt - tcp_sk(sk)->copied_seq;
-}
-
-/* A socket that is first seen as a read ends. If that may be a peek, it counts as before the capture. */
-static struct etap_socket *add_in_read(const struct sock *sk, u32 bytes)
-{
-	struct etap_socket *socket;
-
-	if (!etap_socket_can_be_followed(sk))
-		return NULL;
-	socket = etap_socket_add(sk);
-	if (!socket)
-		etap_ipc_lose(ETAP_IPC_UNTRACKED);
-	else if (cannot_be_peek(sk, bytes))
-		socket->read -= bytes + (tcp_sk(sk)->copied_seq - read_end(sk));
-	return socket;
-}
-
-static void record_read(const struct sock *sk, u32 total)
-{
-	struct etap_socket *socket = etap_socket_find(sk) ?: add_in_read(sk, total);
-	struct etap_actor *actor = etap_actor();
-	const u32 end = read_end(sk);
-
-	if (!socket)
-		return;
-	if (actor && before((u32)socket->read, end) && !is_in_sockmap(sk)) {
-		const u32 fresh = end - (u32)socket->read;
-
-		/* What moved the position further than the read did was no read. */
-		if (fresh > total)
-			socket->read += fresh - total;
-		actor->reading = fresh < total;
-		read_piece(sk, socket, end);
-		actor->reading = false;
-	}
-	catch_up(sk, socket);
-}
-
-static noinline void read_slowly(const struct sock *sk, u32 total)
-{
-	preempt_disable_notrace();
-	record_read(sk, total);
-	preempt_enable_notrace();
 }
 
 static __always_inline bool read_quickly(const struct sock *sk, u32 bytes)
@@ -529,31 +333,7 @@ static __always_inline void on_read_done(const struct sock *sk, int total)
 		}
 		local_irq_enable();
 	}
-	read_slowly(sk, total);
-}
-
-/* These two follow a read buffer by buffer, while its bytes are still there for a payload. */
-ETAP_DEFINE_ENTRY(on_read_begins)
-{
-	const struct sock *sk = (void *)etap_arg(regs, 0);
-	struct etap_socket *socket = etap_socket_find(sk);
-
-	if (!socket && etap_socket_can_be_followed(sk))
-		socket = etap_socket_add(sk);
-	if (socket)
-		catch_up(sk, socket);
-	etap_read_begins(etap_actor());
-}
-
-static void on_buffer_copied(void *data, struct sock *sk)
-{
-	struct etap_socket *socket = etap_socket_find(sk);
-
-	if (!socket)
-		return;
-	if (before((u32)socket->read, read_end(sk)) && !is_in_sockmap(sk))
-		read_piece(sk, socket, read_end(sk));
-	catch_up(sk, socket);
+	etap_tcp_read_slowly(sk, total);
 }
 
 static void on_destroy(void *data, struct sock *sk)
@@ -600,12 +380,6 @@ static struct etap_hook destroy_hook = { ETAP_TRACEPOINT(tcp_destroy_sock, on_de
 static struct etap_hook disconnect_hook = { ETAP_FUNCTION(on_disconnect,
 							  "tcp_disconnect(sock *)") };
 static struct etap_hook segment_hook = { ETAP_TRACEPOINT(tcp_probe, on_segment) };
-static struct etap_hook read_begins_hook = { ETAP_FUNCTION(on_read_begins,
-							   "tcp_recvmsg_locked(sock *)") };
-static struct etap_hook rare_read_hook = { ETAP_FUNCTION(
-	on_read_begins, "tcp_read_sock(sock *)", "__tcp_read_sock(sock *)", "tcp_read_done(sock *)",
-	"tcp_zerocopy_receive(sock *)") };
-static struct etap_hook copied_hook = { ETAP_TRACEPOINT(tcp_rcv_space_adjust, on_buffer_copied) };
 static struct etap_hook rare_transmit_hook = { ETAP_FUNCTION(on_transmit, "tcp_push_one(sock *)") };
 static struct etap_hook hot_hook = {
 	ETAP_FUNCTION(on_hot, "tcp_push(sock *, _, _, int)", "__tcp_push_pending_frames(sock *)",
@@ -627,18 +401,6 @@ struct etap_hook etap_tcp_hooks = {
 	.prepare = etap_sockets_start,
 	.verify = follow_and_test,
 	.finish = etap_sockets_stop,
-	.optional = true,
-};
-
-/* The table of sockets is there only if the hooks above passed their checks. */
-static int require_tcp_hooks(void)
-{
-	return etap_tcp_hooks.attached ? 0 : -EOPNOTSUPP;
-}
-
-struct etap_hook etap_tcp_buffer_hooks = {
-	.parts = ETAP_HOOKS(&read_begins_hook, &rare_read_hook, &copied_hook),
-	.prepare = require_tcp_hooks,
 	.optional = true,
 };
 
