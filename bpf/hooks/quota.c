@@ -21,8 +21,16 @@ struct rq___quota {
 	int cpu;
 } KERNEL_TYPE;
 
+struct cfs_rq___quota {
+	int throttle_count;
+} KERNEL_TYPE;
+
+struct sched_entity___quota {
+	struct cfs_rq___quota *cfs_rq;
+} KERNEL_TYPE;
+
 struct task_struct___quota {
-	bool throttled;
+	struct sched_entity___quota se;
 } KERNEL_TYPE;
 
 static __u64 tg_nop_address;
@@ -77,13 +85,16 @@ HOOK(on_group_walk, ETAP_EV_QUOTA_STOP, "fentry/walk_tg_tree_from",
 }
 HOOK_ALSO(on_group_walk, ETAP_EV_QUOTA_RESUME);
 
-/* The work does nothing if the group has gone on in the meantime, so look at its result. */
-OPTIONAL_HOOK(on_thread_park, ETAP_EV_QUOTA_PARK, "fexit/throttle_cfs_rq_work")
+/*
+ * The work does nothing if the group has gone on in the meantime. Its result cannot be asked for:
+ * the thread may be switched out before it returns, and is then no longer throttled when it does.
+ */
+OPTIONAL_HOOK(on_thread_park, ETAP_EV_QUOTA_PARK, "fentry/throttle_cfs_rq_work")
 {
 	const struct task_struct___quota *task = (void *)bpf_get_current_task();
 	void *event;
 
-	if (!BPF_CORE_READ(task, throttled))
+	if (!BPF_CORE_READ(task, se.cfs_rq, throttle_count))
 		return 0;
 	event = reserve(ETAP_EV_QUOTA_PARK, 0);
 	if (event)
