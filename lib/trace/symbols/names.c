@@ -223,7 +223,10 @@ size_t sym_name(struct sym_place place, enum sym_detail detail,
 		outer->function = symbol;
 	sym_go_name(&image->go, address, detail, outer);
 	start = outer->function ? NULL : listed_function_at(image, address);
-	if (start && address - start->start <= place.offset)
+	/* A signal trampoline's unwind entry begins a byte early, where a return into it is looked up. */
+	if (start && start->start == address && start->size > 1)
+		outer->function = symbol_at(image, address + 1);
+	if (start && !outer->function && address - start->start <= place.offset)
 		outer->start = place.offset - (address - start->start);
 	return count;
 }

@@ -486,13 +486,19 @@ static void feed_sandboxed(struct locks *locks, const struct trace_record *recor
 static void feed_end(struct locks *locks, const struct trace_record *record)
 {
 	struct lock_user *thread = map_get(&locks->threads, record->task->key);
+	const struct etap_ev_exit *exit = record->id == ETAP_EV_TASK_EXIT ? record->data : NULL;
 
 	if (thread) {
+		struct wait *futex = &thread->waits[WAIT_FUTEX];
+
 		locks_find_deadlock(locks, thread);
+		/* No record tells of such a wait's end, but a thread that was not killed got past it. */
+		if (futex->begun_before && exit && !exit->signal)
+			cut_off(locks, thread, futex, record->time);
 		map_remove(&locks->threads, record->task->key);
 		end_thread(locks, thread, record->time);
 	}
-	if (record->id != ETAP_EV_TASK_EXIT || ((const struct etap_ev_exit *)record->data)->last)
+	if (!exit || exit->last)
 		end_process_locks(locks, record);
 }
 
