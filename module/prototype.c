@@ -6,14 +6,12 @@
 #include "prototype.h"
 
 #include <linux/moduleparam.h>
-#include <linux/version.h>
 
 #include "btf.h"
 #include "call.h"
+#include "compat/known.h"
 #include "failure.h"
 
-/* The first release against whose source the hooks have not been checked. */
-#define FIRST_UNKNOWN_KERNEL KERNEL_VERSION(7, 4, 0)
 #define TYPE_SIZE 64
 #define MAX_INDIRECTION 3
 
@@ -23,8 +21,7 @@ enum strictness {
 	CHECK_EVERYTHING
 };
 
-static unsigned int strictness =
-	LINUX_VERSION_CODE < FIRST_UNKNOWN_KERNEL ? CHECK_WHAT_BTF_HAS : CHECK_EVERYTHING;
+static unsigned int strictness = ETAP_KERNEL_IS_KNOWN ? CHECK_WHAT_BTF_HAS : CHECK_EVERYTHING;
 module_param_named(check_prototypes, strictness, uint, 0444);
 MODULE_PARM_DESC(
 	check_prototypes,

@@ -6,13 +6,14 @@
 
 #include "trace/internal.h"
 
-#define KINDS(X)                                                                                   \
-	X(OTHER, other)                                                                            \
-	X(RECORDS, records)                                                                        \
-	X(BATCHES, corrupt_batches) X(MALFORMED, malformed_records) X(NAMES, names)                \
-		X(SAMPLES, samples) X(UNTRACKED, untracked_messages) X(FORGOTTEN, forgotten_sends) \
-			X(SKIPPED, skipped_programs) X(UNCOUNTED, uncounted_hits)                  \
-				X(DAMAGE, damaged_bytes) X(CUT, cut)
+#define KINDS(X)                                                             \
+	X(OTHER, other)                                                      \
+	X(RECORDS, records)                                                  \
+	X(BATCHES, corrupt_batches)                                          \
+	X(MALFORMED, malformed_records)                                      \
+	X(NAMES, names) X(SAMPLES, samples) X(UNTRACKED, untracked_messages) \
+		X(FORGOTTEN, forgotten_sends) X(SKIPPED, skipped_programs)   \
+			X(UNCOUNTED, uncounted_hits) X(DAMAGE, damaged_bytes) X(CUT, cut)
 #define AS_ROW(kind, name) [LOSS_##kind] = #name,
 #define AS_LABEL(kind, name) "," #name
 

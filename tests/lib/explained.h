@@ -133,4 +133,14 @@ static inline void verdict_is(const struct why_request *request, const char *wan
 	out_close(&out);
 }
 
+static inline void next_is(const struct why_request *request, const char *wanted)
+{
+	struct out out;
+
+	out_memory(&out);
+	words_next(&out, request);
+	ck_assert_str_eq(out_string(&out), wanted);
+	out_close(&out);
+}
+
 #endif

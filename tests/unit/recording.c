@@ -79,6 +79,9 @@ static struct trace_counts read_samples(struct trace *trace, const struct sample
 	size_t at = 0;
 
 	while (trace_next(trace, &record) > 0) {
+		/* It stands for a damaged stretch. */
+		if (record->id == ETAP_EV_LOST && trace_counts(trace)->damaged)
+			continue;
 		while (at < count && !is_sample(record, &samples[at]))
 			at++;
 		if (at++ == count || (record->time < newest) != record->flags)

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
- * Compiles if tracepoint callbacks may be preempted. Nothing in the headers promises that they are
- * not, so from Linux 7.0 on it is assumed. An earlier kernel may have the change as a backport.
+ * Compiles if tracepoint callbacks may be preempted, as under SRCU. Nothing in the headers promises
+ * that they are not, so on an unknown kernel it is assumed.
  */
 #include <linux/tracepoint.h>
-#include <linux/version.h>
 
-#if LINUX_VERSION_CODE < KERNEL_VERSION(7, 0, 0)
+#include "compat/known.h"
+
+#if ETAP_KERNEL_IS_KNOWN
 const size_t etap_probe = sizeof(srcu_read_lock_fast_notrace(&tracepoint_srcu));
 #endif

@@ -70,7 +70,7 @@ static void start(void)
 				 .read_to = UINT64_MAX };
 	etapd.sampler->cache = etapd.cache;
 	etapd.sampler->scope.machine = true;
-	etapd.sampler->poll = -1;
+	etapd.sampler->watcher.poll = -1;
 	nr_peers = 0;
 	file = memfd_create("image", 0);
 }

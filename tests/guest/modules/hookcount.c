@@ -30,7 +30,7 @@ module_param_named(deferred_frees, deferred_frees.counter, int, 0444);
 
 static DECLARE_COMPLETION(finished);
 static const struct task_struct *bulk_caller;
-static void *awaited[MAX_DEFERRED];
+static void *blocks[BULK], *awaited[MAX_DEFERRED];
 
 static void on_malloc(void *block, size_t size)
 {
@@ -68,10 +68,14 @@ static int count_mallocs(void)
 	return error;
 }
 
+/* kmemleak allocates for each block too, so only the bulk's own are counted. */
 static void on_pool_alloc(void *block)
 {
-	if (in_task() && current == READ_ONCE(bulk_caller))
-		atomic_inc(&bulk_blocks);
+	int i;
+
+	for (i = 0; i < BULK; i++)
+		if (in_task() && current == READ_ONCE(bulk_caller) && block == blocks[i])
+			atomic_inc(&bulk_blocks);
 }
 
 /* A cache with a constructor is merged with no other. */
@@ -83,12 +87,9 @@ static int count_bulk(void)
 {
 	struct kmem_cache *pool = kmem_cache_create("hookcount", POOL_SIZE, 0, 0, construct);
 	int error = pool ? etap_mp_alloc_sethook(on_pool_alloc) : -ENOMEM;
-	void *blocks[BULK];
-	int round;
 
-	/* The first round is not counted, as the cache may allocate for itself. */
-	for (round = 0; !error && round < 2; round++) {
-		WRITE_ONCE(bulk_caller, round ? current : NULL);
+	if (!error) {
+		WRITE_ONCE(bulk_caller, current);
 		error = kmem_cache_alloc_bulk(pool, GFP_KERNEL, BULK, blocks) ? 0 : -ENOMEM;
 		WRITE_ONCE(bulk_caller, NULL);
 		if (!error)

@@ -8,10 +8,10 @@
 #ifdef CONFIG_X86_64
 #include <linux/kdebug.h>
 #include <linux/kthread.h>
+#include <linux/mm.h>
 #include <linux/ptrace.h>
+#include <linux/vmalloc.h>
 #include <linux/workqueue.h>
-
-#include "force_store.h"
 
 #define BREAKPOINT 0xcc
 #define NOP 0x90
@@ -19,7 +19,7 @@
 static unsigned int rounds = 20000;
 module_param(rounds, uint, 0);
 
-static u8 *site;
+static u8 *site, *writable_page;
 static unsigned long laps;
 
 static noinline void lap(void)
@@ -52,7 +52,7 @@ static int on_trap(struct notifier_block *block, unsigned long kind, void *data)
 
 static void poke(u8 byte)
 {
-	FORCE_STORE(*site, byte);
+	WRITE_ONCE(writable_page[offset_in_page(site)], byte);
 }
 
 static bool gets_through(void)
@@ -90,15 +90,21 @@ static int __init race_init(void)
 	long error;
 
 	lap();
+	writable_page = vmap(&(struct page *){ vmalloc_to_page(site) }, 1, VM_MAP, PAGE_KERNEL);
+	if (!writable_page)
+		return -ENOMEM;
 	runner = kthread_create(run_laps, NULL, "patch_race");
-	if (IS_ERR(runner))
+	if (IS_ERR(runner)) {
+		vunmap(writable_page);
 		return (int)PTR_ERR(runner);
+	}
 	register_die_notifier(&notifier);
 	kthread_bind(runner, 1);
 	wake_up_process(runner);
 	error = work_on_cpu(0, patch, NULL);
 	kthread_stop(runner);
 	unregister_die_notifier(&notifier);
+	vunmap(writable_page);
 	return (int)error;
 }
 

@@ -73,6 +73,7 @@ static void lose(void)
 
 	circle->next->next = circle;
 	huge[1000] = calloc(1, 302);
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): losing it is the point */
 	pthread_create(&thread, NULL, lose_in_thread, NULL);
 	pthread_join(thread, NULL);
 	/* The last block of the heap, into whose end malloc() itself points. */
@@ -101,5 +102,5 @@ int main(int argc, char **argv)
 	keep_reachable();
 	keep_the_middle();
 	lose();
-	return !only_here;
+	return !only_here; /* NOLINT(clang-analyzer-unix.Malloc): likewise */
 }

@@ -176,7 +176,8 @@ static void memory_work(void)
 {
 	char *page = mmap(NULL, 64 << 20, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	MUST(madvise(page, 64 << 20, MADV_NOHUGEPAGE));
+	/* It fails on a kernel that has no huge pages. */
+	madvise(page, 64 << 20, MADV_NOHUGEPAGE);
 	put(LIMITED "inner/cgroup.procs", "0");
 	put(LIMITED "memory.high", "4M");
 	for (long waited = 0; waited < HOLD_MS; page += 4096) {
@@ -198,7 +199,9 @@ static void be_frozen(const char *members, const char *control, const char *on, 
 		put(control, off);
 		_exit(0);
 	}
-	wait(NULL);
+	/* The v1 freezer takes a thread in wait() as it lies, which would cost it nothing. */
+	while (!waitpid(-1, NULL, strcmp(plant, "frozen1") ? 0 : WNOHANG))
+		sched_yield();
 }
 
 static void frozen_work(void)

@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # One reader costs neither another nor the flight recorder a record, and is told only of its own losses.
-# tags: alsodebug
 count=$(scale 10000 1000000 6000)
 fact() { etap info --json | grep -oP "\"$1\":\\K\\d+"; }
 size_is() { [ "$(fact buffer_size)" = $(($1 << 20)) ]; }

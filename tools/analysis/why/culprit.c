@@ -55,7 +55,7 @@ static struct share share_of(const struct why_step *leaf, const struct above *ab
 	enum why_state parent = above->parent ? above->parent->state : WHY_STATES;
 	bool blames_other = why_states[leaf->state].blame == WHY_BLAME_OTHER && leaf->other.key;
 
-	if (above->in_whole && leaf->state != WHY_LOST)
+	if (above->in_whole && above->whole && leaf->state != WHY_LOST)
 		share.step = above->whole;
 	else if (is_part_of_pause(above->collector, leaf))
 		share.step = above->collector;
@@ -210,18 +210,19 @@ static struct group share_out(struct shares *shares, struct why_request *request
 			      const struct why_step *whole)
 {
 	const struct why_step *end = request->steps + request->nr_steps;
-	struct group most = { 0 };
+	struct group most;
 
 	shares->count = 0;
 	memset(request->by_cause, 0, sizeof(request->by_cause));
 	for (const struct why_step *top = request->steps; top < end;)
 		top = collect(shares, top, end, (struct above){ .top = top, .whole = whole });
 	qsort(shares->at, shares->count, sizeof(*shares->at), by_spender_and_client);
+	most = group_at(shares->at, shares->at + shares->count);
 	for (struct share *share = shares->at; share < shares->at + shares->count;) {
 		struct group group = group_at(share, shares->at + shares->count);
 
 		request->by_cause[share->cause] += group.ns;
-		if (!most.first || group.ns > most.ns)
+		if (group.ns > most.ns)
 			most = group;
 		share = group.end;
 	}

@@ -107,10 +107,13 @@ bool instruction_decode(const struct code *code, uint64_t address, struct instru
 	if (instruction->flow == FLOW_INDIRECT_JUMP)
 		instruction->indirect_target = source_of(code, operands, decoded.length);
 	for (unsigned int i = 0; i < decoded.operand_count; i++) {
-		if (operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-		    offset_of(operands[i].reg.value) != PROBE_NO_REGISTER)
-			instruction->written |= 1ULL << offset_of(operands[i].reg.value) / 8;
+		const bool is_written = operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+					operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+		const unsigned int offset =
+			is_written ? offset_of(operands[i].reg.value) : PROBE_NO_REGISTER;
+
+		if (offset != PROBE_NO_REGISTER)
+			instruction->written |= 1ULL << offset / 8;
 	}
 	instruction->takes_probe = takes_probe(code, &decoded);
 	/* Two zero bytes are an addition. */

@@ -13,14 +13,15 @@
 struct site *probe_add_site(struct probe *probe, const struct code *code, uint64_t address,
 			    unsigned int roles)
 {
-	struct site *site = probe->sites;
-	size_t size;
+	struct site *site;
+	size_t at = 0, size;
 
-	while (site && site < probe->sites + probe->nr_sites && site->address != address)
-		site++;
-	if (!site || site == probe->sites + probe->nr_sites) {
-		GROW(probe->sites, probe->sites_capacity, probe->nr_sites + 1);
-		site = &probe->sites[probe->nr_sites++];
+	while (at < probe->nr_sites && probe->sites[at].address != address)
+		at++;
+	GROW(probe->sites, probe->sites_capacity, at + 1);
+	site = &probe->sites[at];
+	if (at == probe->nr_sites) {
+		probe->nr_sites++;
 		*site = (struct site){ .address = address, .copy = PROBE_MAX_COPIES };
 		code_bytes(code, address, &size, &site->offset);
 		for (size_t i = 0; i < probe->nr_copies; i++)

@@ -238,7 +238,9 @@ int probe_find_usdt(struct probe *probe, const struct code *code)
 	int status = 0;
 
 	read_notes(&notes, code->elf, code->rules->word);
-	for (const struct note *at = notes.at; at && at < notes.at + notes.count; at++) {
+	for (size_t i = 0; i < notes.count; i++) {
+		const struct note *at = &notes.at[i];
+
 		if (!same_name(probe->name, at->name) ||
 		    (probe->provider && strcmp(probe->provider, at->provider) != 0))
 			continue;

@@ -114,7 +114,7 @@ static void fill(struct out *out, struct topic topic, char blank)
 		out_text(out, topic.culprit->who.program);
 	} else if (blank == 'o') {
 		words_who(out, &step->other);
-	} else if (blank == 'c') {
+	} else if (blank == 'c' && topic.culprit) {
 		text_after(out, "/sys/fs/cgroup", topic.culprit->cgroup);
 	} else if (blank == 't') {
 		out_printf(out, "/proc/%u", step->who.tid);

@@ -46,7 +46,9 @@ KEPT void pass(const int *row, long i)
 {
 	STAP_PROBE2(shop, memory, totals.misses, row[i]);
 	/* Only the second of these can be read. */
-	__asm__ volatile(STAP_PROBE_ASM(shop, partly, -4 @ % fs : own @tpoff - 4 @$ - 5));
+	/* clang-format off */
+	__asm__ volatile(STAP_PROBE_ASM(shop, partly, -4@%fs:own@tpoff -4@$-5));
+	/* clang-format on */
 }
 
 int main(int argc, char **argv)

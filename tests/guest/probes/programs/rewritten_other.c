@@ -7,7 +7,7 @@ extern volatile int sink;
 
 __attribute__((noinline)) static int init(const char *path, long size)
 {
-	return sink = path[size];
+	return sink = (unsigned char)path[size];
 }
 
 int other(const char *path, long size)
