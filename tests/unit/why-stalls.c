@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Disks, freezers, hypervisors, collectors, quotas and memory as causes, on made-up recordings. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "one-request.h"

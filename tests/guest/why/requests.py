@@ -14,6 +14,7 @@ for case, outcome in OUTCOMES.items():
         equal(request["multiplexed"], case == "overlap", f"whether {case} is multiplexed")
         blames(request, "worker-1" if case == "overlap" else f"s-{case}", "timer")
 equal([request["outcome"] for request in why("requests", "--client", "c-unread")], ["abandoned", "answered"])
+equal([request["latency_ns"] > 0.25e9 for request in why("requests", "--client", "c-overlap")], [True, False, False])
 equal(len(why("requests", "--client", "c-pieces")), 3, "the requests before, in and after the pieces")
 
 [stream] = [request for request in why("requests", "--client", "c-stream") if request["stream_ns"]]

@@ -251,12 +251,12 @@ void why_reply_ended(const struct why *why, struct job *job, enum reply_ending e
 	pieces->stream |= was_cut && pieces->pauses >= STREAM_PAUSES && is_due(job, time);
 }
 
-/* A client that has sent a request which lies unread waits for that one's reply. */
-static bool has_asked_again(const struct why *why, const struct job *job)
+/* Its client may be waiting for a later request that lies unread, or for one that overlaps it. */
+static bool has_other_calls(const struct why *why, const struct job *job)
 {
 	const struct connection *connection = why_connection(why, job->connection);
 
-	return connection && connection->asked.time > job->replied;
+	return connection && (connection->asked.time > job->replied || connection->multiplexed);
 }
 
 bool why_reply_is_cut_short(const struct why *why, const struct job *job)
@@ -271,7 +271,7 @@ bool why_reply_is_cut_short(const struct why *why, const struct job *job)
 	if (why->now < job->active + STALL || streams || is_in_doubt)
 		return false;
 	if (!client || client->caller.connection != job->connection ||
-	    !why_client_awaits_more(why, job) || has_asked_again(why, job))
+	    !why_client_awaits_more(why, job) || has_other_calls(why, job))
 		return false;
 	if (call && call->parent == job->id && !call->replies && call->start < job->replied + STALL)
 		return why_expectation(why, call, why->now) == WANTS_A_REPLY;
