@@ -1,15 +1,31 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Signals, whether a handler, signalfd or sigwait takes them. Both hooks run under siglock. */
+#include <asm/syscall.h>
+#include <linux/compat.h>
 #include <linux/sched/signal.h>
 #include <trace/events/signal.h>
 
 #include "parts.h"
 
-/* SEND_SIG_NOINFO and SEND_SIG_PRIV are no pointers, and only the kernel uses them. */
+/* The same for 32-bit programs on both processors. */
+#define NR_KILL_32 37
+
+static bool is_in_kill(void)
+{
+	const int number = syscall_get_nr(current, task_pt_regs(current));
+
+	return !(current->flags & PF_KTHREAD) &&
+	       number == (in_compat_syscall() ? NR_KILL_32 : __NR_kill);
+}
+
+/* SEND_SIG_NOINFO and SEND_SIG_PRIV are no pointers. Newer kernels use the first for kill() too. */
 static bool from_user(const struct kernel_siginfo *info)
 {
-	return info > SEND_SIG_PRIV && in_task() &&
-	       (info->si_code == SI_USER || info->si_code == SI_QUEUE || info->si_code == SI_TKILL);
+	if (!in_task() || info == SEND_SIG_PRIV)
+		return false;
+	if (info == SEND_SIG_NOINFO)
+		return is_in_kill() && !(current->flags & PF_EXITING);
+	return info->si_code == SI_USER || info->si_code == SI_QUEUE || info->si_code == SI_TKILL;
 }
 
 /* The kernel hands a thread its own faults without collect_signal(). They are no messages. */
