@@ -10,6 +10,7 @@
 #include <linux/module.h>
 
 #ifdef CONFIG_X86_64
+#include <linux/mm.h>
 #include <linux/objtool.h>
 #if __has_include(<asm/cpuid/api.h>)
 #include <asm/cpuid/api.h>
@@ -28,32 +29,58 @@ MODULE_PARM_DESC(retries, "Traps whose breakpoint had gone");
 void tcg_guard_gate(void);
 STACK_FRAME_NON_STANDARD(tcg_guard_gate);
 
+/* The last entry of the page tables on the way to @address. Guests have four levels. */
+static __always_inline u64 *entry_of(unsigned long address)
+{
+	u64 table = __native_read_cr3();
+
+	for (unsigned int shift = P4D_SHIFT;; shift -= PMD_SHIFT - PAGE_SHIFT) {
+		u64 *entry = (u64 *)__va(table & PTE_PFN_MASK) + (address >> shift) % PTRS_PER_PTE;
+
+		if (shift == PAGE_SHIFT || (*entry & _PAGE_PSE))
+			return entry;
+		table = *entry;
+	}
+}
+
 /*
- * The stack holds the trap's IP, then CS. Where the breakpoint has gone, a write that changes
- * nothing, made with CR0.WP off, makes the emulator drop its translation. Then it tries again.
+ * A write that changes nothing makes the emulator drop its translation. It also marks the page as
+ * dirty, and newer kernels take a dirty read-only page for a shadow stack.
  */
+static noinline notrace __no_sanitize_address __used void drop_translation(u8 *byte)
+{
+	const unsigned long cr0 = native_read_cr0();
+	u64 *entry = entry_of((unsigned long)byte);
+	const u64 was_clean = ~*entry & _PAGE_DIRTY;
+
+	asm volatile("mov %1, %%cr0; lock orb $0, %0; mov %2, %%cr0"
+		     : "+m"(*byte)
+		     : "r"(cr0 & ~X86_CR0_WP), "r"(cr0)
+		     : "memory");
+	asm volatile("lock andq %1, %0" : "+m"(*entry) : "r"(~was_clean));
+}
+
+#define CLOBBERED "rax, rcx, rdx, rsi, r8, r9, r10, r11"
+#define CLOBBERED_BACKWARDS "r11, r10, r9, r8, rsi, rdx, rcx, rax"
+
+/* The stack holds the trap's IP, then CS. Where the breakpoint has gone, it tries again. */
 asm(".pushsection .text\n"
     ".type tcg_guard_gate, @function\n"
     "tcg_guard_gate:\n" ASM_ENDBR "testb $3, 8(%rsp)\n"
     "jnz 2f\n"
-    "push %rax\n"
-    "mov 8(%rsp), %rax\n"
-    "cmpb $0xcc, -1(%rax)\n"
+    "push %rdi\n"
+    "mov 8(%rsp), %rdi\n"
+    "dec %rdi\n"
+    "cmpb $0xcc, (%rdi)\n"
     "je 1f\n"
-    "push %rcx\n"
-    "mov %cr0, %rcx\n"
-    "push %rcx\n"
-    "btr $16, %rcx\n"
-    "mov %rcx, %cr0\n"
-    "lock orb $0, -1(%rax)\n"
-    "pop %rcx\n"
-    "mov %rcx, %cr0\n"
-    "pop %rcx\n"
-    "pop %rax\n"
+    ".irp name, " CLOBBERED "\npush %\\name\n.endr\n"
+    "call drop_translation\n"
+    ".irp name, " CLOBBERED_BACKWARDS "\npop %\\name\n.endr\n"
+    "pop %rdi\n"
     "lock incq retries(%rip)\n"
     "decq (%rsp)\n"
     "iretq\n"
-    "1: pop %rax\n"
+    "1: pop %rdi\n"
     "2:\n" ANNOTATE_RETPOLINE_SAFE "\njmp *kernels_gate(%rip)\n"
     "int3\n"
     ".size tcg_guard_gate, . - tcg_guard_gate\n"
