@@ -6,14 +6,21 @@
 
 #include "trace/internal.h"
 
-#define KINDS(X)                                                             \
-	X(OTHER, other)                                                      \
-	X(RECORDS, records)                                                  \
-	X(BATCHES, corrupt_batches)                                          \
-	X(MALFORMED, malformed_records)                                      \
-	X(NAMES, names) X(SAMPLES, samples) X(UNTRACKED, untracked_messages) \
-		X(FORGOTTEN, forgotten_sends) X(SKIPPED, skipped_programs)   \
-			X(UNCOUNTED, uncounted_hits) X(DAMAGE, damaged_bytes) X(CUT, cut)
+/* clang-format off */
+#define KINDS(X) \
+	X(OTHER, other) \
+	X(RECORDS, records) \
+	X(BATCHES, corrupt_batches) \
+	X(MALFORMED, malformed_records) \
+	X(NAMES, names) \
+	X(SAMPLES, samples) \
+	X(UNTRACKED, untracked_messages) \
+	X(FORGOTTEN, forgotten_sends) \
+	X(SKIPPED, skipped_programs) \
+	X(UNCOUNTED, uncounted_hits) \
+	X(DAMAGE, damaged_bytes) \
+	X(CUT, cut)
+/* clang-format on */
 #define AS_ROW(kind, name) [LOSS_##kind] = #name,
 #define AS_LABEL(kind, name) "," #name
 

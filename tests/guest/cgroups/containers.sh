@@ -25,6 +25,7 @@ work() {
 	why-net moves >/dev/null
 }
 start_daemon --db db --no-stacks
+# shellcheck disable=SC2034
 RECORD_OPTIONS=(--sample 99)
 capture cgroups work
 etapctl quit

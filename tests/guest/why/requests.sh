@@ -17,7 +17,7 @@ plant() {
 }
 watched requests plant >"$OUT/truth"
 pkill -USR1 -x s-hang
-wait $hang
+wait "$hang"
 stop_watching
 
 why-net outside >outside.log &

@@ -25,7 +25,7 @@ struct above {
 
 static bool absorbs(const struct why_step *step, const struct why_step *leaf)
 {
-	if (!step || !step->other.key || leaf->state == WHY_LOST)
+	if (!step->other.key || leaf->state == WHY_LOST)
 		return false;
 	return why_states[step->state].absorbs & WHY_CAUSE_BIT(leaf->cause);
 }
@@ -33,8 +33,7 @@ static bool absorbs(const struct why_step *step, const struct why_step *leaf)
 /* A collector's threads that wait for each other's CPUs are still only collecting. */
 static bool is_part_of_pause(const struct why_step *pause, const struct why_step *leaf)
 {
-	bool among_themselves =
-		pause && leaf->state == WHY_RUNNABLE && leaf->other.pid == pause->other.pid;
+	bool among_themselves = leaf->state == WHY_RUNNABLE && leaf->other.pid == pause->other.pid;
 
 	return among_themselves || absorbs(pause, leaf);
 }
@@ -55,11 +54,11 @@ static struct share share_of(const struct why_step *leaf, const struct above *ab
 	enum why_state parent = above->parent ? above->parent->state : WHY_STATES;
 	bool blames_other = why_states[leaf->state].blame == WHY_BLAME_OTHER && leaf->other.key;
 
-	if (above->in_whole && above->whole && leaf->state != WHY_LOST)
+	if (above->whole && above->in_whole && leaf->state != WHY_LOST)
 		share.step = above->whole;
-	else if (is_part_of_pause(above->collector, leaf))
+	else if (above->collector && is_part_of_pause(above->collector, leaf))
 		share.step = above->collector;
-	else if (absorbs(above->holder, leaf))
+	else if (above->holder && absorbs(above->holder, leaf))
 		share.step = above->holder;
 	if (share.step != leaf || blames_other) {
 		share.who = &share.step->other;

@@ -212,7 +212,8 @@ static bool looks_like_text(const unsigned char *text, size_t length)
 		const unsigned char c = text[i];
 		const bool continues = (c & 0xc0) == 0x80;
 		const bool is_never_utf8 = c == 0xc0 || c == 0xc1 || c > 0xf4;
-		const bool is_control = c == 0x7f || (c < ' ' && !memchr("\t\n\r", c, 3));
+		const bool is_control =
+			c == 0x7f || (c < ' ' && c != '\t' && c != '\n' && c != '\r');
 
 		if (continues != (owed > 0) || is_never_utf8 || is_control)
 			return false;
