@@ -103,6 +103,14 @@ route_to_nowhere() {
 	ip link set nowhere up
 }
 
+# use_name_server ADDRESS: a lookup asks it once, and gives up after a second
+use_name_server() {
+	mkdir etc work
+	mount -t overlay -o "lowerdir=/etc,upperdir=$PWD/etc,workdir=$PWD/work" none /etc
+	rm -f /etc/resolv.conf
+	printf '%s\n' "nameserver $1" 'options timeout:1 attempts:1' >/etc/resolv.conf
+}
+
 # start_gunicorn [OPTION]...: serves apps/shop.py on port 8000. Sets $workers.
 start_gunicorn() {
 	local master

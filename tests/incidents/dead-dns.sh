@@ -8,10 +8,7 @@
 . "$ROOT/tests/incidents/_lib.sh"
 
 route_to_nowhere
-mkdir etc work
-mount -t overlay -o "lowerdir=/etc,upperdir=$PWD/etc,workdir=$PWD/work" none /etc
-rm -f /etc/resolv.conf
-printf '%s\n' 'nameserver 192.0.2.53' 'options timeout:1 attempts:1' >/etc/resolv.conf
+use_name_server 192.0.2.53
 start_gunicorn -w 2
 
 measure() {

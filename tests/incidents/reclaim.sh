@@ -33,7 +33,7 @@ fill_the_machine() {
 	taskset -pc 1 "$kswapd" >/dev/null
 	taskset -pc 1 "${workers[0]}" >/dev/null
 	chrt -i -p 0 "$kswapd"
-	awk '/^ +pages free/ { free = $3 } /^ +high / { spare += free > $2 ? free - $2 : 0 }
+	awk '/^ +pages free/ { free = $3 } /^ +min / { spare += free > $2 ? free - $2 : 0 }
 		END { print int(spare / 512) }' /proc/zoneinfo >/proc/sys/vm/nr_hugepages
 }
 
@@ -42,7 +42,7 @@ measure() {
 		arm victim 8000/touch/8
 		set_limit pod memory.max "$(</sys/fs/cgroup/pod/memory.current)"
 	else
-		arm victim 8000/touch/64
+		arm victim 8000/touch/32
 		fill_the_machine
 	fi
 	fire victim
