@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 FULL = os.environ.get("ETAP_TEST_FULL") == "1"
-TAGS = {"core", "alsodebug", "nodebug", "debugonly", "noarm64", "nomodule", "full", "manual", "guest", "icount"}
+TAGS = {"core", "alsodebug", "alsonewest", "nodebug", "debugonly", "noarm64", "nomodule", "full", "manual", "guest", "icount"}
 HELPER_FOLDERS = {"progs", "modules", "lib"}
 SLOW_KERNELS = ("debug", "arm64")
 
@@ -35,7 +35,7 @@ class Case:
             return False
         if "debugonly" in self.tags:
             return kernel == "debug"
-        return whole or kernel == "6.12" or "core" in self.tags or (kernel == "debug" and "alsodebug" in self.tags)
+        return whole or kernel == "6.12" or "core" in self.tags or f"also{kernel}" in self.tags
 
 
 def find(kind, suffixes, patterns):

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Requests that would take too long to stage, or that need another machine. */
+/* Requests that are hard to stage in a guest. */
 #include "explained.h"
 
 #define SECONDS (1000 * MS)
@@ -71,6 +71,49 @@ TEST(a_remote_clients_time_in_the_socket_counts)
 	story_send(&story, SERVER, 20, SERVER_END);
 	verdict_is(explain(), "99% queued at server (4), which was on the CPU for other (2)");
 	ck_assert_uint_eq(summary.slowest[0]->latency / MS, 201);
+}
+
+TEST(a_busy_event_loop_waits_for_the_child_that_it_started)
+{
+	const uint64_t pipe = 30, output = 1000000;
+
+	begin();
+	exchange(OTHER, SERVER, 0);
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	STORY(&story, SERVER, ETAP_EV_TASK_FORK, etap_ev_fork, .child = HOLDER);
+	story_sleep(&story, SERVER, ETAP_WAIT_POLL);
+	story_run(&story, HOLDER);
+	for (int i = 0; i < 200; i++) {
+		story.now += MS;
+		exchange(OTHER, SERVER, 0);
+	}
+	story_pass(&story, OTHER, SERVER, OTHER, CLIENT_END);
+	STORY(&story, HOLDER, ETAP_EV_IPC_SEND, etap_ev_message, .id = output, .channel = pipe,
+	      .bytes = 1, .flags = ETAP_IPC_ONEWAY);
+	story_send(&story, SERVER, OTHER, SERVER_END);
+	STORY(&story, SERVER, ETAP_EV_IPC_RECV, etap_ev_message, .id = output, .channel = pipe,
+	      .bytes = 1, .flags = ETAP_IPC_ONEWAY, .end = 1);
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	verdict_is(explain(), "99% in holder (5), which was on the CPU");
+}
+
+TEST(a_stopped_server_is_not_stopped_for_the_client_that_it_had_in_hand)
+{
+	uint64_t request;
+
+	begin();
+	story_pass(&story, OTHER, SERVER, OTHER, CLIENT_END);
+	STORY(&story, SERVER, ETAP_EV_SCHED_SWITCH, etap_ev_switch,
+	      .prev_state = ETAP_STATE_STOPPED);
+	request = story_send(&story, CLIENT, CLIENT, CLIENT_END);
+	story.now += 200 * MS;
+	story_run(&story, SERVER);
+	story_send(&story, SERVER, OTHER, SERVER_END);
+	story_read(&story, SERVER, CLIENT, SERVER_END, request);
+	story_send(&story, SERVER, CLIENT, SERVER_END);
+	explain();
+	ck_assert_int_eq(slowest_of(CLIENT)->culprit.cause, WHY_FROZEN);
+	ck_assert_uint_eq(slowest_of(CLIENT)->culprit.client.pid, 0);
 }
 
 TEST(five_milliseconds_are_not_slow)

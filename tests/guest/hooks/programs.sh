@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etap hook as a user meets it, and the two examples.
-# tags: core nodebug
+# tags: alsonewest nodebug
 bpf=$BUILD/tests/bpf
 hooks_attached() { etap info --json | sed 's/.*"hooks": *\([0-9]*\).*/\1/'; }
 none_attached() { [ "$(hooks_attached)" = 0 ]; }

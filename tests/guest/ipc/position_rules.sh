@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The test "rules" holds for messages that are made of positions.
-# tags: core nodebug
+# tags: alsonewest
 # shellcheck source=tests/guest/ipc/_positions.sh
 . "$ROOT/tests/guest/ipc/_positions.sh" rules

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The demo shows probes beside switches, and ends with the right answer.
-# tags: full nodebug noarm64
+# tags: alsonewest nodebug noarm64
 "$ROOT/demo/tour" "$BUILD" >"$OUT/tour" 2>&1
 has "$OUT/tour" 'clerk-[123].* user\.sql .*INSERT INTO orders'
 has "$OUT/tour" ' sched\.switch '

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etap why --over explains a slow request while it runs on, and saves a window that says the same.
-# tags: core nodebug
+# tags: nodebug
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 

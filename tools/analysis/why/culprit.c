@@ -170,7 +170,9 @@ static uint32_t count_processes(const struct group *group)
 static void name_culprit(const struct group *group, struct why_request *request)
 {
 	const struct share share = *group->longest;
-	bool for_one = group->for_client >= group->ns / 2 &&
+	/* Whom a thread happened to be serving has no part in its being stopped. */
+	const bool is_imposed = share.cause == WHY_FROZEN || share.cause == WHY_STEAL;
+	bool for_one = !is_imposed && group->for_client >= group->ns / 2 &&
 		       (share.client || share.who == &share.leaf->who);
 
 	request->culprit = (struct why_culprit){

@@ -20,6 +20,7 @@ struct message {
 	uint32_t sender; /* a thread; 0 if the send is unknown */
 	uint32_t job; /* of a request, the one that its sender worked for; of a reply, its own */
 	bool request;
+	bool reports; /* it is the output of a process that was started for @job */
 	bool job_guessed, arrival_guessed;
 	bool follows_read, follows_push, trails; /* as in a job */
 	uint8_t text_size;

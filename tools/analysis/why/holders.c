@@ -91,6 +91,9 @@ struct suspect holders_suspect(const struct wait *wait, uint32_t pid)
 		doing = why_segment_before(other, wait->to);
 		if (is_on_futex(doing) && doing->lock == wait->segment.lock)
 			continue;
+		/* One that was itself waiting for this thread did not hold it up. */
+		if (is_asleep(doing) && doing->other == wait->thread->id)
+			continue;
 		if (works_for_another(wait, other)) {
 			rank = rank_of(wait, doing);
 			if (rank < best_rank || (rank == best_rank && other->id < best.thread))

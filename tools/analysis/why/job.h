@@ -70,6 +70,7 @@ struct job {
 	bool doubtful : 1; /* it may be no request at all, and is not reported */
 	bool guess : 1;
 	bool parent_guessed : 1;
+	bool errand_guessed : 1; /* a process was started for it while other requests were open */
 	bool began_earlier : 1;
 	bool start_unknown : 1;
 	bool arrival_guessed : 1; /* from a wake-up, for the request or for the reply */
@@ -131,6 +132,15 @@ void why_adopt(struct why *why, struct why_thread *thread, struct job *job);
 void why_borrow(struct why *why, struct why_thread *thread, const struct etap_ev_message *message,
 		uint32_t sender, uint64_t sent);
 void why_voucher_settle(struct why *why, struct job *job);
+
+/* errands.c */
+void why_errand_pass_on(struct why *why, const struct why_thread *parent, struct why_thread *child,
+			bool is_process);
+/* The exchange for which @thread was started, if that is still open; else 0. */
+uint32_t why_errand(const struct why *why, const struct why_thread *thread);
+/* @thread has read what @sender, on an errand for job @id, sent at @sent. */
+void why_errand_reports(struct why *why, struct why_thread *thread, uint32_t id, uint32_t sender,
+			uint64_t sent);
 
 /* app_spans.c */
 void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record);

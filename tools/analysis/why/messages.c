@@ -91,6 +91,13 @@ static bool hands_out_work(const struct why *why, const struct why_thread *threa
 	       why->now - adopted->start < 10 * NS_PER_MS;
 }
 
+/* A child's standard output is a pipe, or one end of a socket pair. */
+static bool may_carry_output(const struct connection *connection)
+{
+	return connection->oneway || (connection->roles_guessed && !connection->spoke[0] &&
+				      !connection->spoke[1] && is_stream(connection));
+}
+
 void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_message *data = record->data;
@@ -106,7 +113,10 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 		return;
 	why->counts.messages++;
 	connection = connection_of(why, data, true);
-	if (connection && !connection->oneway) {
+	if (connection && may_carry_output(connection))
+		message.job = why_errand(why, thread);
+	message.reports = message.job;
+	if (connection && !connection->oneway && !message.reports) {
 		if (end != connection->client_end && hands_out_work(why, thread, connection))
 			swap_roles(why, connection);
 		why_first_word(why, connection, end);
@@ -233,7 +243,9 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 		connection->asked.time = 0;
 		return;
 	}
-	if (!connection || connection->oneway) {
+	if (message.reports)
+		why_errand_reports(why, thread, message.job, message.sender, message.time);
+	if (!connection || connection->oneway || message.reports) {
 		why_borrow(why, thread, data, message.sender, message.time);
 		return;
 	}

@@ -145,6 +145,7 @@ struct why_thread {
 	uint32_t span_job;
 	uint32_t borrowed; /* the job of a voucher that came one way, over @borrowed_from */
 	uint64_t borrowed_from;
+	uint32_t errand; /* the exchange for which a server started it, or one of its ancestors */
 	uint64_t served; /* the connection of its latest request */
 	uint32_t open_jobs; /* read and not yet answered */
 	struct caller caller;

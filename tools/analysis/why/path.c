@@ -193,9 +193,10 @@ static bool is_set_aside(const struct scope *scope, const struct why_thread *thr
 	       (thread->shared || !segment->job || walk_is_own(scope, segment));
 }
 
-static void go_back(const struct scope *scope, struct why_thread *thread, uint32_t first,
-		    uint64_t from, uint64_t to)
+static void go_back(struct scope *scope, struct why_thread *thread, uint32_t first, uint64_t from,
+		    uint64_t to)
 {
+	const struct job *job = why_job(scope->walk->why, scope->job);
 	struct position at = { thread, to };
 
 	while (at.time > later(from, scope->from) && can_go_back(scope, &at)) {
@@ -217,9 +218,11 @@ static void go_back(const struct scope *scope, struct why_thread *thread, uint32
 		}
 		walk_piece(scope, at.thread, &segment, start, at.time, OWN, 0, 0);
 		at.time = start;
-		if ((segment.flags & (SEGMENT_RESULT | SEGMENT_ADOPTED)) && start > from &&
-		    walk_is_own(scope, &segment))
-			pass_mark(scope, &segment, from, &at);
+		if (!(segment.flags & (SEGMENT_RESULT | SEGMENT_ADOPTED)) || start <= from ||
+		    !walk_is_own(scope, &segment))
+			continue;
+		scope->guess |= (segment.flags & SEGMENT_ADOPTED) && job && job->errand_guessed;
+		pass_mark(scope, &segment, from, &at);
 	}
 	walk_visit(scope, at.thread, from, at.time, OWN, 0);
 }

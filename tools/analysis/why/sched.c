@@ -169,6 +169,7 @@ static void forked(struct why *why, struct why_thread *thread, const struct etap
 	if (thread->idle)
 		return;
 	thread->borrowed = 0;
+	why_errand_pass_on(why, thread, child, !data->thread);
 	why_enter(why, child, WHY_RUNNABLE);
 	why_adopt(why, child, why_job(why, thread->voucher_job));
 }
