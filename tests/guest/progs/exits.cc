@@ -104,6 +104,7 @@ CALLED int switches(int n)
 	}
 }
 
+#ifdef __x86_64__
 /*
  * counts_down loops to its first instruction. locks_first and compares_first start with ones that
  * the kernel cannot probe. reads_table has data among its code, which looks like returns.
@@ -117,6 +118,7 @@ asm(".pushsection .text\n" FUNCTION("counts_down", "dec %edi; jnz counts_down; m
 			     "vpcmpeqb %xmm7, %xmm7, %xmm7; vmovd %xmm7, %eax; ret")
 			    FUNCTION("reads_table",
 				     "mov 1f(%rip), %eax; ret; 1: .long 0xc3c3c3c3") ".popsection");
+#endif
 
 int main()
 {
@@ -131,9 +133,11 @@ int main()
 	right &= nests(199) == 199 && parses("77") == 77 && by_pointer("78") == 78;
 	for (int i = 0; i < 5; i++)
 		counter = counter + switches(i);
+#ifdef __x86_64__
 	right &= counts_down(4) == 5 && locks_first(&counter) == 257;
 	right &= reads_table() == static_cast<int>(0xc3c3c3c3);
 	asm volatile("pxor %%xmm7, %%xmm7" : : : "xmm7");
 	right &= !__builtin_cpu_supports("avx") || compares_first() == -1;
+#endif
 	return !right;
 }
