@@ -162,6 +162,27 @@ TEST(a_go_thread_that_ignores_preemption_after_a_stop_is_collecting)
 	}
 }
 
+TEST(a_stop_that_needs_no_signal_shows_in_the_monitors_parking)
+{
+	for (int parks = 0; parks < 2; parks++) {
+		begin();
+		sibling(WORKER, "server");
+		for (int i = 0; i < 5; i++)
+			monitor_naps(MS);
+		ask();
+		if (parks) {
+			park(WORKER, (struct etap_ev_futex){ .address = 0x4000, .timed = true });
+			unpark(SERVER, WORKER);
+		}
+		for (int tick = 0; tick < 20; tick++) {
+			monitor_naps(10 * MS);
+			STORY(&story, WORKER, ETAP_EV_IPC_SEND, etap_ev_message, .signal = SIGURG,
+			      .target = SERVER);
+		}
+		ck_assert_int_eq(answer()->culprit.cause, parks ? WHY_GC : WHY_CPU);
+	}
+}
+
 TEST(a_go_process_is_paused_until_its_stopper_wakes_the_monitor)
 {
 	go_begins();

@@ -185,6 +185,22 @@ static void sent(struct why *why, struct why_thread *thread, const struct trace_
 }
 
 /*
+ * Where no other thread is running, a stop takes no signal. It shows only in that the monitor parks
+ * although its waker is at work. A call into C looks the same, so this alone is not yet a pause.
+ */
+static void go_note_silent_stop(struct runtime *runtime, const struct why_thread *waker,
+				const struct segment *parked)
+{
+	const struct segment *rest = why_last_sleep(waker);
+
+	if (rest && segment_end(waker, rest) > parked->start)
+		return;
+	runtime->stopper = waker->id;
+	runtime->stopped = parked->start;
+	runtime->restarted = true;
+}
+
+/*
  * The monitor parks while the world is stopped, and whoever starts it again wakes the monitor. It
  * also parks when there is no work, but then the thread that stopped the world has been idle too.
  */
@@ -198,9 +214,13 @@ static void go_woke(struct why *why, const struct why_thread *waker, const struc
 	struct runtime *runtime = map_get(&runtimes->by_pid, woken->who.pid);
 	const struct segment *at;
 
-	if (!runtime || runtime->monitor != woken->id || runtime->stopper != sleep->other ||
-	    runtime->restarted || !is_collecting(why, runtime))
+	if (!runtime || runtime->monitor != woken->id)
 		return;
+	if (runtime->stopper != sleep->other || runtime->restarted ||
+	    !is_collecting(why, runtime)) {
+		go_note_silent_stop(runtime, waker, sleep);
+		return;
+	}
 	runtime->restarted = true;
 	for (at = last_segment(waker); at > waker->segments && at->start > runtime->stopped; at--) {
 		bool waits_for_the_rest =
