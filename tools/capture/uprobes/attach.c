@@ -20,7 +20,8 @@ __asm__(".pushsection .rodata\n"
 	"probes_object: .incbin \"" PROBES_OBJECT "\"\n"
 	"probes_object_end:\n"
 	".popsection");
-extern const char probes_object[], probes_object_end[];
+/* Unless they are hidden, arm64 looks both up in its GOT, where local labels share one entry. */
+extern __attribute__((visibility("hidden"))) const char probes_object[], probes_object_end[];
 
 /* One site of one probe. Its index is the number of its plan. */
 struct breakpoint {

@@ -27,7 +27,8 @@ __asm__(".pushsection .rodata\n"
 	"hooks_object: .incbin \"" HOOKS_OBJECT "\"\n"
 	"hooks_object_end:\n"
 	".popsection");
-extern const char hooks_object[], hooks_object_end[];
+/* Unless they are hidden, arm64 looks both up in its GOT, where local labels share one entry. */
+extern __attribute__((visibility("hidden"))) const char hooks_object[], hooks_object_end[];
 
 enum program_state {
 	PROGRAM_USABLE,
