@@ -74,7 +74,10 @@ exits 0 etap record -e user -d 200ms --buffer-size 1M -o short.etap -- sleep 100
 etap info >dump
 has dump 'buffer per CPU +4\.00 MiB'
 
-exits 0 etap record -e user --max-size 64K -o bounded.etap -- stream-flood 1 300000
+etap record -e user --max-size 64K -o bounded.etap --ready ready3 2>stderr &
+wait_for test -s ready3
+until gone $!; do stream-flood 1 50000; done
+wait $!
 has stderr 'has reached its limit'
 between 1 "$(stat -c %s bounded.etap)" 65536 'the size of a bounded recording'
 prints '^records +[1-9]' etap info bounded.etap 2>/dev/null
