@@ -83,12 +83,15 @@ static __always_inline bool is_monotonic(const struct hrtimer *timer)
 	return timer->base->clockid == CLOCK_MONOTONIC;
 }
 
-/* Event loops set a timer to a time long past to be woken at once. It is due only from now. */
+/*
+ * Event loops set a timer to a time long past to be woken at once. It is due only from now. One that
+ * an interrupt sets in the past was asked for by another CPU, and is as late as that interrupt.
+ */
 static void on_hrtimer_start(void *unused, struct hrtimer *timer,
 			     enum hrtimer_mode mode ETAP_HRTIMER_START_REST)
 {
 	if (!(mode & HRTIMER_MODE_REL) && is_monotonic(timer) &&
-	    unlikely(hrtimer_get_expires(timer) < ktime_get_coarse()))
+	    unlikely(hrtimer_get_expires(timer) < ktime_get_coarse()) && !in_hardirq())
 		WRITE_ONCE(per_cpu(given_overdue, timer->base->cpu_base->cpu), ktime_get());
 }
 

@@ -12,7 +12,8 @@ def numbered(path):
     for record in recorded(path):
         if record.event == "user.probe":
             of_thread[record.tid] = record.id
-        elif record.event in ("send", "recv"):
+        # The last thread to end sends a SIGCHLD, which is no part of its latest message.
+        elif record.event in ("send", "recv") and "kernel" not in record.flags:
             assert not record.voucher, record
             if record.event == "send" and record.tid in of_thread:
                 of_message.setdefault(record.id, of_thread[record.tid])
