@@ -20,6 +20,8 @@ etap locks -p "$dead,$stuck,$COPROC_PID" -o "$OUT/running.etap" >"$OUT/report" 2
 wait_for grep -q watching stderr
 echo >&"${COPROC[1]}"
 read -r <&"${COPROC[0]}"
+# A process counts as stuck only once a second scan has found that none of its threads ran.
+wait_for prints 'futex\.stuck' etapdump -q -p $stuck "$OUT/running.etap" 2>/dev/null
 kill -INT $!
 wait $!
 has "$OUT/report" "^STUCK: every thread of odd_locks \($stuck\)"
