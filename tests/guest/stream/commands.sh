@@ -27,7 +27,7 @@ for offset in 1000 -2; do
 	cp trace.etap "$OUT/$offset.etap"
 done
 
-# What etap locks has saved survives a kill.
+# What etap locks has saved survives a kill, and a full disk.
 etap locks -o killed.etap >/dev/null 2>watching &
 wait_for grep -q watching watching
 odd_locks rust
@@ -35,3 +35,12 @@ wait_for prints 'futex\.wait' etapdump -q killed.etap 2>/dev/null
 kill -KILL $!
 wait $! 2>/dev/null || true
 prints 'futex\.wait' etapdump -q killed.etap 2>/dev/null
+
+mkdir small
+mount -t tmpfs -o size=64k none small
+trap 'umount small' EXIT
+# shellcheck disable=SC2016
+etap locks -o small/full.etap -- perl -e 'pipe R, W; syswrite W, 1 and sysread R, $_, 1 for 1 .. 20000' \
+	>/dev/null 2>filling || true
+has filling 'nearly full'
+prints '^records +[0-9]' etap info small/full.etap 2>/dev/null
