@@ -5,7 +5,7 @@
 count=$(scale 25000 5000000 10000)
 emitted=$((4 * count))
 
-# flood MODE DISTURBANCE: leaves each reader's "READ LOST" in ./file and ./mapped
+# flood MODE DISTURBANCE [PREFIX]...: leaves each reader's "READ LOST" in ./file and ./mapped
 flood() {
 	local options=(--overwrite) recorder reader producer
 	[ "$1" = overwrite ] || options=()
@@ -17,7 +17,7 @@ flood() {
 	reader=$!
 	wait_for test -s ready1 -a -e ready2
 	[ "$2" != stall ] || kill -STOP $recorder $reader
-	stream-flood 4 "$count" &
+	"${@:3}" stream-flood 4 "$count" &
 	producer=$!
 	while [ "$2" = resize ] && kill -0 $producer 2>/dev/null; do
 		etap resize $((128 << RANDOM % 4))K
@@ -43,7 +43,8 @@ flood hold resize
 flood overwrite stall
 etapdump -q flood.etap 2>/dev/null | grep -E 'user.flood' >kept
 has kept " n=$((count - 1)) "
-flood hold stall
+# On one CPU, so that no thread can end on a buffer that still has room.
+flood hold stall taskset -c 1
 etapdump -q flood.etap 2>/dev/null | grep -E 'user.flood' >kept
 has kept ' n=0 '
 lacks kept " n=$((count - 1)) "
