@@ -43,8 +43,14 @@ flood hold resize
 flood overwrite stall
 etapdump -q flood.etap 2>/dev/null | grep -E 'user.flood' >kept
 has kept " n=$((count - 1)) "
-# On one CPU, so that no thread can end on a buffer that still has room.
+# On one CPU, so that no thread can end on a buffer that still has room. That goes for the kernel's
+# workers too: the module's periodic flush moves staged records into the buffer of its own CPU.
+workers=/sys/devices/virtual/workqueue/cpumask
+usual=$(<$workers)
+trap 'echo "$usual" >$workers' EXIT
+echo 2 >$workers
 flood hold stall taskset -c 1
+echo "$usual" >$workers
 etapdump -q flood.etap 2>/dev/null | grep -E 'user.flood' >kept
 has kept ' n=0 '
 lacks kept " n=$((count - 1)) "
