@@ -9,6 +9,7 @@
 #include <linux/futex.h>
 #include <mqueue.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,6 +147,8 @@ static void nap(void)
 {
 	const long before = switches();
 
+	/* Records get a new name just before the task does, so no switch may come in a rename. */
+	MUST(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 99 }));
 	prctl(PR_SET_NAME, "hooknap");
 	for (int i = 0; i < rounds; i++)
 		usleep(10000);
