@@ -15,6 +15,8 @@ cat >spin <<EOF
 echo \$\$ >$limited/inner/cgroup.procs
 echo \$\$ >$OUT/pid
 until [[ \$(<$limited/cpu.stat) =~ nr_throttled\ [0-9][0-9] ]]; do :; done
+# Or the move itself could stop the group, while the thread runs on outside it.
+echo max >$limited/cpu.max
 echo \$\$ >/sys/fs/cgroup/cgroup.procs
 EOF
 etap record -o "$OUT/quota.etap" -e quota,sched.switch -- taskset 2 bash spin
