@@ -13,7 +13,8 @@ plant() {
 	why-net hang &
 	hang=$!
 	why-net pieces stream unread giveup hangup overlap hops fastopen mptcp
-	wait_for grep -q c-hang\" "$OUT/requests.live"
+	# Another request's path names c-hang too, if it waited behind that for a CPU.
+	wait_for grep -q '"client":{[^}]*"c-hang"' "$OUT/requests.live"
 }
 watched requests plant >"$OUT/truth"
 pkill -USR1 -x s-hang
