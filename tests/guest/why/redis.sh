@@ -40,9 +40,25 @@ hog() {
 	expect 11 OK
 }
 
+# has_run_and_sleeps SCHEDSTAT: since Redis had those counts
+has_run_and_sleeps() {
+	local counts stat
+	read -r counts <"/proc/$redis_pid/schedstat"
+	read -r stat <"/proc/$redis_pid/stat"
+	[[ $counts != "$1" && $stat == *') S '* ]]
+}
+
+# Redis's timer rings every 100 ms. A command that comes while Redis is awake for it wakes nobody.
+after_its_timer() {
+	local counts
+	read -r counts <"/proc/$redis_pid/schedstat"
+	until has_run_and_sleeps "$counts"; do nap 0.01; done
+}
+
 others() {
 	echo 'BLPOP q 50' >&12
 	nap 1
+	after_its_timer
 	echo 'LPUSH q job' >&14
 	expect 13 job
 	echo 'SUBSCRIBE ch' >&16
