@@ -139,6 +139,9 @@ static void jit(void)
 		(long)code);
 	fclose(map);
 	spend((void (*)(long))code);
+	/* Stacks end at generated code, so only these samples are sure to show the program. */
+	budget /= 5;
+	spend(brief);
 	puts("done");
 	fflush(stdout);
 	getchar();
