@@ -33,14 +33,15 @@ unshare --mount --pid --fork sh -c 'mount -t tmpfs t /mnt && cp contained work.d
 exec 3>to
 read -r <from
 etapctl flush
-exec 3>&-
-wait $!
 
 has_shrunk() {
 	[ "$(stat -c %s $old)" -lt 4000000 ]
 }
 wait_for has_shrunk
 systemctl stop etapd
+# Only now, as a sample of its exit would be saved when its debug file has gone.
+exec 3>&-
+wait $!
 equal "$(systemctl show -P Result etapd)" success
 lacks "$OUT/etapd.log" warning
 cp -r /var/lib/etap "$OUT/db"
