@@ -43,7 +43,8 @@ says 1 'pass the device in' unshare --mount sh -c 'mount -t tmpfs dev /dev && ex
 
 exits 0 etap doctor --attach
 has stdout '^events +(ok +all [0-9]+ kernel events attach|limited .*unavailable: [a-z])'
-equal "$(etap info --json | jq .hooks)" 0 "the number of callbacks left attached"
+# The hooks that follow threads go at the module's next tick.
+wait_for prints '^hooks attached +0' etap info
 
 sleep 1000 3</dev/etap-ctl &
 reader=$!
