@@ -22,6 +22,8 @@ taskset -c 1 stream-ticks added 2
 echo 0 >$cpu
 echo 1 >$cpu
 taskset -c 1 stream-ticks returned 2
+# A reader makes the module take a clock pair, which keeps the coming step from the records so far.
+etapdump -q --top 1 >/dev/null
 echo "$other" >$clocks/current_clocksource
 changed() {
 	prints '^clock +monotonic' etap info
