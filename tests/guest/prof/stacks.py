@@ -31,7 +31,9 @@ counts = [count(split, name, "total_samples") for name in ("seventy", "thirty")]
 share, wanted = counts[0] / sum(counts), truth[0] / sum(truth)
 print(f"split: {share:.3f} of {sum(counts)} samples; the program says {wanted:.3f}")
 assert 0.1 < sum(counts) / (sum(truth) * 499e-9) < 1.1, counts
-assert abs(share - wanted) < 0.02 + 4 * math.sqrt(0.21 / sum(counts))
+# A pause of the virtual CPU adds to the time of one half, but neither to its samples nor to its 7 or 3 parts of the work.
+noise = 0.02 + 4 * math.sqrt(0.21 / sum(counts))
+assert min(wanted, 0.7) - noise < share < max(wanted, 0.7) + noise
 
 source = (ROOT / "tests/guest/progs/prof_work.c").read_text().splitlines()
 hottest = table("--label", "split", "--by", "line")[0]
