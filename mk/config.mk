@@ -24,7 +24,7 @@ WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wformat-secu
 ETAP_CFLAGS = -std=gnu11 $(INCLUDES) $(DEFINES) $(WARNINGS) $(WERROR) -pthread
 
 # What the tools may link; --as-needed drops those that a program does not call.
-TOOL_LIBS = -lbpf -ldw -lelf -liberty -lsqlite3 -lzstd -lz -lm
+TOOL_LIBS = -lbpf -ldw -lelf -liberty -lsqlite3 -lzstd -ldeflate -lz -lm
 
 # V=1 shows the commands.
 Q := $(if $(V),,@)

@@ -19,7 +19,7 @@
 
 /* Guards which buffers exist. It nests inside cpus_read_lock() and inside mmap_lock. */
 static DEFINE_MUTEX(buffers_lock);
-static u32 nr_blocks = (4 << 20) / ETAP_BLOCK_SIZE;
+static u32 nr_blocks = ETAP_MIN_BUFFER_SIZE / ETAP_BLOCK_SIZE;
 static u64 generation = 1;
 static u64 changes;
 static int hotplug_state;
@@ -28,7 +28,9 @@ static bool secret, secret_wanted;
 
 /* Taken first, by whoever replaces the buffers. nr_blocks changes only under both locks. */
 static DEFINE_MUTEX(size_lock);
-static u32 lasting_blocks;
+static u32 lasting_blocks = (4 << 20) / ETAP_BLOCK_SIZE;
+/* The buffers have their least size, as nobody has yet turned an event on or asked for a size. */
+static bool dormant = true;
 static LIST_HEAD(claims);
 
 #define for_each_ring(cpu, its_ring)                                   \
@@ -207,8 +209,23 @@ int etap_buffers_resize(u64 bytes, bool clear)
 		return -EINVAL;
 	mutex_lock(&size_lock);
 	error = replace_rings(blocks ?: nr_blocks, clear ? CLEAR : LOSE);
-	if (!error && blocks)
+	if (!error && blocks) {
 		lasting_blocks = blocks;
+		WRITE_ONCE(dormant, false);
+	}
+	mutex_unlock(&size_lock);
+	return error;
+}
+
+int etap_buffers_prepare(void)
+{
+	int error = 0;
+
+	mutex_lock(&size_lock);
+	if (dormant) {
+		error = replace_rings(lasting_blocks, KEEP);
+		WRITE_ONCE(dormant, !!error);
+	}
 	mutex_unlock(&size_lock);
 	return error;
 }
@@ -236,6 +253,8 @@ int etap_buffers_claim(struct etap_size_claim *claim, u64 bytes, bool alone)
 	/* A claim ends even if the buffers cannot change now. */
 	if (error && blocks)
 		set_claim(claim, before);
+	if (!error)
+		WRITE_ONCE(dormant, false);
 	mutex_unlock(&size_lock);
 	return error;
 }
@@ -369,10 +388,12 @@ void etap_buffers_info(struct etap_ioc_info *info)
 {
 	const struct etap_ring *ring;
 	unsigned int cpu;
+	u32 blocks;
 
 	mutex_lock(&buffers_lock);
-	info->mb_size = nr_blocks * ETAP_BLOCK_SIZE;
-	info->mb_entries = nr_blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) /
+	blocks = READ_ONCE(dormant) ? READ_ONCE(lasting_blocks) : nr_blocks;
+	info->mb_size = blocks * ETAP_BLOCK_SIZE;
+	info->mb_entries = blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) /
 					sizeof(struct etap_raw));
 	info->ring_map_size = map_size(nr_blocks);
 	info->generation = generation;
@@ -394,7 +415,7 @@ static int parse_buffer_size(void)
 {
 	char *unit;
 
-	if (blocks_for(memparse(buffer_size, &unit), &nr_blocks) ||
+	if (blocks_for(memparse(buffer_size, &unit), &lasting_blocks) ||
 	    (*unit && strcasecmp(unit, "B") && strcasecmp(unit, "iB"))) {
 		pr_err("etap: buffer_size must be a size from 128K to 1G, such as 16M\n");
 		return -EINVAL;
@@ -416,8 +437,7 @@ int etap_buffers_init(void)
 {
 	if (buffer_size && parse_buffer_size())
 		return -EINVAL;
-	lasting_blocks = nr_blocks;
-	if (!affordable(nr_blocks, num_online_cpus())) {
+	if (!affordable(lasting_blocks, num_online_cpus())) {
 		pr_err("etap: the buffers would take over half of free memory; lower buffer_size\n");
 		return -ENOMEM;
 	}

@@ -59,6 +59,8 @@ struct etap_span etap_buffers_span(u64 patience_ns);
 u64 etap_buffers_changes(void);
 void etap_buffers_info(struct etap_ioc_info *info);
 int etap_buffers_mmap(struct vm_area_struct *vma, u64 cpu, u64 offset);
+/* Gives the buffers their size if need be; call it before a subscription to records begins. */
+int etap_buffers_prepare(void);
 /* Sets the lasting size, or with 0 keeps it, and empties the buffers. */
 int etap_buffers_resize(u64 bytes, bool clear);
 /* Changes a claim, or with 0 ends it. Only a reader that is alone may shrink the buffers. */

@@ -47,11 +47,9 @@ long etap_call_dispatch(const struct etap_call *calls, size_t count, struct file
 	return -ENOTTY;
 }
 
-int etap_map_read_only(struct vm_area_struct *vma, void *memory, size_t size, u64 offset)
+int etap_make_read_only(struct vm_area_struct *vma, size_t size, u64 offset)
 {
 	const unsigned long length = vma->vm_end - vma->vm_start;
-	unsigned long done;
-	int error = 0;
 
 	if (vma->vm_flags & VM_WRITE)
 		return -EPERM;
@@ -59,6 +57,15 @@ int etap_map_read_only(struct vm_area_struct *vma, void *memory, size_t size, u6
 		return -EINVAL;
 	vm_flags_clear(vma, VM_MAYWRITE);
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	return 0;
+}
+
+int etap_map_read_only(struct vm_area_struct *vma, void *memory, size_t size, u64 offset)
+{
+	const unsigned long length = vma->vm_end - vma->vm_start;
+	int error = etap_make_read_only(vma, size, offset);
+	unsigned long done;
+
 	for (done = 0; !error && done < length; done += PAGE_SIZE) {
 		error = vm_insert_page(vma, vma->vm_start + done,
 				       vmalloc_to_page(memory + offset + done));

@@ -27,6 +27,8 @@ struct etap_call {
 long etap_call_dispatch(const struct etap_call *calls, size_t count, struct file *file,
 			unsigned int command, unsigned long arg);
 
+/* Checks a mapping against an object of this size, and keeps it from ever being written. */
+int etap_make_read_only(struct vm_area_struct *vma, size_t size, u64 offset);
 /* Maps vmalloc memory, which stays readable there even after vfree(). */
 int etap_map_read_only(struct vm_area_struct *vma, void *memory, size_t size, u64 offset);
 

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * Keeps names in one list, in the order in which they last changed. Each reader has a marker in
- * that list, so what it has not seen is all that lies after its marker.
+ * that list, so what it has not seen is all that lies after its marker. Callbacks never touch the
+ * list: they leave births and ends with their own CPU, for a reader or the tick to collect.
  */
 #include "name.h"
 
+#include <linux/llist.h>
 #include <linux/moduleparam.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -15,7 +17,7 @@
 #include "pool.h"
 
 #define SPARE_NAMES 2048
-#define MAX_NAMES (2 << 20)
+#define MAX_NAMES (16 << 20)
 #define MIN_READ_SIZE 4096
 #define MAX_READ_SIZE 65536
 /* Names stay this long after the buffers have passed them, for readers that hold copies. */
@@ -30,13 +32,23 @@ MODULE_PARM_DESC(retired_names,
 
 struct etap_name {
 	struct etap_name_place place;
-	struct list_head retired;
+	union {
+		struct list_head retired;
+		struct {
+			struct llist_node birth, end; /* until they are collected */
+		};
+	};
 	u64 born_ns, retired_ns;
+	u64 until; /* these two wait here until the end is collected, as readers copy entry */
+	u32 until_clock;
 	struct etap_name_entry entry;
 	u64 data[ETAP_NAME_DATA_SIZE / 8];
 };
 
-static DEFINE_RAW_SPINLOCK(names_lock);
+static DEFINE_PER_CPU(struct llist_head, births);
+static DEFINE_PER_CPU(struct llist_head, ends);
+
+static DEFINE_MUTEX(names_lock);
 static LIST_HEAD(names);
 static LIST_HEAD(retired_names);
 /* Retired earlier than those, and now only of use to the records of CPUs that have gone quiet. */
@@ -76,7 +88,6 @@ struct etap_name *etap_name_publish(u16 kind, u64 key, const void *data, size_t 
 {
 	struct etap_name *name = size <= ETAP_NAME_DATA_SIZE ? etap_pool_get(&pool) : NULL;
 	const u32 clock = READ_ONCE(etap_clock);
-	unsigned long flags;
 
 	if (!name) {
 		etap_name_lost();
@@ -92,32 +103,57 @@ struct etap_name *etap_name_publish(u16 kind, u64 key, const void *data, size_t 
 	};
 	memcpy(name->data, data, size);
 	name->born_ns = ktime_get_mono_fast_ns();
-	raw_spin_lock_irqsave(&names_lock, flags);
-	name->entry.serial = ++last_serial;
-	list_add_tail(&name->place.link, &names);
-	raw_spin_unlock_irqrestore(&names_lock, flags);
+	llist_add(&name->birth, raw_cpu_ptr(&births));
 	return name;
 }
 
 void etap_name_retire(struct etap_name *name)
 {
-	const u32 clock = READ_ONCE(etap_clock);
-	struct etap_name *evicted = NULL;
-	unsigned long flags;
-
 	if (!name)
 		return;
-	raw_spin_lock_irqsave(&names_lock, flags);
-	name->entry.until = etap_clock_read(clock);
-	name->entry.until_clock = clock;
+	name->until_clock = READ_ONCE(etap_clock);
+	name->until = etap_clock_read(name->until_clock);
 	name->retired_ns = ktime_get_mono_fast_ns();
-	list_move_tail(&name->place.link, &names);
-	list_add_tail(&name->retired, &retired_names);
-	if (++nr_retired > READ_ONCE(max_retired))
-		evicted = evict_oldest();
-	raw_spin_unlock_irqrestore(&names_lock, flags);
-	if (evicted)
-		etap_pool_put(&pool, evicted);
+	llist_add(&name->end, raw_cpu_ptr(&ends));
+}
+
+/* Empties each CPU's list into one, in which those of a CPU are in the order of their coming. */
+static struct llist_node *gather(struct llist_head __percpu *lists)
+{
+	struct llist_node *all = NULL, *node, *next;
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		if (llist_empty(per_cpu_ptr(lists, cpu)))
+			continue;
+		llist_for_each_safe(node, next, llist_del_all(per_cpu_ptr(lists, cpu))) {
+			node->next = all;
+			all = node;
+		}
+	}
+	return all;
+}
+
+static void collect(void)
+{
+	/* Ends come first, so that the birth of each is among these births or earlier ones. */
+	struct llist_node *ended = gather(&ends), *born = gather(&births);
+	struct etap_name *name, *next;
+
+	lockdep_assert_held(&names_lock);
+	llist_for_each_entry(name, born, birth) {
+		name->entry.serial = ++last_serial;
+		list_add_tail(&name->place.link, &names);
+	}
+	llist_for_each_entry_safe(name, next, ended, end) {
+		name->entry.until = name->until;
+		name->entry.until_clock = name->until_clock;
+		list_move_tail(&name->place.link, &names);
+		list_add_tail(&name->retired, &retired_names);
+		if (++nr_retired > READ_ONCE(max_retired))
+			etap_pool_put(&pool, evict_oldest());
+		cond_resched();
+	}
 }
 
 /* Deals with the list's first name if it ended before that time, and says whether it did. */
@@ -126,7 +162,6 @@ static bool expire_first(struct list_head *list, u64 before_ns, u64 born_after_n
 	struct etap_name *name;
 	bool ended, unused;
 
-	raw_spin_lock_irq(&names_lock);
 	name = list_first_entry_or_null(list, struct etap_name, retired);
 	ended = name && name->retired_ns + GRACE_NS < before_ns;
 	unused = ended && name->born_ns >= born_after_ns;
@@ -134,7 +169,6 @@ static bool expire_first(struct list_head *list, u64 before_ns, u64 born_after_n
 		unlink(name);
 	else if (ended)
 		list_move_tail(&name->retired, &names_of_quiet_cpus);
-	raw_spin_unlock_irq(&names_lock);
 	if (unused)
 		etap_pool_put(&pool, name);
 	return ended;
@@ -146,10 +180,13 @@ void etap_names_expire(void)
 	const struct etap_span span = etap_buffers_span(GRACE_NS);
 	const u64 born_after_ns = span.quiet_newest ? span.quiet_newest + NAMING_DELAY_NS : 0;
 
+	mutex_lock(&names_lock);
+	collect();
 	while (expire_first(&retired_names, span.busy_oldest, born_after_ns))
 		cond_resched();
 	while (expire_first(&names_of_quiet_cpus, span.oldest, 0))
 		cond_resched();
+	mutex_unlock(&names_lock);
 }
 
 void etap_name_reader_init(struct etap_name_reader *reader)
@@ -160,9 +197,9 @@ void etap_name_reader_init(struct etap_name_reader *reader)
 
 void etap_name_reader_end(struct etap_name_reader *reader)
 {
-	raw_spin_lock_irq(&names_lock);
+	mutex_lock(&names_lock);
 	list_del_init(&reader->place.link);
-	raw_spin_unlock_irq(&names_lock);
+	mutex_unlock(&names_lock);
 }
 
 /* Serial numbers have no gaps, so those that a pass did not meet were freed before it came. */
@@ -185,7 +222,6 @@ static bool step(struct etap_name_reader *reader, struct etap_name_entry *entry)
 	struct etap_name_place *place = &reader->place, *next = NULL;
 
 	entry->kind = 0;
-	raw_spin_lock_irq(&names_lock);
 	if (list_empty(&place->link))
 		list_add(&place->link, &names);
 	if (list_is_last(&place->link, &names)) {
@@ -201,7 +237,6 @@ static bool step(struct etap_name_reader *reader, struct etap_name_entry *entry)
 		memcpy((void *)entry + entry->data_offset, name->data, sizeof(name->data));
 		reader->new_names += entry->serial > reader->last_serial;
 	}
-	raw_spin_unlock_irq(&names_lock);
 	return next;
 }
 
@@ -220,6 +255,8 @@ long etap_names_read(struct etap_name_reader *reader, struct etap_ioc_names *cal
 		return -ENOMEM;
 	if (call->flags & ETAP_NAMES_REWIND)
 		etap_name_reader_end(reader);
+	mutex_lock(&names_lock);
+	collect();
 	while (room - used >= sizeof(*entry) + ETAP_NAME_DATA_SIZE && step(reader, buffer + used)) {
 		entry = buffer + used;
 		cond_resched();
@@ -231,6 +268,7 @@ long etap_names_read(struct etap_name_reader *reader, struct etap_ioc_names *cal
 		entry->size = sizeof(*entry) + ALIGN(entry->data_size, 8);
 		used += entry->size;
 	}
+	mutex_unlock(&names_lock);
 	call->used = used;
 	error = copy_to_user(u64_to_user_ptr(call->buffer), buffer, used) ? -EFAULT : 0;
 	kvfree(buffer);
@@ -244,11 +282,12 @@ int etap_names_reserve(unsigned int count)
 
 void etap_names_info(const struct etap_name_reader *reader, struct etap_ioc_info *info)
 {
+	mutex_lock(&names_lock);
+	collect();
 	info->names = etap_pool_used(&pool);
 	info->lost_names = atomic64_read(&never_made);
-	raw_spin_lock_irq(&names_lock);
 	info->lost_names += reader->has_passed ? reader->missed : evictions;
-	raw_spin_unlock_irq(&names_lock);
+	mutex_unlock(&names_lock);
 }
 
 int etap_names_init(void)

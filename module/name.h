@@ -12,7 +12,7 @@ struct etap_name;
 /*
  * Says that from now on key means data, of at most ETAP_NAME_DATA_SIZE bytes. Call it before the
  * first record that uses the key, and not between a reservation and its commit. Any context but
- * NMI; it takes a global raw lock, so it is for births and not for every record. NULL is counted.
+ * NMI. It takes memory, so it is for births and not for every record. NULL is counted.
  */
 struct etap_name *etap_name_publish(u16 kind, u64 key, const void *data, size_t size);
 

@@ -1,33 +1,83 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* A free list that callbacks draw on, and a worker that keeps it filled. */
+/* Free lists that callbacks draw on, and a worker that keeps them filled. */
 #include "pool.h"
 
+#include <linux/percpu.h>
 #include <linux/slab.h>
 
 #define CHUNK_SIZE 16384
+#define BATCH 16U
 
-/* A chunk's first cache line links it to the next; a free object's first word does likewise. */
-static int add_chunk(struct etap_pool *pool)
+struct etap_free_object {
+	struct etap_free_object *next; /* in its batch */
+	struct etap_free_object *next_batch; /* of a batch's first object */
+};
+
+/* Used by its own CPU, with interrupts off. */
+struct etap_pool_cache {
+	struct etap_free_object *open;
+	struct etap_free_object *full; /* a whole batch, or NULL */
+	unsigned int nr_open;
+};
+
+static void give_batch(struct etap_pool *pool, struct etap_free_object *batch)
 {
-	const unsigned int count = max_t(size_t, (CHUNK_SIZE - L1_CACHE_BYTES) / pool->size, 1);
-	void *chunk = kvmalloc(L1_CACHE_BYTES + count * pool->size, GFP_KERNEL | __GFP_NOWARN);
-	void *first, *last;
 	unsigned long flags;
 
+	raw_spin_lock_irqsave(&pool->lock, flags);
+	batch->next_batch = pool->batches;
+	WRITE_ONCE(pool->batches, batch);
+	WRITE_ONCE(pool->nr_free, pool->nr_free + BATCH);
+	raw_spin_unlock_irqrestore(&pool->lock, flags);
+}
+
+static bool should_grow(const struct etap_pool *pool)
+{
+	return READ_ONCE(pool->nr_free) < pool->spare - pool->spare / 4 &&
+	       READ_ONCE(pool->nr_total) < pool->limit;
+}
+
+/* With interrupts off. A pool that has run dry costs no lock. */
+static struct etap_free_object *take_batch(struct etap_pool *pool)
+{
+	struct etap_free_object *batch = NULL;
+
+	if (READ_ONCE(pool->batches)) {
+		raw_spin_lock(&pool->lock);
+		batch = pool->batches;
+		if (batch) {
+			WRITE_ONCE(pool->batches, batch->next_batch);
+			WRITE_ONCE(pool->nr_free, pool->nr_free - BATCH);
+		}
+		raw_spin_unlock(&pool->lock);
+	}
+	if (should_grow(pool) && !READ_ONCE(pool->refilling)) {
+		WRITE_ONCE(pool->refilling, true);
+		irq_work_queue(&pool->kick);
+	}
+	return batch;
+}
+
+/* A chunk's first cache line links it to the next. */
+static int add_chunk(struct etap_pool *pool)
+{
+	const size_t batch_size = BATCH * pool->size;
+	unsigned int batches = max_t(size_t, (CHUNK_SIZE - L1_CACHE_BYTES) / batch_size, 1);
+	void *chunk, *first, *last;
+
+	batches = min(batches, DIV_ROUND_UP(pool->limit - pool->nr_total, BATCH));
+	chunk = kvmalloc(L1_CACHE_BYTES + batches * batch_size, GFP_KERNEL | __GFP_NOWARN);
 	if (!chunk)
 		return -ENOMEM;
 	*(void **)chunk = pool->chunks;
 	pool->chunks = chunk;
-	first = chunk + L1_CACHE_BYTES;
-	for (last = first; last < first + (count - 1) * pool->size; last += pool->size)
-		*(void **)last = last + pool->size;
-
-	raw_spin_lock_irqsave(&pool->lock, flags);
-	*(void **)last = pool->free_list;
-	pool->free_list = first;
-	WRITE_ONCE(pool->nr_total, pool->nr_total + count);
-	WRITE_ONCE(pool->nr_free, pool->nr_free + count);
-	raw_spin_unlock_irqrestore(&pool->lock, flags);
+	WRITE_ONCE(pool->nr_total, pool->nr_total + batches * BATCH);
+	for (first = chunk + L1_CACHE_BYTES; batches--; first += batch_size) {
+		for (last = first; last < first + batch_size - pool->size; last += pool->size)
+			((struct etap_free_object *)last)->next = last + pool->size;
+		((struct etap_free_object *)last)->next = NULL;
+		give_batch(pool, first);
+	}
 	return 0;
 }
 
@@ -36,6 +86,11 @@ int etap_pool_reserve(struct etap_pool *pool, unsigned int count)
 	int error = 0;
 
 	mutex_lock(&pool->grow_lock);
+	if (!pool->caches) {
+		/* Pairs with the dependent loads in etap_pool_get(). */
+		smp_store_release(&pool->caches, alloc_percpu(struct etap_pool_cache));
+		error = pool->caches ? 0 : -ENOMEM;
+	}
 	while (!error && READ_ONCE(pool->nr_free) < count + pool->spare &&
 	       pool->nr_total < pool->limit) {
 		error = add_chunk(pool);
@@ -61,7 +116,9 @@ static void kick(struct irq_work *work)
 
 void etap_pool_init(struct etap_pool *pool, size_t size, unsigned int spare, unsigned int limit)
 {
-	*pool = (struct etap_pool){ .size = ALIGN(size, 8), .spare = spare, .limit = limit };
+	*pool = (struct etap_pool){ .size = ALIGN(max(size, sizeof(struct etap_free_object)), 8),
+				    .spare = spare + 2 * BATCH * num_online_cpus(),
+				    .limit = limit };
 	raw_spin_lock_init(&pool->lock);
 	mutex_init(&pool->grow_lock);
 	/* On PREEMPT_RT any other kind waits for a thread, which parks as its CPU goes offline. */
@@ -78,8 +135,11 @@ void etap_pool_drain(struct etap_pool *pool)
 
 		pool->chunks = *(void **)chunk;
 		kvfree(chunk);
+		cond_resched();
 	}
-	pool->free_list = NULL;
+	free_percpu(pool->caches);
+	pool->caches = NULL;
+	pool->batches = NULL;
 	pool->refilling = false;
 	WRITE_ONCE(pool->nr_free, 0);
 	WRITE_ONCE(pool->nr_total, 0);
@@ -87,34 +147,60 @@ void etap_pool_drain(struct etap_pool *pool)
 
 void *etap_pool_get(struct etap_pool *pool)
 {
+	struct etap_pool_cache __percpu *caches = READ_ONCE(pool->caches);
+	struct etap_free_object *object;
+	struct etap_pool_cache *cache;
 	unsigned long flags;
-	void *object;
-	bool low;
 
-	raw_spin_lock_irqsave(&pool->lock, flags);
-	object = pool->free_list;
-	if (object) {
-		pool->free_list = *(void **)object;
-		WRITE_ONCE(pool->nr_free, pool->nr_free - 1);
+	if (!caches)
+		return NULL;
+	local_irq_save(flags);
+	cache = this_cpu_ptr(caches);
+	if (!cache->open) {
+		cache->open = cache->full ?: take_batch(pool);
+		cache->full = NULL;
+		cache->nr_open = cache->open ? BATCH : 0;
 	}
-	low = pool->nr_free < pool->spare - pool->spare / 4 && pool->nr_total < pool->limit &&
-	      !READ_ONCE(pool->refilling);
-	if (low)
-		WRITE_ONCE(pool->refilling, true);
-	raw_spin_unlock_irqrestore(&pool->lock, flags);
-
-	if (low)
-		irq_work_queue(&pool->kick);
+	object = cache->open;
+	if (object) {
+		cache->open = object->next;
+		cache->nr_open--;
+	}
+	local_irq_restore(flags);
 	return object ? memset(object, 0, pool->size) : NULL;
 }
 
-void etap_pool_put(struct etap_pool *pool, void *object)
+void etap_pool_put(struct etap_pool *pool, void *taken)
 {
+	struct etap_free_object *object = taken;
+	struct etap_pool_cache *cache;
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&pool->lock, flags);
-	*(void **)object = pool->free_list;
-	pool->free_list = object;
-	WRITE_ONCE(pool->nr_free, pool->nr_free + 1);
-	raw_spin_unlock_irqrestore(&pool->lock, flags);
+	local_irq_save(flags);
+	cache = this_cpu_ptr(pool->caches);
+	if (cache->nr_open == BATCH) {
+		if (cache->full)
+			give_batch(pool, cache->full);
+		*cache = (struct etap_pool_cache){ .full = cache->open };
+	}
+	object->next = cache->open;
+	cache->open = object;
+	cache->nr_open++;
+	local_irq_restore(flags);
+}
+
+unsigned int etap_pool_used(const struct etap_pool *pool)
+{
+	struct etap_pool_cache __percpu *caches = READ_ONCE(pool->caches);
+	const unsigned int total = READ_ONCE(pool->nr_total);
+	unsigned int cpu, free = READ_ONCE(pool->nr_free);
+
+	if (!caches)
+		return 0;
+	for_each_possible_cpu(cpu) {
+		const struct etap_pool_cache *cache = per_cpu_ptr(caches, cpu);
+
+		free += data_race(cache->nr_open + (cache->full ? BATCH : 0));
+	}
+	return total - min(free, total);
 }

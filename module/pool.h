@@ -8,15 +8,20 @@
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
-/* It grows in the background to keep some objects spare, and gives memory back only at its end. */
+/*
+ * It grows in the background to keep some objects spare, and gives memory back only at its end.
+ * Each CPU keeps up to two batches of free objects, and takes the lock only to trade a whole batch.
+ */
 struct etap_pool {
-	raw_spinlock_t lock;
-	void *free_list;
-	unsigned int nr_free;
-	unsigned int nr_total;
+	struct etap_pool_cache __percpu *caches; /* NULL until the first reservation */
+	size_t size;
 	unsigned int spare;
 	unsigned int limit;
-	size_t size;
+	unsigned int nr_total;
+
+	raw_spinlock_t lock ____cacheline_aligned_in_smp;
+	struct etap_free_object *batches;
+	unsigned int nr_free; /* in those */
 	bool refilling;
 	struct mutex grow_lock;
 	void *chunks;
@@ -35,9 +40,12 @@ void etap_pool_drain(struct etap_pool *pool);
 void *etap_pool_get(struct etap_pool *pool);
 void etap_pool_put(struct etap_pool *pool, void *object);
 
-static inline unsigned int etap_pool_used(const struct etap_pool *pool)
+/* It looks at every CPU, and must not run beside etap_pool_drain(). */
+unsigned int etap_pool_used(const struct etap_pool *pool);
+
+static inline u64 etap_pool_bytes(const struct etap_pool *pool)
 {
-	return READ_ONCE(pool->nr_total) - READ_ONCE(pool->nr_free);
+	return (u64)READ_ONCE(pool->nr_total) * pool->size;
 }
 
 #endif

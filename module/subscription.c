@@ -8,6 +8,7 @@
 #include <etap/pattern.h>
 #include <etap/totals.h>
 
+#include "buffer.h"
 #include "call.h"
 #include "event.h"
 #include "status.h"
@@ -429,6 +430,8 @@ long etap_subscribe(struct etap_subscriptions *owned, struct etap_ioc_trace_even
 	error = parse_change(call, &change) ?: read_rules(call, change, &rules);
 	if (!error && (change.set & ETAP_CUMULATIVE))
 		error = etap_totals_prepare();
+	if (!error && (change.set & ETAP_MONITORED))
+		error = etap_buffers_prepare();
 	if (!error) {
 		scratch = kvzalloc(sizeof(*scratch), GFP_KERNEL);
 		error = scratch ? mutex_lock_killable(&etap_lock) : -ENOMEM;

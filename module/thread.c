@@ -4,6 +4,7 @@
 
 #include <linux/cgroup.h>
 #include <linux/sched/signal.h>
+#include <linux/sizes.h>
 #include <trace/events/cgroup.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
@@ -18,9 +19,9 @@
 #include "tick.h"
 
 #define SPARE_THREADS 1024
-#define MAX_THREADS (1 << 20)
+#define MAX_THREADS (1 << 22)
 
-struct hlist_head etap_threads[1 << ETAP_THREAD_HASH_BITS];
+struct etap_hash etap_threads __read_mostly;
 
 /* Guards changes to the table, and each thread's name. */
 static DEFINE_RAW_SPINLOCK(threads_lock);
@@ -61,7 +62,7 @@ static struct etap_thread *add(struct task_struct *task, const char *comm,
 	thread->serial = ++last_serial;
 	thread->parent = creator ? creator->parent : rcu_dereference(task->real_parent)->tgid;
 	give_name(thread, task, comm);
-	hlist_add_head_rcu(&thread->node, &etap_threads[hash_ptr(task, ETAP_THREAD_HASH_BITS)]);
+	hlist_add_head_rcu(&thread->node, etap_hash_bucket(&etap_threads, (uintptr_t)task));
 	return thread;
 }
 
@@ -243,8 +244,8 @@ static void remove_all(void)
 	struct etap_thread *thread;
 	size_t bucket;
 
-	for (bucket = 0; bucket < ARRAY_SIZE(etap_threads); bucket++) {
-		hlist_for_each_entry_safe(thread, next, &etap_threads[bucket], node)
+	for (bucket = 0; bucket < etap_hash_size(&etap_threads); bucket++) {
+		hlist_for_each_entry_safe(thread, next, &etap_threads.buckets[bucket], node)
 			remove_thread(thread);
 		cond_resched();
 	}
@@ -403,7 +404,8 @@ int etap_threads_init(void)
 {
 	etap_pool_init(&pool, ALIGN(sizeof(struct etap_thread), L1_CACHE_BYTES), SPARE_THREADS,
 		       MAX_THREADS);
-	return 0;
+	/* The kernel itself allows a thread for each 128 KiB, unless it is told otherwise. */
+	return etap_hash_make(&etap_threads, etap_memory_holds(SZ_128K));
 }
 
 void etap_threads_exit(void)
@@ -414,4 +416,5 @@ void etap_threads_exit(void)
 	mutex_unlock(&etap_lock);
 	rcu_barrier();
 	etap_pool_drain(&pool);
+	etap_hash_free(&etap_threads);
 }

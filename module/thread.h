@@ -6,10 +6,9 @@
 #ifndef ETAP_THREAD_H
 #define ETAP_THREAD_H
 
-#include <linux/hash.h>
-#include <linux/rculist.h>
 #include <linux/sched.h>
 
+#include "hash.h"
 #include "ipc/actor.h"
 #include "hooks/state.h"
 
@@ -41,8 +40,7 @@ struct etap_thread {
 	char comm[TASK_COMM_LEN];
 };
 
-#define ETAP_THREAD_HASH_BITS 14
-extern struct hlist_head etap_threads[1 << ETAP_THREAD_HASH_BITS];
+extern struct etap_hash etap_threads;
 
 /* With preemption off or under RCU. NULL for idle threads, and if there was no room (counted). */
 static __always_inline struct etap_thread *etap_thread_find(const struct task_struct *task)
@@ -50,7 +48,7 @@ static __always_inline struct etap_thread *etap_thread_find(const struct task_st
 	struct etap_thread *thread;
 
 	hlist_for_each_entry_rcu_notrace(thread,
-					 &etap_threads[hash_ptr(task, ETAP_THREAD_HASH_BITS)], node)
+					 etap_hash_bucket(&etap_threads, (uintptr_t)task), node)
 		if (likely(thread->task == task))
 			return thread;
 	return NULL;

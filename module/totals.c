@@ -1,33 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /*
  * The cumulative buffer. A row belongs to one CPU, so a hit writes no shared memory; the index
- * that leads to the rows is shared, but is written only when a row is born.
+ * that leads to the rows is shared, but is written only when a row is born. Rows get their
+ * memory chunk by chunk, from a worker that keeps ahead of them.
  */
+#include <linux/irq_work.h>
 #include <linux/log2.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "call.h"
+#include "hash.h"
 #include "totals.h"
 
 #define MIN_ROWS 64U
-#define MAX_ROWS (1U << 20)
+#define MAX_ROWS (1U << 22)
+#define ROWS_PER_CPU 8192U
+#define FIRST_ROWS 8192U
+/* A whole number of pages, of any size. */
+#define CHUNK_ROWS 1024U
+#define CHUNK_SIZE (CHUNK_ROWS * sizeof(struct etap_total))
 
 static unsigned int totals_rows;
 module_param(totals_rows, uint, 0444);
-MODULE_PARM_DESC(totals_rows, "rows of the cumulative buffer (default 8192 and 256 for each CPU)");
+MODULE_PARM_DESC(totals_rows, "most rows of the cumulative buffer (default 8192 for each CPU)");
 
 struct table {
 	struct etap_totals *header;
-	struct etap_total *rows;
+	struct etap_total **chunks;
 	u64 *index; /* the top of a key's hash, then its row's number plus one; or 0 */
 	u32 mask;
 	u32 capacity;
-	u32 object_rows; /* the rest is kept for rows that stand for a whole event */
+	u32 ready; /* rows that have their memory */
 	u32 width;
 };
 
-/* Guards the making of the table. mmap() takes it too, so it cannot be etap_lock. */
+/* Guards the making and growth of the table. mmap() takes it too, so it cannot be etap_lock. */
 static DEFINE_MUTEX(table_lock);
 static struct table table = { .width = ETAP_DEFAULT_WIDTH };
 static bool table_open __read_mostly; /* hits may use the table */
@@ -40,6 +49,45 @@ struct row_key {
 	u8 kind;
 	u8 flags;
 };
+
+static struct etap_total *row_at(u32 number)
+{
+	return &table.chunks[number / CHUNK_ROWS][number % CHUNK_ROWS];
+}
+
+static int make_ready(u32 rows)
+{
+	lockdep_assert_held(&table_lock);
+	while (table.ready < min(rows, table.capacity)) {
+		struct etap_total *chunk = vzalloc(CHUNK_SIZE);
+
+		if (!chunk)
+			return -ENOMEM;
+		table.chunks[table.ready / CHUNK_ROWS] = chunk;
+		/* Pairs with the acquire in add_row(). */
+		smp_store_release(&table.ready, min(table.ready + CHUNK_ROWS, table.capacity));
+		cond_resched();
+	}
+	return 0;
+}
+
+/* If memory is short, further objects go into the rows for the others. */
+static void grow(struct work_struct *work)
+{
+	mutex_lock(&table_lock);
+	make_ready(3 * READ_ONCE(table.header->used));
+	mutex_unlock(&table_lock);
+}
+
+static DECLARE_WORK(growth, grow);
+
+/* A hit may hold the scheduler's locks, so it cannot queue the work itself. */
+static void ask_for_growth(struct irq_work *work)
+{
+	queue_work(system_highpri_wq, &growth);
+}
+
+static struct irq_work growth_request = IRQ_WORK_INIT_HARD(ask_for_growth);
 
 static u64 hash_key(const struct row_key *key)
 {
@@ -57,7 +105,9 @@ static bool row_has(const struct etap_total *row, const struct row_key *key)
 
 static noinline struct etap_total *add_row(const struct row_key *key, u64 tag, u32 slot)
 {
-	const u32 limit = key->object || key->site ? table.object_rows : table.capacity;
+	const u32 ready = smp_load_acquire(&table.ready); /* pairs with make_ready() */
+	/* A quarter is kept for rows that stand for a whole event. */
+	const u32 limit = key->object || key->site ? ready - ready / 4 : ready;
 	struct etap_total *row;
 	u32 number;
 
@@ -67,7 +117,9 @@ static noinline struct etap_total *add_row(const struct row_key *key, u64 tag, u
 			return NULL;
 	} while (cmpxchg(&table.header->used, number, number + 1) != number);
 
-	row = &table.rows[number];
+	if (number > ready / 2 && ready < table.capacity && number % 64 == 0)
+		irq_work_queue(&growth_request);
+	row = row_at(number);
 	row->object = key->object;
 	row->site = key->site;
 	row->cpu = key->cpu;
@@ -87,8 +139,8 @@ static struct etap_total *find_row(const struct row_key *key)
 	u64 entry;
 
 	for (; (entry = READ_ONCE(table.index[slot])); slot = (slot + 1) & table.mask)
-		if ((entry ^ tag) <= U32_MAX && row_has(&table.rows[(u32)entry - 1], key))
-			return &table.rows[(u32)entry - 1];
+		if ((entry ^ tag) <= U32_MAX && row_has(row_at((u32)entry - 1), key))
+			return row_at((u32)entry - 1);
 	return add_row(key, tag, slot);
 }
 
@@ -169,29 +221,46 @@ static void open_table(void)
 	smp_store_release(&table_open, true);
 }
 
+static void free_table(void)
+{
+	u32 row;
+
+	for (row = 0; row < table.ready; row += CHUNK_ROWS)
+		vfree(table.chunks[row / CHUNK_ROWS]);
+	kvfree(table.chunks);
+	vfree(table.header);
+	vfree(table.index);
+	table = (struct table){ .width = table.width };
+}
+
+/* By default, all rows together may take a sixteenth of the machine's memory. */
+static u32 capacity(void)
+{
+	const unsigned long affordable = etap_memory_holds(16 * sizeof(struct etap_total));
+	const u32 wanted = min_t(unsigned long, ROWS_PER_CPU * num_possible_cpus(), affordable);
+
+	return clamp(totals_rows ?: max(wanted, FIRST_ROWS), MIN_ROWS, MAX_ROWS);
+}
+
 static int make_table(void)
 {
-	const u32 rows = clamp(totals_rows ?: 8192 + 256 * num_possible_cpus(), MIN_ROWS, MAX_ROWS);
-	const u32 slots = roundup_pow_of_two(2 * rows);
-	const size_t size = PAGE_ALIGN(PAGE_SIZE + (size_t)rows * sizeof(struct etap_total));
-	struct etap_totals *header = vmalloc_user(size);
-	u64 *index = vzalloc(array_size(slots, sizeof(*index)));
+	const u32 rows = capacity(), slots = roundup_pow_of_two(2 * rows);
 
-	if (!header || !index) {
-		vfree(header);
-		vfree(index);
-		return -ENOMEM;
-	}
-	header->size = size;
-	header->rows_offset = PAGE_SIZE;
-	header->row_size = sizeof(struct etap_total);
-	header->capacity = rows;
-	table.header = header;
-	table.rows = (void *)header + PAGE_SIZE;
-	table.index = index;
+	BUILD_BUG_ON(CHUNK_SIZE % PAGE_SIZE);
+	table.header = vzalloc(PAGE_SIZE);
+	table.index = vzalloc(array_size(slots, sizeof(*table.index)));
+	table.chunks = kvcalloc(DIV_ROUND_UP(rows, CHUNK_ROWS), sizeof(void *), GFP_KERNEL);
 	table.mask = slots - 1;
 	table.capacity = rows;
-	table.object_rows = rows - rows / 4;
+	if (!table.header || !table.index || !table.chunks ||
+	    make_ready(FIRST_ROWS + 32 * num_online_cpus())) {
+		free_table();
+		return -ENOMEM;
+	}
+	table.header->size = PAGE_ALIGN(PAGE_SIZE + (size_t)rows * sizeof(struct etap_total));
+	table.header->rows_offset = PAGE_SIZE;
+	table.header->row_size = sizeof(struct etap_total);
+	table.header->capacity = rows;
 	open_table();
 	return 0;
 }
@@ -224,7 +293,7 @@ void etap_totals_reset(u32 width)
 		WRITE_ONCE(header->generation, header->generation + 1);
 		smp_wmb(); /* pairs with the barrier before a reader's second load of generation */
 		for (row = 0; row < header->used; row++) {
-			memset(&table.rows[row], 0, sizeof(table.rows[row]));
+			memset(row_at(row), 0, sizeof(struct etap_total));
 			cond_resched();
 		}
 		memset(table.index, 0, (table.mask + 1UL) * sizeof(*table.index));
@@ -241,14 +310,44 @@ u32 etap_totals_width(void)
 	return READ_ONCE(table.width);
 }
 
+/* A reader may look at rows that are not in use yet, which then get their memory. */
+static vm_fault_t totals_fault(struct vm_fault *fault)
+{
+	const u64 offset = ((u64)fault->pgoff << PAGE_SHIFT) - ETAP_MAP_TOTALS;
+	void *address = table.header;
+
+	if (offset >= table.header->size)
+		return VM_FAULT_SIGBUS;
+	if (offset) {
+		const u32 chunk = (offset - PAGE_SIZE) / CHUNK_SIZE;
+		int error;
+
+		mutex_lock(&table_lock);
+		error = make_ready((chunk + 1) * CHUNK_ROWS);
+		mutex_unlock(&table_lock);
+		if (error)
+			return VM_FAULT_OOM;
+		address = (void *)table.chunks[chunk] + (offset - PAGE_SIZE) % CHUNK_SIZE;
+	}
+	fault->page = vmalloc_to_page(address);
+	get_page(fault->page);
+	return 0;
+}
+
 int etap_totals_mmap(struct vm_area_struct *vma, u64 offset)
 {
-	return etap_totals_prepare() ?:
-		       etap_map_read_only(vma, table.header, table.header->size, offset);
+	static const struct vm_operations_struct operations = { .fault = totals_fault };
+	const int error =
+		etap_totals_prepare() ?: etap_make_read_only(vma, table.header->size, offset);
+
+	if (!error)
+		vma->vm_ops = &operations;
+	return error;
 }
 
 void etap_totals_exit(void)
 {
-	vfree(table.header);
-	vfree(table.index);
+	irq_work_sync(&growth_request);
+	cancel_work_sync(&growth);
+	free_table();
 }

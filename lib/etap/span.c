@@ -21,12 +21,12 @@ struct open_spans {
 
 _Static_assert(sizeof(struct open_spans) <= ETAP_STAGE_LIBRARY_SIZE, "open spans must fit");
 
-static bool is_current(const struct open_span *span)
+ETAP_ALWAYS_INLINE bool is_current(const struct open_span *span)
 {
 	return __atomic_load_n(&etap_statuses[span->event], __ATOMIC_RELAXED) == span->status;
 }
 
-ETAP_ALWAYS_INLINE void push(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
+static void push(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
 {
 	struct open_spans *const open = (struct open_spans *)stage->library;
 
@@ -47,7 +47,7 @@ ETAP_ALWAYS_INLINE void push(struct etap_stage *stage, uint16_t event, struct et
 }
 
 /* Spans that were opened inside this one and never ended are given up. */
-ETAP_ALWAYS_INLINE void pop(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
+static void pop(struct etap_stage *stage, uint16_t event, struct etap_ev_span *edge)
 {
 	struct open_spans *const open = (struct open_spans *)stage->library;
 
@@ -66,7 +66,7 @@ ETAP_ALWAYS_INLINE void pop(struct etap_stage *stage, uint16_t event, struct eta
 	}
 }
 
-ETAP_ALWAYS_INLINE void record_edge(struct etap_site *site, uint8_t phase)
+static __attribute__((noinline)) void record_edge(struct etap_site *site, uint8_t phase)
 {
 	const uint16_t event = etap_site_event(site);
 	struct etap_ev_span edge = { .phase = phase };
@@ -92,12 +92,65 @@ ETAP_ALWAYS_INLINE void record_edge(struct etap_site *site, uint8_t phase)
 	etap_device_probe(event, (struct etap_ev_span[]){ edge }, sizeof(edge));
 }
 
+/* On true, the record's header is written, and the caller must publish it or leave the page. */
+ETAP_ALWAYS_INLINE bool claim_edge(struct etap_claim *claim, const struct etap_site *site)
+{
+	return likely(site->kind == ETAP_SITE_SPAN) &&
+	       likely(etap_claim_fast(claim, &site->bound[SITE_HEADER], &site->bound[SITE_SIZE]));
+}
+
+ETAP_ALWAYS_INLINE void publish_edge(const struct etap_claim *claim, uint8_t phase, uint32_t depth,
+				     uint32_t number)
+{
+	etap_half *const halves = (etap_half *)claim->payload;
+
+	_Static_assert(offsetof(struct etap_ev_span, depth) == 2, "it follows the phase");
+	halves[0] = phase | depth << 16;
+	halves[1] = number;
+	etap_stamp_claim(claim);
+	etap_publish(claim);
+}
+
+/* These two do by themselves what record_edge() would, while spans nest as they should. */
 void etap_site_begin(struct etap_site *site)
 {
+	struct etap_claim claim;
+
+	if (claim_edge(&claim, site)) {
+		struct open_spans *const open = (struct open_spans *)claim.stage->library;
+		const size_t depth = open->depth;
+
+		if (likely(depth < MAX_DEPTH && open->last_number) &&
+		    (!depth || likely(is_current(&open->spans[depth - 1])))) {
+			open->spans[depth] =
+				(struct open_span){ (uint16_t)site->bound[SITE_HEADER],
+						    __atomic_load_n(site->status, __ATOMIC_RELAXED),
+						    ++open->last_number };
+			open->depth++;
+			publish_edge(&claim, ETAP_SPAN_BEGIN, depth, open->last_number);
+			return;
+		}
+		etap_stage_leave(claim.stage);
+	}
 	record_edge(site, ETAP_SPAN_BEGIN);
 }
 
 void etap_site_end(struct etap_site *site)
 {
+	struct etap_claim claim;
+
+	if (claim_edge(&claim, site)) {
+		struct open_spans *const open = (struct open_spans *)claim.stage->library;
+		const uint32_t depth = open->depth - 1;
+
+		if (likely(depth < MAX_DEPTH) &&
+		    likely(open->spans[depth].event == (uint16_t)site->bound[SITE_HEADER]) &&
+		    likely(open->spans[depth].status == __atomic_load_n(site->status, __ATOMIC_RELAXED))) {
+			open->depth = depth;
+			publish_edge(&claim, ETAP_SPAN_END, depth, open->spans[depth].number);
+			return;
+		}
+		etap_stage_leave(claim.stage);
+	}
 	record_edge(site, ETAP_SPAN_END);
 }

@@ -44,6 +44,19 @@ struct trace_ev_missed {
 
 extern const struct trace_event trace_missed_event;
 
+/* An etap.lost of this size may stand for records of any CPU, and not only of its own. */
+struct trace_wide_gap {
+	struct etap_ev_lost lost;
+	uint64_t of_any_cpu; /* 1 */
+};
+
+static inline bool trace_gap_is_of_any_cpu(const struct trace_record *record)
+{
+	const struct trace_wide_gap *gap = record->data;
+
+	return record->size >= sizeof(*gap) && gap->of_any_cpu;
+}
+
 /* What is missing from the part that has been delivered. */
 struct trace_losses trace_losses(const struct trace *trace);
 /* Live: @count things were lost between @from and @until. A @count of 0 does nothing. */

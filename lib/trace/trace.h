@@ -76,6 +76,12 @@ bool trace_task_marked(const struct trace_task *task);
 /* Whether @task is marked, or there is no such filter. */
 bool trace_task_passes(const struct trace *trace, const struct trace_task *task);
 void trace_filter_time(struct trace *trace, uint64_t from, uint64_t to); /* both included */
+/*
+ * Call it before the first trace_next(). In a long recording that has an index, it leaps to a
+ * checkpoint shortly before @time. The first records are then carried ones: the latest of each thread
+ * and channel, with their own times, and nothing of what lay between them.
+ */
+void trace_skip_to(struct trace *trace, uint64_t time);
 
 /*
  * A trace delivers the messages that it makes of positions, and not the positions. After this it
@@ -129,6 +135,8 @@ struct trace_meta {
 	uint64_t start;
 	uint64_t end; /* final after TRACE_END; before, the time that was reached */
 	uint64_t covered; /* from here on all events were on, and no CPU's had been overwritten */
+	uint64_t resumed; /* the time to which trace_skip_to() has leapt, or 0 */
+	bool resuming; /* the current record is a carried one */
 	uint64_t command_pid; /* of the COMMAND that was run, or 0 */
 };
 const struct trace_meta *trace_meta(const struct trace *trace);
@@ -166,6 +174,8 @@ void trace_progress(const struct trace *trace, uint64_t *done, uint64_t *total);
 int trace_define(struct trace *trace, const struct trace_event *spec);
 int trace_push(struct trace *trace, uint64_t time, uint32_t cpu, uint32_t key, unsigned int id,
 	       const void *data, size_t size);
+/* @cpu is TRACE_ANY_CPU where it is not known whose records were lost. */
+#define TRACE_ANY_CPU UINT32_MAX
 int trace_push_lost(struct trace *trace, uint64_t time, uint64_t until, uint32_t cpu,
 		    uint64_t count);
 /*

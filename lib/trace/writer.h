@@ -19,6 +19,9 @@ int trace_writer_open(struct trace_writer **writer, int fd, struct trace *source
 int trace_writer_record(struct trace_writer *writer, const struct trace_record *record);
 /* Reads on in a live source, and writes what is at hand, at less cost than trace_next() would. */
 int trace_writer_catch_up(struct trace_writer *writer);
+/* Lets that use so many threads for a large backlog, unless the source has filters. */
+#define TRACE_WRITER_MAX_THREADS 64
+void trace_writer_threads(struct trace_writer *writer, unsigned int count);
 /* Writes out what is pending, so that it survives a kill. */
 int trace_writer_flush(struct trace_writer *writer);
 uint64_t trace_writer_bytes(const struct trace_writer *writer);

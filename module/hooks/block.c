@@ -9,6 +9,7 @@
 #include <linux/vmalloc.h>
 #include <trace/events/block.h>
 
+#include "irq_summary.h"
 #include "parts.h"
 
 #define SET_BITS 11
@@ -144,6 +145,7 @@ static void on_complete(void *unused, struct request *request, blk_status_t stat
 	payload.ns = etap_elapsed(note.since);
 	payload.owner = note.owner;
 	report(ETAP_EV_BLOCK_COMPLETE, request, &payload);
+	etap_interrupt_served_disk();
 }
 
 static int make_sets(void)

@@ -108,6 +108,7 @@ int etap_futex_init(void);
 int etap_held_init(void);
 int etap_idle_init(void);
 int etap_irq_init(void);
+int etap_irq_summary_init(void);
 int etap_lock_init(void);
 int etap_memory_init(void);
 int etap_object_init(void);

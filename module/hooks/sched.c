@@ -12,6 +12,7 @@
 #include "compat/task.h"
 #include "event.h"
 #include "hooks/hooks.h"
+#include "hooks/irq_summary.h"
 #include "hooks/parts.h"
 
 static __always_inline u8 state_of(const struct task_struct *task, bool preempted,
@@ -156,6 +157,10 @@ static noinline void thaw(const struct task_struct *task)
 
 static void on_waking(void *unused, struct task_struct *task)
 {
+	struct etap_ev_waking waking = { .target = task->pid,
+					 .by = ETAP_BY_TASK,
+					 .prio = task->prio,
+					 .last_cpu = task_cpu(task) };
 	struct etap_ev_waking *event;
 	struct etap_write write = {};
 
@@ -163,16 +168,12 @@ static void on_waking(void *unused, struct task_struct *task)
 		thaw(task);
 	if (!etap_wanted_for(ETAP_EV_SCHED_WAKING, task, in_task() ? current : task))
 		return;
+	if (!in_task())
+		etap_interrupt_describe(&waking);
 	event = etap_reserve(&write, ETAP_EV_SCHED_WAKING, sizeof(*event));
 	if (!event)
 		return;
-	event->target = task->pid;
-	if (in_task())
-		event->by = ETAP_BY_TASK;
-	else
-		event->by = in_hardirq() ? ETAP_BY_IRQ : ETAP_BY_SOFTIRQ;
-	event->prio = task->prio;
-	event->last_cpu = task_cpu(task);
+	*event = waking;
 	etap_commit(&write);
 }
 

@@ -2,86 +2,78 @@
 /* The birth, name and end of channels. Only a birth or an end takes a lock that others share. */
 #include "channel.h"
 
-#include <linux/slab.h>
+#include <linux/moduleparam.h>
+#include <linux/sizes.h>
 
 #include "carry.h"
-#include "compat/workqueue.h"
 #include "importance.h"
 #include "message.h"
 #include "name.h"
 #include "pool.h"
 
-#define NR_BUCKETS (1U << ETAP_CHANNEL_HASH_BITS)
-#define NR_LOCKS 256
+#define NR_LOCKS 1024
 #define SPARE_CHANNELS 1024
-#define SWEEP_INTERVAL (2 * HZ)
-#define IDLE_SWEEPS 30
+#define MAX_CHANNELS (1U << 22)
+/* Any sender can make a flow, and no object of the kernel's stands behind it. */
+#define MAX_FLOWS 32768U
 
-static unsigned int max_channels = 65536;
+static unsigned int max_channels;
 module_param(max_channels, uint, 0444);
-MODULE_PARM_DESC(max_channels, "pipes, connections and queues whose messages are paired at once");
+MODULE_PARM_DESC(
+	max_channels,
+	"TCP connections followed at once, and as many pipes and unix sockets (default one for each 8 KiB of memory)");
 
-struct hlist_head *etap_channels __read_mostly;
+struct etap_hash etap_channels[ETAP_CHANNEL_FAMILIES] __read_mostly;
 static struct {
 	raw_spinlock_t lock;
 } ____cacheline_aligned_in_smp bucket_locks[NR_LOCKS];
-static struct etap_pool channel_pool;
+static struct etap_pool pools[ETAP_CHANNEL_FAMILIES];
 static atomic64_t last_id;
-/* Datagram flows may take half of the table, so that they cannot starve connections. */
-static atomic_t nr_flows;
-
-static void sweep(struct work_struct *work);
-static DECLARE_DEFERRABLE_WORK(sweeper, sweep);
 
 static bool is_flow(u8 type)
 {
 	return type == ETAP_CHANNEL_UDP || type == ETAP_CHANNEL_UNIX_DGRAM;
 }
 
-static bool is_full(u8 type)
+static struct etap_pool *pool_of(u8 type)
 {
-	return etap_pool_used(&channel_pool) >= max_channels ||
-	       (is_flow(type) && atomic_read(&nr_flows) >= (int)(max_channels / 2));
+	if (type == ETAP_CHANNEL_TCP)
+		return &pools[ETAP_CONNECTIONS];
+	return &pools[is_flow(type) ? ETAP_FLOWS : ETAP_OTHER_CHANNELS];
 }
 
 static raw_spinlock_t *lock_of(struct etap_channel_key key)
 {
-	return &bucket_locks[etap_channel_hash(key) % NR_LOCKS].lock;
+	return &bucket_locks[(uintptr_t)etap_channel_bucket(key) / sizeof(void *) % NR_LOCKS].lock;
 }
 
-static struct etap_channel *create(struct etap_channel_key key,
+static struct etap_channel *insert(struct etap_channel *channel, struct etap_channel_key key,
 				   const struct etap_channel_name *about)
 {
-	struct etap_channel *channel = etap_pool_get(&channel_pool);
-
-	if (!channel)
-		return NULL;
-	if (is_flow(about->type))
-		atomic_inc(&nr_flows);
 	raw_spin_lock_init(&channel->lock);
 	channel->key = key;
 	channel->id = atomic64_inc_return(&last_id);
 	channel->about = *about;
 	channel->two_way = key.part != ETAP_IPC_PIPES && key.part != ETAP_IPC_QUEUES;
 	channel->expires = is_flow(about->type) || key.part == ETAP_IPC_QUEUES;
-	hlist_add_head_rcu(&channel->node, &etap_channels[etap_channel_hash(key)]);
+	hlist_add_head_rcu(&channel->node, etap_channel_bucket(key));
 	return channel;
 }
 
 struct etap_channel *etap_channel_try_add(struct etap_channel_key key,
 					  const struct etap_channel_name *about)
 {
-	struct etap_channel *channel;
+	struct etap_channel *fresh = etap_pool_get(pool_of(about->type)), *channel;
 	unsigned long flags;
 
 	/* Every message of an untracked channel comes here, so a full table takes no lock. */
-	if (is_full(about->type)) {
-		channel = etap_channel_find(key);
-	} else {
-		raw_spin_lock_irqsave(lock_of(key), flags);
-		channel = etap_channel_find(key) ?: create(key, about);
-		raw_spin_unlock_irqrestore(lock_of(key), flags);
-	}
+	if (!fresh)
+		return etap_channel_find(key);
+	raw_spin_lock_irqsave(lock_of(key), flags);
+	channel = etap_channel_find(key) ?: insert(fresh, key, about);
+	raw_spin_unlock_irqrestore(lock_of(key), flags);
+	if (channel != fresh)
+		etap_pool_put(pool_of(about->type), fresh);
 	return channel;
 }
 
@@ -95,10 +87,9 @@ struct etap_channel *etap_channel_add(struct etap_channel_key key,
 	return channel;
 }
 
-static void destroy(struct rcu_head *rcu)
+/* Gives up all that it has, but for its own memory. */
+static void release(struct etap_channel *channel)
 {
-	struct etap_channel *channel = container_of(rcu, struct etap_channel, rcu);
-
 	etap_stream_clear(&channel->streams[0]);
 	etap_stream_clear(&channel->streams[1]);
 	/* The last chance for a name that found no room. */
@@ -106,9 +97,14 @@ static void destroy(struct rcu_head *rcu)
 	if (!channel->named && channel->used)
 		etap_channel_publish(channel);
 	etap_name_retire(channel->name);
-	if (is_flow(channel->about.type))
-		atomic_dec(&nr_flows);
-	etap_pool_put(&channel_pool, channel);
+}
+
+static void destroy(struct rcu_head *rcu)
+{
+	struct etap_channel *channel = container_of(rcu, struct etap_channel, rcu);
+
+	release(channel);
+	etap_pool_put(pool_of(channel->about.type), channel);
 }
 
 /* What an end has not answered by now, it never will. */
@@ -183,99 +179,82 @@ void etap_channel_set_local(struct etap_channel *channel, unsigned int end)
 		etap_channel_publish(channel);
 }
 
-static void age(struct etap_channel *channel, u8 patience)
+size_t etap_channels_count(enum etap_channel_family family)
 {
-	const unsigned long flags = etap_channel_lock(channel);
-	const u8 idle = READ_ONCE(channel->idle);
-	const bool expired = channel->expires && idle >= patience;
-
-	if (idle) {
-		etap_stream_shrink(&channel->streams[0]);
-		etap_stream_shrink(&channel->streams[1]);
-	}
-	/* Its name found no room, and it may have no further record that would try again. */
-	if (!channel->named && (channel->used | channel->present))
-		etap_channel_publish(channel);
-	if (idle < IDLE_SWEEPS)
-		WRITE_ONCE(channel->idle, idle + 1);
-	etap_channel_unlock(channel, flags);
-	if (expired)
-		etap_channel_remove(channel);
+	return etap_pool_used(&pools[family]);
 }
 
-static void sweep(struct work_struct *work)
+bool etap_flows_are_crowded(void)
 {
-	const bool tight = atomic_read(&nr_flows) > (int)(max_channels / 4);
-	struct etap_channel *channel;
-	unsigned int i;
-
-	for (i = 0; i < NR_BUCKETS; i++) {
-		if (hlist_empty(&etap_channels[i]))
-			continue;
-		rcu_read_lock();
-		hlist_for_each_entry_rcu(channel, &etap_channels[i], node)
-			age(channel, tight ? 1 : IDLE_SWEEPS);
-		rcu_read_unlock();
-		cond_resched();
-	}
-	queue_delayed_work(system_dfl_wq, &sweeper, SWEEP_INTERVAL);
+	return etap_channels_count(ETAP_FLOWS) > pools[ETAP_FLOWS].limit / 2;
 }
 
 int etap_channels_start(void)
 {
-	int err;
+	/* A socket takes over 3 KiB of the kernel's own memory, so chains stay short. */
+	const unsigned long buckets[ETAP_CHANNEL_FAMILIES] = {
+		[ETAP_CONNECTIONS] = etap_memory_holds(SZ_32K),
+		[ETAP_FLOWS] = MAX_FLOWS / 2,
+		[ETAP_OTHER_CHANNELS] = etap_memory_holds(SZ_64K),
+	};
+	int family, error = 0;
 
-	etap_channels = kvcalloc(NR_BUCKETS, sizeof(*etap_channels), GFP_KERNEL);
-	if (!etap_channels)
-		return -ENOMEM;
-	err = etap_pool_reserve(&channel_pool, 0);
-	if (!err)
-		queue_delayed_work(system_dfl_wq, &sweeper, SWEEP_INTERVAL);
-	return err;
+	for (family = 0; family < ETAP_CHANNEL_FAMILIES && !error; family++)
+		error = etap_hash_make(&etap_channels[family], buckets[family]) ?:
+				etap_pool_reserve(&pools[family], 0);
+	if (!error)
+		etap_sweeps_start();
+	return error;
+}
+
+static void for_each_channel(void (*visit)(struct etap_channel *channel))
+{
+	const struct etap_hash *table;
+	struct etap_channel *channel;
+	size_t i;
+
+	for (table = etap_channels; table < etap_channels + ETAP_CHANNEL_FAMILIES; table++) {
+		for (i = 0; i < etap_hash_size(table); i++) {
+			if (hlist_empty(&table->buckets[i]))
+				continue;
+			rcu_read_lock();
+			hlist_for_each_entry_rcu(channel, &table->buckets[i], node)
+				visit(channel);
+			rcu_read_unlock();
+			cond_resched();
+		}
+	}
 }
 
 /* Also undoes a start that failed. */
 void etap_channels_stop(void)
 {
-	struct etap_channel *channel;
-	struct hlist_node *next;
-	unsigned int i;
+	int family;
 
-	cancel_delayed_work_sync(&sweeper);
+	etap_sweeps_stop();
 	rcu_barrier();
-	for (i = 0; etap_channels && i < NR_BUCKETS; i++) {
-		hlist_for_each_entry_safe(channel, next, &etap_channels[i], node) {
-			destroy(&channel->rcu);
-			cond_resched();
-		}
+	for_each_channel(release);
+	for (family = 0; family < ETAP_CHANNEL_FAMILIES; family++) {
+		etap_hash_free(&etap_channels[family]);
+		etap_pool_drain(&pools[family]);
 	}
-	kvfree(etap_channels);
-	etap_channels = NULL;
-	etap_pool_drain(&channel_pool);
+}
+
+static void forget_pairing(struct etap_channel *channel)
+{
+	const unsigned long flags = etap_channel_lock(channel);
+
+	etap_stream_clear(&channel->streams[0]);
+	etap_stream_clear(&channel->streams[1]);
+	memset(channel->replies, 0, sizeof(channel->replies));
+	etap_channel_unlock(channel, flags);
 }
 
 void etap_channels_forget_pairing(void)
 {
-	struct etap_channel *channel;
-	unsigned long flags;
-	unsigned int i;
-
-	for (i = 0; etap_channels && i < NR_BUCKETS; i++) {
-		if (hlist_empty(&etap_channels[i]))
-			continue;
-		rcu_read_lock();
-		hlist_for_each_entry_rcu(channel, &etap_channels[i], node) {
-			flags = etap_channel_lock(channel);
-			etap_stream_clear(&channel->streams[0]);
-			etap_stream_clear(&channel->streams[1]);
-			memset(channel->replies, 0, sizeof(channel->replies));
-			etap_channel_unlock(channel, flags);
-		}
-		rcu_read_unlock();
-		cond_resched();
-	}
-	if (!etap_channels)
+	if (!etap_hash_size(&etap_channels[ETAP_CONNECTIONS]))
 		return;
+	for_each_channel(forget_pairing);
 	/* A channel that left the table meanwhile gives its marks back as it is destroyed. */
 	synchronize_rcu();
 	rcu_barrier();
@@ -283,22 +262,30 @@ void etap_channels_forget_pairing(void)
 
 void etap_channels_info(struct etap_ioc_ipc_info *info)
 {
-	const size_t table = NR_BUCKETS * sizeof(*etap_channels);
+	int family;
 
-	info->channels = etap_pool_used(&channel_pool);
 	info->max_channels = max_channels;
-	info->memory += (u64)READ_ONCE(channel_pool.nr_total) * channel_pool.size;
-	info->memory += etap_channels ? table : 0;
-	info->max_memory += (u64)max_channels * channel_pool.size + table;
+	for (family = 0; family < ETAP_CHANNEL_FAMILIES; family++) {
+		const struct etap_pool *pool = &pools[family];
+		const size_t table = etap_hash_bytes(&etap_channels[family]);
+
+		info->channels += etap_pool_used(pool);
+		info->memory += etap_pool_bytes(pool) + table;
+		info->max_memory += (u64)pool->limit * pool->size + table;
+	}
 }
 
 unsigned int etap_channels_init(void)
 {
 	unsigned int i;
 
-	max_channels = clamp(max_channels, 16U, 1U << 22);
+	if (!max_channels)
+		max_channels = clamp_t(unsigned long, etap_memory_holds(SZ_8K), 65536, MAX_CHANNELS);
+	max_channels = clamp(max_channels, 16U, MAX_CHANNELS);
 	for (i = 0; i < NR_LOCKS; i++)
 		raw_spin_lock_init(&bucket_locks[i].lock);
-	etap_pool_init(&channel_pool, sizeof(struct etap_channel), SPARE_CHANNELS, max_channels);
+	for (i = 0; i < ETAP_CHANNEL_FAMILIES; i++)
+		etap_pool_init(&pools[i], sizeof(struct etap_channel), SPARE_CHANNELS,
+			       i == ETAP_FLOWS ? min(max_channels / 2, MAX_FLOWS) : max_channels);
 	return max_channels;
 }

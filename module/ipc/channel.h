@@ -3,12 +3,11 @@
 #ifndef ETAP_IPC_CHANNEL_H
 #define ETAP_IPC_CHANNEL_H
 
-#include <linux/hash.h>
-#include <linux/rculist.h>
 #include <linux/spinlock.h>
 
 #include <etap/ipc.h>
 
+#include "hash.h"
 #include "stream.h"
 
 #define ETAP_MAX_UNANSWERED 4
@@ -71,19 +70,32 @@ struct etap_channel {
 	struct rcu_head rcu;
 };
 
-#define ETAP_CHANNEL_HASH_BITS 15
-extern struct hlist_head *etap_channels;
+/* Each has a table and a limit of its own, so that none can crowd out another. */
+enum etap_channel_family {
+	ETAP_CONNECTIONS, /* of TCP */
+	ETAP_FLOWS, /* of datagrams. The unix ones share this limit, but lie in the next table. */
+	ETAP_OTHER_CHANNELS,
+	ETAP_CHANNEL_FAMILIES
+};
 
-static __always_inline u32 etap_channel_hash(struct etap_channel_key key)
+extern struct etap_hash etap_channels[ETAP_CHANNEL_FAMILIES];
+
+static __always_inline struct hlist_head *etap_channel_bucket(struct etap_channel_key key)
 {
-	return hash_64(key.first + 3 * key.second, ETAP_CHANNEL_HASH_BITS);
+	enum etap_channel_family family = ETAP_OTHER_CHANNELS;
+
+	if (key.part == ETAP_IPC_TCP)
+		family = ETAP_CONNECTIONS;
+	else if (key.part == ETAP_IPC_UDP)
+		family = ETAP_FLOWS;
+	return etap_hash_bucket(&etap_channels[family], key.first + 3 * key.second);
 }
 
 static __always_inline struct etap_channel *etap_channel_find(struct etap_channel_key key)
 {
 	struct etap_channel *channel;
 
-	hlist_for_each_entry_rcu_notrace(channel, &etap_channels[etap_channel_hash(key)], node)
+	hlist_for_each_entry_rcu_notrace(channel, etap_channel_bucket(key), node)
 		if (channel->key.first == key.first && channel->key.second == key.second &&
 		    channel->key.part == key.part)
 			return channel;
@@ -142,12 +154,18 @@ void etap_channel_close(struct etap_channel *channel, unsigned int end, bool oth
 void etap_channel_publish(struct etap_channel *channel);
 void etap_channel_set_local(struct etap_channel *channel, unsigned int end);
 
+/* For sweep.c. Flows are crowded once they have used half of their limit. */
+size_t etap_channels_count(enum etap_channel_family family);
+bool etap_flows_are_crowded(void);
+void etap_sweeps_start(void);
+void etap_sweeps_stop(void);
+
 int etap_channels_start(void);
 void etap_channels_stop(void);
 /* Clears what only the kernel's own pairing keeps, once that has stopped. */
 void etap_channels_forget_pairing(void);
 void etap_channels_info(struct etap_ioc_ipc_info *info);
-/* Gives the limit on channels. */
+/* Gives the limit on connections. */
 unsigned int etap_channels_init(void);
 
 #endif

@@ -50,8 +50,8 @@ static bool any_thread_has_work(void)
 	size_t bucket;
 
 	rcu_read_lock();
-	for (bucket = 0; !found && bucket < ARRAY_SIZE(etap_threads); bucket++)
-		hlist_for_each_entry_rcu(thread, &etap_threads[bucket], node)
+	for (bucket = 0; !found && bucket < etap_hash_size(&etap_threads); bucket++)
+		hlist_for_each_entry_rcu(thread, &etap_threads.buckets[bucket], node)
 			found |= !!(atomic_read(&thread->pins) &
 				    (ETAP_PIN_VOUCHER | ETAP_PIN_LABEL));
 	rcu_read_unlock();

@@ -138,7 +138,7 @@ void etap_streams_stop(void)
 
 void etap_streams_memory(u64 *used, u64 *limit)
 {
-	*used += (u64)READ_ONCE(chunk_pool.nr_total) * chunk_pool.size;
+	*used += etap_pool_bytes(&chunk_pool);
 	*limit += (u64)MAX_CHUNKS * chunk_pool.size;
 }
 

@@ -93,14 +93,9 @@ static bool was_idle(const struct sock *sk, bool call_ends)
 /* If the first send that is seen on a socket has no sure start, it counts as before the capture. */
 static struct etap_socket *add_in_send(const struct sock *sk, bool call_ends)
 {
-	struct etap_socket *socket;
+	struct etap_socket *socket = add_in_call(sk);
 
-	if (!etap_socket_can_be_followed(sk))
-		return NULL;
-	socket = etap_socket_add(sk);
-	if (!socket)
-		etap_ipc_lose(ETAP_IPC_UNTRACKED);
-	else if (was_idle(sk, call_ends))
+	if (socket && was_idle(sk, call_ends))
 		socket->sent -= tcp_sk(sk)->write_seq - tcp_sk(sk)->snd_nxt;
 	return socket;
 }

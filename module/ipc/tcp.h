@@ -40,6 +40,19 @@ static inline void find_channel(const struct sock *sk, struct etap_message *mess
 		etap_ipc_lose(ETAP_IPC_UNTRACKED);
 }
 
+/* For a socket that is first seen in a send or read. If it finds no room, that one is lost. */
+static inline struct etap_socket *add_in_call(const struct sock *sk)
+{
+	struct etap_socket *socket;
+
+	if (!etap_socket_can_be_followed(sk))
+		return NULL;
+	socket = etap_socket_add(sk);
+	if (!socket)
+		etap_ipc_lose(ETAP_IPC_UNTRACKED);
+	return socket;
+}
+
 static inline bool arrivals_are_recorded(void)
 {
 	return READ_ONCE(etap_status[ETAP_EV_IPC_ARRIVE]) & ETAP_MONITORED;

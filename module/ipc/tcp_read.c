@@ -111,14 +111,9 @@ static bool cannot_be_peek(const struct sock *sk, u32 bytes)
 /* A socket that is first seen as a read ends. If that may be a peek, it counts as before the capture. */
 static struct etap_socket *add_in_read(const struct sock *sk, u32 bytes)
 {
-	struct etap_socket *socket;
+	struct etap_socket *socket = add_in_call(sk);
 
-	if (!etap_socket_can_be_followed(sk))
-		return NULL;
-	socket = etap_socket_add(sk);
-	if (!socket)
-		etap_ipc_lose(ETAP_IPC_UNTRACKED);
-	else if (cannot_be_peek(sk, bytes))
+	if (socket && cannot_be_peek(sk, bytes))
 		socket->read -= bytes + (tcp_sk(sk)->copied_seq - read_end(sk));
 	return socket;
 }

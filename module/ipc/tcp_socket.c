@@ -6,19 +6,18 @@
  */
 #include "tcp_socket.h"
 
-#include <linux/slab.h>
+#include <linux/sizes.h>
 #include <net/ipv6.h>
 
 #include "message.h"
 #include "pool.h"
 
-#define NR_BUCKETS (1U << ETAP_SOCKET_HASH_BITS)
-#define NR_LOCKS 256
+#define NR_LOCKS 1024
 #define SPARE_SOCKETS 2048
 /* Beside two for each channel: sockets that wait for their first byte, or whose channel has no room. */
 #define SOCKETS_WITHOUT_CHANNEL 65536
 
-struct hlist_head *etap_sockets __read_mostly;
+struct etap_hash etap_sockets __read_mostly;
 static struct {
 	raw_spinlock_t lock;
 } ____cacheline_aligned_in_smp bucket_locks[NR_LOCKS];
@@ -139,7 +138,7 @@ bool etap_socket_can_be_followed(const struct sock *sk)
 
 static raw_spinlock_t *lock_of(const struct sock *sk)
 {
-	return &bucket_locks[etap_socket_bucket(sk) % NR_LOCKS].lock;
+	return &bucket_locks[etap_hash_index(&etap_sockets, (uintptr_t)sk) % NR_LOCKS].lock;
 }
 
 struct etap_socket *etap_socket_add(const struct sock *sk)
@@ -155,7 +154,7 @@ struct etap_socket *etap_socket_add(const struct sock *sk)
 	socket->read = etap_tcp_received(sk) - (tcp->rcv_nxt - tcp->copied_seq);
 	socket->arrivals_from = U64_MAX;
 	raw_spin_lock_irqsave(lock_of(sk), flags);
-	hlist_add_head_rcu(&socket->node, &etap_sockets[etap_socket_bucket(sk)]);
+	hlist_add_head_rcu(&socket->node, etap_socket_bucket(sk));
 	raw_spin_unlock_irqrestore(lock_of(sk), flags);
 	return socket;
 }
@@ -200,10 +199,9 @@ void etap_socket_end(const struct sock *sk)
 
 int etap_sockets_start(void)
 {
-	int error;
+	const int error = etap_hash_make(&etap_sockets, etap_memory_holds(SZ_16K)) ?:
+				  etap_pool_reserve(&socket_pool, 0);
 
-	etap_sockets = kvcalloc(NR_BUCKETS, sizeof(*etap_sockets), GFP_KERNEL);
-	error = etap_sockets ? etap_pool_reserve(&socket_pool, 0) : -ENOMEM;
 	if (error)
 		etap_sockets_stop();
 	return error;
@@ -218,17 +216,15 @@ void etap_sockets_stop(void)
 {
 	WRITE_ONCE(following, false);
 	rcu_barrier();
-	kvfree(etap_sockets);
-	etap_sockets = NULL;
+	etap_hash_free(&etap_sockets);
 	etap_pool_drain(&socket_pool);
 }
 
 void etap_sockets_memory(u64 *used, u64 *limit)
 {
-	const size_t table = NR_BUCKETS * sizeof(*etap_sockets);
+	const size_t table = etap_hash_bytes(&etap_sockets);
 
-	*used += (u64)READ_ONCE(socket_pool.nr_total) * socket_pool.size;
-	*used += etap_sockets ? table : 0;
+	*used += etap_pool_bytes(&socket_pool) + table;
 	*limit += (u64)socket_pool.limit * socket_pool.size + table;
 }
 

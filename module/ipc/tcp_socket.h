@@ -27,19 +27,18 @@ struct etap_socket {
 	struct rcu_head rcu;
 };
 
-#define ETAP_SOCKET_HASH_BITS 16
-extern struct hlist_head *etap_sockets;
+extern struct etap_hash etap_sockets;
 
-static __always_inline u32 etap_socket_bucket(const struct sock *sk)
+static __always_inline struct hlist_head *etap_socket_bucket(const struct sock *sk)
 {
-	return hash_32((u32)(unsigned long)sk, ETAP_SOCKET_HASH_BITS);
+	return etap_hash_bucket(&etap_sockets, (uintptr_t)sk);
 }
 
 static __always_inline struct etap_socket *etap_socket_find(const struct sock *sk)
 {
 	struct etap_socket *socket;
 
-	hlist_for_each_entry_rcu_notrace(socket, &etap_sockets[etap_socket_bucket(sk)], node)
+	hlist_for_each_entry_rcu_notrace(socket, etap_socket_bucket(sk), node)
 		if (likely(socket->sk == sk))
 			return socket;
 	return NULL;

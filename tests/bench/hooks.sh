@@ -25,8 +25,8 @@ with() {
 }
 
 # A round trip has two switches and four system calls.
-row "the default recording's irq, timer, block, fault and lock events: added to it" instructions \
-	"$(added "$(with monitored irq timer block mem.fault futex 'lock.wait*')" "$bare")"
+row "the default recording's irq, block, fault and lock events: added to it" instructions \
+	"$(added "$(with monitored irq.taken irq.pulse block mem.fault futex 'lock.wait*')" "$bare")"
 totalled=$(with cumulative syscall)
 recorded=$(with monitored syscall)
 [ -e $tracing/set_event ] || mount -t tracefs none $tracing

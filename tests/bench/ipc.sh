@@ -5,7 +5,7 @@
 # timeout: 300
 kinds=(pipe unix tcp udp)
 declare -A plain ours paired
-declare -A targets=([pipe]=900 [unix]=700 [tcp]=350 [udp]=700)
+declare -A targets=([pipe]=900 [unix]=700 [tcp]=300 [udp]=700)
 tracing=/sys/kernel/tracing
 
 for kind in "${kinds[@]}"; do

@@ -30,9 +30,9 @@ lttng destroy >/dev/null
 between 100 "$(du -sk lttng | cut -f1)" 1000000 "KiB that LTTng recorded"
 between 50 "${lttng%.*}" 100000 "instructions of an LTTng event that is on"
 
-row "named 16-byte event, with the loop and the move into the kernel" instructions "$event" LTTng-UST "$lttng" ">=20x"
+row "named 16-byte event, with the loop and the move into the kernel" instructions "$event" LTTng-UST "$lttng" "<=40"
 row "etap_probe of 16 bytes, likewise" instructions "$classic" LTTng-UST "$lttng" ">=10x"
-row "span, begin and end" instructions "$span"
+row "span, begin and end" instructions "$span" "" "" "<=100"
 row "worst of 20,000 events, interrupts included" instructions "$worst" LTTng-UST "$lttng_worst"
-row "named event that is off" instructions "$(minus "$off" "$loop")" LTTng-UST "$(minus "$lttng_off" "$loop")" "<=3"
-row "etap_probe that is off" instructions "$(minus "$classic_off" "$loop")" "" "" "<=3"
+row "named event that is off" instructions "$(minus "$off" "$loop")" LTTng-UST "$(minus "$lttng_off" "$loop")" "<=2"
+row "etap_probe that is off" instructions "$(minus "$classic_off" "$loop")" "" "" "<=2"

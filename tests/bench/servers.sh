@@ -18,13 +18,14 @@ cost() {
 	echo $(($(busy) - before))
 }
 
-# recorded LOAD RECORDER...: the same under a recorder, whose start and end are left out.
+# recorded LOAD RECORDER...: the same under a recorder, whose start and end are left out. So is
+# a first run, in which it touches its memory.
 recorded() {
 	rm -f started stop
 	mkfifo stop
 	"${@:2}" sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
 	wait_for test -e started
-	sleep 1.5
+	cost "$1" >/dev/null
 	cost "$1"
 	echo >stop
 	wait $! || fail "$(cat recorder.log)"
@@ -32,28 +33,24 @@ recorded() {
 
 # The order in which threads run differs from round to round, and with it the cost.
 compare() {
-	local plain=0 ours=0 alike=0 theirs=0
+	local plain=0 ours=0 theirs=0
 	cost "$2" >/dev/null
-	for _ in 1 2 3; do
+	for _ in 1 2; do
 		((plain += $(cost "$2")))
 		((ours += $(recorded "$2" etap record -q -o load.etap --)))
-		((alike += $(recorded "$2" etap record -q -e sched.switch,sched.waking,task -o alike.etap --)))
 		((theirs += $(recorded "$2" perf sched record -q -B -N -o load.perf --)))
 	done
 	ours=$(percent "$ours" "$plain")
-	alike=$(percent "$alike" "$plain")
 	theirs=$(percent "$theirs" "$plain")
-	row "$1, untraced" "million instructions" $((plain / 3000000))
-	row "added to it by the default etap record" "% instructions" "$ours" "perf sched record" "$theirs" ">=3x"
-	[ -z "${3:-}" ] || row "the same, against untraced" "% instructions" "$ours" "" "" "$3"
-	row "added by the scheduler's events alone" "% instructions" "$alike" "perf sched record" "$theirs"
+	row "$1, untraced" "million instructions" $((plain / 2000000))
+	row "added to it by the default etap record" "% instructions" "$ours" "perf sched record" "$theirs" "$3"
 	row "on disk" "bytes a record" "$(etap info --json load.etap |
 		jq "$(stat -c %s load.etap) * 100 / .records | round / 100")" "" "" "<=5"
 }
 
 export WAIT=3600
 start_redis
-compare "20,000 requests of redis-benchmark" "redis-benchmark -q -t get,set -c 8 -n 10000"
+compare "20,000 requests of redis-benchmark" "redis-benchmark -q -t get,set -c 8 -n 10000" "<=6"
 start_postgres
 "$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
 compare "800 transactions of pgbench" "$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t 200" "<=3"

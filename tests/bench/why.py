@@ -29,7 +29,8 @@ with tempfile.TemporaryDirectory() as folder:
         f"<={10 * unpack + 5:.1f}")
     row("etap why, 10 million records", "MiB", f"{peak:.0f}", target="<=512")
     every, peak = cost("etap", "why", "--json", path)
-    row("the same with every request as JSON", "s", f"{every:.2f}")
+    row("the same with every request as JSON", "s", f"{every:.2f}", "as text", f"{seconds:.2f}",
+        f"<={2 * seconds:.1f}")
     row("the same with every request as JSON", "MiB", f"{peak:.0f}", target="<=512")
 
 with subprocess.Popen([STORY, "100000000"], stdout=subprocess.PIPE) as writer:

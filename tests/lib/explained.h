@@ -32,6 +32,7 @@ static struct spool *spool;
 static struct why *why;
 static struct trace *trace;
 static size_t history, explained;
+static uint64_t skips_to;
 static bool skims;
 static int fd;
 
@@ -102,6 +103,7 @@ static inline const struct why_request *explain(void)
 	ck_assert_int_eq(trace_writer_close(story.writer), 0);
 	lseek(fd, 0, SEEK_SET);
 	ck_assert_int_eq(trace_open_fd(&trace, fd), 0);
+	trace_skip_to(trace, skips_to);
 	why_summary_init(&summary, 1000);
 	why = why_new(trace, &(struct why_options){ .done = done,
 						    .wanted = skims ? why_summary_wants : NULL,

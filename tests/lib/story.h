@@ -8,6 +8,7 @@
 #include <etap/ipc.h>
 #include <etap/stall.h>
 
+#include "trace/loss.h"
 #include "trace/writer.h"
 
 #define STORY_CPUS 64
@@ -52,8 +53,8 @@ static inline void story_add(struct story *story, uint32_t cpu, uint32_t thread,
 	if (story->now >= story->blind_from && story->now < story->blind_until) {
 		if (!story->lost++)
 			trace_writer_add(story->writer, story->blind_from, 0, 0, ETAP_EV_LOST,
-					 &(struct etap_ev_lost){ 1, story->blind_until },
-					 sizeof(struct etap_ev_lost));
+					 &(struct trace_wide_gap){ { 1, story->blind_until }, 1 },
+					 sizeof(struct trace_wide_gap));
 		return;
 	}
 	story->records++;
@@ -101,7 +102,8 @@ static inline void story_run(struct story *story, uint32_t thread)
 
 static inline void story_wake(struct story *story, uint32_t waker, uint32_t thread)
 {
-	STORY(story, waker, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread);
+	STORY(story, waker, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread,
+	      .last_cpu = thread % STORY_CPUS);
 	story_run(story, thread);
 }
 
@@ -110,7 +112,7 @@ static inline void story_ring(struct story *story, uint32_t bystander, uint32_t 
 {
 	STORY(story, bystander, ETAP_EV_TIMER_TIMEOUT, etap_ev_timeout, 0);
 	STORY(story, bystander, ETAP_EV_SCHED_WAKING, etap_ev_waking, .target = thread,
-	      .by = ETAP_BY_IRQ);
+	      .by = ETAP_BY_IRQ, .last_cpu = thread % STORY_CPUS);
 	STORY(story, bystander, ETAP_EV_TIMER_DONE, etap_ev_timer_done, 0);
 	story_run(story, thread);
 }

@@ -68,7 +68,7 @@ class Recording:
         self.add(time, tid, 8, struct.pack("<IBxBB", to, state, 120, 120), cpu)
 
     def waking(self, time, tid, target, cpu=0):
-        self.add(time, tid, 9, struct.pack("<IBBH", target, 0, 120, cpu), cpu)
+        self.add(time, tid, 9, struct.pack("<IBBH8x", target, 0, 120, cpu), cpu)
 
     def lost(self, time, until, count, cpu=0):
         self.add(time, 0, 1, struct.pack("<QQ", count, START + until), cpu)

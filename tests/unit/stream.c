@@ -97,7 +97,7 @@ TEST(a_pid_filter_keeps_descendants_and_no_one_who_reuses_an_id)
 	probe(40, 3);
 	probe(40, 6);
 	trace_writer_add(writer, 41, 0, 1, ETAP_EV_SCHED_WAKING,
-			 &(struct etap_ev_waking){ .target = 4 }, 8);
+			 &(struct etap_ev_waking){ .target = 4 }, sizeof(struct etap_ev_waking));
 	end();
 	trace_filter_pid(trace, 102);
 	expect_comms("target child grandchild parent ");

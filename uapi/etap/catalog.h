@@ -133,7 +133,9 @@ static const struct etap_catalog_event etap_catalog[] = {
 		 ENUM(switch, wait, "other,poll,sleep,file_lock,receive,send,memory,frozen")) },
 	{ EVENT(SCHED_WAKING, "sched", "waking", "The thread, or an interrupt, wakes the target."),
 	  FIELDS(waking, THREAD(waking, target), ENUM(waking, by, "task,irq,softirq"),
-		 NUMBER(waking, prio), NUMBER(waking, last_cpu)) },
+		 NUMBER(waking, prio), NUMBER(waking, last_cpu),
+		 ENUM(waking, source, "untold,handler,softirq,timer,disk,network,own_packets"),
+		 NAME(waking, handler, IRQ)) },
 	{ EVENT(SCHED_IDLE, "sched", "idle", "A CPU has no work, and is about to halt.") },
 
 	{ EVENT(TASK_FORK, "task", "fork", "The thread makes a process or a thread."),
@@ -197,6 +199,9 @@ static const struct etap_catalog_event etap_catalog[] = {
 	  FIELDS(softirq, VECTOR(softirq)) },
 	{ EVENT(IRQ_SOFT_EXIT, "irq", "soft_exit", "A soft interrupt has ended."),
 	  FIELDS(softirq_exit, VECTOR(softirq_exit), TIME(softirq_exit, ns)) },
+	{ EVENT(IRQ_TAKEN, "irq", "taken", "Interrupts have taken this much more from threads."),
+	  FIELDS(irq_taken, TIME(irq_taken, ns), NAME(irq_taken, name, IRQ)) },
+	{ EVENT(IRQ_PULSE, "irq", "pulse", "The CPU takes an interrupt; said once in 8 ms.") },
 
 	{ EVENT(TIMER_TIMEOUT, "timer", "timeout", "A timer has expired, and its callback begins."),
 	  FIELDS(timeout, SYMBOL(timeout, function), HEX(timeout, timer)) },

@@ -70,12 +70,27 @@ enum etap_context {
 	ETAP_BY_SOFTIRQ = 2,
 };
 
+/* What an interrupt is doing when it wakes a thread. */
+enum etap_wake_source {
+	ETAP_WOKEN_UNTOLD = 0, /* by a task; or irq.taken, whose hooks find the rest out, is off */
+	ETAP_WOKEN_BY_HANDLER = 1,
+	ETAP_WOKEN_BY_SOFTIRQ = 2, /* one that is none of those below */
+	ETAP_WOKEN_BY_TIMER = 3,
+	ETAP_WOKEN_BY_DISK = 4, /* after a block.complete of the same interrupt, if that is on */
+	ETAP_WOKEN_BY_NETWORK = 5, /* it received packets at the end of an interrupt */
+	ETAP_WOKEN_BY_OWN_PACKETS = 6, /* the thread ran it itself, as in a send over loopback */
+};
+
 /* sched.waking: unless by is ETAP_BY_TASK, the record's thread was only interrupted. */
 struct etap_ev_waking {
 	__u32 target;
 	__u8 by; /* enum etap_context */
 	__u8 prio;
 	__u16 last_cpu;
+	/* Recordings of format 1 end here. */
+	__u32 handler; /* with ETAP_WOKEN_BY_HANDLER: the key of an ETAP_NAME_IRQ name */
+	__u8 source; /* enum etap_wake_source */
+	__u8 reserved[3];
 };
 
 /* task.fork: the record's thread made a process or a thread, which is now runnable. */

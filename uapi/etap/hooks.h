@@ -17,6 +17,8 @@
 #define ETAP_EV_IRQ_EXIT 69
 #define ETAP_EV_IRQ_SOFT_ENTER 70
 #define ETAP_EV_IRQ_SOFT_EXIT 71
+#define ETAP_EV_IRQ_TAKEN 72
+#define ETAP_EV_IRQ_PULSE 73
 #define ETAP_EV_TIMER_TIMEOUT 76
 #define ETAP_EV_TIMER_DONE 77
 #define ETAP_EV_BLOCK_ISSUE 80
@@ -97,6 +99,19 @@ struct etap_ev_softirq_exit {
 	__u32 reserved;
 	__u64 ns;
 };
+
+/*
+ * irq.taken: an interrupt has ended, and with it those of this CPU have taken another 100 us or more
+ * from threads. Soft interrupts count if an interrupt ran them, and not if the thread did. On an
+ * idle CPU, only one that takes a millisecond by itself is recorded.
+ */
+struct etap_ev_irq_taken {
+	__u64 ns;
+	__u32 name; /* of the last one's handler; 0 for a soft interrupt */
+	__u32 reserved;
+};
+
+/* irq.pulse has no payload: an interrupt begins, and its CPU has made no such record for 8 ms. */
 
 /*
  * timer.timeout and timer.done enclose a timer's callback, and have the same thread and CPU: a

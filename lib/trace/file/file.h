@@ -35,7 +35,7 @@ struct file_gap {
 	uint64_t count; /* as far as sound headers tell */
 	uint64_t until; /* 0 until a later frame is found */
 	uint32_t cpu; /* the next to announce it for */
-	uint64_t payload[TRACE_SLACK / 8 + 2];
+	uint64_t payload[(sizeof(struct trace_wide_gap) + TRACE_SLACK) / 8];
 };
 
 struct file_source {
@@ -52,11 +52,20 @@ struct file_source {
 	struct section_header section;
 	struct file_gap gap;
 	ZSTD_DCtx *zstd;
+	bool seekable, index_sought;
+	bool reads_lead; /* frames before the time that is wanted are decoded too, for their state */
+	struct index_entry *index;
+	size_t index_size; /* in entries; 0 if there is none */
+	struct trace_counts counts_at_leap;
 	struct decoder decoder;
 };
 
 /* Reads on to the next frame and starts the decoder on it. Returns 1, or 0 at the end. */
 int file_next_frame(struct trace *trace);
+bool file_header_is_sound(const struct section_header *section);
+/* Checks a section's body, and leaves it at @body. */
+bool file_unpack(struct file_source *file, const struct section_header *section, const void *stored,
+		 void *body);
 /* Counts the current section as damaged. */
 void file_reject_section(struct trace *trace);
 /* Notes that records are missing here: @count of them, or 0 if that is unknown. */
@@ -65,6 +74,11 @@ void file_note_gap(struct trace *trace, uint32_t count);
 bool file_next_gap(struct trace *trace);
 /* For a gap that was found while the file was opened. */
 void file_start_with_gap(struct trace *trace);
+
+/* seek.c: the carried records have all been given. They count neither as read nor as left out. */
+void file_end_resumption(struct trace *trace);
+/* Leaps to the file's end, if a checkpoint starts here and no record after it is wanted. */
+void file_skip_rest(struct trace *trace);
 
 /* Returns false if the frame's sizes make no sense. */
 bool decoder_start(struct decoder *decoder, const uint8_t *body, size_t size);

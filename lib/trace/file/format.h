@@ -27,7 +27,11 @@ enum section_type {
 	SECTION_EVENTS = 2,
 	SECTION_NAMES = 3,
 	SECTION_RECORDS = 4,
-	SECTION_END = 5,
+	SECTION_END = 5, /* its header's first is the offset of the index, or 0 */
+	/* A checkpoint: what a reader that starts there must know of all before. Others skip it. */
+	SECTION_CARRIED_NAMES = 6,
+	SECTION_CARRIED_RECORDS = 7,
+	SECTION_INDEX = 8,
 };
 
 #define SECTION_ZSTD 0x1
@@ -44,6 +48,13 @@ struct section_header {
 	uint32_t reserved;
 	uint32_t body_crc;
 	uint32_t header_crc; /* of all before it */
+};
+
+/* One for each checkpoint, and a last one for the index itself. */
+struct index_entry {
+	uint64_t offset;
+	uint64_t records_before;
+	uint64_t newest_before, oldest_after; /* times of records */
 };
 
 #define STORED_EVENT_ON 0x1

@@ -25,7 +25,7 @@ static bool announce(struct trace *trace, uint32_t cpu)
 	/* Analyses start at covered, and would pass over a gap that began before. */
 	const uint64_t from = trace->meta.covered < until ? trace->meta.covered : until;
 	/* They also notice a gap by its count, so an unknown one is given as 1. */
-	const struct etap_ev_lost lost = { .count = cpu ? 0 : gap->count ?: 1, .until = until };
+	const struct trace_wide_gap lost = { { cpu ? 0 : gap->count ?: 1, until }, 1 };
 	bool delivered;
 
 	memcpy(gap->payload, &lost, sizeof(lost));

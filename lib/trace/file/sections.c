@@ -2,10 +2,10 @@
 /* Opens a recording and walks its sections, past damage and up to a cut. */
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "trace/file/file.h"
 
@@ -83,10 +83,10 @@ static bool crc_matches(const void *data, size_t size, uint32_t crc)
 	if (!crc)
 		return true;
 #endif
-	return crc32(0, data, size) == crc;
+	return libdeflate_crc32(0, data, size) == crc;
 }
 
-static bool header_is_sound(const struct section_header *section)
+bool file_header_is_sound(const struct section_header *section)
 {
 	return !memcmp(section->sync, SECTION_SYNC, sizeof(section->sync)) &&
 	       section->stored_size <= SECTION_MAX_SIZE && section->size <= SECTION_MAX_SIZE &&
@@ -107,7 +107,7 @@ static int next_section(struct trace *trace, const uint8_t **stored)
 
 		file->section_offset = file->offset;
 		memcpy(section, start, sizeof(*section));
-		if (!file->closed && header_is_sound(section))
+		if (!file->closed && file_header_is_sound(section))
 			break;
 		sync = file->closed ? NULL : memchr(start + 1, SECTION_SYNC[0], size - 1);
 		advance(trace, sync ? (size_t)(sync - start) : size);
@@ -123,18 +123,17 @@ static int next_section(struct trace *trace, const uint8_t **stored)
 	return 1;
 }
 
-static bool unpack(struct file_source *file, const uint8_t *stored)
+bool file_unpack(struct file_source *file, const struct section_header *section, const void *stored,
+		 void *body)
 {
-	const struct section_header *section = &file->section;
-
 	if (!crc_matches(stored, section->stored_size, section->body_crc))
 		return false;
 	if (section->flags & SECTION_ZSTD)
-		return ZSTD_decompressDCtx(file->zstd, file->body, section->size, stored,
+		return ZSTD_decompressDCtx(file->zstd, body, section->size, stored,
 					   section->stored_size) == section->size;
 	if (section->size != section->stored_size)
 		return false;
-	memcpy(file->body, stored, section->size);
+	memcpy(body, stored, section->size);
 	return true;
 }
 
@@ -224,10 +223,23 @@ static bool read_section(struct trace *trace)
 	}
 }
 
-static bool is_wanted(struct trace *trace, const struct section_header *section)
+/* After a leap, the sections of that checkpoint are read as those of their kinds. */
+static void resume(struct trace *trace, struct section_header *section)
+{
+	if (section->type == SECTION_CARRIED_NAMES)
+		section->type = SECTION_NAMES;
+	else if (section->type == SECTION_CARRIED_RECORDS)
+		section->type = SECTION_RECORDS;
+	else if (section->type == SECTION_RECORDS || section->type == SECTION_END)
+		file_end_resumption(trace);
+}
+
+static bool is_wanted(struct trace *trace, struct section_header *section)
 {
 	struct file_gap *gap = &trace->file->gap;
 
+	if (trace->meta.resuming)
+		resume(trace, section);
 	if (section->type != SECTION_RECORDS)
 		return section->type >= SECTION_META && section->type <= SECTION_END;
 	if (!gap->until && section->first <= INT64_MAX)
@@ -235,15 +247,18 @@ static bool is_wanted(struct trace *trace, const struct section_header *section)
 	if (section->last <= INT64_MAX && section->last > trace->meta.end)
 		trace->meta.end = section->last;
 	if (section->first <= trace->filter.to &&
-	    (section->last >= trace->filter.from || (section->flags & SECTION_HAS_LOSS)))
+	    (section->last >= trace->filter.from || (section->flags & SECTION_HAS_LOSS) ||
+ trace->file->reads_lead))
 		return true;
 	trace->counts.filtered += section->count;
 	trace_settle_names(trace);
 	if (section->last > trace->latest && section->last < trace->filter.from)
 		trace->latest = section->last;
 	/* Past the stretch that is wanted no name is needed, and none may pile up. */
-	if (section->first > trace->filter.to)
+	if (section->first > trace->filter.to) {
 		names_expire(&trace->names, section->first);
+		file_skip_rest(trace);
+	}
 	return false;
 }
 
@@ -274,7 +289,7 @@ static int take_section(struct trace *trace, const uint8_t *stored)
 
 	if (reserve(&file->body, &file->body_room, section->size + DECODER_OVERRUN))
 		return -ENOMEM;
-	sound = unpack(file, stored);
+	sound = file_unpack(file, section, stored, file->body);
 	if (sound && section->type != SECTION_RECORDS)
 		file->table_cost += section->size;
 	sound = sound && read_section(trace);
@@ -290,6 +305,17 @@ static int take_section(struct trace *trace, const uint8_t *stored)
 	return 1;
 }
 
+/* A reader that passes over a part of the index still tells if it is damaged. */
+static int pass_section(struct trace *trace, const uint8_t *stored)
+{
+	const struct section_header *section = &trace->file->section;
+
+	if (section->type > SECTION_END &&
+	    !crc_matches(stored, section->stored_size, section->body_crc))
+		file_reject_section(trace);
+	return 0;
+}
+
 int file_next_frame(struct trace *trace)
 {
 	struct file_source *file = trace->file;
@@ -302,7 +328,7 @@ int file_next_frame(struct trace *trace)
 		if (!result)
 			finish(trace);
 		else if (result > 0)
-			result = is_wanted(trace, &file->section) ? take_section(trace, stored) : 0;
+			result = is_wanted(trace, &file->section) ? take_section(trace, stored) : pass_section(trace, stored);
 	}
 	return result;
 }
@@ -331,6 +357,7 @@ static void close_file(struct trace *trace)
 {
 	close(trace->file->fd);
 	ZSTD_freeDCtx(trace->file->zstd);
+	free(trace->file->index);
 	free(trace->file->input);
 	free(trace->file->body);
 	free(trace->file);
@@ -355,6 +382,7 @@ int trace_open_fd(struct trace **result, int fd)
 	file->zstd = ZSTD_createDCtx();
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
 		trace->total = status.st_size;
+	file->seekable = trace->total && !lseek(fd, 0, SEEK_CUR);
 	error = file->zstd ? read_header(trace) : -ENOMEM;
 	/* Reading up to the first frame gives the caller the metadata, events and names. */
 	if (!error)

@@ -5,50 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <zlib.h>
-#include <zstd.h>
 
 #include "trace/catalog.h"
-#include "trace/file/encode.h"
-#include "trace/internal.h"
-#include "trace/live/pack.h"
-#include "trace/writer.h"
+#include "trace/file/writing.h"
 #include "trace/limit.h"
+#include "trace/live/pack.h"
 
-#define LEVEL 1
-/* For noise, which it gives up on quickly. */
-#define NOISE_LEVEL (-1)
-/* Shorter matches in a column are chance, and cost more time than they save space. */
-#define MIN_MATCH 7
-#define TABLE_SIZE (256U << 10)
 /* Definitions are repeated this often, so that damage to one copy does not cost the whole file. */
 #define REPEAT_BYTES LIMIT(8U << 20)
-
-/* Entries that wait for their section. */
-struct table {
-	enum section_type type;
-	size_t size;
-	uint8_t data[TABLE_SIZE + TRACE_MAX_NAME_SIZE + TRACE_MAX_DEFINITION];
-};
-
-struct trace_writer {
-	struct encoder encoder;
-	int fd;
-	int error;
-	struct trace *source;
-	bool owns_source; /* an empty trace that holds what the caller defines */
-	bool started;
-	uint64_t start, end; /* of the window, if one was given */
-	uint64_t bytes, limit, repeat_at;
-	unsigned int events_seen, event_changes;
-	bool written[TRACE_EVENT_IDS];
-	uint32_t cpus;
-	ZSTD_CCtx *zstd;
-	struct table names, other;
-	struct section_header section;
-	uint8_t body[SECTION_MAX_SIZE]; /* follows section, so that both go out in one write */
-	uint64_t padded[TRACE_MAX_PAYLOAD / 8];
-};
 
 static void write_all(struct trace_writer *writer, const void *data, size_t size)
 {
@@ -69,47 +33,20 @@ static void write_all(struct trace_writer *writer, const void *data, size_t size
 	}
 }
 
-/* Each piece is a zstd frame of its own, as pieces differ too much to share statistics. */
-static void add_piece(struct trace_writer *writer, const void *data, size_t size, int level)
+void writer_put_built(struct trace_writer *writer, size_t size)
 {
-	struct section_header *section = &writer->section;
-	size_t stored;
-
-	if (!size && section->stored_size)
-		return;
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, level);
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, MIN_MATCH);
-	stored = ZSTD_compress2(writer->zstd, writer->body + section->stored_size,
-				sizeof(writer->body) - section->stored_size, data, size);
-	if (ZSTD_isError(stored)) {
+	if (writer->builder.failed)
 		writer->error = writer->error ?: -ENOMEM;
-		return;
-	}
-	section->stored_size += stored;
-	section->size += size;
-}
-
-static void write_section(struct trace_writer *writer, enum section_type type)
-{
-	struct section_header *section = &writer->section;
-
-	memcpy(section->sync, SECTION_SYNC, sizeof(section->sync));
-	section->type = type;
-	section->flags |= SECTION_ZSTD;
-	section->body_crc = crc32(0, writer->body, section->stored_size);
-	section->header_crc =
-		crc32(0, (const void *)section, offsetof(struct section_header, header_crc));
-	write_all(writer, (char *)writer + offsetof(struct trace_writer, section),
-		  sizeof(*section) + section->stored_size);
-	memset(section, 0, sizeof(*section));
+	write_all(writer, builder_bytes(&writer->builder), size);
 }
 
 static void write_table(struct trace_writer *writer, struct table *table)
 {
-	if (!table->size)
-		return;
-	add_piece(writer, table->data, table->size, LEVEL);
-	write_section(writer, table->type);
+	const uint64_t first = table->type == SECTION_END ? writer->index_offset : 0;
+
+	if (table->size)
+		writer_put_built(writer, builder_table(&writer->builder, table->type, table->data,
+						       table->size, first));
 	table->size = 0;
 }
 
@@ -181,8 +118,8 @@ static void add_event(struct trace_writer *writer, const struct trace_event *eve
 	add_entry(writer, &writer->other, &stored, sizeof(stored), event->def, stored.size);
 }
 
-/* Writes the events that were asked for, and any other that the pending frame has records of. */
-static void write_events(struct trace_writer *writer)
+void writer_put_events(struct trace_writer *writer, const struct encoder_context *contexts,
+		       size_t count)
 {
 	const struct trace *source = writer->source;
 
@@ -199,9 +136,8 @@ static void write_events(struct trace_writer *writer)
 		if (event->on || event->unavailable)
 			add_event(writer, event);
 	}
-	for (uint32_t i = 0; i < writer->encoder.nr_contexts; i++) {
-		const struct event_entry *entry =
-			source->by_id[(uint16_t)(writer->encoder.contexts[i].identity >> 32)];
+	for (size_t i = 0; i < count; i++) {
+		const struct event_entry *entry = source->by_id[context_event(&contexts[i])];
 
 		if (entry)
 			add_event(writer, &entry->event);
@@ -230,42 +166,48 @@ static void watch_name(void *context, const struct trace_name *name)
 	add_name(context, name);
 }
 
-static void write_frame(struct trace_writer *writer)
+void writer_put_all_names(struct trace_writer *writer, enum section_type type)
 {
-	struct encoder *encoder = &writer->encoder;
-	struct frame_header frame = { .time = encoder->base };
-	const uint8_t *columns[COLUMNS];
+	write_table(writer, &writer->names);
+	writer->names.type = type;
+	trace_each_name(writer->source, add_name, writer);
+	write_table(writer, &writer->names);
+	writer->names.type = SECTION_NAMES;
+}
 
-	for (unsigned int i = 0; i < COLUMNS; i++) {
-		size_t size;
+static void put_tables(struct trace_writer *writer, const struct encoder_context *contexts,
+		       size_t count)
+{
+	writer_put_events(writer, contexts, count);
+	write_table(writer, &writer->names);
+}
 
-		columns[i] = encoder_column(encoder, i, &size);
-		frame.sizes[i] = size;
-	}
-	add_piece(writer, &frame, sizeof(frame), LEVEL);
-	for (unsigned int i = 0; i < COLUMNS; i++)
-		add_piece(writer, columns[i], frame.sizes[i],
-			  i == COLUMN_TIME_LOW ? NOISE_LEVEL : LEVEL);
-	writer->section.flags = encoder->has_loss ? SECTION_HAS_LOSS : 0;
-	writer->section.first = encoder->first;
-	writer->section.last = encoder->time;
-	writer->section.count = encoder->count;
-	write_section(writer, SECTION_RECORDS);
-	encoder_reset(encoder);
+void writer_put_frame(struct trace_writer *writer, const struct built_frame *frame)
+{
+	put_tables(writer, frame->contexts, frame->nr_contexts);
+	write_all(writer, frame->section, sizeof(*frame->section) + frame->section->stored_size);
+	index_note_frame(writer, frame);
 }
 
 int trace_writer_flush(struct trace_writer *writer)
 {
+	struct encoder *encoder = &writer->encoder;
+
 	if (!writer->started) {
-		if (writer->owns_source && writer->encoder.count)
-			writer->source->meta.start = writer->encoder.first;
+		if (writer->owns_source && encoder->count)
+			writer->source->meta.start = encoder->first;
 		write_meta(writer, SECTION_META);
 		writer->started = true;
 	}
-	write_events(writer);
-	write_table(writer, &writer->names);
-	if (writer->encoder.count)
-		write_frame(writer);
+	put_tables(writer, encoder->contexts, encoder->nr_contexts);
+	if (!encoder->count)
+		return writer->error;
+	writer_put_built(writer, builder_frame(&writer->builder, SECTION_RECORDS, encoder));
+	index_note_frame(writer,
+			 &(struct built_frame){ &writer->builder.header, encoder_latest(encoder),
+						encoder_latest_count(encoder) });
+	encoder_reset(encoder);
+	index_checkpoint_if_due(writer);
 	return writer->error;
 }
 
@@ -274,16 +216,16 @@ int trace_writer_record(struct trace_writer *writer, const struct trace_record *
 	if (TRACE_UNLIKELY(record->size % 8))
 		return trace_writer_add(writer, record->time, record->cpu, record->task->key,
 					record->id, record->data, record->size);
-	if (encode(&writer->encoder, record->time, record->cpu, record->task->key, record->id,
-		   record->data, record->size / 8))
-		return trace_writer_flush(writer);
-	return writer->error;
+	encode(&writer->encoder, record->time, record->cpu, record->task->key, record->id,
+	       record->data, record->size / 8);
+	return encoder_is_full(&writer->encoder) ? trace_writer_flush(writer) : writer->error;
 }
 
 int trace_writer_catch_up(struct trace_writer *writer)
 {
-	while (!writer->error && writer->source->live &&
-	       live_pack(writer->source, &writer->encoder))
+	if (!writer->source->live || (writer->max_threads > 1 && workers_pack(writer)))
+		return writer->error;
+	while (!writer->error && live_pack(writer->source, &writer->encoder))
 		trace_writer_flush(writer);
 	return writer->error;
 }
@@ -302,9 +244,8 @@ int trace_writer_add(struct trace_writer *writer, uint64_t time, uint32_t cpu, u
 	}
 	if (cpu >= writer->cpus)
 		writer->cpus = cpu + 1;
-	if (encode(&writer->encoder, time, cpu, key, id, writer->padded, words))
-		return trace_writer_flush(writer);
-	return writer->error;
+	encode(&writer->encoder, time, cpu, key, id, writer->padded, words);
+	return encoder_is_full(&writer->encoder) ? trace_writer_flush(writer) : writer->error;
 }
 
 static void free_writer(struct trace_writer *writer)
@@ -313,7 +254,10 @@ static void free_writer(struct trace_writer *writer)
 		trace_close(writer->source);
 	else
 		writer->source->names.watch = NULL;
-	ZSTD_freeCCtx(writer->zstd);
+	workers_free(writer);
+	builder_free(&writer->builder);
+	states_free(&writer->states);
+	free(writer->index);
 	free(writer);
 }
 
@@ -328,10 +272,10 @@ int trace_writer_open(struct trace_writer **result, int fd, struct trace *source
 	writer->fd = fd;
 	writer->limit = UINT64_MAX;
 	writer->owns_source = !source;
+	writer->builder.hurried = source && source->live;
 	writer->source = source ?: trace_new();
-	writer->zstd = ZSTD_createCCtx();
 	writer->names.type = SECTION_NAMES;
-	if (!writer->source || !writer->zstd) {
+	if (!writer->source) {
 		free_writer(writer);
 		return -ENOMEM;
 	}
@@ -339,7 +283,7 @@ int trace_writer_open(struct trace_writer **result, int fd, struct trace *source
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	write_all(writer, &header, sizeof(header));
 	trace_each_name(writer->source, add_name, writer);
-	writer->source->names.watch = watch_name;
+	writer->source->names.watch = source ? watch_name : NULL;
 	writer->source->names.watch_context = writer;
 	error = writer->error;
 	if (error)
@@ -354,6 +298,7 @@ int trace_writer_close(struct trace_writer *writer)
 	int error;
 
 	trace_writer_flush(writer);
+	writer->index_offset = index_write(writer);
 	write_meta(writer, SECTION_END);
 	error = writer->error;
 	free_writer(writer);
@@ -368,6 +313,13 @@ uint64_t trace_writer_bytes(const struct trace_writer *writer)
 void trace_writer_limit(struct trace_writer *writer, uint64_t bytes)
 {
 	writer->limit = bytes;
+}
+
+void trace_writer_threads(struct trace_writer *writer, unsigned int count)
+{
+	writer->max_threads = count < TRACE_WRITER_MAX_THREADS ? count : TRACE_WRITER_MAX_THREADS;
+	if (writer->source->live)
+		live_widen_window(writer->source, writer->max_threads);
 }
 
 void trace_writer_window(struct trace_writer *writer, uint64_t start, uint64_t end)
@@ -411,6 +363,9 @@ int trace_writer_name(struct trace_writer *writer, const struct trace_name *name
 {
 	if (name->size > TRACE_MAX_NAME_SIZE)
 		return writer->error = writer->error ?: -EINVAL;
+	/* Checkpoints repeat the names that the source knows. */
+	if (writer->owns_source)
+		names_add(&writer->source->names, name, 0);
 	return add_name(writer, name);
 }
 
@@ -422,5 +377,5 @@ int trace_writer_thread(struct trace_writer *writer, uint32_t pid, uint32_t tid,
 	};
 
 	memcpy(thread.comm, comm, strnlen(comm, sizeof(thread.comm)));
-	return add_name(writer, &name);
+	return trace_writer_name(writer, &name);
 }

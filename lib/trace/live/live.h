@@ -25,6 +25,7 @@ struct live_source {
 	size_t window; /* no producer refills the merge beyond this many bytes */
 	enum live_phase phase;
 	bool last_round;
+	bool planned; /* portions_plan() has looked at what the window holds */
 	volatile sig_atomic_t stop;
 	unsigned int flags;
 	unsigned int rounds;

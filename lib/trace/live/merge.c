@@ -5,6 +5,8 @@
 
 #include "trace/live/merge.h"
 
+/* More than new clock pairs can move a time. */
+#define RETIMING_NS 1000000
 #define RUN_BYTES (sizeof(struct run) + sizeof(struct heap_item))
 
 struct chunk *merge_get_chunk(struct merge *merge, size_t size)
@@ -35,6 +37,17 @@ void merge_put_chunk(struct merge *merge, struct chunk *chunk)
 	merge->bytes -= chunk->size;
 	chunk->next_free = merge->free_chunks;
 	merge->free_chunks = chunk;
+}
+
+/* By vector moves. At this size memcpy() takes a string instruction, which goes byte by byte. */
+void merge_fill_chunk(struct chunk *chunk, const void *records, size_t size)
+{
+	const size_t step = 256;
+	size_t done = 0;
+
+	for (; done + step <= size; done += step)
+		memcpy((char *)chunk->data + done, (const char *)records + done, step);
+	memcpy((char *)chunk->data + done, (const char *)records + done, size - done);
 }
 
 void merge_drop_top(struct merge *merge)
@@ -73,14 +86,18 @@ static int add_run(struct merge *merge, const struct run *model)
 	return 0;
 }
 
-static int add_batch(struct merge *merge, struct chunk *chunk, const struct etap_raw *raw)
+static int add_batch(struct merge *merge, struct chunk *chunk, const struct etap_raw *raw,
+		     uint32_t clock)
 {
 	const struct etap_batch *batch = (const void *)(raw + 1);
+	struct etap_segment segment;
+	const uint64_t moved = etap_timeline_convert(merge->timeline, &segment, clock, raw->time);
 
 	if (raw->words * 8 <= (int)sizeof(*batch))
 		return 0;
 	return add_run(merge, &(struct run){ .raw = (const void *)(batch + 1),
 					     .end = raw_after(raw),
+.ends_by = moved + RETIMING_NS,
 					     .clock = batch->clock,
 					     .owner = raw->who,
 					     .staged = true,
@@ -96,10 +113,10 @@ int merge_add_block(struct merge *merge, struct chunk *chunk, size_t size, uint3
 	int error = 0;
 
 	for (; raw < end && raw->event == ETAP_RAW_BATCH && !error; raw = raw_after(raw))
-		error = add_batch(merge, chunk, raw);
+		error = add_batch(merge, chunk, raw, clock);
 	for (first = raw; raw < end && !error; raw = raw_after(raw)) {
 		if (__builtin_expect(raw->event == ETAP_RAW_BATCH, 0))
-			error = add_batch(merge, chunk, raw);
+			error = add_batch(merge, chunk, raw, clock);
 		else
 			last = raw;
 	}
@@ -108,6 +125,7 @@ int merge_add_block(struct merge *merge, struct chunk *chunk, size_t size, uint3
 	*last_time = etap_timeline_convert(merge->timeline, &segment, clock, last->time);
 	return add_run(merge, &(struct run){ .raw = first,
 					     .end = raw_after(last),
+.ends_by = *last_time + RETIMING_NS,
 					     .clock = clock,
 					     .owner = cpu,
 					     .chunk = chunk });
@@ -118,6 +136,7 @@ int merge_end_pushes(struct merge *merge)
 	struct run run = {
 		.raw = merge->open_start,
 		.end = merge->open_end,
+		.ends_by = merge->open_time,
 		.clock = ETAP_CLOCK_MONOTONIC,
 		.owner = merge->open_cpu,
 		.chunk = merge->open_chunk,

@@ -22,12 +22,23 @@ struct chunk {
 struct run {
 	const struct etap_raw *raw, *end;
 	struct etap_segment segment;
+	uint64_t ends_by; /* no record of it is later */
 	uint32_t clock;
 	uint32_t owner; /* the thread's key if staged, else the CPU */
 	bool staged;
 	struct chunk *chunk;
 	struct run *next_free;
 };
+
+static inline uint32_t run_cpu(const struct run *run, const struct etap_raw *raw)
+{
+	return run->staged ? raw->who % TRACE_MAX_CPUS : run->owner;
+}
+
+static inline uint32_t run_key(const struct run *run, const struct etap_raw *raw)
+{
+	return run->staged ? run->owner : raw->who;
+}
 
 struct merge {
 	struct heap runs; /* by the time of each one's next record */
@@ -48,6 +59,8 @@ struct merge {
 struct chunk *merge_get_chunk(struct merge *merge, size_t size);
 /* Its bytes stay as they are until the next chunk is taken. */
 void merge_put_chunk(struct merge *merge, struct chunk *chunk);
+/* Copies a block's records into a chunk. */
+void merge_fill_chunk(struct chunk *chunk, const void *records, size_t size);
 /* Adds a CPU's records, and the batches among them. Gives the time of the last in @last. */
 int merge_add_block(struct merge *merge, struct chunk *chunk, size_t size, uint32_t cpu,
 		    uint32_t clock, uint64_t *last);

@@ -154,7 +154,8 @@ int trace_push(struct trace *trace, uint64_t time, uint32_t cpu, uint32_t key, u
 int trace_push_lost(struct trace *trace, uint64_t time, uint64_t until, uint32_t cpu,
 		    uint64_t count)
 {
-	struct etap_ev_lost lost = { count, until };
+	const struct trace_wide_gap gap = { { count, until }, cpu == TRACE_ANY_CPU };
 
-	return trace_push(trace, time, cpu, TRACE_NO_KEY, ETAP_EV_LOST, &lost, sizeof(lost));
+	return trace_push(trace, time, gap.of_any_cpu ? 0 : cpu, TRACE_NO_KEY, ETAP_EV_LOST, &gap,
+			  gap.of_any_cpu ? sizeof(gap) : sizeof(gap.lost));
 }

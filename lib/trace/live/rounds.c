@@ -47,6 +47,7 @@ static int fill_window(struct trace *trace)
 			return left;
 		more |= left;
 	}
+	live->planned = false;
 	live->phase = more ? LIVE_COPYING : LIVE_DELIVERING;
 	live->horizon = more ? UINT64_MAX : live->round_horizon;
 	return 0;
@@ -167,8 +168,8 @@ int live_next(struct trace *trace)
 		}
 		run = heap_top(&merge->runs)->value;
 		raw = run->raw;
-		cpu = run->staged ? raw->who % TRACE_MAX_CPUS : run->owner;
-		key = run->staged ? run->owner : raw->who;
+		cpu = run_cpu(run, raw);
+		key = run_key(run, raw);
 		deliver = trace_accept(trace, heap_top(&merge->runs)->key, cpu, key, raw->event,
 				       raw + 1, raw->words * 8);
 		run_ended = !merge_advance(merge);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -10,7 +11,9 @@
 
 #include "internal.h"
 
+/* Rings grow until they take this much together, or until each has enough for 63 whole stacks. */
 #define ALL_RINGS_BYTES (16 << 20)
+#define AMPLE_RING_BYTES (2 << 20)
 #define MIN_RING_BYTES (512 << 10) /* what any user may lock for each CPU */
 #define MAX_RING_BYTES (8 << 20)
 #define MIN_CYCLES_PER_SECOND 100000000 /* a hypervisor may offer a counter that hardly counts */
@@ -48,17 +51,25 @@ static uint64_t cycles_per_second(void)
 	return cycles_and_ns[1] ? cycles_and_ns[0] * NS_PER_S / cycles_and_ns[1] : 0;
 }
 
-static uint64_t ring_bytes(const struct sampler *sampler)
+uint64_t sampler_ring_bytes(uint64_t per_second, unsigned int cpus, uint64_t lockable)
 {
-	uint64_t second = sampler->options.hz * (sampler->options.stack_bytes + 64ULL);
-	uint64_t bytes = MIN_RING_BYTES, all = ALL_RINGS_BYTES;
-	struct rlimit locked;
+	const uint64_t ample = (uint64_t)AMPLE_RING_BYTES * cpus;
+	const uint64_t all = MIN(MAX(ample, ALL_RINGS_BYTES), lockable);
+	uint64_t bytes = MIN_RING_BYTES;
 
-	if (!sampler->scope.machine && !getrlimit(RLIMIT_MEMLOCK, &locked) && locked.rlim_cur < all)
-		all = locked.rlim_cur;
-	while (bytes < second && bytes < MAX_RING_BYTES && 2 * bytes * sampler->cpus <= all)
+	while (bytes < per_second && bytes < MAX_RING_BYTES && 2 * bytes * cpus <= all)
 		bytes *= 2;
 	return bytes;
+}
+
+static uint64_t ring_bytes(const struct sampler *sampler)
+{
+	struct rlimit locked;
+
+	if (sampler->scope.machine || getrlimit(RLIMIT_MEMLOCK, &locked))
+		locked.rlim_cur = RLIM_INFINITY;
+	return sampler_ring_bytes(sampler->options.hz * (sampler->options.stack_bytes + 64ULL),
+				  sampler->cpus, locked.rlim_cur);
 }
 
 static void describe(struct sampler *sampler, uint64_t cycles)

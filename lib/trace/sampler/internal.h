@@ -109,6 +109,8 @@ struct sampler {
 /* events.c */
 int sampler_event_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 int sampler_choose_event(struct sampler *sampler);
+/* The size of each ring: for a second of samples, as far as memory allows. */
+uint64_t sampler_ring_bytes(uint64_t per_second, unsigned int cpus, uint64_t lockable);
 int sampler_ring_open(struct sampler *sampler, unsigned int cpu);
 void sampler_ring_close(struct sampler_ring *ring);
 void sampler_check_cpus(struct sampler *sampler);

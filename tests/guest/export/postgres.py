@@ -53,7 +53,7 @@ errors, switches, slices, flows, spans, counts, samples, origin, names, interrup
     "join stack_profile_frame f on f.id = frame_id order by ts",
     "select extract_arg(arg_set_id, 'debug.boot_id') from slice where name = 'recording'",
     "select distinct name from process",
-    "select ts + dur, dur from slice where category in ('irq', 'timer') order by 1, 2")
+    "select ts + dur, dur from slice where category in ('irq', 'timer') and name != 'taken' order by 1, 2")
 equal(errors, [], "Perfetto's import errors")
 assert switches == sorted([record["time"], record["cpu"], record["fields"]["next"]] for record in events["sched.switch"])
 sends = collections.defaultdict(set)
@@ -74,7 +74,7 @@ def count(*names):
 
 slices = dict(slices)
 for category, wanted in {
-        "irq": count("irq.exit", "irq.soft_exit"), "timer": count("timer.done"), "futex": count("futex.waited"),
+        "irq": count("irq.exit", "irq.soft_exit", "irq.taken"), "timer": count("timer.done"), "futex": count("futex.waited"),
         "lock": count("lock.waited"), "task": count("task.fork", "task.exec", "task.exit", "task.rename"),
         "ipc": count(*(name for name in list(events) if name.startswith("ipc.") and name != "ipc.importance")),
         "span": 20, "user": 10}.items():

@@ -18,5 +18,5 @@ etap voucher 'nightly <report>' -- "$PG_BIN/psql" -Xq -h 127.0.0.1 -U postgres -
 	-c 'UPDATE acct SET v = 0 WHERE id = 1' -c 'SELECT pg_sleep(0.5)' -c COMMIT >/dev/null
 wait \$!
 SCRIPT
-etap record -q --sample 49 -o "$OUT/postgres.etap" -- sh -e play >"$OUT/truth"
+etap record -q -e default,irq,timer --sample 49 -o "$OUT/postgres.etap" -- sh -e play >"$OUT/truth"
 printf 'host %s\nboot_id %s\n' "$(uname -n)" "$(cat /proc/sys/kernel/random/boot_id)" >>"$OUT/truth"

@@ -65,6 +65,14 @@ for record in found:
     elif record["event"] == "sched.waking" and running:
         by_timer.append((thread(record["fields"]["target"]), running[-1]))
 assert (told["pid"], "hrtimer_wakeup") in by_timer
+sources = {(thread(row["target"]), row["source"]) for row in select(found, "sched.waking")}
+assert (told["pid"], "timer") in sources, "the wake-up itself does not say that a timer made it"
+
+# The sum of interrupts is that of their own records. Its hooks lie around theirs, or within them.
+on_threads = [record for record in found if record["tid"]]
+taken, hard, soft = (sum(record["fields"]["ns"] for record in on_threads if record["event"] == event)
+                     for event in ("irq.taken", "irq.exit", "irq.soft_exit"))
+assert hard / 2 < taken < 2 * (hard + soft), (taken, hard, soft)
 
 
 def counted(window, label):

@@ -18,7 +18,7 @@ cat /proc/interrupts /proc/softirqs >'$OUT/inner-after'
 END
 cat /proc/interrupts /proc/softirqs >"$OUT/outer-before"
 etap record -q -o "$OUT/trace.etap" \
-	-e 'default,lock.held,stack.locks,syscall.flock,syscall.getppid,syscall.getuid*,syscall.exit_group' \
+	-e 'default,irq,timer,lock.held,stack.locks,syscall.flock,syscall.getppid,syscall.getuid*,syscall.exit_group' \
 	-- sh -e workload
 cat /proc/interrupts /proc/softirqs >"$OUT/outer-after"
 cat /proc/hookload >"$OUT/module"

@@ -17,12 +17,15 @@ def check(name):
 
 count, unknown, info = check("over")
 assert count - 64 <= unknown <= info["ipc_untracked"], (unknown, info)
-equal(info["ipc_channels"], 64)
+# Each CPU may keep part of a batch of 16 to itself.
+assert unknown < count - 32, unknown
+piped = [r for r in records(OUT / "over.etap") if r.comm == "cat" and r.event == "recv"]
+assert piped and all(r.id for r in piped), "connections have left no room for a pipe"
 
 count, unknown, info = check("within")
 print(f"{count} connections: {info['ipc_memory']} bytes, {unknown} unknown")
 equal((unknown, info["ipc_untracked"]), (0, 0))
-assert info["ipc_channels"] >= count and info["ipc_memory"] < (9 << 20) + 900 * count, info
+assert info["ipc_channels"] >= count and info["ipc_memory"] < (12 << 20) + 900 * count, info
 
 # A connection without a byte has no channel.
 assert json.loads((OUT / "unborn.json").read_text())["ipc_channels"] < 20

@@ -3,7 +3,8 @@
 # Open connections fit in the stated memory; past the limit, pairs are unknown and counted.
 # tags: nomodule
 crowd() {
-	CONNECTIONS=$2 etap record -o "$OUT/$1.etap" -e ipc.send -e ipc.recv -- ipc-cases crowd >"$OUT/$1.json"
+	CONNECTIONS=$2 etap record -o "$OUT/$1.etap" -e ipc.send -e ipc.recv -- \
+		sh -c 'ipc-cases crowd | cat' >"$OUT/$1.json"
 	echo "$2" >"$OUT/$1.count"
 }
 

@@ -2,9 +2,14 @@
 # SPDX-License-Identifier: MIT
 # etap enable, disable, list, info, resize and clear.
 # tags: nodebug
+buffers_kib() { awk '/make_ring|replace_rings|prepare_cpu/ { sum += $2 } END { print int(sum / 1024) }' /proc/vmallocinfo; }
 exits 0 etapdump
 has stderr 'no event is on'
+etap info --json >stdout
+has stdout '"buffer_size":4194304,'
+between 256 "$(buffers_kib)" 512 "KiB of buffers before any event was on"
 etap enable SCHED:switch,user
+between 8192 "$(buffers_kib)" 8448 "KiB of buffers"
 etap list --on >on
 has on '^sched\.switch +on .*next'
 lacks on 'sched\.waking'

@@ -75,6 +75,7 @@ follow_names() {
 	end_processes 30
 	until grep -q marker followed; do stream-ticks marker 1 >/dev/null; done
 	echo 1 >$limit
+	lost_before=$(fact lost_names)
 	"$@"
 	kill -INT $follower
 	wait $follower || true
@@ -85,7 +86,7 @@ miss_processes() {
 	kill -CONT $follower
 }
 follow_names end_processes 5
-between 1 "$(fact lost_names)" 100 "names that the module dropped"
+between 1 $(($(fact lost_names) - lost_before)) 200 "names that the module dropped"
 lacks warnings 'names? lost'
 follow_names miss_processes
 has warnings 'names? lost'

@@ -107,7 +107,9 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	request->lost = job->lost;
 	request->guesses =
 		job->guess || job->multiplexed || (job->lost && job->kind == WHY_EXCHANGE);
-	request->began_earlier = job->began_earlier;
+	/* Of what lies before a leap, only the latest piece of each message is known. */
+	request->began_earlier = job->began_earlier ||
+				 (job->kind == WHY_EXCHANGE && job->start < why->meta->resumed);
 	request->unfinished = job->unfinished;
 	request->start_unknown = job->start_unknown;
 	request->multiplexed = job->multiplexed;

@@ -137,7 +137,6 @@ struct why_thread {
 	size_t count, capacity;
 	size_t asked; /* the segment that was last looked up */
 	struct moments samples;
-	uint64_t gaps_seen;
 	uint64_t touched;
 
 	uint32_t job; /* that it works for now */
@@ -161,7 +160,8 @@ struct why_thread {
 	struct preemptions preemptions;
 	uint32_t disk;
 	uint64_t stolen; /* by interrupts, and not yet in a segment */
-	uint64_t entered_interrupt, left_interrupt;
+	uint32_t completed_on; /* a text: the disk whose request last finished on this thread */
+	uint64_t left_interrupt;
 	struct nesting nesting[MAX_NESTING];
 	uint8_t depth;
 
@@ -183,6 +183,7 @@ struct cpu {
 	struct why_thread *current; /* only a hint */
 	struct moments runs;
 	struct silence silence;
+	uint64_t blind_until; /* the end of its latest gap */
 };
 
 struct gap {
@@ -191,6 +192,7 @@ struct gap {
 
 struct why {
 	struct trace *trace;
+	const struct trace_meta *meta;
 	struct why_options options;
 	struct why_counts counts;
 	uint64_t begin, now;
@@ -207,10 +209,11 @@ struct why {
 	uint32_t last_job;
 	uint64_t last_number;
 
-	/* In order and apart. Threads count from the first ever, and @old_gaps are forgotten. */
+	/* Those of all CPUs, in order and apart. */
 	struct gap *gaps;
 	size_t nr_gaps, gaps_capacity;
-	uint64_t old_gaps, blind_until;
+	uint64_t blind_until; /* the end of the latest */
+	uint64_t all_blind_until; /* likewise, of those that may concern any CPU */
 
 	struct overlays overlays;
 	struct detectors *detectors;
@@ -230,6 +233,12 @@ static inline uint64_t earlier(uint64_t a, uint64_t b)
 static inline uint64_t later(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
+}
+
+/* A carried record is its thread's or channel's latest, and says nothing of the time before it. */
+static inline bool why_is_resuming(const struct why *why)
+{
+	return why->meta->resuming;
 }
 
 /* why.c */
@@ -275,12 +284,13 @@ static inline bool is_unrecorded(const struct segment *segment)
 struct cpu *why_cpu(struct why *why, uint32_t number);
 struct why_thread *why_thread_by_key(struct why *why, uint32_t key);
 struct why_thread *why_thread_of(struct why *why, const struct trace_record *record);
-void why_thread_catch_up(struct why *why, struct why_thread *thread);
 /* The id of the cgroup that it was in at @time; 0 if not known. */
 uint64_t why_thread_cgroup(const struct why *why, const struct why_thread *thread, uint64_t time);
 struct why_who why_thread_who(const struct why *why, uint32_t id, uint64_t time);
 /* Starts a segment now. The pointer, like any other into the timeline, lasts until the next one. */
 struct segment *why_enter(struct why *why, struct why_thread *thread, enum why_state state);
+struct segment *why_enter_at(struct why *why, struct why_thread *thread, enum why_state state,
+			     uint64_t start);
 /* The same, to change the job or to leave a mark while the thread runs on. */
 struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t job,
 			 unsigned int mark);
@@ -299,6 +309,19 @@ void why_moment_add(struct why *why, struct moments *moments, uint32_t id);
 /* How many are before @time. */
 size_t why_moments_before(const struct moments *moments, uint64_t time);
 void why_thread_free(void *thread);
+
+/* gaps.c */
+void why_gap_add(struct why *why, const struct trace_record *record);
+bool why_cpu_is_whole_since(struct why *why, uint32_t cpu, uint64_t time);
+/* Puts the gaps so far into its timeline. After them it is WHY_UNSEEN, until its next record. */
+void why_thread_catch_up(struct why *why, struct why_thread *thread);
+/* These two take gaps out of the timeline again, where the record shows that they hid nothing. */
+void why_gap_note_waking(struct why *why, struct why_thread *thread, uint32_t last_cpu);
+void why_gap_note_arrival(struct why *why, struct why_thread *thread, uint32_t cpu);
+
+/* causes/irq.c: what a wake-up means that says its source. */
+struct wake why_wake_by_source(struct why *why, const struct why_thread *thread,
+			       const struct etap_ev_waking *waking);
 
 /* sched.c */
 void why_feed_scheduler(struct why *why, struct why_thread *thread,

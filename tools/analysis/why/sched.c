@@ -8,9 +8,10 @@ static void seen_running(struct why *why, struct why_thread *thread, uint32_t nu
 	const struct moments *runs = &why->cpus[number]->runs;
 	struct segment *last = last_segment(thread);
 
-	if (last->state != WHY_UNSEEN || !thread->covered || thread->dead)
+	if (!is_unrecorded(last) || !thread->covered || thread->dead)
 		return;
-	if (runs->count && runs->at[runs->count - 1].time > last->start)
+	if (last->state == WHY_LOST ||
+	    (runs->count && runs->at[runs->count - 1].time > last->start))
 		last = why_enter(why, thread, WHY_UNSEEN);
 	last->state = WHY_RUNNING;
 	last->cpu = number;
@@ -78,14 +79,17 @@ static void leave(struct why *why, struct why_thread *thread, const struct etap_
 
 static void arrive(struct why *why, struct why_thread *thread, uint32_t cpu)
 {
-	struct segment *last = last_segment(thread);
+	struct segment *last;
 
+	if (why->blind_until)
+		why_gap_note_arrival(why, thread, cpu);
+	last = last_segment(thread);
 	if (is_asleep(last) && thread->early.state) {
 		/* It was woken on its way out, and so has been runnable all along. */
 		end_sleep(last, &thread->early);
 		last = why_enter(why, thread, WHY_RUNNABLE);
 		last->start = last[-1].start;
-	} else if (last->state == WHY_UNSEEN && thread->covered) {
+	} else if (last->state == WHY_UNSEEN && thread->covered && !why_is_resuming(why)) {
 		last->state = WHY_RUNNABLE;
 	} else if (last->state == WHY_RUNNING) {
 		last->state = WHY_UNSEEN;
@@ -115,10 +119,15 @@ static void switched(struct why *why, struct why_thread *thread, const struct tr
 	cpu->current = next;
 }
 
-static struct wake cause_of_wake(struct why_thread *thread, enum etap_context by)
+static struct wake cause_of_wake(struct why *why, struct why_thread *thread,
+				 const struct trace_record *record)
 {
+	const struct etap_ev_waking *data = record->data;
+	const enum etap_context by = data->by;
 	const struct nesting *open = thread->depth ? &thread->nesting[thread->depth - 1] : NULL;
 
+	if (record->size >= sizeof(*data) && data->source != ETAP_WOKEN_UNTOLD)
+		return why_wake_by_source(why, thread, data);
 	if (open && (by != ETAP_BY_TASK || open->opened_by == ETAP_EV_TIMER_TIMEOUT))
 		return open->wake;
 	if (by == ETAP_BY_TASK && !thread->idle)
@@ -127,15 +136,18 @@ static struct wake cause_of_wake(struct why_thread *thread, enum etap_context by
 			      .flags = by == ETAP_BY_SOFTIRQ ? SEGMENT_BY_NETWORK : 0 };
 }
 
-static void waking(struct why *why, struct why_thread *thread, const struct etap_ev_waking *data)
+static void waking(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
-	struct wake wake = cause_of_wake(thread, data->by);
+	const struct etap_ev_waking *data = record->data;
+	struct wake wake = cause_of_wake(why, thread, record);
 	struct why_thread *target;
 	struct segment *last;
 
 	if (!data->target)
 		return;
 	target = why_thread_by_key(why, data->target);
+	if (why->blind_until)
+		why_gap_note_waking(why, target, data->last_cpu);
 	last = last_segment(target);
 	if (last->state == WHY_UNSEEN && target->covered && target != thread) {
 		last->state = WHY_ASLEEP;
@@ -194,7 +206,7 @@ static void executed(struct why *why, struct why_thread *thread, const struct et
 void why_feed_scheduler(struct why *why, struct why_thread *thread,
 			const struct trace_record *record)
 {
-	if (!thread->idle && why->scheduled)
+	if (!thread->idle && why->scheduled && !why_is_resuming(why))
 		seen_running(why, thread, record->cpu);
 	switch (record->id) {
 	case ETAP_EV_SCHED_SWITCH:
@@ -202,7 +214,7 @@ void why_feed_scheduler(struct why *why, struct why_thread *thread,
 		switched(why, thread, record);
 		break;
 	case ETAP_EV_SCHED_WAKING:
-		waking(why, thread, record->data);
+		waking(why, thread, record);
 		break;
 	case ETAP_EV_TASK_FORK:
 		forked(why, thread, record->data);

@@ -145,6 +145,27 @@ static bool seems_one_way(const struct why *why, const struct job *job)
 	       why_expectation(why, job, why->now) == WANTS_NO_REPLY;
 }
 
+static bool seems_over(const struct why *why, const struct job *job)
+{
+	if (lacks_a_reply(job))
+		return why_expectation(why, job, why->now) == WANTS_NO_REPLY;
+	return has_ended(why, job) &&
+	       (job->overtaken || (!why_reply_may_go_on(why, job) && !client_listens_on(why, job)));
+}
+
+bool why_is_done_with(struct why *why, uint64_t time)
+{
+	if (why->now - earlier(why->now, HURRIED_QUIET) < time)
+		return false;
+	map_for_each(slot, &why->jobs) {
+		const struct job *job = slot->pointer;
+
+		if (!job->closed && job->start <= time && !seems_over(why, job))
+			return false;
+	}
+	return why_connections_sweep(why) > time;
+}
+
 static bool is_ancient(const struct why *why, const struct job *job)
 {
 	return job->number + 16 * MAX_OPEN_JOBS < why->last_number;
@@ -284,7 +305,6 @@ static void trim_all(struct trim *trim)
 	while (old + 1 < why->nr_gaps && why->gaps[old].end < trim->horizon)
 		old++;
 	why->gaps = shorten(why->gaps, &why->nr_gaps, &why->gaps_capacity, old, sizeof(*why->gaps));
-	why->old_gaps += old;
 }
 
 /* Returns how many jobs are open. */

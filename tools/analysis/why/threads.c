@@ -17,8 +17,8 @@ struct cpu *why_cpu(struct why *why, uint32_t number)
 	return why->cpus[number];
 }
 
-static struct segment *append(struct why *why, struct why_thread *thread, enum why_state state,
-			      uint64_t start)
+struct segment *why_enter_at(struct why *why, struct why_thread *thread, enum why_state state,
+			     uint64_t start)
 {
 	struct segment next = { .start = start, .job = thread->job, .span = thread->span };
 
@@ -35,7 +35,7 @@ static struct segment *append(struct why *why, struct why_thread *thread, enum w
 
 struct segment *why_enter(struct why *why, struct why_thread *thread, enum why_state state)
 {
-	return append(why, thread, state, why->now);
+	return why_enter_at(why, thread, state, why->now);
 }
 
 struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t job,
@@ -50,34 +50,6 @@ struct segment *why_mark(struct why *why, struct why_thread *thread, uint32_t jo
 	segment->flags = mark | (segment[-1].flags & ~SEGMENT_MARKS);
 	segment->subject = segment[-1].subject;
 	return segment;
-}
-
-/*
- * Any thread may have run in a gap, on the CPU that lost records. So each timeline gets the gaps,
- * and is WHY_UNSEEN after them until the thread's next record shows what it was doing.
- */
-void why_thread_catch_up(struct why *why, struct why_thread *thread)
-{
-	const struct gap *gap;
-	struct segment *last;
-
-	if (thread->idle)
-		return;
-	if (thread->gaps_seen < why->old_gaps + why->nr_gaps && why->nr_gaps) {
-		gap = &why->gaps[later(thread->gaps_seen, why->old_gaps) - why->old_gaps];
-		thread->job = thread->voucher_job;
-		thread->early = (struct wake){ 0 };
-		thread->depth = 0;
-		thread->lock = (struct wanted_lock){ 0 };
-		thread->reclaim = (struct reclaim){ 0 };
-		thread->parks = 0;
-		append(why, thread, WHY_LOST,
-		       thread->gaps_seen < why->old_gaps ? thread->touched : gap->start);
-		thread->gaps_seen = why->old_gaps + why->nr_gaps;
-	}
-	last = last_segment(thread);
-	if (last->state == WHY_LOST && why->now >= why->blind_until)
-		append(why, thread, WHY_UNSEEN, why->blind_until);
 }
 
 static void place(const struct why *why, struct why_thread *thread, const struct trace_task *task)
@@ -120,9 +92,8 @@ static struct why_thread *create(struct why *why, uint32_t key, const struct tra
 	while (!thread->id || why_thread(why, thread->id));
 	thread->who.key = key;
 	thread->covered = !why->partial;
-	thread->gaps_seen = why->old_gaps + why->nr_gaps;
 	name(why, thread, task);
-	append(why, thread, why->blind_until ? WHY_LOST : WHY_UNSEEN, why->begin);
+	why_enter_at(why, thread, why->blind_until ? WHY_LOST : WHY_UNSEEN, why->begin);
 	xmap_insert(&why->threads, thread->id)->pointer = thread;
 	xmap_insert(&why->threads_by_key, key)->pointer = thread;
 	why->grown += sizeof(*thread);
@@ -223,6 +194,9 @@ void why_carve(struct why *why, struct why_thread *thread, enum why_state state,
 	segment = why_enter(why, thread, state);
 	segment->start -= ns;
 	segment->detail = detail;
+	/* A sample is taken in an interrupt, and shows what ran just before that. */
+	for (size_t i = thread->samples.count; i-- && thread->samples.at[i].time >= segment->start;)
+		thread->samples.at[i].time = later(segment->start - 1, segment[-1].start);
 	why_enter(why, thread, WHY_RUNNING);
 }
 

@@ -55,25 +55,13 @@ struct why *why_new(struct trace *trace, const struct why_options *options)
 	struct why *why = xcalloc(1, sizeof(*why));
 
 	why->trace = trace;
+	why->meta = trace_meta(trace);
 	why->options = *options;
 	why->credit = MAX_CREDIT;
 	why->tree = why_tree_new();
 	why_connections_start(&why->connections);
 	why->detectors = why_detectors_new();
 	return why;
-}
-
-static void add_gap(struct why *why, uint64_t end)
-{
-	end = later(end, why->now + 1);
-	if (why->nr_gaps && why->now < why->blind_until) {
-		why->gaps[why->nr_gaps - 1].end = later(why->blind_until, end);
-	} else {
-		GROW(why->gaps, why->gaps_capacity, why->nr_gaps + 1);
-		why->gaps[why->nr_gaps++] = (struct gap){ why->now, end };
-		why->grown += sizeof(struct gap);
-	}
-	why->blind_until = later(why->blind_until, end);
 }
 
 static void start(struct why *why, uint64_t time)
@@ -91,18 +79,10 @@ static void feed_sample(struct why *why, struct why_thread *thread,
 			const struct trace_record *record)
 {
 	struct trace_bytes function = sample_function(why->options.samples, why->trace, record);
-	struct moments *samples = &thread->samples;
-	uint64_t time = why->now;
 
-	if (!function.size)
-		return;
-	/* A sample is taken in an interrupt, and shows what ran just before that. */
-	if (thread->depth)
-		time = later(earlier(thread->entered_interrupt, time), last_segment(thread)->start);
-	if (samples->count)
-		time = later(time, samples->at[samples->count - 1].time);
-	why_moment_add(why, samples, why_text_id(why, function.data, earlier(function.size, 256)));
-	samples->at[samples->count - 1].time = time;
+	if (function.size)
+		why_moment_add(why, &thread->samples,
+			       why_text_id(why, function.data, earlier(function.size, 256)));
 }
 
 static void feed_thread(struct why *why, struct why_thread *thread,
@@ -130,9 +110,15 @@ static void feed_thread(struct why *why, struct why_thread *thread,
 	}
 }
 
+/* A late record, or one from within its CPU's gap, would give a thread a false state. */
+static bool is_in_order_and_whole(struct why *why, const struct trace_record *record)
+{
+	return !(record->flags & TRACE_RECORD_LATE) &&
+	       (why->now >= why->blind_until || why_cpu_is_whole_since(why, record->cpu, why->now));
+}
+
 void why_feed(struct why *why, const struct trace_record *record)
 {
-	const struct etap_ev_lost *lost = record->data;
 	struct why_thread *thread;
 
 	if (!why->started) {
@@ -143,8 +129,7 @@ void why_feed(struct why *why, const struct trace_record *record)
 	}
 	why->now = later(why->now, earlier(record->time, INT64_MAX));
 	if (record->id == ETAP_EV_LOST) {
-		why->counts.lost += lost->count;
-		add_gap(why, earlier(lost->until, INT64_MAX));
+		why_gap_add(why, record);
 		return;
 	}
 	why->credit += why->credit < MAX_CREDIT ? CREDIT_PER_RECORD : 0;
@@ -152,7 +137,7 @@ void why_feed(struct why *why, const struct trace_record *record)
 	thread = why_thread_of(why, record);
 	if (record->id != ETAP_EV_SCHED_SWITCH && record->id != ETAP_EV_SCHED_WAKING)
 		thread->covered = true;
-	if (why->now >= why->blind_until && !(record->flags & TRACE_RECORD_LATE)) {
+	if (is_in_order_and_whole(why, record)) {
 		why_feed_scheduler(why, thread, record);
 		why_detectors_feed(why, thread, record);
 	}

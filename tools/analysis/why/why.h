@@ -43,6 +43,8 @@ struct why *why_new(struct trace *trace, const struct why_options *options);
 void why_feed(struct why *why, const struct trace_record *record);
 /* Live: says that all up to @time was fed. */
 void why_idle(struct why *why, uint64_t time);
+/* Whether all requests that began by @time seem to be over, so that later records add nothing. */
+bool why_is_done_with(struct why *why, uint64_t time);
 /* Reports the requests that were waiting for more. */
 void why_finish(struct why *why);
 const struct why_counts *why_counts(const struct why *why);

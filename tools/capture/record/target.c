@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <sys/param.h>
 #include <sys/statvfs.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "trace/clock.h"
@@ -89,6 +90,7 @@ int target_start(struct target *target, struct trace *trace)
 	error = trace_writer_open(&target->writer, target->file.out.fd, trace);
 	if (error)
 		return explain(target, error);
+	trace_writer_threads(target->writer, get_nprocs());
 	update_limit(target);
 	error = trace_writer_flush(target->writer);
 	return error ? explain(target, error) : 0;

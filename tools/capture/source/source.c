@@ -274,6 +274,9 @@ static int set_filters(struct source *source)
 	}
 	if (source->command_only && source->child)
 		check(trace_filter_pid(trace, source->child));
+	/* A process's descendants are known only by the names of all that came between. */
+	if (!source->nr_pids)
+		trace_skip_to(trace, source->from);
 	return 0;
 }
 

@@ -96,7 +96,7 @@ static int drain(void *context, struct trace *trace)
 	lost = state.lost - attachment->lost;
 	attachment->lost = state.lost;
 	probe_calls_forget(&attachment->calls);
-	return trace_push_lost(trace, since, attachment->last_round, 0, lost);
+	return trace_push_lost(trace, since, attachment->last_round, TRACE_ANY_CPU, lost);
 }
 
 static void finish(void *context, struct trace *trace)

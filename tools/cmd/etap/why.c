@@ -13,11 +13,15 @@
 #include "print/why/print.h"
 #include "print/why/spool.h"
 #include "capture/window/window.h"
+#include "trace/clock.h"
 #include "trace/limit.h"
 
 #define DEFAULT_SLOWEST 10
 #define DEFAULT_WINDOWS 20
 #define MAX_SLOWEST_TEXT 10000
+/* Past --to, it looks this often whether it can stop, but reads a short rest of the file anyway. */
+#define RECORDS_PER_LOOK LIMIT(100000)
+#define SHORT_REST LIMIT(4UL << 20)
 #define SPOOL_MEMORY LIMIT(48UL << 20)
 
 static const struct cli_help help[] = {
@@ -235,9 +239,19 @@ static void done(void *context, const struct why_request *request)
 	}
 }
 
+static void stop_if_done(struct job *job, struct why *why, uint64_t now)
+{
+	uint64_t done, total;
+
+	trace_progress(job->source.trace, &done, &total);
+	if (total > done + SHORT_REST && why_is_done_with(why, job->scope.to))
+		trace_filter_time(job->source.trace, 0, now);
+}
+
 static void analyse(struct job *job, struct why *why)
 {
 	const struct trace_record *record;
+	uint64_t beyond = 0;
 	int step;
 
 	while ((step = source_next(&job->source, &record)) > 0) {
@@ -250,6 +264,8 @@ static void analyse(struct job *job, struct why *why)
 				    scope_key(job, record->task->key, record->task->cgroup))
 				->value = scope_has_task(&job->scope, record->task);
 		why_feed(why, record);
+		if (record->time > job->scope.to && ++beyond % RECORDS_PER_LOOK == 0)
+			stop_if_done(job, why, record->time);
 	}
 	why_finish(why);
 	why_summary_finish(&job->summary);
@@ -311,6 +327,10 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 	print_doubts(job, request, lost);
 	if (next && !job->span) {
 		out_printf(&job->out, " Next: etap why --request %llu", (unsigned long long)next);
+		/* After a leap, requests are numbered from there. */
+		if (trace_meta(job->source.trace)->resumed)
+			out_printf(&job->out, " --from %llu.%09llu", job->scope.from / NS_PER_S,
+ job->scope.from % NS_PER_S);
 		if (strcmp(job->source.file, SOURCE_DEFAULT_FILE) != 0)
 			print_argument(&job->out, " ", job->source.file);
 	}

@@ -183,6 +183,7 @@ static bool on_kernel_record(struct perfetto *perfetto, const struct trace_recor
 		entry_of(perfetto, record->cpu, record->id)->value = record->time;
 		return true;
 	case ETAP_EV_BLOCK_ISSUE:
+	case ETAP_EV_IRQ_PULSE:
 		return true;
 	case ETAP_EV_IRQ_EXIT:
 	case ETAP_EV_IRQ_SOFT_EXIT:

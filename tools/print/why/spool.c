@@ -13,6 +13,8 @@
 #include "print/why/print.h"
 
 #define CHUNK_SIZE LIMIT(65536)
+/* Lines repeat each other at length, which even this level finds. */
+#define QUICK_LEVEL (-7)
 
 /* Followed by its text, and padding to 8. */
 struct line {
@@ -76,7 +78,7 @@ static void write_chunk(struct spool *spool, ZSTD_CCtx *context, struct out *chu
 	size_t room = ZSTD_compressBound(out_size(chunk));
 	char *place = out_room(&spool->file, sizeof(uint64_t) + room);
 	uint64_t size = ZSTD_compressCCtx(context, place + sizeof(size), room, chunk->data,
-					  out_size(chunk), 1);
+					  out_size(chunk), QUICK_LEVEL);
 
 	if (ZSTD_isError(size))
 		out_of_memory();

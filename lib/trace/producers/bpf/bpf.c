@@ -61,7 +61,7 @@ static int push_losses(struct bpf_producer *bpf)
 	until = monotonic_ns();
 	dropped = bpf->losses.dropped - before.dropped;
 	if (!error && dropped)
-		error = trace_push_lost(bpf->trace, since, until, 0, dropped);
+		error = trace_push_lost(bpf->trace, since, until, TRACE_ANY_CPU, dropped);
 	if (error)
 		return error;
 	/* A skipped run may not have made a record, so it is no gap. */

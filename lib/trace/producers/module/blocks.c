@@ -90,7 +90,7 @@ static int copy_loan(struct module_producer *module, struct module_cpu *cpu)
 	if (!chunk)
 		return -ENOMEM;
 	if (size)
-		memcpy(chunk->data, (const char *)state->block + state->at, size);
+		merge_fill_chunk(chunk, (const char *)state->block + state->at, size);
 	if (!etap_reader_return(module->reader, loan)) {
 		if (loan->lost)
 			error = push_gap(module->trace, cpu);

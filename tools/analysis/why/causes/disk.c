@@ -65,6 +65,7 @@ static void completed(struct why *why, struct why_thread *thread, const struct t
 		disk->latest[disk->count++ % REMEMBERED] =
 			(struct completion){ why->now, earlier(data->ns, why->now), owner->id,
 					     owner->who.pid };
+	thread->completed_on = name;
 	if (thread->depth)
 		thread->nesting[thread->depth - 1].wake =
 			(struct wake){ .state = WHY_ON_DISK, .detail = name };

@@ -55,11 +55,23 @@ static void thawed(struct why *why, struct why_thread *thread, const struct trac
 		freeze(sleep, WHY_STOPPED, WHY_LITERAL(why, "a debugger or tracer"));
 	else
 		freeze(sleep, WHY_STOPPED, WHY_LITERAL(why, "a signal"));
-	sleep->other = thread->depth ? 0 : thread->id;
+	sleep->other = thread->id;
 	sleep->flags |= since_unknown ? SEGMENT_GUESS : 0;
+}
+
+/* The thread that an interrupt happened to stop has thawed nobody. */
+static void woke(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	const struct etap_ev_waking *waking = record->data;
+	const struct why_thread *woken =
+		waking->by != ETAP_BY_TASK ? newly_woken(why, thread, waking) : NULL;
+
+	if (woken && why_states[last_segment(woken)[-1].state].cause == WHY_FROZEN)
+		last_segment(woken)[-1].other = 0;
 }
 
 const struct detector why_frozen_detector = {
 	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", switched),
-				  NEEDS(ETAP_EV_STALL_THAW, "stall.thaw", thawed)),
+				  NEEDS(ETAP_EV_STALL_THAW, "stall.thaw", thawed),
+NEEDS(ETAP_EV_SCHED_WAKING, "sched.waking", woke)),
 };

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* irq: the time that interrupts take from a thread, and the sleeps that they end. */
+/*
+ * irq: the time that interrupts take from a thread, and the sleeps that they end. By default the
+ * kernel sums up the first, and each wake-up tells the second. A recording that has the start and end
+ * of every interrupt, as those of format 1 do, shows both by those.
+ */
 #include "analysis/why/causes/detector.h"
 
 /* A soft interrupt that starts this soon after an interrupt was run by it, not by the thread. */
@@ -12,12 +16,51 @@ static uint32_t irq_name(struct why *why, uint32_t key)
 	return name ? why_text_id(why, name->data, strnlen(name->data, WHY_TEXT_SIZE)) : 0;
 }
 
+/* The message that the woken thread reads settles this. */
+static struct wake by_packets(const struct why_thread *thread, bool own)
+{
+	struct wake wake = { .state = WHY_ON_NETWORK, .flags = SEGMENT_BY_NETWORK | SEGMENT_GUESS };
+
+	if (own && !thread->idle && !thread->kernel) {
+		wake.state = WHY_WAITING;
+		wake.other = thread->id;
+	}
+	return wake;
+}
+
+struct wake why_wake_by_source(struct why *why, const struct why_thread *thread,
+			       const struct etap_ev_waking *waking)
+{
+	switch (waking->source) {
+	case ETAP_WOKEN_BY_HANDLER:
+		return (struct wake){ .state = WHY_ON_DEVICE,
+				      .detail = irq_name(why, waking->handler) };
+	case ETAP_WOKEN_BY_SOFTIRQ:
+		return (struct wake){ .state = WHY_ON_DEVICE };
+	case ETAP_WOKEN_BY_TIMER:
+		return (struct wake){ .state = WHY_ON_TIMER, .flags = SEGMENT_TIMED_OUT };
+	case ETAP_WOKEN_BY_DISK:
+		return (struct wake){ .state = WHY_ON_DISK, .detail = thread->completed_on };
+	case ETAP_WOKEN_BY_NETWORK:
+	case ETAP_WOKEN_BY_OWN_PACKETS:
+		return by_packets(thread, waking->source == ETAP_WOKEN_BY_OWN_PACKETS);
+	default:
+		return (struct wake){ .state = WHY_ASLEEP };
+	}
+}
+
+static void taken(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	const struct etap_ev_irq_taken *irq = record->data;
+
+	why_carve(why, thread, WHY_INTERRUPTED, irq_name(why, irq->name), irq->ns);
+}
+
 static void entered(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_irq *irq = record->data;
 	struct wake wake = { .state = WHY_ON_DEVICE, .detail = irq_name(why, irq->name) };
 
-	thread->entered_interrupt = why->now - thread->stolen - 1;
 	why_nesting_open(
 		thread,
 		(struct nesting){ .wake = wake, .opened_by = ETAP_EV_IRQ_ENTER, .stolen = true });
@@ -31,15 +74,8 @@ static void soft_entered(struct why *why, struct why_thread *thread,
 				   .wake.state = WHY_ON_DEVICE };
 
 	nesting.stolen = why->now - thread->left_interrupt < INTERRUPT_TAIL;
-	if (soft->vector == ETAP_SOFTIRQ_NET_RX) {
-		/* The message that the woken thread reads settles this. */
-		nesting.wake.flags = SEGMENT_BY_NETWORK | SEGMENT_GUESS;
-		nesting.wake.state = WHY_ON_NETWORK;
-		if (!nesting.stolen && !thread->idle && !thread->kernel) {
-			nesting.wake.state = WHY_WAITING;
-			nesting.wake.other = thread->id;
-		}
-	}
+	if (soft->vector == ETAP_SOFTIRQ_NET_RX)
+		nesting.wake = by_packets(thread, !nesting.stolen);
 	why_nesting_open(thread, nesting);
 }
 
@@ -51,7 +87,8 @@ static void interrupt_ended(struct why *why, struct why_thread *thread, uint16_t
 	if (!nesting || !nesting->stolen)
 		return;
 	thread->left_interrupt = why->now;
-	if (thread->depth && thread->nesting[thread->depth - 1].stolen)
+	if (why_is_recorded(why, ETAP_EV_IRQ_TAKEN) ||
+	    (thread->depth && thread->nesting[thread->depth - 1].stolen))
 		return;
 	thread->stolen += earlier(ns, NS_PER_S);
 	if (thread->stolen < CARVE_GRAIN)
@@ -84,9 +121,10 @@ static void sent(struct why *why, struct why_thread *thread, const struct trace_
 }
 
 const struct detector why_irq_detector = {
-	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IRQ_ENTER, "irq.enter", entered),
-				  NEEDS(ETAP_EV_IRQ_EXIT, "irq.exit", exited),
-				  NEEDS(ETAP_EV_IRQ_SOFT_ENTER, "irq.soft_enter", soft_entered),
-				  NEEDS(ETAP_EV_IRQ_SOFT_EXIT, "irq.soft_exit", soft_exited),
+	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IRQ_TAKEN, "irq.taken", taken),
+USES(ETAP_EV_IRQ_ENTER, "irq.enter", entered),
+				  USES(ETAP_EV_IRQ_EXIT, "irq.exit", exited),
+				  USES(ETAP_EV_IRQ_SOFT_ENTER, "irq.soft_enter", soft_entered),
+				  USES(ETAP_EV_IRQ_SOFT_EXIT, "irq.soft_exit", soft_exited),
 				  NEEDS(ETAP_EV_IPC_SEND, "ipc.send", sent)),
 };

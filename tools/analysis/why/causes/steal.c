@@ -5,7 +5,7 @@
  */
 #include "analysis/why/causes/detector.h"
 
-/* A busy CPU has a tick every 10 ms at the most, so it is never silent for this long. */
+/* A busy CPU has a pulse every 18 ms at the most, so it is never silent for this long. */
 #define LONG_SILENCE (40 * NS_PER_MS)
 
 static void hear(struct silence *silence, uint64_t now)
@@ -66,8 +66,10 @@ static void stolen(struct why *why, struct why_thread *thread, const struct trac
 }
 
 const struct detector why_steal_detector = {
-	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IRQ_ENTER, "irq.enter", interrupted),
-				  NEEDS(ETAP_EV_IRQ_EXIT, "irq.exit", went_on),
+	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IRQ_PULSE, "irq.pulse", interrupted),
+NEEDS(ETAP_EV_IRQ_TAKEN, "irq.taken", went_on),
+USES(ETAP_EV_IRQ_ENTER, "irq.enter", interrupted),
+				  USES(ETAP_EV_IRQ_EXIT, "irq.exit", went_on),
 				  NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", went_on),
 				  NEEDS(ETAP_EV_STALL_STEAL, "stall.steal", stolen)),
 	.state_size = sizeof(struct silence),

@@ -94,8 +94,8 @@ static void switched(struct why *why, struct why_thread *thread, const struct tr
 }
 
 const struct detector why_timer_detector = {
-	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_TIMER_TIMEOUT, "timer.timeout", expired),
-				  NEEDS(ETAP_EV_TIMER_DONE, "timer.done", done),
+	.events = DETECTOR_EVENTS(USES(ETAP_EV_TIMER_TIMEOUT, "timer.timeout", expired),
+				  USES(ETAP_EV_TIMER_DONE, "timer.done", done),
 				  NEEDS(ETAP_EV_IPC_SEND, "ipc.send", sent_or_read),
 				  NEEDS(ETAP_EV_IPC_RECV, "ipc.recv", sent_or_read),
 				  NEEDS(ETAP_EV_SCHED_WAKING, "sched.waking", woke),
