@@ -18,13 +18,14 @@ CFLAGS ?= -O2 -g
 WERROR ?= $(if $(wildcard .git),$(if $(filter 12,$(shell $(CC) -dumpversion)),-Werror))
 WERROR := $(WERROR)
 
-INCLUDES := -Iuapi -Ilib/etap/include -Ilib -Itools -iquote . -I$(BUILD)/gen
+INCLUDES := -Iuapi -Ilib/etap/include -Ilib -Itools -iquote . -I$(BUILD)/gen \
+	$(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags-only-I libtracefs))
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DETAP_VERSION='"$(VERSION)"'
 WARNINGS := -Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes -Wformat-security
 ETAP_CFLAGS = -std=gnu11 $(INCLUDES) $(DEFINES) $(WARNINGS) $(WERROR) -pthread
 
 # What the tools may link; --as-needed drops those that a program does not call.
-TOOL_LIBS = -lbpf -ldw -lelf -liberty -lsqlite3 -lzstd -ldeflate -lz -lm
+TOOL_LIBS = -lbpf -ldw -lelf -liberty -lsqlite3 -ltracefs -ltraceevent -lzstd -ldeflate -lz -lm
 
 # V=1 shows the commands.
 Q := $(if $(V),,@)

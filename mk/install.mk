@@ -23,6 +23,8 @@ install: user $$(INSTALL_EXTRA)
 	$(Q)install -Dm644 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/lib/libetap.so.1 $(BUILD)/lib/libetap.a
 	$(Q)ln -sf libetap.so.1 '$(DESTDIR)$(LIBDIR)/libetap.so'
 	$(Q)$(if $(PRELOAD_SRC),install -Dm644 -t '$(DESTDIR)$(PREFIX)/lib/etap' $(BUILD)/lib/libetap-preload.so)
+	$(Q)install -Dm644 -t '$(DESTDIR)$(PREFIX)/lib/etap/guest' guest/*.py
+	$(Q)install -m755 -t '$(DESTDIR)$(PREFIX)/lib/etap/guest' guest/init guest/job guest/launch
 	$(Q)$(foreach d,lib/etap/include uapi module/include,$(call install_tree,$d,*.h,$(INCLUDEDIR)) &&) :
 	$(Q)mk/install-man '$(DESTDIR)$(MANDIR)'
 	$(Q)install -Dm644 system/etap.bash '$(DESTDIR)$(DATADIR)/bash-completion/completions/etap'
@@ -45,7 +47,7 @@ install: user $$(INSTALL_EXTRA)
 deb:
 	@mk/setup build deb
 	$(Q)rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/etap-$(VERSION)
-	$(Q)tar -c Kbuild LICENSE Makefile $(wildcard *.md) bpf debian docs lib mk module system tools uapi \
+	$(Q)tar -c Kbuild LICENSE Makefile $(wildcard *.md) bpf debian docs guest lib mk module system tools uapi \
 		| tar -x -C $(BUILD)/deb/etap-$(VERSION)
 	$(Q)cd $(BUILD)/deb/etap-$(VERSION) && env -u MAKEFLAGS -u MAKELEVEL \
 		dpkg-buildpackage --no-sign --jobs-try=$(or $(JOBS),auto)

@@ -80,8 +80,9 @@ static __always_inline void *reserve(__u16 event, const __u32 size)
 	record->tid = (__u32)bpf_get_current_pid_tgid();
 	record->event = event;
 	record->cpu = bpf_get_smp_processor_id();
+	/* Volatile, or the compiler would call memset(), which BPF lacks. */
 	for (__u32 at = 0; at + sizeof(__u64) <= size; at += sizeof(__u64))
-		((__u64 *)(record + 1))[at / sizeof(__u64)] = 0;
+		((volatile __u64 *)(record + 1))[at / sizeof(__u64)] = 0;
 	for (__u32 at = size - size % sizeof(__u64); at < size; at++)
 		((__u8 *)(record + 1))[at] = 0;
 	return record + 1;

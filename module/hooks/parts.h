@@ -114,6 +114,7 @@ int etap_memory_init(void);
 int etap_object_init(void);
 int etap_syscall_init(void);
 int etap_timer_init(void);
+int etap_work_init(void);
 void etap_syscall_exit(void);
 
 #endif

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 from cases import BUILD, ROOT
 
-sys.path.append(str(ROOT / "tests/vm"))
+sys.path.append(str(ROOT / "guest"))
 from machine import TROUBLE  # noqa: E402
 
 RESULTS = BUILD / "results"

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "util/alloc.h"
+#include "util/xtable.h"
 
 struct stack {
 	uint64_t serial;
@@ -78,6 +78,24 @@ static const struct span *end(struct spans *spans, struct stack *stack, const st
 	return report(spans, span, span->end, SPAN_NO_BEGIN);
 }
 
+static const struct span *feed_kernels(struct spans *spans, struct span *span, uint8_t phase)
+{
+	struct span *open = xmap_ensure(&spans->slots, span->depth, sizeof(*open));
+	const struct span before = *open;
+
+	span->slot = span->depth;
+	span->depth = 0;
+	open->event = NULL;
+	if (phase == ETAP_SPAN_END && before.event == span->event && before.number == span->number)
+		return report(spans, &before, span->end, 0);
+	if (before.event)
+		report(spans, &before, span->begin, SPAN_NO_END);
+	if (phase != ETAP_SPAN_BEGIN)
+		return report(spans, span, span->end, SPAN_NO_BEGIN);
+	*open = *span;
+	return open;
+}
+
 const struct span *spans_feed(struct spans *spans, const struct trace_record *record)
 {
 	const struct etap_ev_span *data = record->data;
@@ -96,6 +114,8 @@ const struct span *spans_feed(struct spans *spans, const struct trace_record *re
 			      .number = data->span,
 			      .depth = data->depth,
 			      .flags = SPAN_NO_END };
+	if (span_is_kernels(span.event))
+		return feed_kernels(spans, &span, data->phase);
 	return data->phase == ETAP_SPAN_BEGIN ? begin(spans, stack, &span) :
 						end(spans, stack, &span);
 }
@@ -105,6 +125,13 @@ const struct span *spans_innermost(const struct spans *spans, uint64_t serial)
 	const struct stack *stack = map_get(&spans->threads, serial);
 
 	return stack && stack->count ? &stack->open[stack->count - 1] : NULL;
+}
+
+bool spans_slot_holds(const struct spans *spans, uint16_t slot, uint32_t number)
+{
+	const struct span *span = map_get(&spans->slots, slot);
+
+	return span && span->event && span->number == number;
 }
 
 static int by_key(const void *a, const void *b)
@@ -126,4 +153,8 @@ void spans_finish(struct spans *spans, uint64_t time)
 		close_stack(spans, slots[i].pointer, time);
 	free(slots);
 	map_free(&spans->threads);
+	map_for_each(slot, &spans->slots)
+		if (((const struct span *)slot->pointer)->event)
+			report(spans, slot->pointer, time, SPAN_NO_END);
+	map_free_with(&spans->slots, free);
 }

@@ -4,11 +4,11 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "util/cli.h"
+#include "util/descriptors.h"
 
 /* With the call allowed, these arguments give EINVAL. */
 static bool is_openat2_refused(void)
@@ -20,14 +20,10 @@ struct sampler *sampling_start(const struct sampler_options *options, struct sym
 {
 	const struct sampler_scope *scope;
 	struct sampler *sampler = NULL;
-	struct rlimit files;
 	int error;
 
 	/* Each image is an open file, and so is each thread that is sampled by itself. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	allow_all_descriptors();
 	error = sampler_open(&sampler, options, cache);
 	if (error == -EACCES)
 		cli_error(

@@ -7,7 +7,7 @@
 
 #include "util/cli.h"
 
-char *installed_file(const char *name)
+char *installed_file(const char *name, const char *what_to_install)
 {
 	static const char *const folders[] = { "/../lib/", "/../lib/etap/" };
 	char *program = realpath("/proc/self/exe", NULL), *found = NULL;
@@ -24,7 +24,7 @@ char *installed_file(const char *name)
 		free(path);
 	}
 	if (!found)
-		cli_error("cannot find %s in %s/../lib/etap; install ETAP whole", name, program);
+		cli_error("cannot find %s in %s/../lib/etap; install %s", name, program, what_to_install);
 	free(program);
 	return found;
 }

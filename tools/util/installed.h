@@ -4,6 +4,6 @@
 #define ETAP_UTIL_INSTALLED_H
 
 /* The path of @name in the tools' private folder, to be freed; or NULL, after a message. */
-char *installed_file(const char *name);
+char *installed_file(const char *name, const char *what_to_install);
 
 #endif

@@ -57,6 +57,9 @@ OPTION(READY, "ready", 0, "FILE", "write the recorder's pid to FILE once recordi
 OPTION(BACKGROUND, "background", 0, NULL, "print that pid and return once recording is on")
 OPTION(UPROBE, "uprobe", 0, "BINARY:FUNCTION[(TYPE NAME, ...)][->TYPE]", "also record a function's calls, arguments and returns")
 OPTION(USDT, "usdt", 0, "BINARY:PROVIDER:NAME[(TYPE NAME, ...)]", "also record a static probe. TYPE: str, int, long, ptr, u8 ...")
+OPTION(TRACEPOINT, "tracepoint", 0, "SYSTEM:NAME", "also record these tracepoints of the kernel, as in 'mydrv:*' (root only)")
+OPTION(KPROBE, "kprobe", 0, "FUNCTION", "also record the calls of a kernel function, with arguments (root only)")
+OPTION(ARGUMENTS, "arguments", 0, NULL, "also record each program's arguments, which may hold secrets (root only)")
 OPTION(PAYLOAD, "payload", 0, "N", "keep the first N bytes of each message, at most 256 (root only)")
 
 /* etap dump */
@@ -69,6 +72,7 @@ OPTION(WALL, "wall", 0, NULL, "show the date and time of day")
 OPTION(CLIENT, "client", 'c', "NAME", "only requests from programs of this name, or with this pid")
 OPTION(SERVER, "server", 0, "NAME", "only requests to them")
 OPTION(SPAN, "span", 0, "SPAN", "take the app's spans of this name as the requests")
+OPTION(WHOLE_COMMAND, "command", 0, NULL, "take the recorded COMMAND as the request, as is done if there is no other")
 OPTION(REQUEST, "request", 'r', "N", "show every step of request N")
 OPTION(OVER, "over", 0, "TIME", "only requests slower than TIME, as in 100ms")
 OPTION(SAVE, "save", 'o', "DIR", "save the window around each slow request here (.)")
@@ -88,6 +92,9 @@ OPTION(LOOK_AHEAD, "look-ahead", 0, "TIME", "how long a send waits to learn its 
 OPTION(OBJECTS, "objects", 'O', NULL, "a row for each lock, interrupt, timer, disk, cache or call site")
 OPTION(HISTOGRAM, "histogram", 0, NULL, "also show ten buckets of equal width")
 OPTION(WIDTH, "width", 0, "N", "that width, where records are counted (default: the kernel's)")
+OPTION(BY_FIELD, "by", 0, "FIELD", "a row for each value of this field, or of comm, pid, tid or cpu")
+OPTION(BASELINE, "baseline", 0, "FILE", "show what has changed since this recording")
+OPTION(FAIL_STAT, "fail", 0, "RULE", "exit with 1 if RULE holds, as in 'user.request:p99>+20%' or 'syscall.fsync:count>0'; or if that cannot be told")
 OPTION(TOTALS, "totals", 0, NULL, "show the kernel's totals as they stand, and turn nothing on")
 
 /* etap locks, etap leaks */
@@ -128,6 +135,17 @@ OPTION(ON, "on", 0, NULL, "only events that are on")
 OPTION(INPUT, "input", 'i', "FILE", "the events of a recording")
 OPTION(ATTACH, "attach", 0, NULL, "turn each kernel event on for a moment, to see whether it works")
 OPTION(TRACEPARENT, "traceparent", 't', "HEADER", "make the request part of this W3C trace")
+
+/* etap guest */
+OPTION(ICOUNT, "icount", 0, NULL, "make a nanosecond one instruction, so that times repeat exactly")
+OPTION(KVM, "kvm", 0, NULL, "use KVM, which is much faster than emulation")
+OPTION(GUEST_KERNEL, "kernel", 'k', "RELEASE", "this kernel, as in 6.12 (the newest that has the module)")
+OPTION(CPUS, "cpus", 'c', "N", "so many CPUs (2; with --icount, 1)")
+OPTION(MEMORY, "memory", 'm', "SIZE", "so much memory (2G)")
+SPELLING(MEMORY, "mem")
+OPTION(SHARE, "share", 0, "DIR", "one more folder that the guest may change, under the same path")
+OPTION(ENV, "env", 0, "VARIABLE[=VALUE]", "set a variable in the guest, or pass one on")
+OPTION(CONSOLE, "console", 0, "FILE", "keep the kernel's console")
 
 /* etapd, etapctl */
 OPTION(SOCKET, "socket", 0, "PATH", "the daemon's socket, if it is not the default")

@@ -35,7 +35,7 @@ void symbols_allow_downloads(const char *urls)
 		cli_usage("--debuginfod takes a URL that starts with https://, http:// or file://, "
 			  "not '%s'",
 			  urls);
-	program = installed_file("etap-debuginfod");
+	program = installed_file("etap-debuginfod", "ETAP whole");
 	if (!program)
 		exit(1);
 	if (sym_allow_downloads(program, urls, DOWNLOAD_SECONDS))

@@ -208,6 +208,9 @@ static const struct etap_catalog_event etap_catalog[] = {
 	{ EVENT(TIMER_DONE, "timer", "done", "A timer's callback has ended."),
 	  FIELDS(timer_done, SYMBOL(timer_done, function), TIME(timer_done, ns)) },
 
+	{ EVENT(WORK_RUN, "work", "run", "A kernel worker starts on a piece of work."),
+	  FIELDS(work, SYMBOL(work, function)) },
+
 	{ EVENT(BLOCK_ISSUE, "block", "issue",
 		"A request goes to a disk's driver, after ns in the queue."),
 	  BLOCK_FIELDS },
@@ -287,6 +290,8 @@ static const struct etap_catalog_event etap_catalog[] = {
 		"The thread gives up a file lock that another waits for."),
 	  FIELDS(file_unlock, THREAD(file_unlock, waiter), NUMBER(file_unlock, inode),
 		 HEX(file_unlock, device)) },
+	{ EVENT(EXEC_ARGUMENTS, "exec", "arguments", "What the thread's new program was started with."),
+	  FIELDS(arguments, FIELD(arguments, text, STRING, PLAIN)) },
 	{ EVENT(STALL_RECLAIM, "stall", "reclaim",
 		"The thread has to free memory before it can go on."),
 	  FIELDS(reclaim, ENUM(reclaim, reason, "machine,compaction,high,max,cgroup"),

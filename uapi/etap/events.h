@@ -133,10 +133,13 @@ struct etap_ev_probe {
 /*
  * The payload of an ETAP_KIND_SPAN event. An end has its begin's event, thread, depth and span.
  * Span 0 means that the library could not tell which begin an end belongs to, or the reverse.
+ *
+ * The kernel's spans, whose events have ids from ETAP_MAX_EVENTS up, need not nest. Their depth is
+ * a slot that no other open one has, on any thread.
  */
 struct etap_ev_span {
 	__u8 phase;
-	__u8 reserved;
+	__u8 guessed; /* of the kernel's: it ended on another thread, or in an interrupt */
 	__u16 depth;
 	__u32 span;
 };

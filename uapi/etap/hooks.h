@@ -21,6 +21,7 @@
 #define ETAP_EV_IRQ_PULSE 73
 #define ETAP_EV_TIMER_TIMEOUT 76
 #define ETAP_EV_TIMER_DONE 77
+#define ETAP_EV_WORK_RUN 79
 #define ETAP_EV_BLOCK_ISSUE 80
 #define ETAP_EV_BLOCK_COMPLETE 81
 #define ETAP_EV_MEM_FAULT 84
@@ -42,6 +43,8 @@
 /* These two have no records. While one is on, the events of its kind carry kernel stacks. */
 #define ETAP_EV_STACK_MEMORY 120 /* stack.memory: mem.malloc and mem.pool_alloc */
 #define ETAP_EV_STACK_LOCKS 121 /* stack.locks: lock.wait and lock.spun */
+/* From a BPF program. */
+#define ETAP_EV_EXEC_ARGUMENTS 180
 /* syscall.NAME: which id has which name depends on the architecture, so read the event table. */
 #define ETAP_EV_FIRST_SYSCALL 256
 #define ETAP_EV_LAST_SYSCALL 1023
@@ -108,6 +111,19 @@ struct etap_ev_softirq_exit {
 struct etap_ev_irq_taken {
 	__u64 ns;
 	__u32 name; /* of the last one's handler; 0 for a soft interrupt */
+	__u32 reserved;
+};
+
+/* work.run: a kernel worker starts on a piece of work. That ends with the next, or as it idles. */
+struct etap_ev_work {
+	__u64 function;
+};
+
+/* exec.arguments: what a program was started with, divided by blanks. It goes with a task.exec. */
+#define ETAP_MAX_ARGUMENTS 4000
+
+struct etap_ev_arguments {
+	struct etap_slice text;
 	__u32 reserved;
 };
 

@@ -8,6 +8,7 @@
  *   irq.enter, irq.exit           the name's key                      ns, at the exit
  *   irq.soft_*                    the vector                          ns, at the exit
  *   timer.*                       the function                        ns, when done
+ *   work.run                      the function                        none
  *   block.*                       the device                   op     ns
  *   mem.malloc, mem.free          0                   site            bytes, when allocated
  *   mem.pool_*                    the name's key                      bytes, when allocated
@@ -27,7 +28,8 @@ static inline int etap_has_totals(__u32 event)
 {
 	return event == ETAP_EV_SCHED_SWITCH || event == ETAP_EV_SCHED_WAKING ||
 	       (event >= ETAP_EV_SCHED_IDLE && event <= ETAP_EV_LAST_SYSCALL &&
-		event != ETAP_EV_IRQ_TAKEN && event != ETAP_EV_IRQ_PULSE);
+		event != ETAP_EV_IRQ_TAKEN && event != ETAP_EV_IRQ_PULSE &&
+ event != ETAP_EV_EXEC_ARGUMENTS);
 }
 
 #define ETAP_LINEAR_BUCKETS 10

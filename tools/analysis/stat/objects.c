@@ -12,7 +12,7 @@ enum family {
 	NONE,
 	IRQ,
 	SOFTIRQ,
-	TIMER,
+	CALLBACK,
 	BLOCK,
 	KMALLOC,
 	POOL,
@@ -24,7 +24,8 @@ enum family {
 static const uint8_t families[ETAP_EV_FIRST_SYSCALL] = {
 	[ETAP_EV_IRQ_ENTER... ETAP_EV_IRQ_EXIT] = IRQ,
 	[ETAP_EV_IRQ_SOFT_ENTER... ETAP_EV_IRQ_SOFT_EXIT] = SOFTIRQ,
-	[ETAP_EV_TIMER_TIMEOUT... ETAP_EV_TIMER_DONE] = TIMER,
+	[ETAP_EV_WORK_RUN] = CALLBACK,
+	[ETAP_EV_TIMER_TIMEOUT... ETAP_EV_TIMER_DONE] = CALLBACK,
 	[ETAP_EV_BLOCK_ISSUE... ETAP_EV_BLOCK_COMPLETE] = BLOCK,
 	[ETAP_EV_MEM_MALLOC... ETAP_EV_MEM_FREE] = KMALLOC,
 	[ETAP_EV_MEM_POOL_ALLOC... ETAP_EV_MEM_POOL_FREE] = POOL,
@@ -49,7 +50,7 @@ struct stat_key stat_key_of(const struct trace_record *record)
 		return KEY(AS(irq)->name, 0, 0);
 	case SOFTIRQ:
 		return KEY(AS(softirq)->vector, 0, 0);
-	case TIMER:
+	case CALLBACK:
 		return KEY(AS(timeout)->function, 0, 0);
 	case BLOCK:
 		return KEY(AS(block)->device, 0, AS(block)->op);
@@ -154,7 +155,7 @@ char *stat_object_name(struct trace *trace, const struct stat_key *key,
 		return text_name(trace, ETAP_NAME_IRQ, key->object, time);
 	case SOFTIRQ:
 		return xstrdup(label(event, "vector", key->object, object));
-	case TIMER:
+	case CALLBACK:
 		return xstrdup(stat_symbol(trace, key->object, time, object));
 	case BLOCK:
 		return disk_name(key->object, record, label(event, "op", key->kind, kind));

@@ -87,7 +87,9 @@ static struct stat_row *row_of(struct stats *stats, const struct trace_event *ev
 	row->key = key;
 	row->event = event;
 	row->unit = measure_of(stats, event)->unit;
-	if (stats->by_object)
+	if (stats->by_field)
+		row->object = stat_field_name(stats, &key);
+	else if (stats->by_object)
 		row->object = stat_object_name(stats->trace, &key, record, time);
 	slot = xmap_insert(&stats->index, hash_key(&key));
 	row->next = slot->pointer;
@@ -106,6 +108,11 @@ static struct stat_row *whole_row(struct stats *stats, const struct trace_event 
 	return measure->row;
 }
 
+static struct stat_row *row_by_field(struct stats *stats, const struct trace_record *record)
+{
+	return row_of(stats, record->event, stat_key_by_field(stats, record), record, record->time);
+}
+
 static void add_value(const struct stats *stats, struct stat_row *row, uint64_t value)
 {
 	const uint64_t bucket = value / stats->width;
@@ -121,13 +128,17 @@ static void add_value(const struct stats *stats, struct stat_row *row, uint64_t 
 static void on_span(void *context, const struct span *span)
 {
 	struct stats *stats = context;
-	struct stat_row *row = whole_row(stats, span->event, measure_of(stats, span->event));
+	/* A span that is whole is closed by the record of its end, which has its fields. */
+	struct stat_row *row = stats->by_field && !span->flags ?
+				       row_by_field(stats, stats->feeding) :
+				       whole_row(stats, span->event, measure_of(stats, span->event));
 
 	if (span->flags) {
 		row->incomplete++;
 		return;
 	}
 	row->count++;
+	stats->in_others += row->key.others;
 	add_value(stats, row, span->end - span->begin);
 }
 
@@ -167,11 +178,14 @@ void stats_feed(struct stats *stats, const struct trace_record *record)
 
 	stats->spans.closed = on_span;
 	stats->spans.context = stats;
+	stats->feeding = record;
 	spans_feed(&stats->spans, record);
 	if (record->event->kind == ETAP_KIND_SPAN || record->id == ETAP_EV_LOST)
 		return;
 	measure = measure_of(stats, record->event);
-	if (stats->by_object)
+	if (stats->by_field)
+		row = row_by_field(stats, record);
+	else if (stats->by_object)
 		row = row_of(stats, record->event, stat_key_of(record), record, record->time);
 	else
 		row = whole_row(stats, record->event, measure);
@@ -258,6 +272,7 @@ void stats_restart(struct stats *stats)
 	}
 	stats->count = 0;
 	stats->in_others = 0;
+	intern_free(&stats->values);
 	map_free(&stats->index);
 	map_free_with(&stats->measures, free);
 }

@@ -6,6 +6,7 @@
 #include "analysis/spans.h"
 #include "analysis/stat/reals.h"
 #include "util/histogram.h"
+#include "trace/intern.h"
 #include "trace/totals.h"
 #include "trace/trace.h"
 #include "trace/limit.h"
@@ -52,11 +53,15 @@ struct stat_row {
 struct stats {
 	struct trace *trace;
 	bool by_object;
+	const char *by_field; /* or NULL */
 	uint64_t width; /* of the linear buckets */
 
 	struct stat_row **rows;
 	size_t count, capacity;
 	uint64_t in_others; /* hits whose objects found no room */
+	bool field_was_found;
+	struct intern values; /* of that field */
+	const struct trace_record *feeding;
 	struct map index;
 	struct map measures;
 	struct spans spans;
@@ -86,6 +91,9 @@ struct stat_key stat_key_of(const struct trace_record *record);
 /* A new string, or NULL if the event has no objects. @record may be NULL. */
 char *stat_object_name(struct trace *trace, const struct stat_key *key,
 		       const struct trace_record *record, uint64_t time);
+/* The same two for by_field. An event that lacks the field keeps one row, which has no name. */
+struct stat_key stat_key_by_field(struct stats *stats, const struct trace_record *record);
+char *stat_field_name(const struct stats *stats, const struct stat_key *key);
 /* Writes a kernel address's name, or else its digits. Asks the module if the trace is live. */
 #define STAT_SYMBOL_SIZE 256
 const char *stat_symbol(struct trace *trace, uint64_t address, uint64_t time,

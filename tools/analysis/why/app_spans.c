@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The app's spans: they label steps, and those of the chosen name are requests. */
+/* Spans: those of apps label steps, and those of the chosen name are requests. */
 #include <strings.h>
 
 #include "analysis/why/model.h"
@@ -11,20 +11,29 @@ static bool is_wanted(const struct why *why, const struct trace_event *event)
 	return name && (!strcasecmp(name, event->short_name) || !strcasecmp(name, event->name));
 }
 
+/* Of spans of one name inside each other, the outermost is the request. */
+static bool closes(const struct why *why, const struct job *job, const struct span *span)
+{
+	if (!job->span_is_kernels)
+		return !span_is_kernels(span->event) && span->depth <= job->span_depth;
+	return !spans_slot_holds(&why->spans, job->span_depth, job->span_number);
+}
+
 void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct span *span = spans_feed(&why->spans, record), *open;
 	struct job *job = why_job(why, thread->span_job);
 	uint32_t label = thread->job;
+	const struct etap_ev_span *edge = record->data;
 	bool begins;
 
 	if (!span)
 		return;
-	begins = ((const struct etap_ev_span *)record->data)->phase == ETAP_SPAN_BEGIN;
+	begins = edge->phase == ETAP_SPAN_BEGIN;
 	why->counts.spans += begins;
-	/* Of spans of one name inside each other, the outermost is the request. */
-	if (job && span->depth <= job->span_depth) {
-		if (!span->flags && span->number == job->span_number) {
+	why->counts.spans_elsewhere += edge->guessed && is_wanted(why, span->event);
+	if (job && closes(why, job, span)) {
+		if (!span->flags && !edge->guessed && span->number == job->span_number) {
 			job->start = job->read = span->begin;
 			why_job_ends(why, job, thread, span->end);
 		}
@@ -38,7 +47,8 @@ void why_feed_span(struct why *why, struct why_thread *thread, const struct trac
 		job->parent = label;
 		job->name =
 			why_text_id(why, span->event->short_name, strlen(span->event->short_name));
-		job->span_depth = span->depth;
+		job->span_is_kernels = span_is_kernels(span->event);
+		job->span_depth = edge->depth;
 		job->span_number = span->number;
 		label = thread->span_job = job->id;
 	}

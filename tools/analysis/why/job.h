@@ -60,12 +60,15 @@ struct job {
 		};
 		struct {
 			uint32_t adopters, borrower;
-			uint32_t span_number, span_depth;
+			uint32_t span_number;
+			uint16_t span_depth; /* as in its record */
+			bool span_is_kernels;
 		};
 	};
 	uint8_t kind; /* enum why_kind */
 	uint8_t outcome; /* enum why_outcome */
 	bool closed : 1;
+	bool is_command : 1; /* its threads hold it as they would a voucher */
 	bool counted : 1; /* among its reader's open jobs */
 	bool doubtful : 1; /* it may be no request at all, and is not reported */
 	bool guess : 1;
@@ -141,6 +144,14 @@ uint32_t why_errand(const struct why *why, const struct why_thread *thread);
 /* @thread has read what @sender, on an errand for job @id, sent at @sent. */
 void why_errand_reports(struct why *why, struct why_thread *thread, uint32_t id, uint32_t sender,
 			uint64_t sent);
+
+/* children.c */
+void why_note_birth(const struct why *why, const struct why_thread *creator,
+		    struct why_thread *thread, bool is_process);
+void why_note_arguments(struct why *why, struct why_thread *thread,
+			const struct trace_record *record);
+/* @thread has loaded a program. If that is the recorded command, its request begins. */
+void why_start_command(struct why *why, struct why_thread *thread);
 
 /* app_spans.c */
 void why_feed_span(struct why *why, struct why_thread *thread, const struct trace_record *record);

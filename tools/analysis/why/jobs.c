@@ -98,7 +98,7 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 		ancestor = why_job(why, ancestor->parent);
 	}
 	request->origin = why_job_origin(why, job)->number;
-	request->kind = job->kind;
+	request->kind = job->is_command ? WHY_COMMAND : job->kind;
 	request->outcome = job->unfinished ? WHY_UNANSWERED : job->outcome;
 	request->start = job->start;
 	request->latency = job->end - job->start;

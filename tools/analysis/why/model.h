@@ -71,7 +71,7 @@ struct segment {
 	uint32_t other; /* a thread */
 	uint32_t detail; /* a text */
 	uint16_t cpu;
-	uint16_t span; /* an event */
+	uint16_t span; /* an app's event; or below those, 1 + an index of the works */
 	uint16_t flags;
 	uint8_t state; /* enum why_state */
 	uint8_t subject; /* enum subject */
@@ -128,6 +128,8 @@ struct nesting {
 struct why_thread {
 	uint32_t id;
 	uint64_t serial, born;
+	uint64_t forked, exited; /* when its process began, and when it ended itself; 0 if not seen */
+	uint32_t parent_pid;
 	struct why_who who;
 	char old_comm[20];
 	uint64_t renamed;
@@ -196,7 +198,7 @@ struct why {
 	struct why_options options;
 	struct why_counts counts;
 	uint64_t begin, now;
-	bool started, partial;
+	bool started, partial, command_began;
 	bool scheduled; /* the recording has switches */
 
 	struct map threads, threads_by_key;
@@ -219,6 +221,7 @@ struct why {
 	struct detectors *detectors;
 	struct spans spans;
 	struct intern texts;
+	struct intern works; /* the functions of kernel workers */
 	struct tree *tree;
 	int64_t credit; /* segments that walks may still visit one by one */
 	size_t grown, kept; /* bytes of history: added since the last sweep, and left by it */
@@ -244,6 +247,12 @@ static inline bool why_is_resuming(const struct why *why)
 /* why.c */
 uint32_t why_text_id(struct why *why, const char *text, size_t size);
 const char *why_text(const struct why *why, uint32_t id);
+
+/* NULL unless a segment's @span stands for a kernel worker's function. */
+static inline const char *why_work(const struct why *why, uint16_t span)
+{
+	return span && span < ETAP_FIRST_APP_EVENT ? intern_key(&why->works, span) : NULL;
+}
 
 /* "@limit of cgroup PATH". The text remembers the cgroup, which may be 0, for why_limit_cgroup(). */
 uint32_t why_limit_text(struct why *why, const char *limit, uint64_t cgroup);

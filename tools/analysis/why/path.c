@@ -202,7 +202,13 @@ static void go_back(struct scope *scope, struct why_thread *thread, uint32_t fir
 	while (at.time > later(from, scope->from) && can_go_back(scope, &at)) {
 		struct segment segment = *why_segment_before(at.thread, at.time);
 		uint64_t start = later(segment.start, from);
+		const uint64_t birth = walk_child_birth(scope, at.thread, &segment, at.time);
 
+		if (birth) {
+			walk_child(scope, at.thread, &segment, later(birth, from), at.time);
+			at.time = later(birth, from);
+			continue;
+		}
 		/* Until the worker was woken, the job was with whoever woke it. */
 		if (at.thread->id != first && segment.start <= from &&
 		    is_handover(scope, &segment)) {
@@ -254,6 +260,7 @@ static bool walk_job(struct why *why, const struct job *job, bool coarse)
 		.walk = &walk, .from = job->start, .to = job->end, .weight = 1, .job = job->id
 	};
 
+	walk.follows_children_from = job->kind == WHY_EXCHANGE ? 0 : job->start;
 	why->slowest = later(why->slowest, latency);
 	why_tree_start(why->tree, latency, coarse);
 	if (job->kind == WHY_EXCHANGE)

@@ -8,7 +8,8 @@
 enum why_kind {
 	WHY_EXCHANGE,
 	WHY_VOUCHER,
-	WHY_SPAN
+	WHY_SPAN,
+	WHY_COMMAND, /* the one that was recorded */
 };
 
 enum why_outcome {

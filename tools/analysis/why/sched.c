@@ -70,6 +70,8 @@ static void leave(struct why *why, struct why_thread *thread, const struct etap_
 	}
 	if (listening && thread->shared && !thread->span_job)
 		thread->job = thread->voucher_job;
+	if (data->prev_state == ETAP_STATE_IDLE && why_work(why, thread->span))
+		thread->span = 0;
 	thread->read_request = thread->read_push = false;
 	segment = why_enter(why, thread, WHY_ASLEEP);
 	segment->flags = SEGMENT_SLEEP | (listening ? SEGMENT_LISTENING : 0) |
@@ -181,6 +183,7 @@ static void forked(struct why *why, struct why_thread *thread, const struct etap
 	if (thread->idle)
 		return;
 	thread->borrowed = 0;
+	why_note_birth(why, thread, child, !data->thread);
 	why_errand_pass_on(why, thread, child, !data->thread);
 	why_enter(why, child, WHY_RUNNABLE);
 	why_adopt(why, child, why_job(why, thread->voucher_job));
@@ -195,6 +198,7 @@ static void executed(struct why *why, struct why_thread *thread, const struct et
 		return;
 	thread->segments[0].state = WHY_UNBORN;
 	thread->segments[0].other = old->id;
+	why_note_birth(why, old, thread, false);
 	why_enter(why, thread, WHY_RUNNING);
 	why_adopt(why, thread, why_job(why, old->voucher_job));
 	why_adopt(why, old, NULL);

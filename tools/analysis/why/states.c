@@ -66,7 +66,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_RUNNABLE] = {
 		.name = "runnable",
 		.cause = WHY_RUNQUEUE,
-		.phrase = "runnable, [behind %o|waiting for a CPU]",
+		.phrase = "runnable, [behind %o|waiting for a CPU][, which ran %d]",
 		.blame = WHY_BLAME_OTHER,
 		.next = "[the CPU weight and affinity of %o, or more CPUs]",
 	},
@@ -92,6 +92,12 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.name = "waiting",
 		.cause = WHY_UNKNOWN,
 		.phrase = "blocked; woken by [%m from ][%o|???]",
+		.followed = true,
+	},
+	[WHY_ON_CHILD] = {
+		.name = "on_child",
+		.cause = WHY_UNKNOWN,
+		.phrase = "waiting for its child %o",
 		.followed = true,
 	},
 	[WHY_LOCKED_OUT] = {

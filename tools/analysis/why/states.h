@@ -32,11 +32,12 @@ enum why_state {
 	WHY_RUNNING,
 	WHY_INTERRUPTED, /* detail: the interrupt */
 	WHY_SPINNING, /* on a kernel lock */
-	WHY_RUNNABLE, /* behind @other, if that is known */
+	WHY_RUNNABLE, /* behind @other, if that is known; detail: its function, if a kernel worker */
 	WHY_IN_TRANSIT, /* sent, and its reader not yet woken */
 	WHY_BUSY, /* with something else; the steps below are the same thread's */
 	WHY_IN_POOL, /* until @other gave back a pooled connection or worker */
 	WHY_WAITING, /* until @other woke it; detail: the signal or the kind of channel */
+	WHY_ON_CHILD, /* from the start of the process of @other to its end, which it needed */
 	WHY_LOCKED_OUT, /* by @other; detail: the kind of lock */
 	WHY_ON_TIMER, /* detail: the call, if that could have been waiting for something else */
 	WHY_TIMED_OUT, /* waiting for something that never came; detail: how, as in "to receive" */

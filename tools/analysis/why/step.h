@@ -7,6 +7,7 @@
 
 struct why_who {
 	uint64_t cgroup; /* its id; 0 if not known */
+	const char *arguments; /* of its program, if they were recorded; as the texts below */
 	uint32_t key; /* 0 for nobody: unknown, or on another machine */
 	uint32_t pid, tid;
 	char comm[20]; /* untrusted */
@@ -22,6 +23,7 @@ struct why_step {
 	struct why_who client; /* of that other request */
 	const char *detail;
 	const char *span; /* the app's innermost open span */
+	const char *work; /* the function that a kernel worker was running */
 	const char *function; /* where most of its samples fell */
 	uint32_t pieces; /* how many stretches were added up */
 	uint32_t ahead; /* of a wait for a lock: the waiters that got it first, after @other */

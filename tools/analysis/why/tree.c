@@ -149,8 +149,9 @@ static void sort_children(struct tree *tree, struct node *parent)
 /* NOLINTNEXTLINE(misc-no-recursion): the walk bounds the depth */
 static void flatten(struct tree *tree, const struct why *why, struct node *node, uint16_t depth)
 {
+	const char *work = why_work(why, node->key.span);
 	const struct trace_event *span =
-		node->key.span ? trace_event(why->trace, node->key.span) : NULL;
+		node->key.span && !work ? trace_event(why->trace, node->key.span) : NULL;
 	uint32_t index = tree->nr_steps++;
 	uint64_t below = 0;
 
@@ -162,6 +163,7 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 		.client = why_thread_who(why, node->key.client, node->end),
 		.detail = why_text(why, node->key.detail),
 		.span = span ? span->short_name : NULL,
+		.work = work,
 		.function = why_text(why, node->function),
 		.pieces = node->pieces,
 		.ahead = node->ahead,

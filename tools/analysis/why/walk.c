@@ -73,6 +73,17 @@ bool walk_is_own(const struct scope *scope, const struct segment *segment)
 	       why_jobs_related(scope->walk->why, segment->job, scope->job);
 }
 
+/* A text: the function that @thread ran in the middle of that time, if it is a kernel worker. */
+static uint32_t work_in_the_way(struct why *why, struct why_thread *thread, uint64_t from,
+				uint64_t to)
+{
+	const char *work = thread && thread->kernel ?
+				   why_work(why, why_segment_before(thread, (from + to) / 2)->span) :
+				   NULL;
+
+	return work ? why_text_id(why, work, strlen(work)) : 0;
+}
+
 /* While interrupts have the CPU, the thread that they stopped is not the one in the way. */
 static void behind(const struct scope *scope, struct step_key key, const struct job *job,
 		   uint64_t from, uint64_t to)
@@ -83,6 +94,7 @@ static void behind(const struct scope *scope, struct step_key key, const struct 
 				   .state = WHY_INTERRUPTED };
 	const struct segment *at = ahead ? why_segment_before(ahead, to) : NULL;
 
+	key.detail = work_in_the_way(scope->walk->why, ahead, from, to);
 	for (uint64_t end = to; at && end > from && scope->walk->credit-- > 0; at--) {
 		uint64_t start = earlier(later(at->start, from), end);
 
@@ -316,10 +328,18 @@ void walk_visit(const struct scope *scope, struct why_thread *thread, uint64_t f
 		estimate(scope, thread, known, to, mode, sender);
 	} else {
 		for (; known < to; at--) {
-			uint64_t start = later(thread->segments[at].start, known);
+			const struct segment *segment = &thread->segments[at];
+			const uint64_t birth = walk_child_birth(scope, thread, segment,
+								segment_end(thread, segment));
+			uint64_t start = later(segment->start, known);
 
-			walk_piece(scope, thread, &thread->segments[at], start, to, mode, sender,
-				   since);
+			if (birth && birth < to) {
+				start = later(birth, known);
+				walk_child(scope, thread, segment, start, to);
+				at = why_segment_before(thread, start) - thread->segments + 1;
+			} else {
+				walk_piece(scope, thread, segment, start, to, mode, sender, since);
+			}
 			to = start;
 		}
 	}

@@ -24,6 +24,7 @@
 struct walk {
 	struct why *why;
 	uint64_t latency;
+	uint64_t follows_children_from; /* the request's start; 0 for an exchange, which has errands */
 	int64_t credit;
 	unsigned int depth;
 	bool sampled;
@@ -84,6 +85,14 @@ void walk_wait(const struct scope *scope, struct why_thread *thread, const struc
 /* Accounts for the work on the scope's job, which @first took up and @thread had in hand at @to. */
 void walk_serve(const struct scope *scope, struct why_thread *thread, uint32_t first, uint64_t from,
 		uint64_t to);
+
+/* children.c */
+/* If a child's exit ended @wait at @end, when that child began; else 0. */
+uint64_t walk_child_birth(const struct scope *scope, const struct why_thread *thread,
+			  const struct segment *wait, uint64_t end);
+/* Accounts for time by what that child did. */
+void walk_child(const struct scope *scope, struct why_thread *thread, const struct segment *wait,
+		uint64_t from, uint64_t to);
 
 /* walk_behind.c */
 /* Whether no thread had @job in hand in that time, while those that served it read other requests. */

@@ -47,7 +47,12 @@ uint64_t why_limit_cgroup(const struct why *why, const char *text)
 
 const char *why_kind_name(enum why_kind kind)
 {
-	return kind == WHY_EXCHANGE ? "exchange" : kind == WHY_VOUCHER ? "voucher" : "span";
+	static const char *const names[] = { [WHY_EXCHANGE] = "exchange",
+					     [WHY_VOUCHER] = "voucher",
+					     [WHY_SPAN] = "span",
+					     [WHY_COMMAND] = "command" };
+
+	return names[kind];
 }
 
 struct why *why_new(struct trace *trace, const struct why_options *options)
@@ -85,6 +90,12 @@ static void feed_sample(struct why *why, struct why_thread *thread,
 			       why_text_id(why, function.data, earlier(function.size, 256)));
 }
 
+static void end_spans(struct why *why, struct why_thread *thread, const struct trace_record *record)
+{
+	spans_feed(&why->spans, record);
+	thread->span = 0;
+}
+
 static void feed_thread(struct why *why, struct why_thread *thread,
 			const struct trace_record *record)
 {
@@ -97,10 +108,15 @@ static void feed_thread(struct why *why, struct why_thread *thread,
 		break;
 	case ETAP_EV_TASK_EXIT:
 		why_adopt(why, thread, NULL);
-		/* fall through */
+		thread->exited = why->now;
+		end_spans(why, thread, record);
+		break;
 	case ETAP_EV_TASK_EXEC:
-		spans_feed(&why->spans, record);
-		thread->span = 0;
+		end_spans(why, thread, record);
+		why_start_command(why, thread);
+		break;
+	case ETAP_EV_EXEC_ARGUMENTS:
+		why_note_arguments(why, thread, record);
 		break;
 	default:
 		if (record->event->kind == ETAP_KIND_SPAN)
@@ -182,6 +198,7 @@ void why_free(struct why *why)
 	map_free(&why->vouchers);
 	spans_finish(&why->spans, why->now);
 	intern_free(&why->texts);
+	intern_free(&why->works);
 	why_tree_free(why->tree);
 	why_detectors_free(why->detectors);
 	why_overlays_free(&why->overlays);

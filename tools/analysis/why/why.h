@@ -26,6 +26,7 @@ struct why_options {
 	bool (*wanted)(void *context, const struct why_request *request);
 	void *context;
 	const char *span; /* the app's spans of this name are requests too */
+	bool command; /* and so is the command that was recorded */
 	uint64_t hurry_over; /* live: report a request this slow without waiting for more reply */
 	size_t history; /* bytes to remember at most; 0 for the default */
 	struct sample_reader *samples; /* or NULL; it may know names that the recording lacks */
@@ -36,6 +37,7 @@ struct why_counts {
 	uint64_t messages;
 	uint64_t switches;
 	uint64_t spans; /* of any name */
+	uint64_t spans_elsewhere; /* of the chosen name, that ended on another thread */
 	uint64_t lost; /* records */
 };
 

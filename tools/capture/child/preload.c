@@ -108,7 +108,7 @@ bool preload_is_wanted(const struct source *source)
 
 struct preload *preload_prepare(struct source *source)
 {
-	char *library = installed_file(LIBRARY), *program;
+	char *library = installed_file(LIBRARY, "ETAP whole"), *program;
 	struct preload *preload;
 	const char *reason;
 

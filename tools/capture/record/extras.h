@@ -4,6 +4,7 @@
 #define ETAP_CAPTURE_RECORD_EXTRAS_H
 
 #include "capture/source/source.h"
+#include "capture/tracepoints/tracepoints.h"
 #include "capture/uprobes/probes.h"
 #include "capture/record/payload.h"
 #include "util/options.h"
@@ -23,6 +24,6 @@ const struct record_extra *record_extra_of(enum option_id option);
 
 /* For the help of `etap record`. */
 #define RECORD_EXTRA_OPTIONS \
-	TAKES(UPROBE), TAKES(USDT), TAKES(PAYLOAD), TAKES(SAMPLE), SYMBOL_OPTIONS
+	TAKES(UPROBE), TAKES(USDT), TAKES(TRACEPOINT), TAKES(KPROBE), TAKES(ARGUMENTS), TAKES(PAYLOAD), TAKES(SAMPLE), SYMBOL_OPTIONS
 
 #endif

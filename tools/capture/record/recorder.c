@@ -229,6 +229,8 @@ int recorder_run_for(const struct source *reader, int *command_status)
 	recorder.source.in_child = output_to_stderr;
 	if (reader->sample_rate)
 		recorder_add_extra(&recorder, OPT_SAMPLE, reader->sample_rate);
+	if (reader->with_arguments)
+		recorder_add_extra(&recorder, OPT_ARGUMENTS, NULL);
 	*command_status = recorder_run(&recorder);
 	return recorder.failed ? *command_status : 0;
 }

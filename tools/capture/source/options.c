@@ -249,6 +249,19 @@ struct source source_copy(const struct source *model)
 	return copy;
 }
 
+struct source source_for_baseline(const struct source *model, const char *file)
+{
+	struct source copy = source_copy(model);
+
+	if (model->nr_pids || model->nr_tids)
+		cli_usage("ids differ between runs, so with --baseline choose by --comm");
+	copy.file = file;
+	copy.command = NULL;
+	copy.record_first = copy.command_only = false;
+	copy.duration = copy.buffer_size = 0;
+	return copy;
+}
+
 void source_free_options(struct source *source)
 {
 	free_words(&(struct words){ source->patterns, source->nr_patterns });

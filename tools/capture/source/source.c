@@ -142,6 +142,11 @@ static int enable(struct source *source, const char *pattern, bool optional)
 	return source_explain_pattern(trace_control(source->trace), pattern, error);
 }
 
+int source_enable(struct source *source, const char *pattern)
+{
+	return enable(source, pattern, false);
+}
+
 static int enable_events(struct source *source)
 {
 	const char *const *defaults = source->nr_patterns ? NULL : source->defaults;
@@ -303,6 +308,14 @@ int source_open(struct source *source)
 	if (!source->status)
 		source->status = set_filters(source);
 	return source->status;
+}
+
+void source_rewind(struct source *source)
+{
+	trace_close(source->trace);
+	source->trace = NULL;
+	source->started = source->ended = false;
+	source->countdown = 0;
 }
 
 int source_start(struct source *source)

@@ -51,6 +51,7 @@ struct source {
 	bool module_optional; /* without the module, warn and read feeds only */
 	bool quiet; /* no closing line of counts; warnings remain */
 	bool record_first; /* file is yet to be recorded: see source_default_to_file() */
+	bool with_arguments; /* that recording is to have each program's arguments */
 	const char *sample_rate; /* for that recording, or NULL for no samples */
 
 	struct trace *trace; /* from source_open() to source_close() */
@@ -98,10 +99,16 @@ bool source_selects_tasks(const struct source *source);
 bool source_excludes(const struct source *source, const struct etap_event_def *def);
 /* A source with the options of @model, which is not open. Each of the two needs source_close(). */
 struct source source_copy(const struct source *model);
+/* Likewise, for the recording @file of an earlier run. Ids and a command are not of that run. */
+struct source source_for_baseline(const struct source *model, const char *file);
 void source_free_options(struct source *source);
 
 /* Returns 0 or an exit status. Live, -e turns its events on, and Ctrl-C ends the stream cleanly. */
 int source_open(struct source *source);
+/* Closes a recording in silence, so that source_open() reads it again. */
+void source_rewind(struct source *source);
+/* Turns more events on for a live source that is open. Returns 0 or an exit status. */
+int source_enable(struct source *source, const char *pattern);
 /* Lets the command run now, and not at the first source_next(). Returns 0 or an exit status. */
 int source_start(struct source *source);
 /* As trace_next(), with progress on a terminal. A failure is printed and kept for source_close(). */

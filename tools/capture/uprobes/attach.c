@@ -4,12 +4,12 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "util/cli.h"
+#include "util/descriptors.h"
 #include "capture/uprobes/hits.h"
 #include "trace/clock.h"
 #include "trace/producer.h"
@@ -180,17 +180,6 @@ static void list_breakpoints(struct attachment *attachment, const struct probes 
 	}
 }
 
-/* Each breakpoint takes two descriptors. */
-static void allow_all_descriptors(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 static int attach(struct attachment *attachment, size_t number)
 {
 	struct breakpoint *breakpoint = &attachment->breakpoints[number];
@@ -216,6 +205,7 @@ int probes_start(const struct probes *probes, struct trace *trace)
 	producer.context = attachment = xcalloc(1, sizeof(*attachment));
 	attachment->calls.probes = probes;
 	list_breakpoints(attachment, probes);
+	/* Each breakpoint takes two. */
 	allow_all_descriptors();
 	error = load(attachment);
 	if (error)

@@ -11,7 +11,7 @@
 #include "util/options.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
-#include "print/stat/stats.h"
+#include "stat_gate.h"
 
 static const struct cli_help help[] = {
 	TEXT("Usage: etap stat [OPTION]... [FILE]\n"
@@ -26,10 +26,13 @@ static const struct cli_help help[] = {
 	SOURCE_LIVE_OPTIONS,
 	TAKES(INTERVAL),
 	TAKES(OBJECTS),
-	TAKES_AS(TOP, "with --objects, the N largest of each event (default 10)"),
+	TAKES(BY_FIELD),
+	TAKES_AS(TOP, "with --objects or --by, the N largest of each event (default 10)"),
 	TAKES(HISTOGRAM),
 	TAKES(WIDTH),
 	TAKES(TOTALS),
+	TAKES(BASELINE),
+	TAKES(FAIL_STAT),
 	SOURCE_TIME_OPTIONS,
 	TAKES_AS(JSON, "one JSON object for each row"),
 	TEXT("\n"
@@ -37,7 +40,8 @@ static const struct cli_help help[] = {
 	     "  etap stat -d 5s                         what the machine does\n"
 	     "  etap stat -e syscall -- make            the system calls during a build\n"
 	     "  etap stat -O -e mem.pool_alloc -I 1s    the busiest slab caches, each second\n"
-	     "  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n"),
+	     "  etap stat -e 'user.*' trace.etap        an app's spans in a recording\n"
+	     "  etap stat --baseline old.etap --fail 'user.request:p99>+20%' new.etap\n"),
 	{},
 };
 
@@ -50,6 +54,7 @@ struct run {
 	struct source source;
 	struct stats stats;
 	struct stat_view view;
+	struct gate gate;
 	struct out out;
 	uint64_t interval;
 	bool json;
@@ -60,6 +65,11 @@ struct run {
 	struct totals before;
 	struct trace_losses losses_before;
 };
+
+static bool is_judged(const struct run *run)
+{
+	return run->gate.baseline || run->gate.nr_rules;
+}
 
 static void parse(struct run *run, int argc, char **argv)
 {
@@ -81,6 +91,12 @@ static void parse(struct run *run, int argc, char **argv)
 			run->stats.width = cli_duration("--width", optarg, 1);
 		else if (option == OPT_TOTALS)
 			run->standing = true;
+		else if (option == OPT_BY_FIELD)
+			run->stats.by_field = parse_trim(optarg);
+		else if (option == OPT_BASELINE)
+			run->gate.baseline = optarg;
+		else if (option == OPT_FAIL_STAT)
+			gate_add_rule(&run->gate, optarg);
 		else if (option == OPT_JSON)
 			run->json = true;
 		else
@@ -94,11 +110,16 @@ static void parse(struct run *run, int argc, char **argv)
 	source_operands(source, words - optind, argv + optind);
 	if (source->command_only && !source->command)
 		cli_usage("--only-command needs a command after --");
-	/* Totals know neither processes nor times, and have the kernel's width. */
+	if (run->stats.by_field && run->stats.by_object)
+		cli_usage("give --by or --objects, not both");
+	if (is_judged(run) && (run->interval || run->standing))
+		cli_usage("--baseline and --fail go with neither --interval nor --totals");
+	/* Totals know no processes, times or fields, have the kernel's width, and are coarser. */
 	run->in_kernel = !source->file && !source_selects_tasks(source) && !source->command_only &&
-			 !run->stats.width && !source->first.kind && !source->last.kind;
+			 !run->stats.width && !source->first.kind && !source->last.kind &&
+ !run->stats.by_field && !is_judged(run);
 	if (run->standing && (!run->in_kernel || source->command || run->interval))
-		cli_usage("--totals goes with no file, command, --pid, --width or times");
+		cli_usage("--totals goes with no file, command, --pid, --by, --width or times");
 }
 
 static int subscribe_to_totals(struct etap_control *control, const char *pattern)
@@ -212,6 +233,20 @@ static void add_totals(struct run *run)
 	run->before = now;
 }
 
+static void print_rows(struct run *run)
+{
+	struct stat_pairs pairs;
+
+	if (!run->gate.baseline) {
+		(run->json ? stat_print_json : stat_print_table)(&run->out, &run->stats, &run->view);
+		return;
+	}
+	pairs = stat_pair_up(&run->gate.stats, &run->stats);
+	(run->json ? stat_print_changes_json : stat_print_changes)(&run->out, &pairs, &run->gate.view,
+								   &run->view);
+	free(pairs.all);
+}
+
 static void report(struct run *run, uint64_t until)
 {
 	const struct trace_losses losses = trace_losses(run->source.trace);
@@ -225,10 +260,9 @@ static void report(struct run *run, uint64_t until)
 		cli_warn("more than %s objects: %s hits are counted as (others); narrow it with -e",
 			 COUNT(STATS_MAX_ROWS), COUNT(run->stats.in_others));
 	stats_sort(&run->stats);
-	if (run->json)
-		stat_print_json(&run->out, &run->stats, &run->view);
-	else
-		stat_print_table(&run->out, &run->stats, &run->view);
+	print_rows(run);
+	out_flush(&run->out);
+	gate_judge(&run->gate, &run->stats, &run->view);
 	stats_restart(&run->stats);
 	run->view.from = until;
 }
@@ -315,7 +349,7 @@ static int stat_main(int argc, char **argv)
 	if (run.in_kernel)
 		take_patterns(&run);
 	run.source.defaults = run.in_kernel ? none : default_patterns;
-	status = source_open(&run.source);
+	status = gate_read_baseline(&run.gate, &run.source, &run.stats) ?: source_open(&run.source);
 	if (!status && run.in_kernel && !run.standing)
 		status = start_totals(&run);
 	if (!status) {
@@ -326,8 +360,12 @@ static int stat_main(int argc, char **argv)
 			show_standing(&run);
 		else
 			follow(&run);
-		status = out_close(&run.out);
+		status = out_close(&run.out) ?: run.gate.failed;
+		if (run.stats.by_field && !run.stats.field_was_found)
+			status = cli_error("no record has a field '%s'; `etap list -v` shows the fields",
+					   run.stats.by_field);
 	}
+	gate_free(&run.gate);
 	stats_free(&run.stats);
 	totals_free(&run.before);
 	while (run.given)

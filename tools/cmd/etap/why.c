@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* etap why: where the time of slow requests went, from a recording or as they happen. */
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/losses.h"
@@ -36,6 +37,8 @@ static const struct cli_help help[] = {
 	TAKES(CLIENT),
 	TAKES(SERVER),
 	TAKES(SPAN),
+	TAKES(WHOLE_COMMAND),
+	TAKES_AS(BASELINE, "say which cause and step of each kind of request grew since FILE"),
 	TAKES(REQUEST),
 	TAKES_AS(SLOWEST, "list N requests (10; with --json, all)"),
 	TAKES(OVER),
@@ -44,6 +47,7 @@ static const struct cli_help help[] = {
 	SOURCE_TASK_OPTIONS,
 	SYMBOL_OPTIONS,
 	TAKES_AS(SAMPLE, "sample a new recording too, so that steps on the CPU name a function"),
+	TAKES_AS(ARGUMENTS, "give a new recording each program's arguments, to tell like ones apart"),
 	TEXT("Live:\n"),
 	TAKES(SAVE),
 	TAKES(KEEP_WINDOWS),
@@ -51,6 +55,8 @@ static const struct cli_help help[] = {
 	TEXT("\n"
 	     "Examples:\n"
 	     "  etap why -- curl -s localhost/slow\n"
+	     "  etap why --arguments -- make -j8\n"
+	     "  etap why --baseline old.etap --span request new.etap\n"
 	     "  etap why --client psql --slowest 1 --json db.etap\n"
 	     "  etap why --over 100ms --server redis-server\n"),
 	{},
@@ -73,6 +79,11 @@ struct job {
 	uint64_t request, slowest, over;
 	uint64_t shown; /* live */
 	bool json;
+	bool command; /* the recorded command is the request */
+	const char *baseline;
+	struct why *why;
+	struct why_growth *growth; /* or NULL: takes the requests in place of the summary */
+	enum why_run run;
 };
 
 static void take_option(struct job *job, enum option_id option)
@@ -93,6 +104,12 @@ static void take_option(struct job *job, enum option_id option)
 		job->json = true;
 	else if (option == OPT_SAMPLE)
 		job->source.sample_rate = optarg;
+	else if (option == OPT_ARGUMENTS)
+		job->source.with_arguments = true;
+	else if (option == OPT_WHOLE_COMMAND)
+		job->command = true;
+	else if (option == OPT_BASELINE)
+		job->baseline = optarg;
 	else if (option == OPT_SAVE)
 		job->windows.folder = optarg;
 	else if (option == OPT_KEEP_WINDOWS)
@@ -116,6 +133,12 @@ static void parse_options(struct job *job, int argc, char **argv)
 	if (job->source.sample_rate && !job->source.record_first)
 		cli_usage(
 			"a sampling rate is for a new recording: give a COMMAND or -d, and no --over");
+	if (job->source.with_arguments && !job->source.record_first)
+		cli_usage("--arguments is for a new recording: give a COMMAND or -d, and no --over");
+	if (job->command && (job->span || !job->source.file))
+		cli_usage("--command needs a recording, and goes without --span");
+	if (job->baseline && (job->over || job->request || job->slowest))
+		cli_usage("--baseline compares all requests, so not with --over, --request or --slowest");
 	if (job->source.file && saves)
 		cli_usage("--save and --keep are for live use: give --over, and no FILE");
 	if (!job->source.file && (job->request || job->slowest))
@@ -157,6 +180,7 @@ static bool matches(const struct job *job, const struct why_request *request)
 	return request->start <= job->scope.to &&
 	       request->start + request->latency >= job->scope.from &&
 	       (!job->span || request->kind == WHY_SPAN) &&
+ (!job->command || request->kind == WHY_COMMAND) &&
 	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
 }
 
@@ -165,7 +189,7 @@ static bool wanted(void *context, const struct why_request *request)
 	struct job *job = context;
 	bool printed = request->latency >= job->over && (job->spool || !job->source.file);
 
-	return matches(job, request) && (printed || request->number == job->request ||
+	return matches(job, request) && (printed || job->growth || request->number == job->request ||
 					 why_summary_wants(&job->summary, request));
 }
 
@@ -226,6 +250,10 @@ static void done(void *context, const struct why_request *request)
 {
 	struct job *job = context;
 
+	if (job->growth) {
+		why_growth_add(job->growth, job->run, request);
+		return;
+	}
 	why_summary_add(&job->summary, request);
 	if (request->latency < job->over)
 		return;
@@ -275,7 +303,9 @@ static void explain_nothing(const struct job *job, const struct why_counts *coun
 {
 	const struct trace_losses losses = trace_losses(job->source.trace);
 
-	if (job->span && !counts->spans)
+	if (job->command)
+		cli_note("no requests, and the start of a command is not in the recording; use `etap why -- COMMAND`");
+	else if (job->span && !counts->spans)
 		cli_note(
 			"the recording has no spans; an app makes them with ETAP_BEGIN and ETAP_END");
 	else if (job->summary.latency.count)
@@ -325,7 +355,7 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 	uint64_t next = request->culprit.request;
 
 	print_doubts(job, request, lost);
-	if (next && !job->span) {
+	if (next && !job->span && !job->command) {
 		out_printf(&job->out, " Next: etap why --request %llu", (unsigned long long)next);
 		/* After a leap, requests are numbered from there. */
 		if (trace_meta(job->source.trace)->resumed)
@@ -348,6 +378,7 @@ static int report(struct job *job, const struct why_counts *counts)
 			"the recording has no sched.switch, so most time is unknown; record without -e");
 	if (job->spool)
 		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX, &losses);
+	job->spool = NULL;
 	if (job->request && !job->chosen)
 		return cli_error("no request %llu matches; `etap why` lists requests",
 				 (unsigned long long)job->request);
@@ -372,37 +403,103 @@ static int report(struct job *job, const struct why_counts *counts)
 	return 0;
 }
 
-static int run(struct job *job)
+/* A request that reaches into the time asked for needs its records from outside. */
+static int open_and_analyse(struct job *job)
 {
 	struct source *source = &job->source;
-	struct why_options setup = { .done = done,
-				     .wanted = wanted,
-				     .context = job,
-				     .span = job->span,
-				     .samples = &job->samples,
-				     .hurry_over = source->file ? 0 : job->over };
-	bool all = job->json && (!job->slowest || job->slowest > MAX_SLOWEST_TEXT);
-	bool lists = source->file && !job->request;
-	struct why *why = why_new(source->trace, &setup);
-	int status;
+	const bool all = job->json && (!job->slowest || job->slowest > MAX_SLOWEST_TEXT);
+	const bool lists = source->file && !job->request && !job->growth;
+	const int status = scoped_open(source, &job->scope, UINT64_MAX);
 
+	if (status)
+		return status;
 	job->samples.profile = &job->frames;
+	job->why = why_new(source->trace,
+			   &(struct why_options){ .done = done,
+						  .wanted = wanted,
+						  .context = job,
+						  .span = job->span,
+						  .command = job->command,
+						  .samples = &job->samples,
+						  .hurry_over = source->file ? 0 : job->over });
 	why_summary_init(&job->summary, lists && !all ? job->slowest ?: DEFAULT_SLOWEST : 0);
 	job->spool = lists && all ? spool_new(SPOOL_MEMORY) : NULL;
 	if (!source->file)
 		cli_note("watching for requests over %s; Ctrl-C ends", DURATION(job->over));
-	out_stdout(&job->out);
-	analyse(job, why);
-	status = report(job, why_counts(why));
-	status |= out_close(&job->out);
+	analyse(job, job->why);
+	return 0;
+}
+
+/* Leaves the options, and the source as it is. */
+static void forget_analysis(struct job *job)
+{
+	if (!job->why)
+		return;
+	if (job->spool)
+		spool_finish(job->spool, &job->out, 0, NULL);
 	free(job->chosen);
 	why_summary_free(&job->summary);
-	windows_free(&job->windows);
 	map_free(&job->in_scope);
-	why_free(why);
+	why_free(job->why);
 	sample_reader_free(&job->samples);
 	profile_free(&job->frames);
-	return status;
+	job->samples = (struct sample_reader){ 0 };
+	job->frames = (struct profile){ 0 };
+	job->why = NULL;
+	job->spool = NULL;
+	job->chosen = NULL;
+}
+
+static bool has_only_its_command(const struct job *job)
+{
+	struct stat status;
+
+	return !job->command && !job->span && !job->client && !job->server && job->source.file &&
+	       job->source.ended && !why_counts(job->why)->requests &&
+	       trace_meta(job->source.trace)->command_pid && strcmp(job->source.file, "-") != 0 &&
+	       !stat(job->source.file, &status) && S_ISREG(status.st_mode);
+}
+
+/* A command's history takes much memory, so it is kept only once no other request was found. */
+static int find_requests(struct job *job)
+{
+	const int status = open_and_analyse(job);
+
+	if (status || !has_only_its_command(job))
+		return status;
+	forget_analysis(job);
+	source_rewind(&job->source);
+	job->command = true;
+	return open_and_analyse(job);
+}
+
+static int compare(struct job *new)
+{
+	struct why_growth growth = { 0 };
+	struct job old = *new;
+	int status, closed;
+
+	old.source = source_for_baseline(&new->source, new->baseline);
+	old.growth = new->growth = &growth;
+	old.run = WHY_OLD;
+	new->run = WHY_NEW;
+	status = find_requests(&old) ?: find_requests(new);
+	why_growth_finish(&growth);
+	if (!status && !growth.nr_kinds) {
+		explain_nothing(new, why_counts(new->why));
+	} else if (!status) {
+		const struct trace_losses losses[WHY_RUNS] = { trace_losses(old.source.trace),
+							       trace_losses(new->source.trace) };
+
+		(new->json ? print_growth_json : print_growth)(&new->out, &growth, losses);
+	}
+	if (growth.left_out)
+		cli_warn("%s requests are of too many kinds, and were left out", COUNT(growth.left_out));
+	why_growth_free(&growth);
+	new->growth = NULL;
+	forget_analysis(&old);
+	closed = source_close(&old.source);
+	return status ?: closed;
 }
 
 static int why_main(int argc, char **argv)
@@ -416,9 +513,15 @@ static int why_main(int argc, char **argv)
 	parse_options(&job, argc, argv);
 	if (!job.source.file && job.windows.limit)
 		status = windows_prepare(&job.windows);
-	/* A request that reaches into the time asked for needs its records from outside. */
-	status = status ?: scoped_open(&job.source, &job.scope, UINT64_MAX);
-	status = status ?: run(&job);
+	out_stdout(&job.out);
+	if (job.baseline)
+		status = compare(&job);
+	else if (!status)
+		status = find_requests(&job) ?: report(&job, why_counts(job.why));
+	forget_analysis(&job);
+	closed = out_close(&job.out);
+	status = status ?: closed;
+	windows_free(&job.windows);
 	closed = source_close(&job.source);
 	return status ?: closed;
 }

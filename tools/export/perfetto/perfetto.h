@@ -25,6 +25,7 @@ enum track_kind {
 	TRACK_OF_LANE,
 	TRACK_OF_REQUEST,
 	TRACK_OF_RECORDING,
+	TRACK_OF_KERNEL_SPAN,
 };
 
 /* Tracks of one name, for slices that overlap without nesting. */
@@ -100,6 +101,9 @@ uint64_t track_named(struct perfetto *perfetto, uint64_t uuid, uint64_t parent, 
 uint64_t track_of_thread(struct perfetto *perfetto, const struct trace_task *task, uint64_t time);
 uint64_t track_of_kernel_time(struct perfetto *perfetto, const struct trace_task *task,
 			      uint64_t time);
+/* That of the thread, or for a span of the kernel one below it. */
+uint64_t track_of_span(struct perfetto *perfetto, const struct span *span,
+ const struct trace_task *task, uint64_t time);
 uint64_t track_of_counter(struct perfetto *perfetto, const struct trace_task *task, uint64_t time,
 			  uint16_t id, const char *name);
 uint64_t track_of_cpu(struct perfetto *perfetto, uint32_t cpu);

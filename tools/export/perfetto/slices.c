@@ -12,6 +12,11 @@ static const char *title_of(const struct trace_event *event)
 	return strcmp(event->subsystem, "user") ? event->name : event->short_name;
 }
 
+static bool has_track(const struct span *span)
+{
+	return span->task.key || span_is_kernels(span->event);
+}
+
 /* A span that began within the scope had its begin written then, with its fields. */
 static void on_span_closed(void *context, const struct span *span)
 {
@@ -19,12 +24,12 @@ static void on_span_closed(void *context, const struct span *span)
 	uint64_t begin = span->begin, end = span->end, track;
 	const struct trace_task *task;
 
-	if (!slice_clip(perfetto, &begin, &end) || !span->task.key ||
+	if (!slice_clip(perfetto, &begin, &end) || !has_track(span) ||
 	    !scope_has_task(perfetto->scope, &span->task))
 		return;
 	/* The thread may have been renamed since the begin, and must not be named back. */
 	task = trace_task(perfetto->trace, span->task.key, end);
-	track = track_of_thread(perfetto, task->serial == span->task.serial ? task : &span->task,
+	track = track_of_span(perfetto, span, task->serial == span->task.serial ? task : &span->task,
 				begin);
 	if (span->flags & SPAN_NO_BEGIN) {
 		event_begin(perfetto, TYPE_INSTANT, track, end, "span", title_of(span->event));
@@ -55,11 +60,11 @@ void slices_start(struct perfetto *perfetto)
 static void on_span(struct perfetto *perfetto, const struct trace_record *record)
 {
 	const struct etap_ev_span *event = record->data;
+	const struct span *span = spans_feed(&perfetto->spans, record);
 
-	if (!spans_feed(&perfetto->spans, record) || event->phase != ETAP_SPAN_BEGIN ||
-	    !record->task->key || !scope_has(perfetto->scope, record))
+	if (!span || event->phase != ETAP_SPAN_BEGIN || !has_track(span) || !scope_has(perfetto->scope, record))
 		return;
-	event_begin(perfetto, TYPE_BEGIN, track_of_record(perfetto, record), record->time, "span",
+	event_begin(perfetto, TYPE_BEGIN, track_of_span(perfetto, span, record->task, record->time), record->time, "span",
 		    title_of(record->event));
 	arg_fields(perfetto, record, sizeof(*event));
 	event_end(perfetto);

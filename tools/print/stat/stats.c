@@ -18,6 +18,11 @@ static const char *const unit_names[] = {
 	[STAT_NUMBER] = "number",
 };
 
+const char *stat_unit_name(enum stat_unit unit)
+{
+	return unit_names[unit];
+}
+
 static const char *const value_titles[] = { "total", "min", "mean", "p50", "p90", "p99", "max" };
 
 static bool has_values(const struct stat_row *row)
@@ -41,7 +46,7 @@ static bool is_whole(long double value)
 	return value == floorl(value) && value >= -0x1p63L && value < 0x1p64L;
 }
 
-static void print_number(struct out *out, long double value)
+static void print_number(struct out *out, long double value, int width)
 {
 	char text[40];
 
@@ -53,22 +58,28 @@ static void print_number(struct out *out, long double value)
 			 COUNT((uint64_t)fabsl(value)));
 	else
 		snprintf(text, sizeof(text), "%.4Lg", value);
-	out_str_pad(out, text, COLUMN - 1);
+	out_str_pad(out, text, width);
+}
+
+void stat_print_amount(struct out *out, enum stat_unit unit, long double value, int width)
+{
+	const long double rounded = roundl(value);
+
+	if (unit == STAT_NUMBER || value < 0 || !is_whole(rounded))
+		print_number(out, value, width);
+	else if (unit == STAT_NANOSECONDS)
+		out_duration(out, (uint64_t)rounded, width);
+	else
+		out_bytesize(out, (uint64_t)rounded, width);
 }
 
 static void print_value(struct out *out, const struct stat_row *row, long double value)
 {
-	const long double rounded = roundl(value);
-
 	out_char(out, ' ');
-	if (!has_values(row))
-		out_str_pad(out, "-", COLUMN - 1);
-	else if (row->unit == STAT_NUMBER || value < 0 || !is_whole(rounded))
-		print_number(out, value);
-	else if (row->unit == STAT_NANOSECONDS)
-		out_duration(out, (uint64_t)rounded, COLUMN - 1);
+	if (has_values(row))
+		stat_print_amount(out, row->unit, value, COLUMN - 1);
 	else
-		out_bytesize(out, (uint64_t)rounded, COLUMN - 1);
+		out_str_pad(out, "-", COLUMN - 1);
 }
 
 static void print_bar(struct out *out, const struct stat_row *row, uint64_t from, uint64_t count)
@@ -136,7 +147,7 @@ void stat_print_table(struct out *out, const struct stats *stats, const struct s
 	out_printf(out, "%s, %s\n", DURATION(view->to - view->from), LOSSES_BRIEFLY(&view->losses));
 }
 
-static void json_number(struct json *json, const char *key, bool known, long double value)
+void stat_json_number(struct json *json, const char *key, bool known, long double value)
 {
 	if (!known)
 		json_null(json, key);
@@ -154,16 +165,16 @@ static void json_values(struct json *json, const struct stats *stats, const stru
 	const bool known = summary.known;
 
 	json_text(json, "unit", unit_names[row->unit]);
-	json_number(json, "sum", known, summary.sum);
-	json_number(json, "min", known, summary.min);
-	json_number(json, "p50", known, stat_percentile(row, 50));
-	json_number(json, "p90", known, stat_percentile(row, 90));
-	json_number(json, "p99", known, stat_percentile(row, 99));
-	json_number(json, "p999", known, stat_percentile(row, 99.9));
-	json_number(json, "max", known, summary.max);
+	stat_json_number(json, "sum", known, summary.sum);
+	stat_json_number(json, "min", known, summary.min);
+	stat_json_number(json, "p50", known, stat_percentile(row, 50));
+	stat_json_number(json, "p90", known, stat_percentile(row, 90));
+	stat_json_number(json, "p99", known, stat_percentile(row, 99));
+	stat_json_number(json, "p999", known, stat_percentile(row, 99.9));
+	stat_json_number(json, "max", known, summary.max);
 	json_u64_or_null(json, "width", has_buckets(row), stats->width);
-	json_number(json, "mean", known, summary.mean);
-	json_number(json, "stddev", known, summary.deviation);
+	stat_json_number(json, "mean", known, summary.mean);
+	stat_json_number(json, "stddev", known, summary.deviation);
 	if (!json_known(json, "buckets", has_buckets(row)))
 		return;
 	json_array(json, "buckets");

@@ -17,4 +17,10 @@ struct stat_view {
 void stat_print_table(struct out *out, const struct stats *stats, const struct stat_view *view);
 void stat_print_json(struct out *out, const struct stats *stats, const struct stat_view *view);
 
+struct json;
+void stat_print_amount(struct out *out, enum stat_unit unit, long double value, int width);
+void stat_json_number(struct json *json, const char *key, bool known, long double value);
+/* NULL for STAT_NO_VALUES. */
+const char *stat_unit_name(enum stat_unit unit);
+
 #endif

@@ -13,6 +13,8 @@ static void who_keys(struct json *json, const struct why_who *who)
 	json_u64(json, "pid", who->pid);
 	json_u64(json, "tid", who->tid);
 	json_text(json, "comm", who->key ? who->comm : "???");
+	if (who->arguments)
+		json_text(json, "arguments", who->arguments);
 }
 
 static void who_object(struct json *json, const char *key, const struct why_who *who)
@@ -59,6 +61,7 @@ static void path(struct json *json, const struct why_request *request)
 		json_text(json, "detail", step->detail);
 		json_u64_or_null(json, "waiters_ahead", step->state == WHY_LOCKED_OUT, step->ahead);
 		json_text(json, "span", step->span);
+		json_text(json, "work", step->work);
 		json_text(json, "function", step->function);
 		json_bool(json, "guess", step->guess);
 		json_array(json, "steps");

@@ -3,7 +3,7 @@
 #ifndef ETAP_PRINT_WHY_PRINT_H
 #define ETAP_PRINT_WHY_PRINT_H
 
-#include "analysis/why/summary.h"
+#include "analysis/why/growth.h"
 #include "trace/loss.h"
 #include "util/out.h"
 
@@ -13,6 +13,12 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 void print_slowest(struct out *out, const struct why_summary *summary, uint64_t least);
 /* Percentiles, what sets slow requests apart, and their culprits. */
 void print_summary(struct out *out, const struct why_summary *summary);
+
+/* What has changed in each kind of request, with the losses of both runs. */
+void print_growth(struct out *out, const struct why_growth *growth,
+		  const struct trace_losses losses[WHY_RUNS]);
+void print_growth_json(struct out *out, const struct why_growth *growth,
+		       const struct trace_losses losses[WHY_RUNS]);
 
 /* A request's line is its start, which can be written at once, and its end, which needs all others. */
 void print_json_start(struct out *out, const struct why_request *request);

@@ -123,6 +123,8 @@ static void print_steps(struct path *path, size_t at, size_t end, const struct w
 			step.client.key = step.request = 0;
 		words_what(out, &step);
 		opens = next > at + 1 && steps[at + 1].ns >= path->least;
+		if (step.state == WHY_ON_CHILD)
+			words_arguments(out, &step.other);
 		out_str(out, !opens ? "\n" : step.state == WHY_BUSY ? ":\n" : ", which was\n");
 		if (opens)
 			print_steps(path, at + 1, next, &steps[at]);
@@ -154,6 +156,12 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 	out_char(out, '\n');
 	words_verdict(out, request);
 	out_char(out, '\n');
+	if (request->culprit.who.arguments) {
+		words_who(out, &request->culprit.who);
+		out_str(out, " was run as");
+		words_arguments(out, &request->culprit.who);
+		out_char(out, '\n');
+	}
 	print_next(out, request);
 	if (request->text_size) {
 		out_str(out, "It began with ");
@@ -221,22 +229,6 @@ void print_slowest(struct out *out, const struct why_summary *summary, uint64_t 
 	out_close(&scratch);
 }
 
-static void group_name(struct out *out, const struct why_group *group)
-{
-	if (group->rest) {
-		out_str(out, "all other kinds");
-	} else if (group->kind != WHY_EXCHANGE) {
-		out_str(out, group->kind == WHY_SPAN ? "span " : "voucher ");
-		out_text(out, group->name);
-	} else {
-		out_text(out, group->client[0] ? group->client : "???");
-		out_str(out, " -> ");
-		out_text(out, group->server);
-		out_str(out, group->server[0] ? ", " : "");
-		out_text(out, group->name);
-	}
-}
-
 /* The causes that make up at least a twentieth of what slow requests take more. */
 static void print_excess(struct out *out, const struct why_group *group)
 {
@@ -289,7 +281,7 @@ void print_summary(struct out *out, const struct why_summary *summary)
 		out_duration(out, histogram_percentile(&group->latency, 99), 10);
 		out_duration(out, group->latency.max, 10);
 		out_str(out, "  ");
-		group_name(out, group);
+		words_group(out, group);
 		print_tally(out, group->unanswered, "unanswered");
 		print_tally(out, group->abandoned, "abandoned");
 		print_tally(out, group->streams, "with a stream");

@@ -3,6 +3,9 @@
 #include "print/why/words.h"
 
 #include <strings.h>
+#include <sys/param.h>
+
+#define SHORT_ARGUMENTS 60UL
 
 void words_who(struct out *out, const struct why_who *who)
 {
@@ -45,8 +48,12 @@ static void text_after(struct out *out, const char *lead, const char *text)
 
 void words_title(struct out *out, const struct why_request *request)
 {
+	if (request->kind == WHY_COMMAND) {
+		name_after(out, "command ", &request->client);
+		return;
+	}
 	if (request->kind != WHY_EXCHANGE) {
-		out_str(out, request->kind == WHY_SPAN ? "span " : "voucher ");
+		out_printf(out, "%s ", why_kind_name(request->kind));
 		if (request->name[0])
 			out_text(out, request->name);
 		else
@@ -61,6 +68,54 @@ void words_title(struct out *out, const struct why_request *request)
 	name_after(out, " -> ", &request->server);
 	out_str(out, request->server.key ? ", " : " -> ");
 	out_text(out, request->name);
+}
+
+void words_group(struct out *out, const struct why_group *group)
+{
+	if (group->rest) {
+		out_str(out, "all other kinds");
+	} else if (group->kind != WHY_EXCHANGE) {
+		out_printf(out, "%s ", why_kind_name(group->kind));
+		out_text(out, group->name);
+	} else {
+		out_text(out, group->client[0] ? group->client : "???");
+		out_str(out, " -> ");
+		out_text(out, group->server);
+		out_str(out, group->server[0] ? ", " : "");
+		out_text(out, group->name);
+	}
+}
+
+/* Options make a compiler's line long, and the files that tell one from another come last. */
+void words_arguments(struct out *out, const struct why_who *who)
+{
+	const char *text = who->arguments;
+	bool leaves_out = false;
+	size_t shown = 0;
+
+	if (!text)
+		return;
+	out_str(out, "  [");
+	for (const char *word = text, *end; *word; word = end + !!*end) {
+		const char *slash = NULL;
+		bool skips;
+
+		end = strchrnul(word, ' ');
+		skips = strlen(text) > SHORT_ARGUMENTS && word > text &&
+			(*word == '-' || shown > 2 * SHORT_ARGUMENTS);
+		if (!skips || !leaves_out)
+			out_str(out, word > text ? " " : "");
+		if (word == text)
+			slash = memrchr(word, '/', end - word);
+		word = slash ? slash + 1 : word;
+		if (!skips)
+			out_text_n(out, word, MIN((size_t)(end - word), SHORT_ARGUMENTS));
+		else if (!leaves_out)
+			out_str(out, "...");
+		shown += skips ? 0 : end - word + 1;
+		leaves_out = skips;
+	}
+	out_char(out, ']');
 }
 
 void words_where(struct out *out, const struct why_step *step)
@@ -161,6 +216,7 @@ void words_what(struct out *out, const struct why_step *step)
 {
 	state_of(out, (struct topic){ .step = step });
 	text_after(out, ", in span ", step->span);
+	text_after(out, ", in ", step->work);
 	if (step->state == WHY_BUSY || !step->other.key) {
 		client_after(out, step->state == WHY_BUSY ? " for " : ", for ", &step->client,
 			     step->request);
@@ -219,6 +275,7 @@ static void deed(struct out *out, struct topic topic)
 		state_of(out, topic);
 	}
 	text_after(out, " in span ", step->span);
+	text_after(out, " in ", step->work);
 }
 
 /* Names the first two and the last of the threads that waited for each other down to @leaf. */
