@@ -393,8 +393,8 @@ void etap_buffers_info(struct etap_ioc_info *info)
 	mutex_lock(&buffers_lock);
 	blocks = READ_ONCE(dormant) ? READ_ONCE(lasting_blocks) : nr_blocks;
 	info->mb_size = blocks * ETAP_BLOCK_SIZE;
-	info->mb_entries = blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) /
-					sizeof(struct etap_raw));
+	info->mb_entries =
+		blocks * ((ETAP_BLOCK_SIZE - sizeof(struct etap_block)) / sizeof(struct etap_raw));
 	info->ring_map_size = map_size(nr_blocks);
 	info->generation = generation;
 	for_each_ring(cpu, ring) {

@@ -126,9 +126,11 @@ static struct llist_node *gather(struct llist_head __percpu *lists)
 	for_each_possible_cpu(cpu) {
 		if (llist_empty(per_cpu_ptr(lists, cpu)))
 			continue;
-		llist_for_each_safe(node, next, llist_del_all(per_cpu_ptr(lists, cpu))) {
+		llist_for_each_safe(node, next, llist_del_all(per_cpu_ptr(lists, cpu)))
+		{
 			node->next = all;
 			all = node;
+			cond_resched();
 		}
 	}
 	return all;
@@ -144,6 +146,7 @@ static void collect(void)
 	llist_for_each_entry(name, born, birth) {
 		name->entry.serial = ++last_serial;
 		list_add_tail(&name->place.link, &names);
+		cond_resched();
 	}
 	llist_for_each_entry_safe(name, next, ended, end) {
 		name->entry.until = name->until;
@@ -277,6 +280,12 @@ long etap_names_read(struct etap_name_reader *reader, struct etap_ioc_names *cal
 
 int etap_names_reserve(unsigned int count)
 {
+	/* With nothing traced there is no tick, and the names of vouchers would pile up. */
+	if (etap_pool_is_short(&pool, count)) {
+		mutex_lock(&names_lock);
+		collect();
+		mutex_unlock(&names_lock);
+	}
 	return etap_pool_reserve(&pool, count);
 }
 

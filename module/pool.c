@@ -91,8 +91,7 @@ int etap_pool_reserve(struct etap_pool *pool, unsigned int count)
 		smp_store_release(&pool->caches, alloc_percpu(struct etap_pool_cache));
 		error = pool->caches ? 0 : -ENOMEM;
 	}
-	while (!error && READ_ONCE(pool->nr_free) < count + pool->spare &&
-	       pool->nr_total < pool->limit) {
+	while (!error && etap_pool_is_short(pool, count) && pool->nr_total < pool->limit) {
 		error = add_chunk(pool);
 		cond_resched();
 	}
@@ -118,7 +117,7 @@ void etap_pool_init(struct etap_pool *pool, size_t size, unsigned int spare, uns
 {
 	*pool = (struct etap_pool){ .size = ALIGN(max(size, sizeof(struct etap_free_object)), 8),
 				    .spare = spare + 2 * BATCH * num_online_cpus(),
-				    .limit = limit };
+				    .limit = limit + 2 * BATCH * (num_possible_cpus() - 1) };
 	raw_spin_lock_init(&pool->lock);
 	mutex_init(&pool->grow_lock);
 	/* On PREEMPT_RT any other kind waits for a thread, which parks as its CPU goes offline. */

@@ -11,6 +11,7 @@
 /*
  * It grows in the background to keep some objects spare, and gives memory back only at its end.
  * Each CPU keeps up to two batches of free objects, and takes the lock only to trade a whole batch.
+ * The limit is raised by what the other CPUs can keep, so that each can always reach it.
  */
 struct etap_pool {
 	struct etap_pool_cache __percpu *caches; /* NULL until the first reservation */
@@ -42,6 +43,12 @@ void etap_pool_put(struct etap_pool *pool, void *object);
 
 /* It looks at every CPU, and must not run beside etap_pool_drain(). */
 unsigned int etap_pool_used(const struct etap_pool *pool);
+
+/* Whether etap_pool_reserve() would want to grow. */
+static inline bool etap_pool_is_short(const struct etap_pool *pool, unsigned int count)
+{
+	return READ_ONCE(pool->nr_free) < count + pool->spare;
+}
 
 static inline u64 etap_pool_bytes(const struct etap_pool *pool)
 {

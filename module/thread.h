@@ -47,8 +47,8 @@ static __always_inline struct etap_thread *etap_thread_find(const struct task_st
 {
 	struct etap_thread *thread;
 
-	hlist_for_each_entry_rcu_notrace(thread,
-					 etap_hash_bucket(&etap_threads, (uintptr_t)task), node)
+	hlist_for_each_entry_rcu_notrace(thread, etap_hash_bucket(&etap_threads, (uintptr_t)task),
+					 node)
 		if (likely(thread->task == task))
 			return thread;
 	return NULL;

@@ -237,7 +237,7 @@ static void free_table(void)
 static u32 capacity(void)
 {
 	const unsigned long affordable = etap_memory_holds(16 * sizeof(struct etap_total));
-	const u32 wanted = min_t(unsigned long, ROWS_PER_CPU * num_possible_cpus(), affordable);
+	const u32 wanted = min_t(unsigned long, ROWS_PER_CPU *num_possible_cpus(), affordable);
 
 	return clamp(totals_rows ?: max(wanted, FIRST_ROWS), MIN_ROWS, MAX_ROWS);
 }

@@ -37,10 +37,13 @@ HOOK(on_exec_arguments, ETAP_EV_EXEC_ARGUMENTS, "tp_btf/sched_process_exec",
 
 	if (!record)
 		return 0;
-	if (size > ETAP_MAX_ARGUMENTS) {
-		size = ETAP_MAX_ARGUMENTS;
+	if (size > ETAP_MAX_ARGUMENTS)
 		cut = ETAP_SLICE_CUT;
-	}
+	/* The verifier must see the bound on the very register that is passed on. */
+	barrier_var(size);
+	if (size > ETAP_MAX_ARGUMENTS)
+		size = ETAP_MAX_ARGUMENTS;
+	barrier_var(size);
 	record->fixed.text.offset = sizeof(record->fixed);
 	record->fixed.text.length = size | cut;
 	if (bpf_probe_read_user(record->text, size, (const void *)start))

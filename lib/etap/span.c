@@ -145,7 +145,8 @@ void etap_site_end(struct etap_site *site)
 
 		if (likely(depth < MAX_DEPTH) &&
 		    likely(open->spans[depth].event == (uint16_t)site->bound[SITE_HEADER]) &&
-		    likely(open->spans[depth].status == __atomic_load_n(site->status, __ATOMIC_RELAXED))) {
+		    likely(open->spans[depth].status ==
+			   __atomic_load_n(site->status, __ATOMIC_RELAXED))) {
 			open->depth = depth;
 			publish_edge(&claim, ETAP_SPAN_END, depth, open->spans[depth].number);
 			return;

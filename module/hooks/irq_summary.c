@@ -26,7 +26,7 @@ struct interrupt {
 
 struct interrupts {
 	struct interrupt soft, hard;
-	const char *handler;
+	const char *handler, *outermost; /* a name lasts only while its handler runs */
 	unsigned int open_handlers; /* one may run those of other lines */
 	/* The soft interrupts that the latest interrupt left to run at its end, and on which thread. */
 	u32 tail;
@@ -85,12 +85,13 @@ static void enter(s32 irq, const char *name)
 {
 	struct interrupts *here = this_cpu_ptr(&interrupts);
 
-	if (!in_hardirq())
+	if (!in_hardirq() || in_nmi())
 		return;
 	here->handler = name;
 	here->hard.source = ETAP_WOKEN_BY_HANDLER;
 	if (here->open_handlers++)
 		return;
+	here->outermost = name;
 	here->hard.task = current;
 	here->hard.since = etap_now();
 	if (here->hard.since - here->pulsed >= PULSE_NS) {
@@ -104,11 +105,14 @@ static void leave(s32 irq)
 	struct interrupts *here = this_cpu_ptr(&interrupts);
 	const bool in_counted_softirq = here->soft.task == current && here->soft.since;
 
-	if (!in_hardirq() || !here->open_handlers || --here->open_handlers)
+	if (!in_hardirq() || in_nmi() || !here->open_handlers)
+		return;
+	here->handler = here->outermost;
+	if (--here->open_handlers)
 		return;
 	here->hard.task = NULL;
-	/* As in irq_exit(): where soft interrupts are held off, the thread runs them later itself. */
-	if (!softirq_count()) {
+	/* As in irq_exit(): on PREEMPT_RT, or where they are held off, a thread runs them later. */
+	if (!IS_ENABLED(CONFIG_PREEMPT_RT) && !softirq_count()) {
 		here->tail = local_softirq_pending();
 		here->tail_task = current;
 	}
@@ -132,8 +136,8 @@ static void on_soft_entry(void *unused, unsigned int vector)
 
 	here->soft.since = 0;
 	here->soft.task = current;
-	here->soft.source = vector == NET_RX_SOFTIRQ ? ETAP_WOKEN_BY_OWN_PACKETS :
-						       ETAP_WOKEN_BY_SOFTIRQ;
+	here->soft.source =
+		vector == NET_RX_SOFTIRQ ? ETAP_WOKEN_BY_OWN_PACKETS : ETAP_WOKEN_BY_SOFTIRQ;
 	if (unlikely(here->tail & BIT(vector)))
 		begin_tail(here, vector);
 }
@@ -166,8 +170,8 @@ static __always_inline void timer_begins(void)
 	if (in_task())
 		return;
 	/* Timers also run in interrupts that have no tracepoint, and after another thread's turn. */
-	interrupt->source_after_timer = interrupt->task == current ? interrupt->source :
-								     ETAP_WOKEN_UNTOLD;
+	interrupt->source_after_timer =
+		interrupt->task == current ? interrupt->source : ETAP_WOKEN_UNTOLD;
 	if (interrupt->task != current)
 		interrupt->since = 0;
 	interrupt->task = current;

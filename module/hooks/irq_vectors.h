@@ -61,9 +61,9 @@ DEFINE_VECTOR(call_function, ETAP_IRQ_CALL_FUNCTION);
 DEFINE_VECTOR(call_function_single, ETAP_IRQ_CALL_FUNCTION);
 
 /* Here and in the other files, an end attaches before its beginning, so none is left open. */
-#define HANDLER_HOOKS \
+#define HANDLER_HOOKS                                                                          \
 	&handler_exit, &handler_entry, &local_timer_ends, &local_timer_begins, &irq_work_ends, \
-	&irq_work_begins, &reschedule_ends, &reschedule_begins, &call_function_ends, \
-	&call_function_begins, &call_function_single_ends, &call_function_single_begins
+		&irq_work_begins, &reschedule_ends, &reschedule_begins, &call_function_ends,   \
+		&call_function_begins, &call_function_single_ends, &call_function_single_begins
 
 #endif

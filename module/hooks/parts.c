@@ -6,9 +6,10 @@
 #include "texts.h"
 
 static int (*const starters[])(void) = {
-	etap_idle_init,	 etap_irq_init,	   etap_timer_init,   etap_block_init,
-	etap_fault_init, etap_memory_init, etap_lock_init,    etap_held_init,
-	etap_futex_init, etap_object_init, etap_syscall_init, etap_points_init, etap_irq_summary_init, etap_work_init,
+	etap_idle_init,	       etap_irq_init,	 etap_timer_init,   etap_block_init,
+	etap_fault_init,       etap_memory_init, etap_lock_init,    etap_held_init,
+	etap_futex_init,       etap_object_init, etap_syscall_init, etap_points_init,
+	etap_irq_summary_init, etap_work_init,
 };
 
 int etap_kernel_events_init(void)

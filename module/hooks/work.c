@@ -10,7 +10,9 @@ static void on_work(void *unused, struct work_struct *work)
 	const struct etap_ev_work payload = { (unsigned long)work->func };
 
 	etap_total(ETAP_EV_WORK_RUN, ETAP_NO_VALUE, .object = payload.function);
-	etap_record(ETAP_EV_WORK_RUN, &payload, sizeof(payload));
+	/* From Linux 6.9, work also runs in soft interrupts, on a thread that has no part in it. */
+	if (in_task())
+		etap_record(ETAP_EV_WORK_RUN, &payload, sizeof(payload));
 }
 
 static struct etap_hook work_hook = { ETAP_TRACEPOINT(workqueue_execute_start, on_work) };

@@ -280,7 +280,8 @@ unsigned int etap_channels_init(void)
 	unsigned int i;
 
 	if (!max_channels)
-		max_channels = clamp_t(unsigned long, etap_memory_holds(SZ_8K), 65536, MAX_CHANNELS);
+		max_channels =
+			clamp_t(unsigned long, etap_memory_holds(SZ_8K), 65536, MAX_CHANNELS);
 	max_channels = clamp(max_channels, 16U, MAX_CHANNELS);
 	for (i = 0; i < NR_LOCKS; i++)
 		raw_spin_lock_init(&bucket_locks[i].lock);

@@ -39,8 +39,9 @@ static void sweep_family(enum etap_channel_family family, bool tight)
 {
 	const struct etap_hash *table = &etap_channels[family];
 	const size_t size = etap_hash_size(table);
-	const size_t sweeps_per_lap = max3(etap_channels_count(family) / CHANNELS_PER_SWEEP,
-					   size / BUCKETS_PER_SWEEP, (size_t)1);
+	const size_t sweeps_per_lap = tight ? 1 :
+					      max3(etap_channels_count(family) / CHANNELS_PER_SWEEP,
+						   size / BUCKETS_PER_SWEEP, (size_t)1);
 	const u8 patience = tight ? 1 : DIV_ROUND_UP(IDLE_SWEEPS, sweeps_per_lap);
 	struct etap_channel *channel;
 	size_t left;
@@ -48,7 +49,7 @@ static void sweep_family(enum etap_channel_family family, bool tight)
 	for (left = DIV_ROUND_UP(size, sweeps_per_lap); left; left--) {
 		struct hlist_head *bucket = &table->buckets[next_buckets[family]++ & (size - 1)];
 
-		if (hlist_empty(bucket))
+		if (hlist_empty(bucket) && left % 1024)
 			continue;
 		rcu_read_lock();
 		hlist_for_each_entry_rcu(channel, bucket, node)

@@ -49,7 +49,8 @@ static int write_story(void)
 							   .id = is_read ? 0 : i + 1,
 							   .position = positions[channel],
 							   .bytes = 7,
-							   .flags = is_read ? ETAP_POSITION_END : 0 };
+							   .flags = is_read ? ETAP_POSITION_END :
+									      0 };
 
 		/* Threads come and go, so that a reader needs names from all over the file. */
 		steps[i] = (struct step){ unread[channel] ?: i + 1, 1 + i / 5000, is_read };
@@ -80,7 +81,8 @@ static bool check_window(int fd, size_t first, size_t last, bool knows_senders)
 	for (; trace_next(trace, &record) > 0; at++) {
 		const struct etap_ev_message *message = record->data;
 
-		if (at > last || record->time != time_of(at) || record->task->tid != steps[at].thread ||
+		if (at > last || record->time != time_of(at) ||
+		    record->task->tid != steps[at].thread ||
 		    (record->id == ETAP_EV_IPC_RECV) != steps[at].is_read ||
 		    (message->id != steps[at].id && (knows_senders || message->id)))
 			ck_abort_msg("step %zu of the window from %zu is wrong", at, first);

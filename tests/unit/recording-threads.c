@@ -42,7 +42,8 @@ static void close_block(struct merge *merge, struct block *block, uint32_t cpu)
 	uint64_t last;
 
 	ck_assert_int_eq(
-		merge_add_block(merge, block->chunk, block->size, cpu, ETAP_CLOCK_MONOTONIC, &last), 0);
+		merge_add_block(merge, block->chunk, block->size, cpu, ETAP_CLOCK_MONOTONIC, &last),
+		0);
 	merge_put_chunk(merge, block->chunk);
 	*block = (struct block){ 0 };
 }
@@ -57,7 +58,8 @@ static void add_record(struct block *block, uint64_t n)
 	if (unit_random() % 8 == 0)
 		block->batch = NULL;
 	if (!block->batch && unit_random() % 50 == 0) {
-		block->batch = add_raw(block, (struct etap_raw){ ETAP_RAW_BATCH, 1, truth->key, 0 });
+		block->batch =
+			add_raw(block, (struct etap_raw){ ETAP_RAW_BATCH, 1, truth->key, 0 });
 		*(struct etap_batch *)(block->batch + 1) =
 			(struct etap_batch){ .clock = ETAP_CLOCK_MONOTONIC };
 	}
@@ -83,10 +85,11 @@ static int drain(void *context, struct trace *trace)
 		const uint64_t dice = unit_random() % 1000;
 		const uint16_t cpu = n % 100 < 50 ? n / 100 % CPUS : unit_random() % CPUS;
 
-		truths[n] = (struct truth){ dice == 0 ? ETAP_EV_LOST :
-					    dice < 20 ? HIDDEN :
-							SHOWN,
-					    cpu, dice % 7 ? 2 : 2 + dice % 10, 1 + unit_random() % 4 };
+		truths[n] =
+			(struct truth){ dice == 0 ? ETAP_EV_LOST :
+					dice < 20 ? HIDDEN :
+						    SHOWN,
+					cpu, dice % 7 ? 2 : 2 + dice % 10, 1 + unit_random() % 4 };
 		truths[n].words = dice ? truths[n].words : 2;
 		if (blocks[cpu].size > CHUNK_SIZE - 256)
 			close_block(merge, &blocks[cpu], cpu);

@@ -8,8 +8,8 @@
 TEST(a_ring_holds_half_a_second_of_stacks_on_any_number_of_cpus)
 {
 	for (unsigned int cpus = 1; cpus <= 1024; cpus++)
-		ck_assert_uint_ge(sampler_ring_bytes(99 * SAMPLE_BYTES, cpus, UINT64_MAX) / SAMPLE_BYTES,
-				  50);
+		ck_assert_uint_ge(
+			sampler_ring_bytes(99 * SAMPLE_BYTES, cpus, UINT64_MAX) / SAMPLE_BYTES, 50);
 }
 
 TEST(rings_keep_to_the_memory_that_may_be_locked)

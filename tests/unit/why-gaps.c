@@ -5,7 +5,6 @@
 
 #define FAR_CPU 40
 
-
 static void lose_on(uint32_t cpu, uint64_t ns)
 {
 	story_add(&story, cpu, 0, ETAP_EV_LOST, &(struct etap_ev_lost){ 1, story.now + 1000 + ns },

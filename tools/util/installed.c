@@ -24,7 +24,8 @@ char *installed_file(const char *name, const char *what_to_install)
 		free(path);
 	}
 	if (!found)
-		cli_error("cannot find %s in %s/../lib/etap; install %s", name, program, what_to_install);
+		cli_error("cannot find %s in %s/../lib/etap; install %s", name, program,
+			  what_to_install);
 	free(program);
 	return found;
 }

@@ -88,6 +88,8 @@ struct etap_catalog_event {
 	       NUMBER(tcp, end), BOOL(tcp, syn))
 #define ADOPTION(payload) FLAGS(payload, flags, "borrowed,guess,earlier")
 #define INTERRUPT(payload) FIELD(payload, irq, SIGNED, PLAIN), NAME(payload, name, IRQ)
+#define HANDLER(payload, member, none) \
+	FIELD(payload, member, UNSIGNED, NAME, .name_kind = ETAP_NAME_IRQ, .labels = (none))
 #define VECTOR(payload) \
 	ENUM(payload, vector, "hi,timer,net_tx,net_rx,block,irq_poll,tasklet,sched,hrtimer,rcu")
 #define BLOCK_FIELDS                                                                     \
@@ -135,7 +137,7 @@ static const struct etap_catalog_event etap_catalog[] = {
 	  FIELDS(waking, THREAD(waking, target), ENUM(waking, by, "task,irq,softirq"),
 		 NUMBER(waking, prio), NUMBER(waking, last_cpu),
 		 ENUM(waking, source, "untold,handler,softirq,timer,disk,network,own_packets"),
-		 NAME(waking, handler, IRQ)) },
+		 HANDLER(waking, handler, "none")) },
 	{ EVENT(SCHED_IDLE, "sched", "idle", "A CPU has no work, and is about to halt.") },
 
 	{ EVENT(TASK_FORK, "task", "fork", "The thread makes a process or a thread."),
@@ -200,7 +202,7 @@ static const struct etap_catalog_event etap_catalog[] = {
 	{ EVENT(IRQ_SOFT_EXIT, "irq", "soft_exit", "A soft interrupt has ended."),
 	  FIELDS(softirq_exit, VECTOR(softirq_exit), TIME(softirq_exit, ns)) },
 	{ EVENT(IRQ_TAKEN, "irq", "taken", "Interrupts have taken this much more from threads."),
-	  FIELDS(irq_taken, TIME(irq_taken, ns), NAME(irq_taken, name, IRQ)) },
+	  FIELDS(irq_taken, TIME(irq_taken, ns), HANDLER(irq_taken, name, "softirq")) },
 	{ EVENT(IRQ_PULSE, "irq", "pulse", "The CPU takes an interrupt; said once in 8 ms.") },
 
 	{ EVENT(TIMER_TIMEOUT, "timer", "timeout", "A timer has expired, and its callback begins."),
@@ -290,7 +292,8 @@ static const struct etap_catalog_event etap_catalog[] = {
 		"The thread gives up a file lock that another waits for."),
 	  FIELDS(file_unlock, THREAD(file_unlock, waiter), NUMBER(file_unlock, inode),
 		 HEX(file_unlock, device)) },
-	{ EVENT(EXEC_ARGUMENTS, "exec", "arguments", "What the thread's new program was started with."),
+	{ EVENT(EXEC_ARGUMENTS, "exec", "arguments",
+		"What the thread's new program was started with."),
 	  FIELDS(arguments, FIELD(arguments, text, STRING, PLAIN)) },
 	{ EVENT(STALL_RECLAIM, "stall", "reclaim",
 		"The thread has to free memory before it can go on."),

@@ -87,7 +87,7 @@ struct etap_ev_waking {
 	__u8 by; /* enum etap_context */
 	__u8 prio;
 	__u16 last_cpu;
-	/* Recordings of format 1 end here. */
+	/* In older recordings it ends here. */
 	__u32 handler; /* with ETAP_WOKEN_BY_HANDLER: the key of an ETAP_NAME_IRQ name */
 	__u8 source; /* enum etap_wake_source */
 	__u8 reserved[3];

@@ -51,7 +51,8 @@ enum etap_field_format {
 	ETAP_FORMAT_FLAGS = 5, /* label number N names bit N */
 	ETAP_FORMAT_SYMBOL = 6, /* a kernel address, the key of an ETAP_NAME_SYMBOL name */
 	ETAP_FORMAT_VOUCHER = 7, /* 16 upper-case hex digits */
-	ETAP_FORMAT_NAME = 8, /* the key of a name of kind name_kind, whose data is text */
+	ETAP_FORMAT_NAME =
+		8, /* the key of a name of kind name_kind, whose data is text; a label names 0 */
 	ETAP_FORMAT_NANOSECONDS = 9,
 };
 

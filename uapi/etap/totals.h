@@ -29,7 +29,7 @@ static inline int etap_has_totals(__u32 event)
 	return event == ETAP_EV_SCHED_SWITCH || event == ETAP_EV_SCHED_WAKING ||
 	       (event >= ETAP_EV_SCHED_IDLE && event <= ETAP_EV_LAST_SYSCALL &&
 		event != ETAP_EV_IRQ_TAKEN && event != ETAP_EV_IRQ_PULSE &&
- event != ETAP_EV_EXEC_ARGUMENTS);
+		event != ETAP_EV_EXEC_ARGUMENTS);
 }
 
 #define ETAP_LINEAR_BUCKETS 10

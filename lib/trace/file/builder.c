@@ -61,11 +61,12 @@ size_t builder_frame(struct builder *builder, enum section_type type, const stru
 	const bool quickly = builder->hurried && encoder->count >= BUSY_FRAME;
 	const uint8_t *columns[COLUMNS];
 
-	builder->header = (struct section_header){ .type = type,
-						   .flags = encoder->has_loss ? SECTION_HAS_LOSS : 0,
-						   .first = encoder->first,
-						   .last = encoder->time,
-						   .count = encoder->count };
+	builder->header =
+		(struct section_header){ .type = type,
+					 .flags = encoder->has_loss ? SECTION_HAS_LOSS : 0,
+					 .first = encoder->first,
+					 .last = encoder->time,
+					 .count = encoder->count };
 	for (unsigned int i = 0; i < COLUMNS; i++) {
 		size_t size;
 

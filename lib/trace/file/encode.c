@@ -103,7 +103,8 @@ struct encoder_context *encode(struct encoder *encoder, uint64_t time, uint32_t 
 		/* Only filtered recordings have whole messages, so each is taken for another channel's. */
 		if (has_lane ? !is_same_channel_end(context->head, data) : is_message(id))
 			encoder->displaced[ENCODER_RECORDS - ++encoder->nr_displaced] = *context;
-		encoder->at[COLUMN_CHOICES] = put_choice(encoder->at[COLUMN_CHOICES], context->index);
+		encoder->at[COLUMN_CHOICES] =
+			put_choice(encoder->at[COLUMN_CHOICES], context->index);
 	}
 	context->time = time;
 	encoder->time_low[encoder->count++] = distance;

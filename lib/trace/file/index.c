@@ -66,10 +66,12 @@ static void put_states(struct trace_writer *writer)
 void index_checkpoint_if_due(struct trace_writer *writer)
 {
 	const size_t count = writer->nr_checkpoints;
-	const uint64_t since = writer->records - (count ? writer->index[count - 1].records_before : 0);
+	const uint64_t since =
+		writer->records - (count ? writer->index[count - 1].records_before : 0);
 	const size_t entries = writer->source->names.count + writer->states.count;
 
-	if (since < STRETCH_RECORDS || since < RECORDS_PER_ENTRY * entries || count == MAX_CHECKPOINTS)
+	if (since < STRETCH_RECORDS || since < RECORDS_PER_ENTRY * entries ||
+	    count == MAX_CHECKPOINTS)
 		return;
 	if (!add_entry(writer) || !states_tidy(&writer->states, writer->source, writer->newest)) {
 		writer->error = writer->error ?: -ENOMEM;

@@ -248,7 +248,7 @@ static bool is_wanted(struct trace *trace, struct section_header *section)
 		trace->meta.end = section->last;
 	if (section->first <= trace->filter.to &&
 	    (section->last >= trace->filter.from || (section->flags & SECTION_HAS_LOSS) ||
- trace->file->reads_lead))
+	     trace->file->reads_lead))
 		return true;
 	trace->counts.filtered += section->count;
 	trace_settle_names(trace);
@@ -328,7 +328,8 @@ int file_next_frame(struct trace *trace)
 		if (!result)
 			finish(trace);
 		else if (result > 0)
-			result = is_wanted(trace, &file->section) ? take_section(trace, stored) : pass_section(trace, stored);
+			result = is_wanted(trace, &file->section) ? take_section(trace, stored) :
+								    pass_section(trace, stored);
 	}
 	return result;
 }

@@ -119,7 +119,8 @@ void file_end_resumption(struct trace *trace)
 
 static int by_offset(const void *offset, const void *entry)
 {
-	const uint64_t a = *(const uint64_t *)offset, b = ((const struct index_entry *)entry)->offset;
+	const uint64_t a = *(const uint64_t *)offset,
+		       b = ((const struct index_entry *)entry)->offset;
 
 	return (a > b) - (a < b);
 }

@@ -85,7 +85,8 @@ bool states_note(struct states *states, const struct trace *trace,
 		if (end)
 			fits &= keep(states, subject(record, OF_CHANNEL_END, end), record);
 		else if (tells_of_its_thread(&entry->event) && context_key(record))
-			fits &= keep(states, subject(record, OF_THREAD, context_key(record)), record);
+			fits &= keep(states, subject(record, OF_THREAD, context_key(record)),
+				     record);
 		if (entry->event.id == ETAP_EV_SCHED_SWITCH || entry->event.id == ETAP_EV_LOST)
 			fits &= keep(states, subject(record, OF_CPU, context_cpu(record)), record);
 	}
@@ -167,8 +168,7 @@ bool states_encode(const struct states *states, size_t index, struct encoder *en
 	if (context_event(&record) == ETAP_EV_LOST && gap->until <= now)
 		gap->count = 0;
 	encode(encoder, record.time, context_cpu(&record), context_key(&record),
-		      context_event(&record), record.head,
-		      words < HEAD_SIZE / 8 ? words : HEAD_SIZE / 8);
+	       context_event(&record), record.head, words < HEAD_SIZE / 8 ? words : HEAD_SIZE / 8);
 	return encoder_is_full(encoder);
 }
 

@@ -15,7 +15,7 @@ struct states {
 	struct state {
 		uint64_t subject;
 		struct encoder_context record;
-	} *all;
+	} * all;
 	size_t count, capacity;
 };
 

@@ -14,6 +14,26 @@
 /* Definitions are repeated this often, so that damage to one copy does not cost the whole file. */
 #define REPEAT_BYTES LIMIT(8U << 20)
 
+/* Few records take more of a file than this. */
+#define AMPLE_RECORD_BYTES 64
+#define MIN_FRAME_RECORDS 16
+/* With less room left, no thread makes frames ahead. */
+#define ROOM_FOR_WORKERS (16U << 20)
+
+static uint64_t room_left(const struct trace_writer *writer)
+{
+	return writer->limit > writer->bytes ? writer->limit - writer->bytes : 0;
+}
+
+/* A frame is written whole or not at all, so near the file's limit frames get smaller. */
+static void fit_frame(struct trace_writer *writer)
+{
+	const uint64_t records = room_left(writer) / AMPLE_RECORD_BYTES + MIN_FRAME_RECORDS;
+
+	if (writer->encoder.limit > records)
+		writer->encoder.limit = records;
+}
+
 static void write_all(struct trace_writer *writer, const void *data, size_t size)
 {
 	if (writer->bytes + size > writer->limit)
@@ -208,6 +228,7 @@ int trace_writer_flush(struct trace_writer *writer)
 						encoder_latest_count(encoder) });
 	encoder_reset(encoder);
 	index_checkpoint_if_due(writer);
+	fit_frame(writer);
 	return writer->error;
 }
 
@@ -223,7 +244,8 @@ int trace_writer_record(struct trace_writer *writer, const struct trace_record *
 
 int trace_writer_catch_up(struct trace_writer *writer)
 {
-	if (!writer->source->live || (writer->max_threads > 1 && workers_pack(writer)))
+	if (!writer->source->live || (writer->max_threads > 1 &&
+				      room_left(writer) > ROOM_FOR_WORKERS && workers_pack(writer)))
 		return writer->error;
 	while (!writer->error && live_pack(writer->source, &writer->encoder))
 		trace_writer_flush(writer);
@@ -313,6 +335,7 @@ uint64_t trace_writer_bytes(const struct trace_writer *writer)
 void trace_writer_limit(struct trace_writer *writer, uint64_t bytes)
 {
 	writer->limit = bytes;
+	fit_frame(writer);
 }
 
 void trace_writer_threads(struct trace_writer *writer, unsigned int count)

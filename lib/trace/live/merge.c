@@ -97,7 +97,7 @@ static int add_batch(struct merge *merge, struct chunk *chunk, const struct etap
 		return 0;
 	return add_run(merge, &(struct run){ .raw = (const void *)(batch + 1),
 					     .end = raw_after(raw),
-.ends_by = moved + RETIMING_NS,
+					     .ends_by = moved + RETIMING_NS,
 					     .clock = batch->clock,
 					     .owner = raw->who,
 					     .staged = true,
@@ -125,7 +125,7 @@ int merge_add_block(struct merge *merge, struct chunk *chunk, size_t size, uint3
 	*last_time = etap_timeline_convert(merge->timeline, &segment, clock, last->time);
 	return add_run(merge, &(struct run){ .raw = first,
 					     .end = raw_after(last),
-.ends_by = *last_time + RETIMING_NS,
+					     .ends_by = *last_time + RETIMING_NS,
 					     .clock = clock,
 					     .owner = cpu,
 					     .chunk = chunk });

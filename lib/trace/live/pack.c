@@ -28,7 +28,8 @@ ENCODE_INLINE void pack_quickly(struct encoder *encoder, struct run *run, uint64
 	uint64_t latest = encoder->time;
 
 	for (;;) {
-		const uint64_t *data = (const uint64_t *)(raw + 1), ticks = raw->time - segment.first;
+		const uint64_t *data = (const uint64_t *)(raw + 1),
+			       ticks = raw->time - segment.first;
 		const uint64_t time = etap_segment_time(&segment, ticks);
 		uint32_t place = (staged ? raw->who % TRACE_MAX_CPUS : owner) << 16;
 		struct encoder_context *context;
@@ -42,10 +43,10 @@ ENCODE_INLINE void pack_quickly(struct encoder *encoder, struct run *run, uint64
 		if (!staged && is_bare_position(header)) {
 			place |= lane_of(data);
 			context = *encoder_slot(encoder, header, place);
-			if (TRACE_UNLIKELY(context->header != header || context->place != place ||
-					   !context->quick ||
-					   !is_same_channel_end(context->head, data) ||
-					   (const void *)(data + POSITION_WORDS) >= (const void *)end))
+			if (TRACE_UNLIKELY(
+				    context->header != header || context->place != place ||
+				    !context->quick || !is_same_channel_end(context->head, data) ||
+				    (const void *)(data + POSITION_WORDS) >= (const void *)end))
 				break;
 			changes = put_changes(changes, context->head, data, 1, POSITION_WORDS);
 			raw = (const void *)(data + POSITION_WORDS);
@@ -113,10 +114,11 @@ bool pack_run(const struct trace *trace, struct encoder *encoder, struct heap *r
 
 		if (top->key < encoder->time || !is_usual(trace, run))
 			return false;
-		context = encode(encoder, top->key, run_cpu(run, raw), run_key(run, raw), raw->event,
-				 (const uint64_t *)(raw + 1), raw->words);
+		context = encode(encoder, top->key, run_cpu(run, raw), run_key(run, raw),
+				 raw->event, (const uint64_t *)(raw + 1), raw->words);
 		/* While positions are being paired, an event may come to need a look at any moment. */
-		context->quick = trace->leaves_positions && raw->words && raw->words <= POSITION_WORDS && !is_message(raw->event);
+		context->quick = trace->leaves_positions && raw->words &&
+				 raw->words <= POSITION_WORDS && !is_message(raw->event);
 		run->raw = raw_after(raw);
 	}
 	/* A run ends with a record of its own. */

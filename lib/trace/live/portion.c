@@ -128,8 +128,8 @@ void portion_start(struct portion *portion, const struct trace *trace)
 }
 
 /* Does what trace_filter_record() would. Returns whether the record goes into the file. */
-static bool screen(struct portion *portion, const struct event_entry *entry, struct sighting *record,
-		   uint64_t latest)
+static bool screen(struct portion *portion, const struct event_entry *entry,
+		   struct sighting *record, uint64_t latest)
 {
 	const uint16_t id = record->raw->event;
 
@@ -146,7 +146,8 @@ static bool screen(struct portion *portion, const struct event_entry *entry, str
 	portion->counts.late += record->time < latest;
 	if (entry->plain)
 		portion->counts.read++;
-	else if (ARRAY_RESERVE(portion->sightings, portion->sightings_capacity, portion->nr_sightings + 1))
+	else if (ARRAY_RESERVE(portion->sightings, portion->sightings_capacity,
+			       portion->nr_sightings + 1))
 		portion->sightings[portion->nr_sightings++] = *record;
 	else
 		portion->failed = true;

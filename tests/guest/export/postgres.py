@@ -53,7 +53,7 @@ errors, switches, slices, flows, spans, counts, samples, origin, names, interrup
     "join stack_profile_frame f on f.id = frame_id order by ts",
     "select extract_arg(arg_set_id, 'debug.boot_id') from slice where name = 'recording'",
     "select distinct name from process",
-    "select ts + dur, dur from slice where category in ('irq', 'timer') and name != 'taken' order by 1, 2")
+    "select ts + dur, dur from slice where category in ('irq', 'timer') and name != 'irq.taken' order by 1, 2")
 equal(errors, [], "Perfetto's import errors")
 assert switches == sorted([record["time"], record["cpu"], record["fields"]["next"]] for record in events["sched.switch"])
 sends = collections.defaultdict(set)

@@ -53,6 +53,9 @@ read = len(select(kept, "lock.held")) + len(select(kept, "mem.pool_alloc"))
 # A hit on another CPU may be totalled and not recorded at the moment that its event is turned off.
 assert lost > hits and abs(read + lost - sum(row["count"] for row in flood)) <= 4, (read, lost)
 
+grown = [row["object"] for row in load("grown.json")]
+equal((sum(" at many_mutexes+" in name for name in grown), grown.count("(others)")), (12000, 0), "rows of their own")
+
 full = load("full.json")
 (others,) = [row["count"] for row in full if row["object"] == "(others)"]
 assert len(full) <= 64 and others + sum(" at many_mutexes+" in row["object"] for row in full) >= 500, full

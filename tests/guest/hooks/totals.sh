@@ -47,6 +47,10 @@ etap disable -q --all
 etap stat --totals --objects --json >"$OUT/flood.json"
 etapdump --json >"$OUT/flood-records.json"
 
+# The table starts with about 8,000 rows, and grows while the workload pauses.
+totals-reset 0
+etap stat -O --top 100000 --json -e lock.held -- sh -c 'echo many 12000 >/proc/hookload' >"$OUT/grown.json"
+
 rmmod hookload etap
 load-etap totals_rows=64
 insmod "$KMODS/hookload.ko"

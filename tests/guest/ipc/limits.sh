@@ -8,7 +8,8 @@ crowd() {
 	echo "$2" >"$OUT/$1.count"
 }
 
-load-etap max_channels=64
+# The second CPU adds 32 to the limit.
+load-etap max_channels=32
 crowd over 100
 rmmod etap
 load-etap

@@ -231,6 +231,8 @@ static noinline int many_mutexes(unsigned int count)
 		mutex_init(&mutexes[count]);
 		mutex_lock(&mutexes[count]);
 		mutex_unlock(&mutexes[count]);
+		if (count && count % 1000 == 0)
+			msleep(20);
 	}
 	vfree(mutexes);
 	return mutexes ? 0 : -ENOMEM;

@@ -79,8 +79,8 @@ wait_for test -s ready3
 until gone $!; do stream-flood 1 50000; done
 wait $!
 has stderr 'has reached its limit'
-between 1 "$(stat -c %s bounded.etap)" 65536 'the size of a bounded recording'
-prints '^records +[1-9]' etap info bounded.etap 2>/dev/null
+between 60000 "$(stat -c %s bounded.etap)" 65536 'the size of a bounded recording'
+prints '^records +[1-9]' etap info bounded.etap
 
 mkdir small
 mount -t tmpfs -o size=64k none small

@@ -20,15 +20,13 @@ bool stat_metric_of(const struct stat_row *row, enum stat_metric metric, long do
 	if (!row)
 		return false;
 	summary = stat_summarise(row);
-	*value = percents[metric] ? stat_percentile(row, percents[metric]) :
-				    (long double[STAT_METRICS]){
-					    [STAT_COUNT] = row->count,
-					    [STAT_INCOMPLETE] = row->incomplete,
-					    [STAT_TOTAL] = summary.sum,
-					    [STAT_MIN] = summary.min,
-					    [STAT_MEAN] = summary.mean,
-					    [STAT_MAX] = summary.max,
-				    }[metric];
+	*value = percents[metric] ?
+			 stat_percentile(row, percents[metric]) :
+			 (long double[STAT_METRICS]){
+				 [STAT_COUNT] = row->count,  [STAT_INCOMPLETE] = row->incomplete,
+				 [STAT_TOTAL] = summary.sum, [STAT_MIN] = summary.min,
+				 [STAT_MEAN] = summary.mean, [STAT_MAX] = summary.max,
+			 }[metric];
 	return metric < STAT_TOTAL || summary.known;
 }
 

@@ -117,7 +117,8 @@ static size_t put_own(const struct trace_record *record, enum own_field field, c
 		return snprintf(text, MAX_TEXT, "%s", record->task->comm);
 	if (field == OWN_CPU)
 		return snprintf(text, MAX_TEXT, "%u", record->cpu);
-	return snprintf(text, MAX_TEXT, "%u", field == OWN_PID ? record->task->pid : record->task->tid);
+	return snprintf(text, MAX_TEXT, "%u",
+			field == OWN_PID ? record->task->pid : record->task->tid);
 }
 
 struct stat_key stat_key_by_field(struct stats *stats, const struct trace_record *record)

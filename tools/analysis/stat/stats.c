@@ -129,9 +129,10 @@ static void on_span(void *context, const struct span *span)
 {
 	struct stats *stats = context;
 	/* A span that is whole is closed by the record of its end, which has its fields. */
-	struct stat_row *row = stats->by_field && !span->flags ?
-				       row_by_field(stats, stats->feeding) :
-				       whole_row(stats, span->event, measure_of(stats, span->event));
+	struct stat_row *row =
+		stats->by_field && !span->flags ?
+			row_by_field(stats, stats->feeding) :
+			whole_row(stats, span->event, measure_of(stats, span->event));
 
 	if (span->flags) {
 		row->incomplete++;

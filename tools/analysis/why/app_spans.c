@@ -31,9 +31,15 @@ void why_feed_span(struct why *why, struct why_thread *thread, const struct trac
 		return;
 	begins = edge->phase == ETAP_SPAN_BEGIN;
 	why->counts.spans += begins;
-	why->counts.spans_elsewhere += edge->guessed && is_wanted(why, span->event);
+	if (span_is_kernels(span->event) && !is_wanted(why, span->event))
+		return;
+	/* Its thread has no part in this end, and may be asleep. Its next span closes the job. */
+	if (span_is_kernels(span->event) && edge->guessed) {
+		why->counts.spans_elsewhere++;
+		return;
+	}
 	if (job && closes(why, job, span)) {
-		if (!span->flags && !edge->guessed && span->number == job->span_number) {
+		if (!span->flags && span->number == job->span_number) {
 			job->start = job->read = span->begin;
 			why_job_ends(why, job, thread, span->end);
 		}

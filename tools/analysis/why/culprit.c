@@ -104,10 +104,10 @@ static int compare(uint64_t a, uint64_t b)
 /* Like processes in one cgroup are one spender, unless their arguments are known to differ. */
 static int compare_spenders(const struct share *a, const struct share *b)
 {
-	return compare(a->cause, b->cause)		       ?:
-		       compare(a->who->cgroup, b->who->cgroup) ?:
+	return compare(a->cause, b->cause)			?:
+		       compare(a->who->cgroup, b->who->cgroup)	?:
 		       strcmp(a->who->program, b->who->program) ?:
- strcmp(a->who->arguments ?: "", b->who->arguments ?: "");
+		       strcmp(a->who->arguments ?: "", b->who->arguments ?: "");
 }
 
 static int by_spender_and_client(const void *a, const void *b)

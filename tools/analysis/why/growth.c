@@ -139,7 +139,8 @@ void why_growth_finish(struct why_growth *growth)
 		struct why_kind_sum *kind = growth->kinds[i];
 
 		if (kind->nr_steps)
-			qsort_r(kind->steps, kind->nr_steps, sizeof(*kind->steps), by_step_growth, kind);
+			qsort_r(kind->steps, kind->nr_steps, sizeof(*kind->steps), by_step_growth,
+				kind);
 	}
 	if (growth->nr_kinds)
 		qsort(growth->kinds, growth->nr_kinds, sizeof(struct why_kind_sum *), by_harm);

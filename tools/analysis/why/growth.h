@@ -40,7 +40,8 @@ void why_growth_finish(struct why_growth *growth);
 void why_growth_free(struct why_growth *growth);
 
 /* What each request of the kind has of @sums on average. */
-static inline uint64_t why_kind_mean(const struct why_kind_sum *kind, enum why_run run, uint64_t sum)
+static inline uint64_t why_kind_mean(const struct why_kind_sum *kind, enum why_run run,
+				     uint64_t sum)
 {
 	return kind->latency[run].count ? sum / kind->latency[run].count : 0;
 }

@@ -128,7 +128,8 @@ struct nesting {
 struct why_thread {
 	uint32_t id;
 	uint64_t serial, born;
-	uint64_t forked, exited; /* when its process began, and when it ended itself; 0 if not seen */
+	uint64_t forked,
+		exited; /* when its process began, and when it ended itself; 0 if not seen */
 	uint32_t parent_pid;
 	struct why_who who;
 	char old_comm[20];

@@ -97,7 +97,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 	[WHY_ON_CHILD] = {
 		.name = "on_child",
 		.cause = WHY_UNKNOWN,
-		.phrase = "waiting for its child %o",
+		.phrase = "waiting for its child[ %o]",
 		.followed = true,
 	},
 	[WHY_LOCKED_OUT] = {

@@ -77,9 +77,10 @@ bool walk_is_own(const struct scope *scope, const struct segment *segment)
 static uint32_t work_in_the_way(struct why *why, struct why_thread *thread, uint64_t from,
 				uint64_t to)
 {
-	const char *work = thread && thread->kernel ?
-				   why_work(why, why_segment_before(thread, (from + to) / 2)->span) :
-				   NULL;
+	const char *work =
+		thread && thread->kernel ?
+			why_work(why, why_segment_before(thread, (from + to) / 2)->span) :
+			NULL;
 
 	return work ? why_text_id(why, work, strlen(work)) : 0;
 }

@@ -24,7 +24,8 @@
 struct walk {
 	struct why *why;
 	uint64_t latency;
-	uint64_t follows_children_from; /* the request's start; 0 for an exchange, which has errands */
+	uint64_t
+		follows_children_from; /* the request's start; 0 for an exchange, which has errands */
 	int64_t credit;
 	unsigned int depth;
 	bool sampled;

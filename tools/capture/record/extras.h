@@ -23,7 +23,8 @@ struct record_extra {
 const struct record_extra *record_extra_of(enum option_id option);
 
 /* For the help of `etap record`. */
-#define RECORD_EXTRA_OPTIONS \
-	TAKES(UPROBE), TAKES(USDT), TAKES(TRACEPOINT), TAKES(KPROBE), TAKES(ARGUMENTS), TAKES(PAYLOAD), TAKES(SAMPLE), SYMBOL_OPTIONS
+#define RECORD_EXTRA_OPTIONS                                                            \
+	TAKES(UPROBE), TAKES(USDT), TAKES(TRACEPOINT), TAKES(KPROBE), TAKES(ARGUMENTS), \
+		TAKES(PAYLOAD), TAKES(SAMPLE), SYMBOL_OPTIONS
 
 #endif

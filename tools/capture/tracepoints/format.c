@@ -169,7 +169,8 @@ static struct trace_bytes bytes_in(const struct hit *hit, const struct tep_forma
 	if (source->flags & TEP_FIELD_IS_DYNAMIC) {
 		const uint32_t place = number_in(hit, source, false);
 
-		offset = (place & 0xffff) + (source->flags & TEP_FIELD_IS_RELATIVE ? offset + size : 0);
+		offset = (place & 0xffff) +
+			 (source->flags & TEP_FIELD_IS_RELATIVE ? offset + size : 0);
 		size = place >> 16;
 	} else if (!size) {
 		size = hit->size;
@@ -196,7 +197,8 @@ size_t tracepoint_fill(const struct tracepoint *point, const struct hit *hit, ch
 			bytes = bytes_in(hit, point->sources[i]);
 			if (type == ETAP_TYPE_STRING)
 				bytes.size = strnlen(bytes.data, bytes.size);
-			slice = (struct etap_slice){ size, MIN(bytes.size, MAX_POINT_PAYLOAD - size) };
+			slice = (struct etap_slice){ size,
+						     MIN(bytes.size, MAX_POINT_PAYLOAD - size) };
 			memcpy(payload + size, bytes.data, slice.length);
 			size += slice.length;
 			if (slice.length < bytes.size)

@@ -54,7 +54,8 @@ struct tracepoints {
 /* Returns an exit status. */
 int tracefs_check(const char *option);
 /* NULL, with a message, if there are too many. One that is listed already is returned again. */
-struct tracepoint *tracepoints_add(struct tracepoints *points, const char *system, const char *name);
+struct tracepoint *tracepoints_add(struct tracepoints *points, const char *system,
+				   const char *name);
 /* Adds those that match "SYSTEM:NAME". Returns an exit status. */
 int tracepoints_select(struct tracepoints *points, const char *pattern);
 
@@ -100,7 +101,8 @@ struct hit_reader {
 	void *context;
 };
 
-struct hit_rings *hit_rings_new(void);
+/* Each ring has @wanted_size bytes or more. */
+struct hit_rings *hit_rings_new(uint64_t wanted_size);
 /* Has the tracepoint's hits delivered, on every CPU. Returns a negative errno on failure. */
 int hit_rings_add(struct hit_rings *rings, unsigned int id);
 /* Readable when a ring is filling up. */

@@ -108,7 +108,8 @@ static void write_arguments(FILE *out, const struct signature *signature)
 		return;
 	/* After a structure, the arguments' places are unknown. */
 	for (unsigned int i = 0;
-	     i < count && i < MAX_ARGUMENTS && name_type(signature->btf, param[i].type, type); i++) {
+	     i < count && i < MAX_ARGUMENTS && name_type(signature->btf, param[i].type, type);
+	     i++) {
 		fprintf(out, " %.32s=", btf__name_by_offset(signature->btf, param[i].name_off));
 		if (is_text(signature->btf, &param[i], i + 1 == count))
 			fprintf(out, "+0($arg%u):string", i + 1);
@@ -117,9 +118,23 @@ static void write_arguments(FILE *out, const struct signature *signature)
 	}
 }
 
+static bool is_in_kallsyms(const char *function)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	char name[256];
+	bool found = false;
+
+	while (symbols && !found && fscanf(symbols, "%*s %*c %255s%*[^\n]", name) == 1)
+		found = !strcmp(name, function);
+	if (symbols)
+		fclose(symbols);
+	return found;
+}
+
 static int explain(const char *function, int error)
 {
-	if (error == ENOENT)
+	/* Some kernels have one error for a function that is missing and one that is barred. */
+	if (error == ENOENT || (error == EINVAL && !is_in_kallsyms(function)))
 		return cli_error(
 			"the kernel has no function '%s': it may be inlined, or its module not loaded; /proc/kallsyms lists them",
 			function);
@@ -152,7 +167,7 @@ static int add_probe(struct tracepoints *points, const char *spec, const char *f
 		fprintf(out, " ret=$retval:%s", type);
 	fclose(out);
 	if (tracefs_instance_file_append(NULL, "kprobe_events", definition) < 0)
-		return explain(spec, errno);
+		return explain(function, errno);
 	point = tracepoints_add(points, group, name);
 	if (!point)
 		return 1;
@@ -193,7 +208,8 @@ int kprobes_add(struct tracepoints *points, const char *spec)
 				 add_probe(points, spec, function, &signature, true);
 	}
 	if (!status && !signature.btf)
-		cli_note("no BTF describes %s, so its arguments and its result are not recorded", spec);
+		cli_note("no BTF describes %s, so its arguments and its result are not recorded",
+			 spec);
 	btf__free(signature.module);
 	btf__free(signature.kernel);
 	free(module);

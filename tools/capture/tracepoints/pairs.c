@@ -21,10 +21,12 @@ static const struct verbs {
 	const char *begin, *end;
 	bool is_call; /* it ends where it began */
 } all_verbs[] = {
-	{ "enter", "exit", true },	 { "entry", "exit", true },	 { "enter", "leave", true },
-	{ "begin", "end", false },	 { "start", "end", false },	 { "start", "done", false },
-	{ "start", "finish", false },	 { "start", "stop", false },	 { "start", "complete", false },
-	{ "submit", "complete", false }, { "issue", "complete", false },
+	{ "enter", "exit", true },	{ "entry", "exit", true },
+	{ "enter", "leave", true },	{ "begin", "end", false },
+	{ "start", "end", false },	{ "start", "done", false },
+	{ "start", "finish", false },	{ "start", "stop", false },
+	{ "start", "complete", false }, { "submit", "complete", false },
+	{ "issue", "complete", false },
 };
 
 struct pair {
@@ -128,8 +130,8 @@ static int define_span(struct trace *trace, const struct pair *pair, const char 
 		fields[count] = pair->begin->fields[i];
 		fields[count++].offset += sizeof(struct etap_ev_span);
 	}
-	id = tracepoint_define(trace, &(struct trace_event){
-					      .name = name,
+	id = tracepoint_define(
+		trace, &(struct trace_event){ .name = name,
 					      .kind = ETAP_KIND_SPAN,
 					      .fixed_size = sizeof(struct etap_ev_span) +
 							    8 * (size_t)pair->begin->nr_fields,
@@ -161,7 +163,8 @@ static bool pair_by_name(struct pairs *pairs, struct tracepoints *points, struct
 	for (size_t i = 0; i < ARRAY_SIZE(all_verbs) && !begin->pair; i++) {
 		size_t place;
 		char *stem = without_word(begin->name, all_verbs[i].begin, &place), *name;
-		struct tracepoint *end = stem ? find_end(points, begin, &all_verbs[i], place) : NULL;
+		struct tracepoint *end =
+			stem ? find_end(points, begin, &all_verbs[i], place) : NULL;
 
 		if (end) {
 			name = xasprintf("%.*s.%s", ETAP_SUBSYSTEM_NAME_SIZE - 1, begin->system,

@@ -65,7 +65,8 @@ static void enqueue(void *context, const struct hit *hit)
 	GROW(attachment->queue, attachment->capacity, attachment->queued + 1);
 	attachment->queue[attachment->queued++] =
 		(struct queued){ hit->time, attachment->order++, hit->cpu, hit->size,
-				 hit->size ? memcpy(xmalloc(hit->size), hit->raw, hit->size) : NULL };
+				 hit->size ? memcpy(xmalloc(hit->size), hit->raw, hit->size) :
+					     NULL };
 }
 
 static void on_loss(void *context, uint32_t cpu, uint64_t from, uint64_t until, uint64_t count)
@@ -131,7 +132,8 @@ static int drain(void *context, struct trace *trace)
 	qsort(attachment->queue, attachment->queued, sizeof(*attachment->queue), by_time);
 	/* A later end may have its begin in a ring that was read too early for it. */
 	for (; done < attachment->queued && attachment->queue[done].time <= started; done++) {
-		attachment->error = attachment->error ?: deliver(attachment, &attachment->queue[done]);
+		attachment->error =
+			attachment->error ?: deliver(attachment, &attachment->queue[done]);
 		free(attachment->queue[done].raw);
 	}
 	attachment->queued -= done;
@@ -148,8 +150,9 @@ static void finish(void *context, struct trace *trace)
 	(void)trace;
 	pairs_explain(attachment->pairs);
 	if (cpu >= 0)
-		cli_warn("CPU %d came online meanwhile; its tracepoints and kprobes since then are missing",
-			 cpu);
+		cli_warn(
+			"CPU %d came online meanwhile; its tracepoints and kprobes since then are missing",
+			cpu);
 }
 
 static void detach(void *context)
@@ -232,7 +235,7 @@ int tracepoints_start(struct source *source, const char *value)
 	allow_all_descriptors();
 	producer.context = attachment = xcalloc(1, sizeof(*attachment));
 	attachment->trace = source->trace;
-	attachment->rings = hit_rings_new();
+	attachment->rings = hit_rings_new(source->buffer_size);
 	attachment->parser = tep_alloc();
 	if (!attachment->parser)
 		out_of_memory();

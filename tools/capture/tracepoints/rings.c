@@ -15,7 +15,7 @@
 #include "trace/clock.h"
 #include "util/alloc.h"
 
-#define RING_SIZE (4UL << 20)
+#define MIN_RING_SIZE (4UL << 20)
 /* An event's clock may lag ours by this much and a thousandth, though its CPU stayed online. */
 #define CLOCK_SLACK (100 * NS_PER_MS)
 
@@ -34,7 +34,7 @@ struct ring {
 	struct perf_event_mmap_page *page; /* NULL for a CPU that was offline */
 	int *fds; /* the first owns the ring */
 	size_t count, capacity;
-	uint64_t opened, latest, lost;
+	uint64_t size, opened, latest, lost;
 };
 
 struct hit_rings {
@@ -43,17 +43,20 @@ struct hit_rings {
 	int poll;
 };
 
-struct hit_rings *hit_rings_new(void)
+struct hit_rings *hit_rings_new(uint64_t wanted_size)
 {
 	struct hit_rings *rings = xcalloc(1, sizeof(*rings));
 
 	rings->cpus = sysconf(_SC_NPROCESSORS_CONF);
 	rings->of_cpu = xcalloc(rings->cpus, sizeof(*rings->of_cpu));
+	for (struct ring *ring = rings->of_cpu; ring < rings->of_cpu + rings->cpus; ring++)
+		for (ring->size = MIN_RING_SIZE; ring->size < wanted_size;)
+			ring->size *= 2;
 	rings->poll = epoll_create1(EPOLL_CLOEXEC);
 	return rings;
 }
 
-static int open_event(unsigned int id, unsigned int cpu, bool disabled)
+static int open_event(unsigned int id, unsigned int cpu)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_TRACEPOINT,
@@ -63,9 +66,9 @@ static int open_event(unsigned int id, unsigned int cpu, bool disabled)
 		/* Without the period, a hit that has a weight would come that many times. */
 		.sample_type = PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD | PERF_SAMPLE_RAW,
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST,
-		.disabled = disabled,
+		.disabled = 1,
 		.watermark = 1,
-		.wakeup_watermark = RING_SIZE / 8,
+		.wakeup_watermark = MIN_RING_SIZE / 8,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
@@ -80,12 +83,13 @@ static int connect_event(const struct hit_rings *rings, struct ring *ring, int f
 
 	if (ring->page)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds[0]);
-	page = mmap(NULL, getpagesize() + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	page = mmap(NULL, getpagesize() + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (page == MAP_FAILED)
 		return -1;
 	ring->page = page;
 	ring->opened = ring->latest = monotonic_ns();
-	return epoll_ctl(rings->poll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
+	return epoll_ctl(rings->poll, EPOLL_CTL_ADD, fd,
+			 &(struct epoll_event){ .events = EPOLLIN });
 }
 
 int hit_rings_add(struct hit_rings *rings, unsigned int id)
@@ -96,7 +100,7 @@ int hit_rings_add(struct hit_rings *rings, unsigned int id)
 
 		if (rings->first_id && !ring->page)
 			continue;
-		fd = open_event(id, cpu, true);
+		fd = open_event(id, cpu);
 		if (fd == -ENODEV)
 			continue;
 		if (fd < 0)
@@ -125,7 +129,7 @@ static struct counts counts_of(int fd)
 static void copy_out(const struct ring *ring, uint64_t from, void *out, size_t size)
 {
 	const char *data = (const char *)ring->page + ring->page->data_offset;
-	const size_t at = from % RING_SIZE, first = MIN(size, RING_SIZE - at);
+	const size_t at = from % ring->size, first = MIN(size, ring->size - at);
 
 	memcpy(out, data + at, first);
 	memcpy((char *)out + first, data, size - first);
@@ -161,12 +165,12 @@ static void drain_ring(struct ring *ring, uint32_t cpu, const struct hit_reader 
 			continue;
 		copy_out(ring, tail, &sample, sample.header.size);
 		ring->latest = sample.time;
-		reader->hit(reader->context,
-			    &(struct hit){ sample.time, cpu, sample.size, (const void *)sample.raw });
+		reader->hit(reader->context, &(struct hit){ sample.time, cpu, sample.size,
+							    (const void *)sample.raw });
 	}
 	/* Pairs with the kernel's load of the tail in __perf_output_begin(). */
 	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_SEQ_CST);
-	if (head_of(ring) - start > RING_SIZE / 2)
+	if (head_of(ring) - start > ring->size / 2)
 		count_losses(ring, cpu, reader);
 }
 
@@ -186,7 +190,7 @@ static bool was_unheard(const struct hit_rings *rings, unsigned int cpu)
 
 	if (ring->page && counts_of(ring->fds[0]).time_enabled + CLOCK_SLACK + age / 1000 >= age)
 		return false;
-	fd = open_event(rings->first_id, cpu, true);
+	fd = open_event(rings->first_id, cpu);
 	if (fd >= 0)
 		close(fd);
 	return fd >= 0;
@@ -204,7 +208,7 @@ void hit_rings_free(struct hit_rings *rings)
 {
 	for (struct ring *ring = rings->of_cpu; ring < rings->of_cpu + rings->cpus; ring++) {
 		if (ring->page)
-			munmap(ring->page, getpagesize() + RING_SIZE);
+			munmap(ring->page, getpagesize() + ring->size);
 		while (ring->count)
 			close(ring->fds[--ring->count]);
 		free(ring->fds);

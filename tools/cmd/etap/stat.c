@@ -117,7 +117,7 @@ static void parse(struct run *run, int argc, char **argv)
 	/* Totals know no processes, times or fields, have the kernel's width, and are coarser. */
 	run->in_kernel = !source->file && !source_selects_tasks(source) && !source->command_only &&
 			 !run->stats.width && !source->first.kind && !source->last.kind &&
- !run->stats.by_field && !is_judged(run);
+			 !run->stats.by_field && !is_judged(run);
 	if (run->standing && (!run->in_kernel || source->command || run->interval))
 		cli_usage("--totals goes with no file, command, --pid, --by, --width or times");
 }
@@ -238,12 +238,13 @@ static void print_rows(struct run *run)
 	struct stat_pairs pairs;
 
 	if (!run->gate.baseline) {
-		(run->json ? stat_print_json : stat_print_table)(&run->out, &run->stats, &run->view);
+		(run->json ? stat_print_json : stat_print_table)(&run->out, &run->stats,
+								 &run->view);
 		return;
 	}
 	pairs = stat_pair_up(&run->gate.stats, &run->stats);
-	(run->json ? stat_print_changes_json : stat_print_changes)(&run->out, &pairs, &run->gate.view,
-								   &run->view);
+	(run->json ? stat_print_changes_json : stat_print_changes)(&run->out, &pairs,
+								   &run->gate.view, &run->view);
 	free(pairs.all);
 }
 
@@ -362,8 +363,9 @@ static int stat_main(int argc, char **argv)
 			follow(&run);
 		status = out_close(&run.out) ?: run.gate.failed;
 		if (run.stats.by_field && !run.stats.field_was_found)
-			status = cli_error("no record has a field '%s'; `etap list -v` shows the fields",
-					   run.stats.by_field);
+			status = cli_error(
+				"no record has a field '%s'; `etap list -v` shows the fields",
+				run.stats.by_field);
 	}
 	gate_free(&run.gate);
 	stats_free(&run.stats);

@@ -79,7 +79,8 @@ static void explain_no_row(const struct stat_rule *rule, const struct stat_pairs
 	for (size_t i = 0; i < pairs->count; i++)
 		cli_suggest(&suggestion, stat_either(&pairs->all[i])->event->name);
 	if (suggestion.best && !rule->object)
-		cli_error("FAIL %s: no row matches; did you mean '%s'?", rule->text, suggestion.best);
+		cli_error("FAIL %s: no row matches; did you mean '%s'?", rule->text,
+			  suggestion.best);
 	else
 		cli_error("FAIL %s: no row matches", rule->text);
 }

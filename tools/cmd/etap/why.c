@@ -47,7 +47,8 @@ static const struct cli_help help[] = {
 	SOURCE_TASK_OPTIONS,
 	SYMBOL_OPTIONS,
 	TAKES_AS(SAMPLE, "sample a new recording too, so that steps on the CPU name a function"),
-	TAKES_AS(ARGUMENTS, "give a new recording each program's arguments, to tell like ones apart"),
+	TAKES_AS(ARGUMENTS,
+		 "give a new recording each program's arguments, to tell like ones apart"),
 	TEXT("Live:\n"),
 	TAKES(SAVE),
 	TAKES(KEEP_WINDOWS),
@@ -134,11 +135,13 @@ static void parse_options(struct job *job, int argc, char **argv)
 		cli_usage(
 			"a sampling rate is for a new recording: give a COMMAND or -d, and no --over");
 	if (job->source.with_arguments && !job->source.record_first)
-		cli_usage("--arguments is for a new recording: give a COMMAND or -d, and no --over");
+		cli_usage(
+			"--arguments is for a new recording: give a COMMAND or -d, and no --over");
 	if (job->command && (job->span || !job->source.file))
 		cli_usage("--command needs a recording, and goes without --span");
 	if (job->baseline && (job->over || job->request || job->slowest))
-		cli_usage("--baseline compares all requests, so not with --over, --request or --slowest");
+		cli_usage(
+			"--baseline compares all requests, so not with --over, --request or --slowest");
 	if (job->source.file && saves)
 		cli_usage("--save and --keep are for live use: give --over, and no FILE");
 	if (!job->source.file && (job->request || job->slowest))
@@ -180,7 +183,7 @@ static bool matches(const struct job *job, const struct why_request *request)
 	return request->start <= job->scope.to &&
 	       request->start + request->latency >= job->scope.from &&
 	       (!job->span || request->kind == WHY_SPAN) &&
- (!job->command || request->kind == WHY_COMMAND) &&
+	       (!job->command || request->kind == WHY_COMMAND) &&
 	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
 }
 
@@ -189,8 +192,9 @@ static bool wanted(void *context, const struct why_request *request)
 	struct job *job = context;
 	bool printed = request->latency >= job->over && (job->spool || !job->source.file);
 
-	return matches(job, request) && (printed || job->growth || request->number == job->request ||
-					 why_summary_wants(&job->summary, request));
+	return matches(job, request) &&
+	       (printed || job->growth || request->number == job->request ||
+		why_summary_wants(&job->summary, request));
 }
 
 static void hint_at_names(struct job *job, const struct why_request *request)
@@ -304,7 +308,8 @@ static void explain_nothing(const struct job *job, const struct why_counts *coun
 	const struct trace_losses losses = trace_losses(job->source.trace);
 
 	if (job->command)
-		cli_note("no requests, and the start of a command is not in the recording; use `etap why -- COMMAND`");
+		cli_note(
+			"no requests, and the start of a command is not in the recording; use `etap why -- COMMAND`");
 	else if (job->span && !counts->spans)
 		cli_note(
 			"the recording has no spans; an app makes them with ETAP_BEGIN and ETAP_END");
@@ -360,7 +365,7 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 		/* After a leap, requests are numbered from there. */
 		if (trace_meta(job->source.trace)->resumed)
 			out_printf(&job->out, " --from %llu.%09llu", job->scope.from / NS_PER_S,
- job->scope.from % NS_PER_S);
+				   job->scope.from % NS_PER_S);
 		if (strcmp(job->source.file, SOURCE_DEFAULT_FILE) != 0)
 			print_argument(&job->out, " ", job->source.file);
 	}
@@ -376,6 +381,10 @@ static int report(struct job *job, const struct why_counts *counts)
 	if (counts->requests && !counts->switches)
 		cli_warn(
 			"the recording has no sched.switch, so most time is unknown; record without -e");
+	if (counts->spans_elsewhere)
+		cli_note(
+			"%s of these spans ended on another thread or in an interrupt, and are not explained; `etap stat` has their times",
+			COUNT(counts->spans_elsewhere));
 	if (job->spool)
 		spool_finish(job->spool, &job->out, job->slowest ?: UINT64_MAX, &losses);
 	job->spool = NULL;
@@ -452,8 +461,12 @@ static void forget_analysis(struct job *job)
 
 static bool has_only_its_command(const struct job *job)
 {
+	const struct trace_losses losses = trace_losses(job->source.trace);
 	struct stat status;
 
+	/* Then there may well have been requests. */
+	if (losses.count[LOSS_NAMES] || losses.count[LOSS_DAMAGE])
+		return false;
 	return !job->command && !job->span && !job->client && !job->server && job->source.file &&
 	       job->source.ended && !why_counts(job->why)->requests &&
 	       trace_meta(job->source.trace)->command_pid && strcmp(job->source.file, "-") != 0 &&
@@ -494,7 +507,8 @@ static int compare(struct job *new)
 		(new->json ? print_growth_json : print_growth)(&new->out, &growth, losses);
 	}
 	if (growth.left_out)
-		cli_warn("%s requests are of too many kinds, and were left out", COUNT(growth.left_out));
+		cli_warn("%s requests are of too many kinds, and were left out",
+			 COUNT(growth.left_out));
 	why_growth_free(&growth);
 	new->growth = NULL;
 	forget_analysis(&old);

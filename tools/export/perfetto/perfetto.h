@@ -103,7 +103,7 @@ uint64_t track_of_kernel_time(struct perfetto *perfetto, const struct trace_task
 			      uint64_t time);
 /* That of the thread, or for a span of the kernel one below it. */
 uint64_t track_of_span(struct perfetto *perfetto, const struct span *span,
- const struct trace_task *task, uint64_t time);
+		       const struct trace_task *task, uint64_t time);
 uint64_t track_of_counter(struct perfetto *perfetto, const struct trace_task *task, uint64_t time,
 			  uint16_t id, const char *name);
 uint64_t track_of_cpu(struct perfetto *perfetto, uint32_t cpu);

@@ -29,8 +29,8 @@ static void on_span_closed(void *context, const struct span *span)
 		return;
 	/* The thread may have been renamed since the begin, and must not be named back. */
 	task = trace_task(perfetto->trace, span->task.key, end);
-	track = track_of_span(perfetto, span, task->serial == span->task.serial ? task : &span->task,
-				begin);
+	track = track_of_span(perfetto, span,
+			      task->serial == span->task.serial ? task : &span->task, begin);
 	if (span->flags & SPAN_NO_BEGIN) {
 		event_begin(perfetto, TYPE_INSTANT, track, end, "span", title_of(span->event));
 		arg_text(perfetto, "incomplete", "its begin is not in the recording");
@@ -62,10 +62,11 @@ static void on_span(struct perfetto *perfetto, const struct trace_record *record
 	const struct etap_ev_span *event = record->data;
 	const struct span *span = spans_feed(&perfetto->spans, record);
 
-	if (!span || event->phase != ETAP_SPAN_BEGIN || !has_track(span) || !scope_has(perfetto->scope, record))
+	if (!span || event->phase != ETAP_SPAN_BEGIN || !has_track(span) ||
+	    !scope_has(perfetto->scope, record))
 		return;
-	event_begin(perfetto, TYPE_BEGIN, track_of_span(perfetto, span, record->task, record->time), record->time, "span",
-		    title_of(record->event));
+	event_begin(perfetto, TYPE_BEGIN, track_of_span(perfetto, span, record->task, record->time),
+		    record->time, "span", title_of(record->event));
 	arg_fields(perfetto, record, sizeof(*event));
 	event_end(perfetto);
 }

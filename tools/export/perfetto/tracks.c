@@ -130,14 +130,15 @@ uint64_t track_of_kernel_time(struct perfetto *perfetto, const struct trace_task
 }
 
 uint64_t track_of_span(struct perfetto *perfetto, const struct span *span,
- const struct trace_task *task, uint64_t time)
+		       const struct trace_task *task, uint64_t time)
 {
 	const uint64_t thread = task->key ? track_of_thread(perfetto, task, time) : 0;
 
 	if (!span_is_kernels(span->event))
 		return thread;
-	return track_named(perfetto, track_uuid(TRACK_OF_KERNEL_SPAN, number_of(task) << 16 | span->slot), thread,
-			   thread ? "kernel" : "kernel, on idle CPUs");
+	return track_named(perfetto,
+			   track_uuid(TRACK_OF_KERNEL_SPAN, number_of(task) << 16 | span->slot),
+			   thread, thread ? "kernel" : "kernel, on idle CPUs");
 }
 
 uint64_t track_of_counter(struct perfetto *perfetto, const struct trace_task *task, uint64_t time,

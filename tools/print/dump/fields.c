@@ -91,7 +91,10 @@ static inline void put_number(struct printer *printer, const struct field_style 
 		put_name(printer, ETAP_NAME_SYMBOL, value);
 		return;
 	case ETAP_FORMAT_NAME:
-		put_name(printer, field->name_kind, value);
+		if (!value && field_label(style, 0))
+			put_piece(out, field_label(style, 0));
+		else
+			put_name(printer, field->name_kind, value);
 		return;
 	case ETAP_FORMAT_VOUCHER:
 		out_hex_upper(out, value, 16);

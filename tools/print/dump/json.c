@@ -70,6 +70,8 @@ static void put_number(struct printer *printer, struct json *json, const struct 
 		put_flags(json, style, value);
 	else if (field->format == ETAP_FORMAT_SYMBOL)
 		put_name(printer, json, ETAP_NAME_SYMBOL, value);
+	else if (field->format == ETAP_FORMAT_NAME && !value && field_label(style, 0))
+		put_value(json, field_label(style, 0));
 	else if (field->format == ETAP_FORMAT_NAME)
 		put_name(printer, json, field->name_kind, value);
 	else if (field->format == ETAP_FORMAT_VOUCHER)

@@ -144,7 +144,8 @@ void stat_print_changes_json(struct out *out, const struct stat_pairs *pairs,
 		for (enum stat_metric metric = 0; metric < STAT_METRICS; metric++) {
 			double percent = 0;
 
-			if (json_known(json, stat_metric_names[metric], change_of(pair, metric, &percent)))
+			if (json_known(json, stat_metric_names[metric],
+				       change_of(pair, metric, &percent)))
 				json_rounded(json, stat_metric_names[metric], percent, 2);
 		}
 		json_end_object(json);

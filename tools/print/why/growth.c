@@ -46,7 +46,8 @@ static void print_step(struct out *out, const struct why_step *step)
 
 static int64_t cause_growth(const struct why_kind_sum *kind, int cause)
 {
-	return why_kind_growth(kind, kind->by_cause[WHY_OLD][cause], kind->by_cause[WHY_NEW][cause]);
+	return why_kind_growth(kind, kind->by_cause[WHY_OLD][cause],
+			       kind->by_cause[WHY_NEW][cause]);
 }
 
 static int64_t step_growth(const struct why_kind_sum *kind, const struct why_step_sum *step)
@@ -61,7 +62,8 @@ static int main_cause(const struct why_kind_sum *kind)
 	int most = 0;
 
 	for (int cause = 1; cause < WHY_CAUSES; cause++)
-		most = sign * cause_growth(kind, cause) > sign * cause_growth(kind, most) ? cause : most;
+		most = sign * cause_growth(kind, cause) > sign * cause_growth(kind, most) ? cause :
+											    most;
 	return most;
 }
 
@@ -123,7 +125,8 @@ static void print_table(struct out *out, const struct why_kind_sum *kind)
 	}
 	for (size_t i = 0; i < kind->nr_steps; i++) {
 		const struct why_step_sum *step = &kind->steps[i];
-		const bool is_at_an_end = i < MAX_STEPS_SHOWN || i + MAX_STEPS_SHOWN >= kind->nr_steps;
+		const bool is_at_an_end =
+			i < MAX_STEPS_SHOWN || i + MAX_STEPS_SHOWN >= kind->nr_steps;
 
 		if (!is_at_an_end || !is_notable(kind, step_growth(kind, step)))
 			continue;

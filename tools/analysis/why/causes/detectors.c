@@ -28,7 +28,7 @@ static const struct detector *const all[WHY_CAUSES] = {
 	[WHY_FROZEN] = &why_frozen_detector,   [WHY_STEAL] = &why_steal_detector,
 	[WHY_QUOTA] = &why_quota_detector,     [WHY_MEMORY] = &why_memory_detector,
 	[WHY_NETWORK] = &why_network_detector, [WHY_BACKLOG] = &why_backlog_detector,
-	[WHY_UNKNOWN] = &why_signal_detector, [WHY_CPU] = &why_work_detector,
+	[WHY_UNKNOWN] = &why_signal_detector,  [WHY_CPU] = &why_work_detector,
 };
 
 struct detectors {

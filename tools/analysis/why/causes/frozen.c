@@ -73,5 +73,5 @@ static void woke(struct why *why, struct why_thread *thread, const struct trace_
 const struct detector why_frozen_detector = {
 	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", switched),
 				  NEEDS(ETAP_EV_STALL_THAW, "stall.thaw", thawed),
-NEEDS(ETAP_EV_SCHED_WAKING, "sched.waking", woke)),
+				  NEEDS(ETAP_EV_SCHED_WAKING, "sched.waking", woke)),
 };

@@ -2,7 +2,7 @@
 /*
  * irq: the time that interrupts take from a thread, and the sleeps that they end. By default the
  * kernel sums up the first, and each wake-up tells the second. A recording that has the start and end
- * of every interrupt, as those of format 1 do, shows both by those.
+ * of every interrupt, as older ones do, shows both by those.
  */
 #include "analysis/why/causes/detector.h"
 
@@ -122,7 +122,7 @@ static void sent(struct why *why, struct why_thread *thread, const struct trace_
 
 const struct detector why_irq_detector = {
 	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IRQ_TAKEN, "irq.taken", taken),
-USES(ETAP_EV_IRQ_ENTER, "irq.enter", entered),
+				  USES(ETAP_EV_IRQ_ENTER, "irq.enter", entered),
 				  USES(ETAP_EV_IRQ_EXIT, "irq.exit", exited),
 				  USES(ETAP_EV_IRQ_SOFT_ENTER, "irq.soft_enter", soft_entered),
 				  USES(ETAP_EV_IRQ_SOFT_EXIT, "irq.soft_exit", soft_exited),

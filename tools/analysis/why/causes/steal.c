@@ -67,8 +67,8 @@ static void stolen(struct why *why, struct why_thread *thread, const struct trac
 
 const struct detector why_steal_detector = {
 	.events = DETECTOR_EVENTS(NEEDS(ETAP_EV_IRQ_PULSE, "irq.pulse", interrupted),
-NEEDS(ETAP_EV_IRQ_TAKEN, "irq.taken", went_on),
-USES(ETAP_EV_IRQ_ENTER, "irq.enter", interrupted),
+				  NEEDS(ETAP_EV_IRQ_TAKEN, "irq.taken", went_on),
+				  USES(ETAP_EV_IRQ_ENTER, "irq.enter", interrupted),
 				  USES(ETAP_EV_IRQ_EXIT, "irq.exit", went_on),
 				  NEEDS(ETAP_EV_SCHED_SWITCH, "sched.switch", went_on),
 				  NEEDS(ETAP_EV_STALL_STEAL, "stall.steal", stolen)),

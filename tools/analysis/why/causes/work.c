@@ -5,7 +5,8 @@
 static void runs(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_work *work = record->data;
-	const struct trace_name *name = trace_name(why->trace, ETAP_NAME_SYMBOL, work->function, why->now);
+	const struct trace_name *name =
+		trace_name(why->trace, ETAP_NAME_SYMBOL, work->function, why->now);
 	const size_t size = name ? strnlen(name->data, 256) : 0;
 
 	if (thread->idle)
