@@ -126,3 +126,20 @@ TEST(five_milliseconds_are_not_slow)
 		ck_assert_int_eq(summary.any_slow, ms == 50);
 	}
 }
+
+TEST(a_goodbye_that_is_read_after_the_close_is_no_request)
+{
+	uint64_t goodbye;
+
+	begin();
+	trace_writer_builtin(story.writer, ETAP_EV_IPC_SOCKET);
+	exchange(CLIENT, SERVER, MS);
+	goodbye = story_send(&story, CLIENT, CLIENT, CLIENT_END);
+	STORY(&story, CLIENT, ETAP_EV_IPC_SOCKET, etap_ev_socket, .channel = CLIENT,
+	      .end = CLIENT_END, .change = ETAP_SOCKET_CLOSE);
+	story_read(&story, SERVER, CLIENT, SERVER_END, goodbye);
+	story.now += 200 * MS;
+	story_sleep(&story, SERVER, ETAP_WAIT_SLEEP);
+	ck_assert_uint_eq(explain()->latency / MS, 1);
+	ck_assert_uint_eq(summary.latency.count, 1);
+}

@@ -71,7 +71,7 @@ OPTION(WALL, "wall", 0, NULL, "show the date and time of day")
 /* etap why */
 OPTION(CLIENT, "client", 'c', "NAME", "only requests from programs of this name, or with this pid")
 OPTION(SERVER, "server", 0, "NAME", "only requests to them")
-OPTION(SPAN, "span", 0, "SPAN", "take the app's spans of this name as the requests")
+OPTION(SPAN, "span", 0, "SPAN", "take the spans of this name as the requests")
 OPTION(WHOLE_COMMAND, "command", 0, NULL, "take the recorded COMMAND as the request, as is done if there is no other")
 OPTION(REQUEST, "request", 'r', "N", "show every step of request N")
 OPTION(OVER, "over", 0, "TIME", "only requests slower than TIME, as in 100ms")

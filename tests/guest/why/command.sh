@@ -11,4 +11,4 @@ quick%.o:
 	sleep 0.1$*
 END
 etap record -q --arguments -o "$OUT/build.etap" -- make -s -j2
-etap record -q -o "$OUT/plain.etap" -- sleep 0.0123
+etap record -q -e 'task,*.*e?c*,*.*ts' -o "$OUT/plain.etap" -- sleep 0.0123

@@ -57,6 +57,11 @@ assert "did you mean 'user.request'" in gate("user.reqest:p99>+20%", "old.etap",
 assert "7 records lost" in gate("user.request:p99>+20%", "lossy.etap", 1)
 assert "the new run is not whole" in gate("user.request:p99>+20%", "cut.etap", 1)
 assert "the baseline is not whole" in gate("user.request:p99>+20%", "old.etap", 1, old="cut.etap")
+# A count of none passes only where one would have been seen.
+run("etap", "stat", "--fail", "task.exit:count>0", "old.etap")
+for options in ("-e", "user"), ("-e", "-task"), ("--comm", "nobody"), ("--from", "+1h"):
+    run("etap", "stat", *options, "--fail", "task.exit:count>0", "old.etap", status=1)
+run("etap", "stat", "--by", "result", "--fail", "user.lookup[result=mis]:count>0", "old.etap", status=1)
 gate("user.lookup:p99>+20%", "old.etap", 1)
 gate("user.request:p99>5", "old.etap", 1)
 for rule in "user.request", "user.request:p99", "user.request:p98>+1%", "user.request:p99>20%", ":p99>+1%", "a:max>+x":

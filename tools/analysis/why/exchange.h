@@ -53,6 +53,7 @@ struct connection {
 	uint64_t key, used;
 	uint64_t unread_reply; /* bytes */
 	uint64_t last_sent[2], last_read[2]; /* by each end */
+	uint64_t client_left; /* when the client closed its end; 0 if it was not the first */
 	uint64_t client_finished; /* when a FIN came from a client on another machine */
 	uint64_t server_finished; /* when a server whose sends may not be recorded closed its end */
 	uint64_t reply_full; /* when the server's latest send found no room, or 0 */

@@ -174,6 +174,9 @@ enum expectation why_expectation(const struct why *why, const struct job *job, u
 
 	if (!connection || job->doubtful || job->follows_push || time < job->sent + PAUSE)
 		return WANTS_NO_REPLY;
+	/* Its server may read it only after that close. */
+	if (connection->client_left && connection->client_left < job->sent + PAUSE)
+		return WANTS_NO_REPLY;
 	if (connection->handshake.began && !connection->handshake.ended)
 		return WANTS_A_REPLY;
 	waits = client_waits(why, job, time);
@@ -327,6 +330,7 @@ void why_hang_up(struct why *why, struct connection *connection, enum why_outcom
 	if (connection->closed)
 		return;
 	connection->closed = true;
+	connection->client_left = outcome == WHY_ABANDONED ? time : 0;
 	if (connection->asked.time && time >= connection->asked.time + PAUSE)
 		hang_up_on(why, why_exchange_unread(why, connection), outcome, time);
 	else if (!connection->unread_job)

@@ -230,6 +230,28 @@ bool source_excludes(const struct source *source, const struct etap_event_def *d
 	return false;
 }
 
+bool source_includes(const struct source *source, const struct etap_event_def *def)
+{
+	bool included = !source->nr_patterns;
+
+	for (unsigned int i = 0; i < source->nr_patterns; i++) {
+		included |= etap_pattern_matches(source->patterns[i], def);
+		for (size_t j = 0;
+		     source_is_default(source->patterns[i]) && source_default_patterns[j]; j++)
+			included |= etap_pattern_matches(source_default_patterns[j], def);
+	}
+	return included && !source_excludes(source, def);
+}
+
+bool source_filters_miss(const struct source *source)
+{
+	const struct trace_meta *meta = trace_meta(source->trace);
+
+	return !trace_counts(source->trace)->read &&
+	       (source->to < meta->start || source->from > meta->end ||
+		(source_selects_tasks(source) && !trace_filter_finds(source->trace, false)));
+}
+
 static uint32_t *copy_ids(const uint32_t *ids, unsigned int count)
 {
 	return count ? memcpy(xcalloc(count, sizeof(*ids)), ids, count * sizeof(*ids)) : NULL;

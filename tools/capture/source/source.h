@@ -97,6 +97,10 @@ int source_record(struct source *source, int *command_status);
 bool source_selects_tasks(const struct source *source);
 /* Whether -e leaves this event out. */
 bool source_excludes(const struct source *source, const struct etap_event_def *def);
+/* Whether -e, if it was given, lets it through. */
+bool source_includes(const struct source *source, const struct etap_event_def *def);
+/* After reading: whether the options chose a time or threads that the records do not have. */
+bool source_filters_miss(const struct source *source);
 /* A source with the options of @model, which is not open. Each of the two needs source_close(). */
 struct source source_copy(const struct source *model);
 /* Likewise, for the recording @file of an earlier run. Ids and a command are not of that run. */

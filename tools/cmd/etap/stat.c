@@ -263,7 +263,7 @@ static void report(struct run *run, uint64_t until)
 	stats_sort(&run->stats);
 	print_rows(run);
 	out_flush(&run->out);
-	gate_judge(&run->gate, &run->stats, &run->view);
+	gate_judge(&run->gate, &run->source, &run->stats, &run->view);
 	stats_restart(&run->stats);
 	run->view.from = until;
 }

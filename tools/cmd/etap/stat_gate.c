@@ -61,13 +61,15 @@ static void check_losses(struct gate *gate, const char *run, const struct stat_v
 	gate->failed = true;
 }
 
-static bool was_recorded(const struct trace *trace, const char *pattern)
+/* Whether a record of such an event would have been counted, had there been one. */
+static bool was_watched(const struct source *source, const char *pattern)
 {
-	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
-		const struct trace_event *event = trace_event_at(trace, i);
+	for (unsigned int i = 0; i < trace_event_count(source->trace); i++) {
+		const struct trace_event *event = trace_event_at(source->trace, i);
 
-		if (event->on && !event->unavailable && etap_pattern_matches(pattern, event->def))
-			return true;
+		if (event->on && !event->unavailable && etap_pattern_matches(pattern, event->def) &&
+		    source_includes(source, event->def))
+			return !source_filters_miss(source);
 	}
 	return false;
 }
@@ -86,9 +88,9 @@ static void explain_no_row(const struct stat_rule *rule, const struct stat_pairs
 }
 
 static bool passes(const struct stat_rule *rule, const struct stat_pairs *pairs,
-		   const struct trace *trace)
+		   const struct source *source)
 {
-	bool matched = false, failed = false;
+	bool matched = false, known = !rule->object, failed = false;
 	struct out words;
 
 	out_memory(&words);
@@ -98,6 +100,7 @@ static bool passes(const struct stat_rule *rule, const struct stat_pairs *pairs,
 		if (!stat_rule_is_about(rule, stat_either(pair)))
 			continue;
 		matched |= !!pair->new;
+		known = true;
 		verdict = stat_rule_judge(rule, pair);
 		if (verdict.outcome == STAT_PASSES)
 			continue;
@@ -108,13 +111,14 @@ static bool passes(const struct stat_rule *rule, const struct stat_pairs *pairs,
 	out_close(&words);
 	if (failed || matched)
 		return !failed;
-	if (stat_rule_passes_zero(rule) && was_recorded(trace, rule->pattern))
+	if (known && stat_rule_passes_zero(rule) && was_watched(source, rule->pattern))
 		return true;
 	explain_no_row(rule, pairs);
 	return false;
 }
 
-void gate_judge(struct gate *gate, const struct stats *stats, const struct stat_view *view)
+void gate_judge(struct gate *gate, const struct source *source, const struct stats *stats,
+		const struct stat_view *view)
 {
 	struct stat_pairs pairs;
 
@@ -124,7 +128,7 @@ void gate_judge(struct gate *gate, const struct stats *stats, const struct stat_
 	check_losses(gate, gate->baseline ? "the new run" : "the run", view);
 	pairs = stat_pair_up(gate->baseline ? &gate->stats : NULL, stats);
 	for (size_t i = 0; i < gate->nr_rules; i++)
-		gate->failed |= !passes(&gate->rules[i], &pairs, stats->trace);
+		gate->failed |= !passes(&gate->rules[i], &pairs, source);
 	if (!gate->failed)
 		cli_note("%zu rule%s passed", gate->nr_rules, gate->nr_rules == 1 ? "" : "s");
 	free(pairs.all);

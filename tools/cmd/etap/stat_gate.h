@@ -22,7 +22,8 @@ void gate_add_rule(struct gate *gate, const char *text);
 /* Reads the baseline, if there is one, in the way of these two. Returns 0 or an exit status. */
 int gate_read_baseline(struct gate *gate, const struct source *source, const struct stats *stats);
 /* Applies the rules, says on standard error why any fails, and sets failed. */
-void gate_judge(struct gate *gate, const struct stats *stats, const struct stat_view *view);
+void gate_judge(struct gate *gate, const struct source *source, const struct stats *stats,
+		const struct stat_view *view);
 void gate_free(struct gate *gate);
 
 #endif

@@ -138,6 +138,9 @@ static int enable(void *context, struct trace *trace, const char *pattern)
 
 		if (!etap_pattern_matches(pattern, entry->event.def))
 			continue;
+		/* Arguments may hold secrets, so no wildcard turns them on. */
+		if (entry->event.id == ETAP_EV_EXEC_ARGUMENTS && strpbrk(pattern, "*?"))
+			continue;
 		error = turn_on(bpf, entry);
 		if (error)
 			return error;
