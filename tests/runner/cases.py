@@ -9,7 +9,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 FULL = os.environ.get("ETAP_TEST_FULL") == "1"
-TAGS = {"core", "alsodebug", "alsonewest", "nodebug", "debugonly", "noarm64", "nomodule", "full", "manual", "guest", "icount"}
+TAGS = {"core", "alsodebug", "alsonewest", "nodebug", "debugonly", "slowdebug", "noarm64", "nomodule", "full", "manual",
+        "guest", "icount"}
 HELPER_FOLDERS = {"progs", "modules", "lib"}
 SLOW_KERNELS = ("debug", "arm64")
 
@@ -35,6 +36,8 @@ class Case:
             return False
         if "debugonly" in self.tags:
             return kernel == "debug"
+        if "slowdebug" in self.tags and kernel == "debug":
+            return whole
         return whole or kernel == "6.12" or "core" in self.tags or f"also{kernel}" in self.tags
 
 

@@ -62,7 +62,7 @@ static bool load_index(struct trace *trace)
 	    !file_header_is_sound(&header) || header.type != SECTION_INDEX)
 		return false;
 	stored = malloc(header.stored_size + 1);
-	file->index = malloc(header.size + 1);
+	file->index = calloc(1, header.size + 1);
 	if (stored && file->index &&
 	    read_at(file, stored, header.stored_size, offset + sizeof(header)) &&
 	    file_unpack(file, &header, stored, file->index) &&

@@ -50,7 +50,6 @@ DEFINE_EVENT(mydrv_result, mydrv_tick, TP_PROTO(int id, short result), TP_ARGS(i
 #endif
 
 #undef TRACE_INCLUDE_PATH
-/* Found from module/, which is searched for headers. */
-#define TRACE_INCLUDE_PATH ..
+#define TRACE_INCLUDE_PATH .
 #define TRACE_INCLUDE_FILE mydrv_trace
 #include <trace/define_trace.h>

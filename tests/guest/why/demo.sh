@@ -4,7 +4,7 @@
 # tags: alsonewest nodebug noarm64
 "$ROOT/demo/tour" "$BUILD" >"$OUT/tour" 2>&1
 has "$OUT/tour" 'clerk-[123].* user\.sql .*INSERT INTO orders'
-has "$OUT/tour" ' sched\.switch '
+has "$OUT/tour" ' sched\.switch +next='
 has "$OUT/tour" '% waiting for postgres \([0-9]+\), which slept on a timer for batch-job'
 etapdump -q -e user.sql "$BUILD/demo/shop.etap" >statements
 equal "$(grep -c INSERT statements)" 60 'the number of statements'

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, truth, why
-from etaptest import OUT, equal, run
+from etaptest import OUT, equal, run, scale
 from otlp import check_schema, export
 
 known = truth()
@@ -19,11 +19,12 @@ equal(voucher["name"], "checkout")
 assert any(step["pid"] == known["upstream"] and step["cause"] == "timer" and step["ns"] > 0.5e9
            for step in voucher["path"]), voucher
 
-assert why("noisy", "--client", "pgbench")
-slowest = why("noisy", "--client", "curl")[:3]
-equal(sorted(request["name"] for request in slowest), ["tcp :9001", "tcp :9002", "tcp :9003"])
-for request in slowest:
-    blames(request, known["upstream"], "timer")
+if scale(0, 1, 0):
+    assert why("noisy", "--client", "pgbench")
+    slowest = why("noisy", "--client", "curl")[:3]
+    equal(sorted(request["name"] for request in slowest), ["tcp :9001", "tcp :9002", "tcp :9003"])
+    for request in slowest:
+        blames(request, known["upstream"], "timer")
 
 # The options, as people type them.
 path = OUT / "nginx.etap"

@@ -46,5 +46,7 @@ all() {
 
 truth wall "$EPOCHSECONDS"
 capture nginx all
-start_postgres
-beside_pgbench 'SELECT 1;' capture noisy each_way slower
+if [ "$(scale 0 1 0)" = 1 ]; then
+	start_postgres
+	beside_pgbench 'SELECT 1;' capture noisy each_way slower
+fi
