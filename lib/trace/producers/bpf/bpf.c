@@ -6,6 +6,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
+#include <etap/hooks.h>
 #include <etap/pattern.h>
 
 #include "bpf/hooks/wire.h"
