@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""One guest at a time on this machine, in order of arrival."""
+"""One guest at a time on this machine, in order of arrival. As a program, it runs a command in its turn."""
 import contextlib
 import fcntl
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -48,3 +49,8 @@ def turn(label):
             yield
         finally:
             mine.unlink()
+
+
+if __name__ == "__main__":
+    with turn(sys.argv[1]):
+        sys.exit(subprocess.call(sys.argv[1:]))
