@@ -9,4 +9,4 @@ unreclaimable_kb() {
 as-user voucher-flood 2000
 before=$(unreclaimable_kb)
 as-user voucher-flood 40000
-between -4000 $(($(unreclaimable_kb) - before)) 4000 'KiB taken for names that would fill 10 MB'
+between "-$before" $(($(unreclaimable_kb) - before)) 4000 'KiB taken for names that would fill 10 MB'

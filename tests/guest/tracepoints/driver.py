@@ -37,7 +37,7 @@ equal(len(calls), 7, "the calls that are explained")
 assert calls[0]["culprit"]["ns"] >= 290 * MS and calls[0]["culprit"]["comm"] == "driver-app", calls[0]
 assert "5 of these spans ended on another thread" in run("etap", "why", "--span", "mydrv_job", "driver.etap").stderr
 on_worker = [step["work"] for request in rows("etap", "why", "--json", "--span", "request", "driver.etap")
-             for wait in request["path"] for step in wait["steps"] if step["ns"] >= 290 * MS]
+             for wait in request["path"] for step in wait["steps"] if step["ns"] >= 150 * MS]
 equal([name.split()[0] for name in on_worker], ["mydrv_complete_jobs"], "the work function")
 
 flood = rows("etap", "stat", "--json", "-e", "mydrv", "flood.etap")[0]
