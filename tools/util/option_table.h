@@ -61,6 +61,8 @@ OPTION(TRACEPOINT, "tracepoint", 0, "SYSTEM:NAME", "also record these tracepoint
 OPTION(KPROBE, "kprobe", 0, "FUNCTION", "also record the calls of a kernel function, with arguments (root only)")
 OPTION(ARGUMENTS, "arguments", 0, NULL, "also record each program's arguments, which may hold secrets (root only)")
 OPTION(PAYLOAD, "payload", 0, "N", "keep the first N bytes of each message, at most 256 (root only)")
+OPTION(NO_OPERATIONS, "no-operations", 0, NULL, "read no message's bytes, so requests have no operation")
+OPTION(TLS, "tls", 0, "[=LIBRARY]", "read operations inside TLS too, by uprobes on OpenSSL (root only)")
 
 /* etap dump */
 OPTION(FOLLOW, "follow", 'f', NULL, "go on with new records until Ctrl-C; -e then turns its events on")
@@ -113,7 +115,7 @@ OPTION(DB, "db", 0, "DIR", "this database, not the running daemon's or the defau
 OPTION(EPOCH, "epoch", 0, "EPOCH", "one epoch: its name, latest or previous")
 OPTION(LABEL, "label", 0, "LABEL", "those of `etapctl label LABEL`")
 OPTION(LABEL_USER, "label-user", 0, "USER", "those of labels that this user has set")
-OPTION(BY, "by", 0, "function|image|process|pid|label|line", "what a row is (function)")
+OPTION(BY, "by", 0, "function|image|process|pid|thread|container|label|line", "what a row is (function)")
 OPTION(CALLERS, "callers", 0, "FUNCTION", "who calls this function")
 OPTION(CALLEES, "callees", 0, "FUNCTION", "what it calls")
 OPTION(LIST, "list", 0, "FUNCTION", "its source, with the samples of each line")
@@ -156,6 +158,9 @@ OPTION(CPU_CLOCK, "cpu-clock", 0, NULL, "use the CPU clock even where cycles can
 OPTION(SAVE_EVERY, "save-every", 0, "TIME", "how often to save (5min)")
 OPTION(EPOCH_EVERY, "epoch-every", 0, "TIME", "how often to start a new epoch (1d, also the longest)")
 OPTION(KEEP_EPOCHS, "keep", 0, "TIME", "remove epochs older than this (7d)")
+OPTION(CONFIG, "config", 0, "FILE", "read thresholds and rules from FILE")
+OPTION(METRICS, "metrics", 0, "[ADDRESS:]PORT", "serve /metrics to Prometheus; a bare port is on loopback")
+OPTION(OTLP, "otlp", 0, "URL", "push explained requests to this OpenTelemetry collector")
 OPTION(TIMEOUT, "timeout", 0, "TIME", "give up after this long (5min; 10s if it says nothing)")
 
 /* Every command takes these. */

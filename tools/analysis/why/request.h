@@ -20,6 +20,14 @@ enum why_outcome {
 
 #define WHY_TEXT_SIZE 64
 
+/* What a request asked for, without its values. The texts are NULL where it is not known. */
+struct why_operation {
+	const char *text; /* "GET /orders/{id}" */
+	const char *protocol; /* http, grpc, postgresql, mysql, redis, memcached or dns */
+	const char *status; /* of the reply, in the protocol's terms: "404", "40P01", "NXDOMAIN" */
+	bool failed; /* that status is an error */
+};
+
 struct why_request {
 	uint64_t number; /* from 1; the same whenever one recording is read with the same @span */
 	uint64_t parent; /* the request that it was made for, or 0 */
@@ -33,6 +41,7 @@ struct why_request {
 	uint64_t lost; /* records that were lost while it was open */
 	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
 	struct why_who client, server;
+	struct why_operation operation;
 	struct why_culprit culprit;
 	uint32_t guesses; /* links that were guessed */
 	uint32_t messages; /* that the client sent */

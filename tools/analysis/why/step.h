@@ -14,17 +14,35 @@ struct why_who {
 	char program[20]; /* the name of its process; untrusted */
 };
 
-/* The texts in steps and requests are untrusted, NULL if absent, and valid until why_free(). */
+struct why_frame {
+	const char *function;
+	const char *file; /* or NULL */
+	uint32_t line; /* or 0 */
+	bool kernel;
+};
+
+/* Innermost frame first, so the kernel's come before the program's. */
+struct why_stack {
+	uint32_t depth;
+	struct why_frame frames[];
+};
+
+/*
+ * The texts in steps and requests are untrusted. They and the stacks are NULL if absent, and valid
+ * until why_free().
+ */
 struct why_step {
 	uint64_t start; /* at depth 0; exact unless it or its neighbours have several pieces */
 	uint64_t ns;
 	uint64_t request; /* the other request that it worked for; 0 if none, or several */
 	struct why_who who, other;
 	struct why_who client; /* of that other request */
+	const char *operation; /* likewise */
 	const char *detail;
 	const char *span; /* the app's innermost open span */
 	const char *work; /* the function that a kernel worker was running */
 	const char *function; /* where most of its samples fell */
+	const struct why_stack *stack; /* where it waited, or where most of its samples fell */
 	uint32_t pieces; /* how many stretches were added up */
 	uint32_t ahead; /* of a wait for a lock: the waiters that got it first, after @other */
 	uint16_t depth;
@@ -41,6 +59,7 @@ struct why_culprit {
 	const char *container, *pod, *pod_namespace, *unit; /* as its own cgroup has them */
 	struct why_who client; /* the other client that it was working for */
 	uint64_t request; /* that client's request, or 0 */
+	const char *operation; /* what that request asked for */
 	uint64_t ns;
 	uint32_t step; /* the index of its longest step */
 	uint8_t cause; /* enum why_cause */

@@ -30,6 +30,30 @@ static void who_or_null(struct json *json, const char *key, const struct why_who
 		who_object(json, key, who);
 }
 
+/* "stack" has the names alone, and "frames" all that is known of each. */
+static void stack_keys(struct json *json, const struct why_stack *stack)
+{
+	if (!stack) {
+		json_null(json, "stack");
+		json_null(json, "frames");
+		return;
+	}
+	json_array(json, "stack");
+	for (uint32_t i = 0; i < stack->depth; i++)
+		json_text(json, NULL, stack->frames[i].function);
+	json_end_array(json);
+	json_array(json, "frames");
+	for (const struct why_frame *at = stack->frames; at < stack->frames + stack->depth; at++) {
+		json_object(json, NULL);
+		json_text(json, "function", at->function);
+		json_text(json, "file", at->file);
+		json_u64_or_null(json, "line", at->line, at->line);
+		json_bool(json, "kernel", at->kernel);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 /* Ends steps and their lists of steps, until only @depth of them are open. */
 static void end_steps(struct json *json, unsigned int *open, unsigned int depth)
 {
@@ -58,11 +82,13 @@ static void path(struct json *json, const struct why_request *request)
 		who_or_null(json, "other", &step->other);
 		who_or_null(json, "for", &step->client);
 		json_u64_or_null(json, "request", step->request, step->request);
+		json_text(json, "operation", step->operation);
 		json_text(json, "detail", step->detail);
 		json_u64_or_null(json, "waiters_ahead", step->state == WHY_LOCKED_OUT, step->ahead);
 		json_text(json, "span", step->span);
 		json_text(json, "work", step->work);
 		json_text(json, "function", step->function);
+		stack_keys(json, step->stack);
 		json_bool(json, "guess", step->guess);
 		json_array(json, "steps");
 		open++;
@@ -90,6 +116,7 @@ static void culprit(struct json *json, const struct why_request *request)
 	json_text(json, "cause", why_cause_name(culprit->cause));
 	who_or_null(json, "for", &culprit->client);
 	json_u64_or_null(json, "request", culprit->request, culprit->request);
+	json_text(json, "operation", culprit->operation);
 	json_u64(json, "ns", culprit->ns);
 	json_text(json, "through", why_cause_name(culprit->through));
 	json_text(json, "doing", why_cause_name(request->steps[culprit->step].cause));
@@ -103,7 +130,7 @@ static void culprit(struct json *json, const struct why_request *request)
 	json_text(json, "pod_namespace", culprit->pod_namespace);
 	json_text(json, "unit", culprit->unit);
 	json_null(json, "host");
-	json_null(json, "stack");
+	stack_keys(json, request->steps[culprit->step].stack);
 	next(json, request);
 	json_end_object(json);
 }
@@ -116,6 +143,10 @@ void print_json_start(struct out *out, const struct why_request *request)
 	json_u64(json, "request", request->number);
 	json_text(json, "kind", why_kind_name(request->kind));
 	json_text(json, "name", request->name);
+	json_text(json, "operation", request->operation.text);
+	json_text(json, "protocol", request->operation.protocol);
+	json_text(json, "status", request->operation.status);
+	json_bool(json, "failed", request->operation.failed);
 	who_object(json, "client", &request->client);
 	who_or_null(json, "server", &request->server);
 	json_text(json, "peer", request->peer);

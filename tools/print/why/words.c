@@ -261,6 +261,7 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 	}
 	out_str(out, why_cause_name(culprit->cause));
 	client_after(out, ", for ", &culprit->client, culprit->request);
+	text_after(out, ": ", culprit->operation);
 }
 
 /* What a step's thread did, to follow "which". */
@@ -365,6 +366,7 @@ void words_verdict(struct out *out, const struct why_request *request)
 	}
 	if (culprit->guess)
 		out_str(out, " (a guess)");
+	text_after(out, ": ", culprit->operation);
 }
 
 /* A sleep is no fault in itself. What matters is the lock, pool or queue that it held up. */
