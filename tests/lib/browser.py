@@ -13,11 +13,14 @@ from etaptest import skip
 FLAGS = ("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--hide-scrollbars",
          "--disable-background-networking", "--disable-component-update", "--host-resolver-rules=MAP * ~NOTFOUND")
 KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27, "ArrowLeft": 37, "ArrowUp": 38, "ArrowRight": 39,
-             "ArrowDown": 40}
+             "ArrowDown": 40, "PageUp": 33, "PageDown": 34, "End": 35, "Home": 36}
+SHIFT = 8
 
 
 class Browser:
-    """Use it in a `with`. An exception in a page's script fails the test."""
+    """Use it in a `with`. An exception in a page's script, or a breach of its security policy, fails the test."""
+
+    breaches = None  # a test that expects some makes it a list
 
     def __enter__(self):
         program = shutil.which("chromium") or shutil.which("chromium-browser") or skip("no chromium on PATH")
@@ -32,6 +35,7 @@ class Browser:
         self._session = self.call("Target.attachToTarget", flatten=True, **target)
         self.call("Page.enable")
         self.call("Runtime.enable")
+        self.call("Log.enable")
         self.call("Emulation.setFocusEmulationEnabled", enabled=True)
         return self
 
@@ -49,6 +53,9 @@ class Browser:
         text, self._unread = self._unread.split(b"\0", 1)
         message = json.loads(text)
         assert message.get("method") != "Runtime.exceptionThrown", message
+        if message.get("method") == "Log.entryAdded" and message["params"]["entry"]["source"] == "security":
+            assert self.breaches is not None, message
+            self.breaches.append(message["params"]["entry"]["text"])
         self._events.append(message.get("method"))
         return message
 
@@ -62,15 +69,32 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, path, width=1200):
+    def open(self, path, width=1200, fragment=""):
         self.resize(width)
+        self._load("Page.navigate", url=Path(path).resolve().as_uri() + fragment)
+
+    def reload(self):
+        self._load("Page.reload")
+
+    def _load(self, method, **params):
         self._events.clear()
-        self.call("Page.navigate", url=Path(path).resolve().as_uri())
+        self.call(method, **params)
         while "Page.loadEventFired" not in self._events:
             self._receive()
+        self.wait("!all('[aria-busy]').length")
 
-    def resize(self, width):
-        self.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
+    def wait(self, condition):
+        self.value(f"new Promise(function look(done) {{ ({condition}) ? done() : setTimeout(look, 5, done); }})")
+
+    def resize(self, width, height=900):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+
+    def settle(self):
+        """Until the page has been drawn, and so has seen its new size."""
+        self.value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def prefer(self, scheme):
+        self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
 
     def value(self, expression):
         """Of JavaScript, in which all(SELECTOR) gives an array. A promise is waited for."""
@@ -85,9 +109,32 @@ class Browser:
                           "[...e.cells].map(c => c.textContent).join('\\t') : e.textContent)")
 
     def press(self, *keys):
-        for key in keys:
-            for kind in "rawKeyDown", "keyUp":
-                self.call("Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=KEY_CODES[key])
+        """As in "Enter" or "Shift+ArrowUp"."""
+        for chord in keys:
+            key = chord.removeprefix("Shift+")
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key], "modifiers": SHIFT * (key != chord)}
+            self.call("Input.dispatchKeyEvent", type="keyDown", text="\r" * (key == "Enter"), **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    def type(self, text):
+        self.call("Input.insertText", text=text)
+
+    def box(self, selector, text=""):
+        """Left, top, width and height of the first such element that has the text, once it is in sight."""
+        return self.value(f"(e => (e.scrollIntoView({{block: 'nearest'}}), (r => [r.x, r.y, r.width, r.height])"
+                          f"(e.getClientRects()[0])))(all({json.dumps(selector)})"
+                          f".find(e => e.textContent.includes({json.dumps(text)})))")
+
+    def drag(self, start, end):
+        """With the mouse, between two points of the window."""
+        steps = [("mousePressed", start), *[("mouseMoved", end)] * (start != end), ("mouseReleased", end)]
+        for kind, (x, y) in steps:
+            self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1,
+                      buttons=int(kind != "mouseReleased"))
+
+    def click(self, selector, text=""):
+        left, top, width, height = self.box(selector, text)
+        self.drag(*[(left + width / 2, top + height / 2)] * 2)
 
     def go(self, steps):
         """Back or forward, within the page."""
@@ -97,7 +144,8 @@ class Browser:
         """With the settings that the print dialog starts with."""
         return base64.b64decode(self.call("Page.printToPDF")["data"])
 
-    def screenshot(self, path):
+    def screenshot(self, path, height=None):
         size = self.call("Page.getLayoutMetrics")["cssContentSize"]
+        size["height"] = height or size["height"]
         shot = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip={**size, "scale": 1})
         Path(path).write_bytes(base64.b64decode(shot["data"]))

@@ -8,12 +8,16 @@ from synthetic import (ACCEPTED, BYTES, CONNECTED, FLOAT, HOSTILE, PART, REPLY, 
 
 SPAN = [("phase", 2, UNSIGNED), ("depth", 2, UNSIGNED), ("span", 4, UNSIGNED)]
 OUTER, INNER, COUNTER, ODD, PLAIN = range(1025, 1030)
+SHOP_DB, WEB = 2, 3  # the cgroups of the server and the client
 
 
 def scene():
     made = Recording()
-    made.thread(10, "client")
-    made.thread(20, HOSTILE)
+    for cgroup, parent, name in (1, 0, b""), (SHOP_DB, 1, b"lxc.payload.shop-db"), (WEB, 1, b"web.service"):
+        made.name(16, cgroup, struct.pack("<Q120s", parent, name))
+    for tid, comm, cgroup in (10, "client", WEB), (20, HOSTILE, SHOP_DB):
+        made.thread(tid, comm)
+        made.lines[-1] += struct.pack("<Q", cgroup).hex()
     made.thread(21, "helper", pid=20)
     made.thread(30, "outsider", flags=2)
     made.thread(40, "first", parent=10, since=8000)

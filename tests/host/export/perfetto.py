@@ -3,9 +3,10 @@
 import gzip
 import re
 
-from _scene import latency, scene
+from _requests import Script
+from _scene import SHOP_DB, WEB, latency, scene
 from etaptest import ROOT, equal, run
-from synthetic import SHOWN, START
+from synthetic import HOSTILE, SHOWN, START
 from viewers import ERRORS, perfetto
 
 LANE = f"select ts - {START}, dur, name from sched join thread using (utid) order by ts, sched.id"
@@ -58,6 +59,28 @@ equal(flows, [[1000, 1300], [1000, 1400]])
 errors, lane, spans, flows = load(("--pid", "20", "--to", "+4us"), ERRORS, LANE, SLICES % "span", FLOWS)
 equal((errors, spans, len(flows)), ([], [], 3))
 equal([row[::2] for row in lane], [[1200, SHOWN], [2000, "(others)"], [3000, SHOWN], [3200, "(others)"]])
+
+made, client, server, holder = Script(), (10, "client", WEB), (20, "postgres", SHOP_DB), (21, "holder", SHOP_DB)
+made.step(900, "timer", server, "waiting", other=holder, stack=[("schedule", None, 0, True), ("WaitLatch", "latch.c", 517, False)])
+made.step(900, "timer", holder, depth=1, client=client, request=30, operation="SELECT pg_sleep(?)",
+          stack=[(HOSTILE, "misc.c", 0, False)])
+made.request(31, START + 7000, 900, "UPDATE acct SET v = ?", client=client, server=server, protocol="postgresql",
+             status="40P01", failed=True, has_steps=True)
+errors, names, arguments, recorded = perfetto(
+    made.perfetto(path, "made.pftrace"), ERRORS, f"select name from slice where category = 'request' and ts = {START + 7000}",
+    f"select category, key, display_value from slice join args using (arg_set_id) where ts = {START + 7000}",
+    f"select extract_arg(arg_set_id, 'debug.server_container') from slice where category = 'request' and ts = {START + 1000}")
+equal(errors, [["ftrace_cpu_has_data_loss"]] * 2, "Perfetto's complaints")
+equal((names, recorded), ([["UPDATE acct SET v = ?"]], [["shop-db"]]))
+facts = {"operation": "UPDATE acct SET v = ?", "protocol": "postgresql", "status": "40P01", "failed": "true",
+         "address": "tcp :5432", "server_container": "shop-db", "client_unit": "web.service", "client_container": None}
+for category, wanted in {
+        "request": facts,
+        "slow request": {**facts, "culprit_container": "shop-db", "culprit_request": "30",
+                         "culprit_operation": "SELECT pg_sleep(?)", "culprit_stack[0]": f"{SHOWN} misc.c"},
+        "step": {"container": "shop-db", "stack[0]": "schedule [kernel]", "stack[1]": "WaitLatch latch.c:517"}}.items():
+    read = {key: value for each, key, value in arguments if each == category}
+    equal({key: read.get(f"debug.{key}") for key in wanted}, wanted, f"the arguments of the {category}")
 
 # Perfetto shows a build id's bytes in hex; given hex, it would show the hex of that.
 path = ROOT / "tests/fixtures/format-1.etap"

@@ -2,11 +2,12 @@
 """In Chromium, reports and flame graphs show known recordings whole, and the names in them stay text."""
 import json
 import re
+import shlex
 import struct
 import zlib
 from pathlib import Path
 
-from _scene import latency, scene
+from _scene import SPAN, latency, scene
 from browser import Browser
 from etaptest import OUT, ROOT, equal, rows, run
 from profiles import NOON, ODD, write_epoch
@@ -75,15 +76,14 @@ def check_sums():
     return opened
 
 
-def check_phone(name):
+def check_phone():
     browser.resize(390)
-    browser.screenshot(OUT / f"{name}-phone.png")
+    browser.settle()
     equal(browser.value("all('td, .lane i, summary, .flame-plot').filter(e => e.getBoundingClientRect().right > 390)"
                         ".map(e => e.outerHTML).slice(0, 3)"), [], "what is out of sight")
     assert browser.value("document.documentElement.scrollWidth") <= 390
     assert browser.value("all('.lane')[0].clientWidth") > 250
     browser.resize(1200)
-    browser.screenshot(OUT / f"{name}.png")
 
 
 def check_print(*selectors):
@@ -113,26 +113,43 @@ def zoomed_and_focused():
 
 def test_scene():
     report(scene())
-    equal(browser.texts("h2"), ["Slowest requests", "Who talks to whom", "Locks", "CPU profile"])
-    assert browser.texts("summary")[0].startswith(f"{latency() / 1000:.2f} us client (10) -> {SHOWN} (20)")
+    equal(browser.texts("h2"), ["Requests", "Kinds of request", "Culprits", "Who talks to whom", "Locks", "CPU profile"])
+    equal(browser.texts(".took"), [f"{latency() / 1000:.2f} us"])
+    assert browser.texts(".title")[0].startswith(f"client (10) -> {SHOWN} (20)")
+    assert browser.texts("#service option")[1].startswith("shop-db "), "the service is not named after its container"
     equal([row.split("\t")[:5] for row in browser.texts(".pair")],
           [["client", SHOWN, "unix-stream", "1", "10 B"], [SHOWN, "client", "unix-stream", "1", "1 B"]])
+    browser.click("#talk + div th button", "From")
+    equal([row.split("\t")[0] for row in browser.texts(".pair")], [SHOWN, "client"])
+    browser.click("#talk + div th button", "Bytes")
+    equal([row.split("\t")[4] for row in browser.texts(".pair")], ["10 B", "1 B"])
     assert browser.texts(".warning")[0].startswith("80 records lost")
     equal(set(browser.texts("i")), {""}, "text in italics, which only a name's markup would make")
     equal(browser.texts("[src], [href]:not([href^='#'])"), [])
     assert "500 ns" in browser.texts(".fall .n"), "the wait for the disk is missing"
     report("scene.etap", "--from", "+4us", "--pid", "10")
     equal(browser.texts(".request"), [])
-    assert "pid 10, from +4us" in browser.texts(".filters")[0]
+    assert "pid 10, from +4us" in browser.texts("header .note")[0]
 
 
 def test_long_tables():
     report(crowd())
-    assert check_sums() and "Indented rows" in browser.texts(".request")[0]
+    assert check_sums() and "Indented rows" in browser.texts("#path")[0]
     assert any("short steps" in row for row in browser.texts(".fall .deep")), browser.texts(".fall")[0]
     assert "and 40 more; see etap spy" in browser.texts("main")[0]
-    check_phone("crowd")
+    check_phone()
     check_print(".lane i")
+
+
+def test_command():
+    """A request without a path gives a command that shows it, whatever the recording's name."""
+    name = Path("-it's $(a) crowd.etap")
+    name.write_bytes(Path("crowd.etap").read_bytes())
+    report(name.resolve(), "--slowest", "1")
+    equal(browser.texts("#found"), [f"{len(rows('etap', 'why', '--json', 'crowd.etap'))} requests"])
+    browser.click(".bare a")
+    said = run("sh", "-c", browser.texts(".command code")[0]).stdout
+    assert said.startswith(browser.texts("#path h3 a")[0] + "  voucher a voucher whose name"), said
 
 
 def test_no_request():
@@ -140,7 +157,12 @@ def test_no_request():
     made.switch(0, 0, 10, state=0)
     command = re.search("`(.*?)`", run("etap", "why", made.save("quiet.etap"), status=None).stderr)[1]
     report("quiet.etap")
-    assert command in browser.texts("#requests + p code")
+    equal(browser.texts("#requests + p code"), [command])
+    made.event(1025, "shop.check out", SPAN, kind=1)
+    for phase in 0, 1:
+        made.add(100 + 500 * phase, 10, 1025, struct.pack("<HHI", phase, 0, 1))
+    report(made.save("spans.etap"))
+    equal(shlex.split(browser.texts("main .note code")[1]), ["etap", "report", "--span", "shop.check out", "spans.etap"])
 
 
 def test_stored_recording():
@@ -149,7 +171,7 @@ def test_stored_recording():
     assert facts["lost"] and f"{facts['lost']} samples lost" in browser.texts("header")[0]
     assert search("[cut short]").startswith(f"Matched {facts['cut_short']} samples")
     check_sums()
-    check_phone("stored")
+    check_phone()
     check_print(".lane i", ".flame-0", ".flame-2")
     report(STORED, "--from", "+5s")
     assert "from +5s" in browser.texts("header")[0] and "were recorded" not in browser.texts("#profile + p")[0]
@@ -194,5 +216,6 @@ def test_flame_graph():
 
 
 with Browser() as browser:
-    for test in test_scene, test_long_tables, test_no_request, test_stored_recording, test_damage, test_flame_graph:
+    for test in (test_scene, test_long_tables, test_command, test_no_request, test_stored_recording, test_damage,
+                 test_flame_graph):
         test()

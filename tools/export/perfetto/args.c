@@ -32,7 +32,38 @@ void arg_bytes(struct perfetto *perfetto, const char *name, struct trace_bytes b
 
 void arg_text(struct perfetto *perfetto, const char *name, const char *text)
 {
-	arg_bytes(perfetto, name, (struct trace_bytes){ text, strlen(text), false });
+	if (text)
+		arg_bytes(perfetto, name, (struct trace_bytes){ text, strlen(text), false });
+}
+
+static void put_frame(struct out *out, const struct why_frame *frame)
+{
+	out_str(out, frame->function ?: "???");
+	if (frame->kernel)
+		out_str(out, " [kernel]");
+	if (frame->file)
+		out_printf(out, " %s", frame->file);
+	if (frame->file && frame->line)
+		out_printf(out, ":%u", frame->line);
+}
+
+void arg_stack(struct perfetto *perfetto, const char *name, const struct why_stack *stack)
+{
+	struct out *out = &perfetto->out, *scratch = &perfetto->scratch;
+	size_t mark;
+
+	if (!stack || !stack->depth)
+		return;
+	mark = arg_begin(perfetto, name);
+	for (uint32_t i = 0; i < stack->depth; i++) {
+		const size_t element = proto_begin(out, ARG_ELEMENT);
+
+		put_frame(scratch, &stack->frames[i]);
+		proto_text(out, ARG_STRING, out_string(scratch));
+		out_reset(scratch);
+		proto_end(out, element);
+	}
+	proto_end(out, mark);
 }
 
 static void arg_scratch(struct perfetto *perfetto, const char *name)

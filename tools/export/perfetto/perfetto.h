@@ -8,6 +8,7 @@
 
 #include "analysis/messages/messages.h"
 #include "analysis/spans.h"
+#include "analysis/why/step.h"
 #include "util/proto.h"
 #include "util/xtable.h"
 #include "export/export.h"
@@ -88,8 +89,11 @@ void slice_end(struct perfetto *perfetto, uint64_t track, uint64_t time);
 /* args.c: each @name must stay at its address until the export ends. */
 
 void arg_number(struct perfetto *perfetto, const char *name, unsigned int field, uint64_t value);
+/* NULL gives no argument. */
 void arg_text(struct perfetto *perfetto, const char *name, const char *text);
 void arg_bytes(struct perfetto *perfetto, const char *name, struct trace_bytes bytes);
+/* An array with a text for each frame, innermost first. NULL gives no argument. */
+void arg_stack(struct perfetto *perfetto, const char *name, const struct why_stack *stack);
 void arg_voucher(struct perfetto *perfetto, uint64_t voucher, uint64_t time);
 /* The fields of a record that start at @offset or later. */
 void arg_fields(struct perfetto *perfetto, const struct trace_record *record, size_t offset);

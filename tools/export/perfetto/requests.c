@@ -6,6 +6,7 @@
 
 #include "print/why/words.h"
 #include "export/perfetto/perfetto.h"
+#include "trace/cgroup.h"
 
 #define DEFAULT_SLOWEST 500
 #define HISTORY (32 << 20)
@@ -39,11 +40,60 @@ static void prune(struct perfetto_requests *requests)
 	}
 }
 
+/* The names of the arguments that say where a thread ran. */
+struct place_names {
+	const char *container, *pod, *pod_namespace, *unit;
+};
+
+#define PLACE_NAMES(prefix) \
+	(&(struct place_names){ prefix "container", prefix "pod", prefix "namespace", prefix "unit" })
+
+static void add_place(struct perfetto *perfetto, const struct why_who *who,
+		      const struct place_names *names)
+{
+	const struct trace_cgroup *cgroup = trace_cgroup(perfetto->trace, who->cgroup);
+
+	if (!cgroup)
+		return;
+	arg_text(perfetto, names->container, cgroup->container);
+	arg_text(perfetto, names->pod, cgroup->pod);
+	arg_text(perfetto, names->pod_namespace, cgroup->pod_namespace);
+	arg_text(perfetto, names->unit, cgroup->unit);
+}
+
+static void add_operation(struct perfetto *perfetto, const struct why_operation *operation)
+{
+	arg_text(perfetto, "operation", operation->text);
+	arg_text(perfetto, "protocol", operation->protocol);
+	arg_text(perfetto, "status", operation->status);
+	if (operation->failed)
+		arg_number(perfetto, "failed", ARG_BOOL, 1);
+}
+
+static void add_culprit(struct perfetto *perfetto, const struct why_request *request)
+{
+	const struct why_culprit *culprit = &request->culprit;
+
+	arg_text(perfetto, "cause", why_cause_name(culprit->cause));
+	if (culprit->who.pid)
+		arg_number(perfetto, "culprit_pid", ARG_UINT, culprit->who.pid);
+	add_place(perfetto, &culprit->who, PLACE_NAMES("culprit_"));
+	if (culprit->request)
+		arg_number(perfetto, "culprit_request", ARG_UINT, culprit->request);
+	arg_text(perfetto, "culprit_operation", culprit->operation);
+	arg_stack(perfetto, "culprit_stack", request->steps[culprit->step].stack);
+}
+
 static void add_facts(struct perfetto *perfetto, const struct why_request *request)
 {
 	arg_number(perfetto, "number", ARG_UINT, request->number);
 	arg_number(perfetto, "client_pid", ARG_UINT, request->client.pid);
 	arg_number(perfetto, "server_pid", ARG_UINT, request->server.pid);
+	if (request->operation.text)
+		arg_text(perfetto, "address", request->name);
+	add_operation(perfetto, &request->operation);
+	add_place(perfetto, &request->client, PLACE_NAMES("client_"));
+	add_place(perfetto, &request->server, PLACE_NAMES("server_"));
 	arg_voucher(perfetto, request->voucher, request->start);
 	if (request->began_earlier || request->unfinished)
 		arg_text(perfetto, "incomplete", "it reaches beyond the recording");
@@ -68,7 +118,8 @@ static bool on_request(void *context, const struct why_request *request)
 		return false;
 	track = track_of_lane(perfetto, &perfetto->requests->lanes, "Requests", begin, end);
 	if (track) {
-		event_begin(perfetto, TYPE_BEGIN, track, begin, "request", request->name);
+		event_begin(perfetto, TYPE_BEGIN, track, begin, "request",
+			    request->operation.text ?: request->name);
 		add_facts(perfetto, request);
 		slice_end(perfetto, track, end);
 	}
@@ -127,6 +178,11 @@ static void write_steps(struct perfetto *perfetto, const struct why_request *req
 		words_what(text, step);
 		event_begin(perfetto, TYPE_BEGIN, track, begin, "step", out_string(text));
 		arg_text(perfetto, "cause", why_cause_name(step->cause));
+		add_place(perfetto, &step->who, PLACE_NAMES(""));
+		if (step->request)
+			arg_number(perfetto, "for_request", ARG_UINT, step->request);
+		arg_text(perfetto, "for_operation", step->operation);
+		arg_stack(perfetto, "stack", step->stack);
 		if (step->pieces > 1)
 			arg_number(perfetto, "stretches_added_up", ARG_UINT, step->pieces);
 		if (step->guess)
@@ -156,6 +212,7 @@ static void write_request(struct perfetto *perfetto, const struct why_request *r
 	out_reset(text);
 	words_verdict(text, request);
 	arg_text(perfetto, "verdict", out_string(text));
+	add_culprit(perfetto, request);
 	event_end(perfetto);
 	write_steps(perfetto, request, track);
 	event_begin(perfetto, TYPE_END, track, end, NULL, NULL);

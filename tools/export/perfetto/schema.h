@@ -34,7 +34,7 @@ enum {
 enum event_type { TYPE_BEGIN = 1, TYPE_END = 2, TYPE_INSTANT = 3, TYPE_COUNTER = 4 };
 enum {
 	ARG_NAME_IID = 1, ARG_BOOL = 2, ARG_UINT = 3, ARG_INT = 4, ARG_DOUBLE = 5, ARG_STRING = 6,
-	ARG_POINTER = 7, ARG_NAME = 10,
+	ARG_POINTER = 7, ARG_NAME = 10, ARG_ELEMENT = 12,
 };
 
 enum interned {

@@ -1,189 +1,333 @@
 // SPDX-License-Identifier: MIT
-/* Feeds one pass over a recording to the analyses behind the report, then writes the page. */
+/* Collects requests, counts and incidents, and writes them as the data of a page. */
+#include "export/report/report.h"
+
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include <etap/hooks.h>
-
-#include "export/flame.h"
+#include "export/report/data.h"
 #include "export/report/page.h"
-#include "print/prof/hotspots.h"
-#include "profile/records.h"
-#include "profile/unnamed.h"
+#include "export/report/paths.h"
+#include "export/report/rows.h"
+#include "print/why/marks.h"
+#include "trace/clock.h"
+#include "trace/limit.h"
+#include "util/proto.h"
+#include "util/xtable.h"
 
-#define DEFAULT_SLOWEST 10
+#define DEFAULT_LISTED LIMIT(2000000)
+/* A row has 16 bits for each, and results without names come on top of these. */
+#define MAX_KINDS LIMIT(50000)
+#define MAX_RESULTS LIMIT(50000)
+#define OTHERS "(all others)"
 
-struct report {
-	struct page page;
-	struct why *why;
-	struct why_summary requests;
-	struct traffic traffic;
-	struct subjects subjects;
-	struct locks *locks;
-	struct profile profile;
-	struct sample_reader samples;
+/* How a result's key begins. Three texts follow: the marks, the culprit and the status. */
+struct result {
+	uint8_t cause;
+	bool failed, lower_bound;
 };
 
-static bool wants_request(void *context, const struct why_request *request)
-{
-	return export_has_request(((struct report *)context)->page.job, request);
-}
+struct report {
+	struct request_rows rows;
+	struct paths paths;
+	/* A kind is three texts, each with its zero: the client, the service and the operation. */
+	struct intern kinds, results;
+	struct intern counted_services, culprits; /* own the texts of the two arrays below */
+	struct report_count *counts;
+	struct report_incident *incidents;
+	size_t nr_counts, counts_capacity, nr_incidents, incidents_capacity;
+	struct out key;
+};
 
-static void add_request(void *context, const struct why_request *request)
-{
-	why_summary_add(&((struct report *)context)->requests, request);
-}
-
-static void *start(struct export_job *job)
+struct report *report_new(const struct report_limits *limits)
 {
 	struct report *report = xcalloc(1, sizeof(*report));
-	struct why_options options = { .wanted = wants_request,
-				       .done = add_request,
-				       .context = report,
-				       .samples = &report->samples };
 
-	report->page = (struct page){ .out = job->out, .job = job };
-	report->why = why_new(job->trace, &options);
-	why_summary_init(&report->requests, job->slowest ?: DEFAULT_SLOWEST);
-	report->traffic = (struct traffic){ .level = SPY_USER, .by_name = true };
-	traffic_begin(&report->traffic, job->trace, &job->scope);
-	report->subjects = (struct subjects){ .trace = job->trace,
-					      .pids = job->source->pids,
-					      .nr_pids = job->source->nr_pids };
-	report->locks = locks_new(&report->subjects);
-	report->samples.profile = &report->profile;
+	paths_init(&report->paths, limits->slowest);
+	report->rows.limit = limits->listed ?: DEFAULT_LISTED;
+	report->rows.spared = &report->paths.by_number;
+	out_memory(&report->key);
 	return report;
 }
 
-/* Before --from, the ranking of locks still needs to learn of processes and call stacks. */
-static bool is_about_a_wait(const struct trace_record *record)
+void report_service(struct out *out, const struct why_request *request, const char *owner)
 {
-	const struct trace_event *event = record->event;
-
-	if (record->id >= ETAP_EV_LOCK_WAIT && record->id <= ETAP_EV_FUTEX_WAITED)
-		return true;
-	return record->id > ETAP_FIRST_APP_EVENT && !strcmp(event->subsystem, "pthread") &&
-	       trace_field_find(event, "lock");
-}
-
-static void add(void *state, const struct trace_record *record)
-{
-	struct report *report = state;
-	struct export_job *job = report->page.job;
-	struct trace_ev_missed loss;
-
-	why_feed(report->why, record);
-	traffic_feed(&report->traffic, record);
-	if (record->time < job->scope.from ? !is_about_a_wait(record) :
-					     record->time <= job->scope.to)
-		locks_feed(report->locks, record);
-	if (!scope_has(&job->scope, record))
-		return;
-	if (trace_record_loss(record, &loss)) {
-		trace_losses_add(&report->page.losses, loss.kind, loss.count);
+	if (request->kind != WHY_EXCHANGE) {
+		out_str(out, owner ?: request->client.program);
 		return;
 	}
-	report->page.records++;
-	if (record->id >= ETAP_MAX_EVENTS)
-		sample_add(&report->samples, job->trace, record, NULL);
+	owner = owner ?: request->server.program;
+	out_str(out, owner);
+	out_str(out, *owner && *request->name ? " " : "");
+	out_str(out, request->name);
 }
 
-static const char *why_no_samples(const struct page *page)
+static void add_text(struct out *key, const char *text)
 {
-	if (!trace_event_named(page->job->trace, SAMPLE_EVENT))
-		return "No samples were recorded; <code>etap record --sample 999</code> takes them.";
-	return page_is_filtered(page) ? PAGE_NONE_IN_PART :
-					"No CPU was busy when samples were due.";
+	out_str(key, text ?: "");
+	out_char(key, '\0');
 }
 
-static void write_note(struct out *out, const char *text)
+static void add_operation(struct out *key, const struct why_request *request)
 {
-	out_str(out, "<p class=\"soft\">");
-	out_html(out, text);
-	out_str(out, "</p>\n");
-}
-
-static void write_profile(const struct page *page, struct profile *profile)
-{
-	struct hot_table table;
-	struct out about;
-	char *hint;
-
-	page_section(page->out, "profile", "CPU profile",
-		     profile->samples ? NULL : why_no_samples(page));
-	if (!profile->samples)
+	if (request->operation.text || request->kind == WHY_EXCHANGE) {
+		add_text(key, request->operation.text);
 		return;
-	hot_table_build(&table, profile, &(struct hot_options){ .view = HOT_PROCESS });
-	/* The header has the times. */
-	profile->start = 0;
-	out_memory(&about);
-	prof_describe(&about, profile, &table);
-	write_note(page->out, out_string(&about));
-	hint = profile_names_hint(profile);
-	if (hint)
-		write_note(page->out, hint);
-	flame_fragment(page->out, profile);
-	free(hint);
-	out_close(&about);
-	hot_table_free(&table);
+	}
+	out_str(key, why_kind_name(request->kind));
+	out_str(key, *request->name ? " " : "");
+	add_text(key, request->name);
 }
 
-/* Records told of the losses in the page's own time. Some kinds have no time, and hold for all. */
-static void complete_losses(struct report *report)
+static uint16_t kind_of(struct report *report, const struct why_request *request,
+			const char *service)
 {
-	static const enum trace_loss timeless[] = { LOSS_BATCHES,   LOSS_MALFORMED, LOSS_NAMES,
-						    LOSS_UNCOUNTED, LOSS_DAMAGE,    LOSS_CUT };
-	struct page *page = &report->page;
-	const struct trace_losses all = trace_losses(page->job->trace);
+	static const char others[] = OTHERS "\0" OTHERS "\0" OTHERS;
+	struct out *key = &report->key;
 
-	/* The first release kept the count of lost samples in the next sample. */
-	trace_losses_add(&page->losses, LOSS_SAMPLES, report->profile.lost);
-	for (size_t i = 0; i < ARRAY_SIZE(timeless); i++)
-		page->losses.count[timeless[i]] = all.count[timeless[i]];
-	if (!page->job->scope.from && page->job->scope.to == UINT64_MAX)
-		page->losses = all;
-	report->profile.lost = page->losses.count[LOSS_SAMPLES];
+	out_reset(key);
+	add_text(key, request->client.program);
+	if (!service)
+		report_service(key, request, NULL);
+	add_text(key, service);
+	add_operation(key, request);
+	if (report->kinds.count >= MAX_KINDS &&
+	    !intern_find(&report->kinds, key->data, out_size(key)))
+		return xintern(&report->kinds, others, sizeof(others)) - 1;
+	return xintern(&report->kinds, key->data, out_size(key)) - 1;
 }
 
-static void write_page(struct report *report)
+static void add_culprit(struct out *key, const struct why_culprit *culprit)
 {
-	struct page *page = &report->page;
-	const struct trace_meta *meta = trace_meta(page->job->trace);
-
-	page->start = MAX(meta->start, page->job->scope.from);
-	page->end = MAX(page->start, MIN(meta->end, page->job->scope.to));
-	complete_losses(report);
-	page_begin(page);
-	page_requests(page, &report->requests, why_counts(report->why));
-	page_traffic(page, &report->traffic);
-	page_locks(page, locks_finish(report->locks, PAGE_LOCKS));
-	write_profile(page, &report->profile);
-	page_end(page);
+	out_str(key, culprit->who.program);
+	if (culprit->container) {
+		out_str(key, " in ");
+		out_str(key, culprit->container);
+	}
+	add_text(key, culprit->guess ? " (a guess)" : "");
 }
 
-static void finish(void *state)
+static uint16_t result_of(struct report *report, const struct why_request *request)
 {
-	struct report *report = state;
+	const struct result result = {
+		.cause = request->culprit.cause,
+		.failed = request->operation.failed,
+		.lower_bound = why_latency_is_lower_bound(request),
+	};
+	struct out *key = &report->key;
+	size_t without_names;
 
-	why_finish(report->why);
-	why_summary_finish(&report->requests);
-	traffic_end(&report->traffic);
-	traffic_sort(&report->traffic);
-	write_page(report);
-	why_summary_free(&report->requests);
-	why_free(report->why);
-	traffic_free(&report->traffic);
-	locks_free(report->locks);
-	subjects_free(&report->subjects);
-	sample_reader_free(&report->samples);
-	profile_free(&report->profile);
+	out_reset(key);
+	out_bytes(key, &result, sizeof(result));
+	marks_in_brief(key, "", request);
+	out_char(key, '\0');
+	without_names = out_size(key);
+	add_culprit(key, &request->culprit);
+	add_text(key, request->operation.status);
+	if (report->results.count >= MAX_RESULTS &&
+	    !intern_find(&report->results, key->data, out_size(key))) {
+		key->pos = key->data + without_names;
+		add_text(key, OTHERS);
+		add_text(key, NULL);
+	}
+	return xintern(&report->results, key->data, out_size(key)) - 1;
+}
+
+void report_add(struct report *report, const struct why_request *request, const char *service)
+{
+	struct request_row row = {
+		.number = request->number,
+		.start = request->start,
+		.latency = request->latency,
+		.weight = 1,
+	};
+
+	if (request->provisional)
+		return;
+	row.kind = kind_of(report, request, service);
+	row.result = result_of(report, request);
+	paths_offer(&report->paths, request, row.kind);
+	request_rows_add(&report->rows, &row);
+}
+
+static const char *kept_text(struct intern *texts, const char *text)
+{
+	return intern_key(texts, xintern(texts, text ?: "", strlen(text ?: "")));
+}
+
+void report_add_count(struct report *report, const struct report_count *count)
+{
+	if (!count->count)
+		return;
+	GROW(report->counts, report->counts_capacity, report->nr_counts + 1);
+	report->counts[report->nr_counts] = *count;
+	report->counts[report->nr_counts++].service =
+		kept_text(&report->counted_services, count->service);
+}
+
+void report_add_incident(struct report *report, const struct report_incident *incident)
+{
+	GROW(report->incidents, report->incidents_capacity, report->nr_incidents + 1);
+	report->incidents[report->nr_incidents] = *incident;
+	report->incidents[report->nr_incidents++].culprit =
+		kept_text(&report->culprits, incident->culprit);
+}
+
+/* Returns the text that follows it in a key. */
+static const char *write_text(struct json *json, const char *name, const char *text)
+{
+	data_text(json, name, text);
+	return text + strlen(text) + 1;
+}
+
+static void write_kinds(struct json *json, const struct intern *kinds)
+{
+	json_array(json, "kinds");
+	for (uint32_t id = 1; id <= kinds->count; id++) {
+		const char *text = intern_key(kinds, id);
+
+		json_object(json, NULL);
+		text = write_text(json, "client", text);
+		text = write_text(json, "service", text);
+		write_text(json, "operation", text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_results(struct json *json, const struct intern *results)
+{
+	json_array(json, "results");
+	for (uint32_t id = 1; id <= results->count; id++) {
+		const struct result *result = intern_key(results, id);
+		const char *text = (const char *)(result + 1);
+
+		json_object(json, NULL);
+		json_u64(json, "cause", result->cause);
+		json_bool(json, "failed", result->failed);
+		json_bool(json, "lowerBound", result->lower_bound);
+		text = write_text(json, "marks", text);
+		text = write_text(json, "culprit", text);
+		write_text(json, "status", text);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_causes(struct json *json)
+{
+	json_array(json, "causes");
+	for (int cause = 0; cause < WHY_CAUSES; cause++) {
+		json_object(json, NULL);
+		json_text(json, "name", why_causes[cause].name);
+		json_text(json, "colour", why_causes[cause].colour);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+static void write_incidents(struct json *json, const struct report *report, uint64_t zero)
+{
+	json_array(json, "incidents");
+	for (size_t i = 0; i < report->nr_incidents; i++) {
+		const struct report_incident *incident = &report->incidents[i];
+
+		json_object(json, NULL);
+		json_i64(json, "start", (int64_t)(incident->start - zero));
+		json_i64(json, "end", (int64_t)(MAX(incident->end, incident->start) - zero));
+		data_text(json, "culprit", incident->culprit);
+		json_u64(json, "victims", incident->victims);
+		json_u64(json, "worst", incident->worst);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
+/* Times count from the page's start, since a script's numbers have only 53 bits. */
+static void write_facts(struct json *json, const struct report *report,
+			const struct report_source *source)
+{
+	json_object(json, NULL);
+	json_u64(json, "length", MAX(source->end, source->start) - source->start);
+	json_i64(json, "wallSeconds", page_wall_start(source) / (int64_t)NS_PER_S);
+	json_i64(json, "wallNs", page_wall_start(source) % (int64_t)NS_PER_S);
+	if (json_known(json, "sinceBegan", source->began))
+		json_i64(json, "sinceBegan", (int64_t)(source->start - source->began));
+	json_bool(json, "onlySlow", source->only_slow);
+	data_text(json, "command", source->command);
+	json_u64(json, "rows", report->rows.count);
+	json_u64(json, "mergedNs", 1ULL << report->rows.time_bits);
+	json_u64(json, "counts", report->nr_counts);
+	json_array(json, "countedServices");
+	for (uint32_t id = 1; id <= report->counted_services.count; id++)
+		data_text(json, NULL, intern_key(&report->counted_services, id));
+	json_end_array(json);
+	write_causes(json);
+	write_kinds(json, &report->kinds);
+	write_results(json, &report->results);
+	write_incidents(json, report, source->start);
+	paths_write(&report->paths, json);
+	json_end_object(json);
+}
+
+static void pack_counts(const struct report *report, uint64_t zero, struct out *columns)
+{
+	const struct report_count *at = report->counts;
+	const size_t count = report->nr_counts;
+
+	for (size_t i = 0; i < count; i++)
+		data_difference(columns, at[i].start, i ? at[i - 1].start : zero);
+	for (size_t i = 0; i < count; i++)
+		proto_varint(columns, at[i].end > at[i].start ? at[i].end - at[i].start : 1);
+	for (size_t i = 0; i < count; i++)
+		proto_varint(columns, at[i].least);
+	/* 0 stands for no bound. */
+	for (size_t i = 0; i < count; i++)
+		proto_varint(columns,
+			     at[i].most == REPORT_NO_BOUND ? 0 : MAX(at[i].most, at[i].least + 1));
+	for (size_t i = 0; i < count; i++)
+		proto_varint(columns, at[i].count);
+	for (size_t i = 0; i < count; i++) {
+		const char *name = at[i].service;
+
+		proto_varint(columns, intern_find(&report->counted_services, name, strlen(name)) - 1);
+	}
+}
+
+static void write_data(struct report *report, const struct report_source *source, struct out *out)
+{
+	struct out data;
+
+	out_memory(&data);
+	write_facts(&(struct json){ .out = &data }, report, source);
+	data_write_json(out, "facts", &data);
+	out_reset(&data);
+	request_rows_pack(&report->rows, source->start, &data);
+	pack_counts(report, source->start, &data);
+	data_write_columns(out, "columns", &data);
+	out_close(&data);
+}
+
+void report_write(struct report *report, const struct report_source *source, struct out *out)
+{
+	const bool any = report->rows.count || report->nr_counts || report->nr_incidents;
+
+	page_begin(out, source, any);
+	if (any)
+		write_data(report, source, out);
+	page_end(out, source);
+}
+
+void report_free(struct report *report)
+{
+	request_rows_free(&report->rows);
+	paths_free(&report->paths);
+	intern_free(&report->kinds);
+	intern_free(&report->results);
+	intern_free(&report->counted_services);
+	intern_free(&report->culprits);
+	free(report->counts);
+	free(report->incidents);
+	out_close(&report->key);
 	free(report);
 }
-
-const struct export_format export_report = {
-	.name = "report",
-	.suffixes = ".html",
-	.start = start,
-	.record = add,
-	.finish = finish,
-};

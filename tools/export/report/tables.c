@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The sections on messages and on locks. */
+#include "export/report/tables.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -20,21 +22,21 @@ static void side_cell(struct out *out, const struct traffic_key *key, const stru
 
 static void delivery_cell(struct out *out, const struct histogram *delivery, double percent)
 {
-	page_number_cell(out,
-			 delivery->count ? DURATION(histogram_percentile(delivery, percent)) : "-");
+	const uint64_t ns = histogram_percentile(delivery, percent);
+
+	page_number_cell(out, delivery->count ? DURATION(ns) : "-", ns);
 }
 
-void page_traffic(const struct page *page, const struct traffic *traffic)
+void page_traffic(struct out *out, const struct traffic *traffic, bool filtered)
 {
 	size_t shown = MIN(traffic->count, MAX_PAIRS);
-	struct out *out = page->out;
 	const char *nothing =
-		page_is_filtered(page) ? PAGE_NONE_IN_PART : "No message was recorded.";
+		filtered ? PAGE_NONE_IN_PART : "No message was recorded.";
 
 	page_section(out, "talk", "Who talks to whom", shown ? NULL : nothing);
 	if (!shown)
 		return;
-	page_table(out, "pairs",
+	page_table(out, 
 		   "From|To|Channel|>Messages|>Bytes|>Unpaired|>Median delivery|>p99");
 	for (const struct traffic_pair *pair = traffic->pairs; pair < traffic->pairs + shown;
 	     pair++) {
@@ -43,8 +45,8 @@ void page_traffic(const struct page *page, const struct traffic *traffic)
 		side_cell(out, &pair->key, &pair->key.to);
 		page_text_cell(out, channel_type_name(pair->key.type));
 		page_bar_cell(out, COUNT(pair->messages), pair->messages, traffic->pairs->messages);
-		page_number_cell(out, BYTESIZE(pair->bytes));
-		page_number_cell(out, COUNT(pair->unpaired));
+		page_number_cell(out, BYTESIZE(pair->bytes), pair->bytes);
+		page_number_cell(out, COUNT(pair->unpaired), pair->unpaired);
 		delivery_cell(out, &pair->delivery, 50);
 		delivery_cell(out, &pair->delivery, 99);
 		out_str(out, "</tr>\n");
@@ -95,19 +97,18 @@ static void write_lock(struct out *out, const struct lock_report *report,
 	}
 	out_str(out, "</span></td>");
 	page_bar_cell(out, DURATION(row->waited), row->waited, most);
-	page_number_cell(out, COUNT(row->waits));
-	page_number_cell(out, DURATION(row->longest_wait));
+	page_number_cell(out, COUNT(row->waits), row->waits);
+	page_number_cell(out, DURATION(row->longest_wait), row->longest_wait);
 	share_cell(out, &words, report->stacks, row->sites, row->nr_sites);
 	share_cell(out, &words, report->stacks, row->holders, row->nr_holders);
 	out_str(out, "</tr>\n");
 	out_close(&words);
 }
 
-void page_locks(const struct page *page, const struct lock_report *report)
+void page_locks(struct out *out, const struct lock_report *report, bool filtered)
 {
-	struct out *out = page->out;
 	const char *nothing =
-		page_is_filtered(page) ? PAGE_NONE_IN_PART : "No wait for a lock was recorded.";
+		filtered ? PAGE_NONE_IN_PART : "No wait for a lock was recorded.";
 	size_t count = 0, shown = 0;
 	uint64_t most = 0;
 
@@ -118,7 +119,7 @@ void page_locks(const struct page *page, const struct lock_report *report)
 	page_section(out, "locks", "Locks", count ? NULL : nothing);
 	if (!count)
 		return;
-	page_table(out, "locks",
+	page_table(out,
 		   "Lock|>Waited|>Waits|>Longest|Mostly waited for by|Mostly held by");
 	for (size_t i = 0; i < report->nr_rows && shown < PAGE_LOCKS; i++) {
 		if (report->rows[i].idle)
