@@ -69,9 +69,9 @@ class Browser:
         assert "error" not in message, message
         return message["result"]
 
-    def open(self, path, width=1200, fragment=""):
+    def open(self, path, width=1200):
         self.resize(width)
-        self._load("Page.navigate", url=Path(path).resolve().as_uri() + fragment)
+        self._load("Page.navigate", url=Path(path).resolve().as_uri())
 
     def reload(self):
         self._load("Page.reload")

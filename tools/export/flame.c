@@ -53,7 +53,8 @@ void flame_fragment(struct out *out, const struct profile *profile)
 	call_tree_build(&tree, profile);
 	out_printf(out,
 		   "<div class=\"flame\" data-unit=\"%s\">\n%s%s<div class=\"flame-calls\" hidden>",
-		   profile->in_bytes ? "byte" : "sample", "<style>" FLAME_STYLE "</style>\n", controls);
+		   profile->in_bytes ? "byte" : "sample", "<style>" FLAME_STYLE "</style>\n",
+		   controls);
 	write_calls(out, &tree, &texts);
 	out_str(out, "</div>\n<div class=\"flame-texts\" hidden>");
 	for (uint32_t id = 1; id <= texts.count; id++) {

@@ -33,7 +33,7 @@ static char *fields;
 static struct block {
 	void *at;
 	size_t size;
-} *blocks;
+} * blocks;
 static size_t nr_blocks, capacity;
 
 static void *allocate(size_t size)

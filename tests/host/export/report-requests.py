@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 
 from _requests import BATCH, HOLDER, MS, POSTGRES, S, Script
 from browser import Browser
-from etaptest import OUT, SEED, equal, scale
+from etaptest import SEED, equal, scale
 from synthetic import HOSTILE, SHOWN
 
 ZERO = 5 * S
@@ -228,6 +228,9 @@ def test_limits():
           ([f"etap why shop.etap --request {slowest_first(everything)[2].number}"], []))
     browser.click("#with-path")
     equal(listed(), [30, 31])
+    browser.click("#clear")
+    browser.drag(place(S, MS / 4), place(9 * S, MS))
+    assert browser.texts("#found")[0].startswith("About ") and not listed()
 
 
 def test_hostile_text():
@@ -266,7 +269,7 @@ def test_database():
     browser.open(kept.page("db.html", noon, noon + 60 * minute, to_wall=3600 * S, began=0, only_slow=True, lost=12,
                            command="etap why --db /var/lib/etap"))
     header = browser.texts("header")[0]
-    assert "2026-01-01 13:00:00 UTC" in header and "12 records lost" in header, header
+    assert "2026-01-01 13:00:00 UTC to 2026-01-01 14:00:00 UTC" in header and "12 records lost" in header, header
     equal(browser.texts("#time-axis span")[:2], ["13:00:00", "13:10:00"])
     equal(browser.texts("#found"), ["7 explained requests; 66,609 counted"])
     equal([list(row.values()) for row in table("incident")],
@@ -277,7 +280,6 @@ def test_database():
     browser.click("#incident-table a", "13:20")
     equal(len(listed()), 6)
     assert browser.texts("#found")[0].endswith("up to 1,119 counted")
-    browser.screenshot(OUT / "database.png")
     browser.click("#clear")
     left, top, width, height = browser.box("#plot")
     low = left + width / 10, top + height - 20

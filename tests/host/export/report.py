@@ -17,9 +17,9 @@ STORED = ROOT / "tests/fixtures/format-1.etap"
 UNITS = {"ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
 
 
-def report(recording, *options):
+def report(recording, *options, **more):
     page = f"page-{len(list(Path().glob('page-*')))}.html"
-    run("etap", "report", "-o", page, *options, recording)
+    run("etap", "report", "-o", page, *options, recording, **more)
     browser.open(page)
 
 
@@ -103,8 +103,8 @@ def check_print(*selectors):
 
 
 def search(text):
-    return browser.value(f"(all('input')[0].value = {json.dumps(text)}, "
-                         "all('input')[0].dispatchEvent(new Event('input')), all('.flame-found')[0].textContent)")
+    return browser.value(f"(all('.flame input')[0].value = {json.dumps(text)}, "
+                         "all('.flame input')[0].dispatchEvent(new Event('input')), all('.flame-found')[0].textContent)")
 
 
 def zoomed_and_focused():
@@ -161,8 +161,9 @@ def test_no_request():
     made.event(1025, "shop.check out", SPAN, kind=1)
     for phase in 0, 1:
         made.add(100 + 500 * phase, 10, 1025, struct.pack("<HHI", phase, 0, 1))
-    report(made.save("spans.etap"))
-    equal(shlex.split(browser.texts("main .note code")[1]), ["etap", "report", "--span", "shop.check out", "spans.etap"])
+    with open(made.save("spans.etap"), "rb") as stream:
+        report("-", stdin=stream)
+    equal(shlex.split(browser.texts("main .note code")[1]), ["etap", "report", "--span", "shop.check out", "FILE"])
 
 
 def test_stored_recording():

@@ -45,8 +45,9 @@ struct place_names {
 	const char *container, *pod, *pod_namespace, *unit;
 };
 
-#define PLACE_NAMES(prefix) \
-	(&(struct place_names){ prefix "container", prefix "pod", prefix "namespace", prefix "unit" })
+#define PLACE_NAMES(prefix)                                                           \
+	(&(struct place_names){ prefix "container", prefix "pod", prefix "namespace", \
+				prefix "unit" })
 
 static void add_place(struct perfetto *perfetto, const struct why_who *who,
 		      const struct place_names *names)

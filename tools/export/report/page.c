@@ -26,20 +26,31 @@ int64_t page_wall_start(const struct report_source *source)
 	return (int64_t)(source->start + (uint64_t)source->to_wall);
 }
 
-static void write_origin(struct out *out, const struct report_source *source)
+static void write_wall_time(struct out *out, int64_t ns)
 {
-	const time_t seconds = page_wall_start(source) / (int64_t)NS_PER_S;
+	const time_t seconds = ns / (int64_t)NS_PER_S;
 	char text[64];
 	struct tm date;
 
+	if (gmtime_r(&seconds, &date) && strftime(text, sizeof(text), "%F %T UTC", &date))
+		out_str(out, text);
+}
+
+static void write_origin(struct out *out, const struct report_source *source)
+{
 	out_str(out, "<p class=\"soft\">");
 	if (source->host && *source->host) {
 		out_html(out, source->host);
 		out_str(out, " &middot; ");
 	}
-	if (gmtime_r(&seconds, &date) && strftime(text, sizeof(text), "%F %T UTC", &date))
-		out_printf(out, "%s &middot; ", text);
-	out_str(out, DURATION(MAX(source->end, source->start) - source->start));
+	write_wall_time(out, page_wall_start(source));
+	if (source->began) {
+		out_printf(out, " &middot; %s",
+			   DURATION(MAX(source->end, source->start) - source->start));
+	} else {
+		out_str(out, " to ");
+		write_wall_time(out, (int64_t)(source->end + (uint64_t)source->to_wall));
+	}
 	if (source->records)
 		out_printf(out, " &middot; %s records &middot; %s", COUNT(source->records),
 			   LOSSES_BRIEFLY(&source->losses));
@@ -91,7 +102,8 @@ void page_begin(struct out *out, const struct report_source *source, bool has_re
 	if (has_requests) {
 		out_str(out, REPORT_BODY);
 	} else {
-		page_section(out, "requests", "Requests", source->if_empty ? NULL : "There is none.");
+		page_section(out, "requests", "Requests",
+			     source->if_empty ? NULL : "There is none.");
 		write_notes(out, source->if_empty);
 	}
 	out_str(out, source->sections ?: "");
@@ -146,7 +158,8 @@ void page_number_cell(struct out *out, const char *text, uint64_t value)
 
 void page_bar_cell(struct out *out, const char *text, uint64_t value, uint64_t most)
 {
-	out_printf(out, "<td class=\"n\" data-value=\"%" PRIu64 "\" data-most=\"%" PRIu64 "\">%s</td>",
+	out_printf(out,
+		   "<td class=\"n\" data-value=\"%" PRIu64 "\" data-most=\"%" PRIu64 "\">%s</td>",
 		   value, most, text);
 }
 

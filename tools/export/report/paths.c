@@ -9,7 +9,7 @@
 #include "trace/limit.h"
 #include "util/xtable.h"
 
-/* A path takes about 400 bytes of the page. */
+/* A path takes about 250 bytes of the page. */
 #define DEFAULT_SLOWEST LIMIT(5000)
 #define RANDOM LIMIT(1000)
 #define KINDS_WITH_PATH LIMIT(1000)

@@ -76,8 +76,8 @@ static void *start(struct export_job *job)
 	reading->traffic = (struct traffic){ .level = SPY_USER, .by_name = true };
 	traffic_begin(&reading->traffic, job->trace, &job->scope);
 	reading->subjects = (struct subjects){ .trace = job->trace,
-					      .pids = job->source->pids,
-					      .nr_pids = job->source->nr_pids };
+					       .pids = job->source->pids,
+					       .nr_pids = job->source->nr_pids };
 	reading->locks = locks_new(&reading->subjects);
 	reading->samples.profile = &reading->profile;
 	return reading;
@@ -276,8 +276,8 @@ static void suggest_spans(const struct reading *reading, struct report_note *not
 		notes->command = keep(texts, words);
 	}
 	if (names->count > SPANS_NAMED) {
-		out_printf(words, "Other names of spans: %u. This lists all:",
-			   names->count - SPANS_NAMED);
+		out_printf(words,
+			   "Other names of spans: %u. This lists all:", names->count - SPANS_NAMED);
 		notes->text = keep(texts, words);
 		out_str(words, "etap stat");
 		add_recording(words, reading->job);

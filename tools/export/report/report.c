@@ -290,7 +290,8 @@ static void pack_counts(const struct report *report, uint64_t zero, struct out *
 	for (size_t i = 0; i < count; i++) {
 		const char *name = at[i].service;
 
-		proto_varint(columns, intern_find(&report->counted_services, name, strlen(name)) - 1);
+		proto_varint(columns,
+			     intern_find(&report->counted_services, name, strlen(name)) - 1);
 	}
 }
 

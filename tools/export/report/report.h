@@ -48,7 +48,8 @@ struct report_source {
 	/* Or NULL. Quoted for a shell; with " --request N" after it, shows that request. */
 	const char *command;
 	const struct report_note *notes; /* or NULL: for the header */
-	const struct report_note *if_empty; /* or NULL: why there is no request, should that be so */
+	const struct report_note
+		*if_empty; /* or NULL: why there is no request, should that be so */
 	const char *footer; /* or NULL */
 	const char *sections; /* or NULL: HTML made with page.h, to follow the requests */
 };

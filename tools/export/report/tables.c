@@ -30,14 +30,12 @@ static void delivery_cell(struct out *out, const struct histogram *delivery, dou
 void page_traffic(struct out *out, const struct traffic *traffic, bool filtered)
 {
 	size_t shown = MIN(traffic->count, MAX_PAIRS);
-	const char *nothing =
-		filtered ? PAGE_NONE_IN_PART : "No message was recorded.";
+	const char *nothing = filtered ? PAGE_NONE_IN_PART : "No message was recorded.";
 
 	page_section(out, "talk", "Who talks to whom", shown ? NULL : nothing);
 	if (!shown)
 		return;
-	page_table(out, 
-		   "From|To|Channel|>Messages|>Bytes|>Unpaired|>Median delivery|>p99");
+	page_table(out, "From|To|Channel|>Messages|>Bytes|>Unpaired|>Median delivery|>p99");
 	for (const struct traffic_pair *pair = traffic->pairs; pair < traffic->pairs + shown;
 	     pair++) {
 		out_str(out, "<tr class=\"pair\">");
@@ -107,8 +105,7 @@ static void write_lock(struct out *out, const struct lock_report *report,
 
 void page_locks(struct out *out, const struct lock_report *report, bool filtered)
 {
-	const char *nothing =
-		filtered ? PAGE_NONE_IN_PART : "No wait for a lock was recorded.";
+	const char *nothing = filtered ? PAGE_NONE_IN_PART : "No wait for a lock was recorded.";
 	size_t count = 0, shown = 0;
 	uint64_t most = 0;
 
@@ -119,8 +116,7 @@ void page_locks(struct out *out, const struct lock_report *report, bool filtered
 	page_section(out, "locks", "Locks", count ? NULL : nothing);
 	if (!count)
 		return;
-	page_table(out,
-		   "Lock|>Waited|>Waits|>Longest|Mostly waited for by|Mostly held by");
+	page_table(out, "Lock|>Waited|>Waits|>Longest|Mostly waited for by|Mostly held by");
 	for (size_t i = 0; i < report->nr_rows && shown < PAGE_LOCKS; i++) {
 		if (report->rows[i].idle)
 			continue;

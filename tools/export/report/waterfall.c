@@ -130,7 +130,7 @@ static bool has_long_step(const struct builder *builder, const struct why_step *
 /* The steps below one are laid end to end within it: they have lengths, but no one place. */
 /* NOLINTNEXTLINE(misc-no-recursion): the analysis bounds the depth */
 static void add_steps(struct builder *builder, const struct why_step *step,
-			const struct why_step *end, uint64_t offset)
+		      const struct why_step *end, uint64_t offset)
 {
 	struct run run = { 0 };
 

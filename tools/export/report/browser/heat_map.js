@@ -77,7 +77,7 @@ class HeatMap {
 		const gap = Math.round(devicePixelRatio);
 		/** @param {Float64Array} values @param {number} faintest @param {number} deepest @param {(index: number) => string} colour */
 		const paintCells = (values, faintest, deepest, colour) => {
-			const scale = Math.log(Math.max(...values, 2));
+			const most = Math.max(...values);
 
 			values.forEach((value, index) => {
 				const {column, band} = grid.cellOf(index);
@@ -87,7 +87,7 @@ class HeatMap {
 				if (!value)
 					return;
 				context.clearRect(left, top, right - left, bottom - top);
-				context.globalAlpha = faintest + (deepest - faintest) * Math.log(Math.max(value, 1)) / scale;
+				context.globalAlpha = faintest + (deepest - faintest) * Math.sqrt(value / most);
 				context.fillStyle = colour(index);
 				context.fillRect(left, top, right - left - gap, bottom - top - gap);
 			});
@@ -95,9 +95,8 @@ class HeatMap {
 
 		canvas.width = this.plot.clientWidth * devicePixelRatio;
 		canvas.height = this.plot.clientHeight * devicePixelRatio;
-		paintCells(grid.counted, 0.12, 0.75, () => COUNTED_COLOUR);
-		paintCells(grid.requests, Math.max(...grid.requests) > 9 ? 0.4 : 0.7, 1,
-			index => this.data.facts.causes[grid.causes[index]].colour);
+		paintCells(grid.counted, 0.15, 0.7, () => COUNTED_COLOUR);
+		paintCells(grid.requests, 0.52, 1, index => this.data.facts.causes[grid.causes[index]].colour);
 	}
 
 	drawTimeAxis() {
@@ -137,7 +136,7 @@ class HeatMap {
 		fill(byId('heat-key'),
 			...this.data.facts.causes.filter((_, cause) => present.has(cause)).map(causeLabel),
 			counted.some(Boolean) && causeLabel({name: 'all that were counted', colour: COUNTED_COLOUR}),
-			most > 1 && element('span', '', `stronger is more, up to ${formatCount(most)}`));
+			most > 1 && element('span', '', `deepest: ${formatCount(most)} in a cell`));
 	}
 
 	/** @param {Incident} incident */

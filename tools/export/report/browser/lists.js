@@ -64,8 +64,8 @@ function statusText(result) {
 }
 
 /** @template Item @param {string} title @param {(item: Item) => string} text @returns {Column<Item>} */
-function textColumn(title, text, classes = '') {
-	return {title, key: text, cell: item => element('td', classes, text(item) || NO_NAME)};
+function textColumn(title, text) {
+	return {title, key: text, cell: item => element('td', '', text(item) || NO_NAME)};
 }
 
 /**
@@ -82,7 +82,13 @@ function numberColumn(title, key, show, most) {
 
 /** @template Item @param {Data} data @param {(item: Item) => number} rowOf @returns {Column<Item>[]} */
 function kindColumns(data, rowOf) {
-	const operation = textColumn('Operation', (/** @type {Item} */ item) => kindOf(data, rowOf(item)).operation, 'operation');
+	const text = (/** @type {Item} */ item) => kindOf(data, rowOf(item)).operation;
+	/** @type {Column<Item>} A long one is cut to a line. */
+	const operation = {
+		title: 'Operation',
+		key: text,
+		cell: item => Object.assign(element('td', 'operation', text(item) || NO_NAME), {title: text(item)}),
+	};
 
 	return [
 		...data.facts.kinds.some(kind => kind.operation) ? [operation] : [],

@@ -4,6 +4,8 @@
 /** @typedef {'service' | 'client' | 'cause'} Choice */
 /** @type {Choice[]} */
 const CHOICES = ['service', 'client', 'cause'];
+/** Of the latency of a merged row, at most; see rows.c. */
+const ROUNDING = 0.032;
 
 /** @param {string} id */
 function inputById(id) {
@@ -79,15 +81,16 @@ class Explorer {
 			paths.size < total && `This page keeps the paths of ${formatCount(paths.size)} of its ${counted(total, 'request')}. ` +
 				`The others have a grey number${facts.command && `; ${facts.command} --request N shows any of them`}.`,
 			listed < total && `The quickest ${formatCount(total - listed)} are counted but not listed. Their latencies ` +
-				`are rounded by up to 3.2%, and their starts by up to ${formatDuration(facts.mergedNs)}.`,
+				`are rounded by up to ${100 * ROUNDING}%, and their starts by up to ${formatDuration(facts.mergedNs)}.`,
 		].map(text => text && element('p', 'soft', text)));
 	}
 
 	/** @param {View} view @param {number} count */
 	describePick(view, count) {
-		const {facts, total} = this.data, [time, latency] = pickedSpans(view);
+		const {facts, rows, total, listed} = this.data, [time, latency] = pickedSpans(view);
 		const ofTime = time[1] < Infinity, ofLatency = latency[1] < Infinity;
-		const rounded = count > this.lists.requests.items.length && (ofTime || ofLatency);
+		const slowestMerged = listed < total ? rows.latency[rows.number.indexOf(0)] * (1 + ROUNDING) : -1;
+		const rounded = (ofTime || ofLatency) && latency[0] <= slowestMerged;
 
 		fill(byId('found'),
 			element('b', '', `${rounded ? 'About ' : ''}${count == total && !rounded ? '' : formatCount(count) + ' of '}` +
