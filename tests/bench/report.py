@@ -20,7 +20,7 @@ def seconds_of(browser, action):
     return f"{time.monotonic() - began:.2f}"
 
 
-for millions in 1, 5:
+for millions in 1, 3:
     with tempfile.TemporaryDirectory() as folder, Browser() as browser:
         recording, page = Path(folder, "story.etap"), Path(folder, "story.html")
         with open(recording, "wb") as file:

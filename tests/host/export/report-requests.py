@@ -230,7 +230,8 @@ def test_limits():
     equal(listed(), [30, 31])
     browser.click("#clear")
     browser.drag(place(S, MS / 4), place(9 * S, MS))
-    assert browser.texts("#found")[0].startswith("About ") and not listed()
+    assert browser.texts("#found")[0].startswith("About ")
+    assert abs(found() - len(picked(everything))) < found() / 5
 
 
 def test_hostile_text():

@@ -270,7 +270,7 @@ static void suggest_spans(const struct reading *reading, struct report_note *not
 
 		out_printf(words, "To take each span %s as a request:", name);
 		notes->text = keep(texts, words);
-		out_str(words, "etap report --span");
+		out_str(words, "etap why --span");
 		add_argument(words, name);
 		add_recording(words, reading->job);
 		notes->command = keep(texts, words);

@@ -7,7 +7,7 @@
 #include "util/out.h"
 
 struct request_row {
-	uint64_t number; /* 0 for a merged row, whose start and latency are rounded */
+	uint64_t number; /* 0 for a merged row, whose start and latency are rough */
 	uint64_t start, latency;
 	uint32_t weight; /* how many requests it stands for */
 	uint16_t kind, result; /* indexes into the page's lists */
@@ -19,7 +19,8 @@ struct request_rows {
 	const struct map *spared; /* has the numbers of the requests that are never merged */
 	struct request_row *at;
 	size_t count, capacity;
-	unsigned int time_bits; /* that the start of a merged row has lost */
+	unsigned int time_bits; /* in which the starts of merged requests may differ */
+	unsigned short random[3]; /* for erand48(), which then gives the same page each time */
 };
 
 void request_rows_add(struct request_rows *rows, const struct request_row *row);

@@ -22,7 +22,7 @@
  * @property {boolean} onlySlow
  * @property {string} command
  * @property {number} rows
- * @property {number} mergedNs by how much the start of a merged row may be early
+ * @property {number} mergedNs by how much the start of a merged request may be off
  * @property {number} counts
  * @property {string[]} countedServices
  * @property {Cause[]} causes

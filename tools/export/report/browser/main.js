@@ -81,7 +81,7 @@ class Explorer {
 			paths.size < total && `This page keeps the paths of ${formatCount(paths.size)} of its ${counted(total, 'request')}. ` +
 				`The others have a grey number${facts.command && `; ${facts.command} --request N shows any of them`}.`,
 			listed < total && `The quickest ${formatCount(total - listed)} are counted but not listed. Their latencies ` +
-				`are rounded by up to ${100 * ROUNDING}%, and their starts by up to ${formatDuration(facts.mergedNs)}.`,
+				`are off by up to ${100 * ROUNDING}%, and their starts by up to ${formatDuration(facts.mergedNs)}.`,
 		].map(text => text && element('p', 'soft', text)));
 	}
 
