@@ -5,12 +5,13 @@ import re
 import sys
 from pathlib import Path
 
-from etaptest import ROOT, equal, run
+from etaptest import BUILD, ROOT, equal, run
 
 sys.path.append(str(ROOT / "tests/abi"))
 import facts  # noqa: E402
 
-run("make", "-s", "-C", ROOT, "install", f"DESTDIR={Path.cwd()}/a tree", "PREFIX=/opt/etap")
+# With the environment's absolute BUILD, make would link the programs again while other tests run them.
+run("make", "-s", "-C", ROOT, "install", f"BUILD={BUILD.relative_to(ROOT)}", f"DESTDIR={Path.cwd()}/a tree", "PREFIX=/opt/etap")
 prefix = Path("a tree/opt/etap").rename("etap").resolve()
 os.environ["PKG_CONFIG_PATH"] = f"{prefix}/lib/pkgconfig"
 os.environ["PATH"] = f"{prefix}/bin:{os.environ['PATH']}"
