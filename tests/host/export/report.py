@@ -183,7 +183,8 @@ def test_damage():
     damaged = bytearray(STORED.read_bytes())
     damaged[10000:10016] = b"X" * 16
     Path("damaged.etap").write_bytes(damaged)
-    report("damaged.etap")
+    with open("damaged.etap", "rb") as stream:
+        report("-", stdin=stream)
     equal(browser.texts(".request"), [])
     assert "roles" in browser.texts("#requests + p")[0] and "damaged" in browser.texts("header")[0]
     said = run("etap", "why", "damaged.etap")
