@@ -17,11 +17,14 @@
 #include "hook.h"
 #include "ipc/ipc.h"
 #include "hooks/points.h"
+#include "hooks/sleep.h"
+#include "off.h"
 #include "stage.h"
 #include "table.h"
 #include "totals.h"
 #include "thread.h"
 #include "tick.h"
+#include "watch/watch.h"
 
 static atomic64_t module_changes;
 
@@ -61,6 +64,8 @@ static long flush_ioctl(struct file *file, void *arg)
 	struct etap_client *client = file->private_data;
 	struct etap_ioc_flush *call = arg;
 
+	if (client->times_off != etap_times_off())
+		return -ESHUTDOWN;
 	WRITE_ONCE(client->fills_seen, atomic_read(&etap_fills));
 	etap_flush(call);
 	call->module_changes = atomic64_read(&module_changes);
@@ -122,6 +127,7 @@ static long totals_clear_ioctl(struct file *file, void *arg)
 }
 
 static const struct etap_call calls[] = {
+	{ ETAP_IOC_WATCH_LOOK, sizeof(struct etap_ioc_watch_look), 0, true, etap_watch_look_ioctl },
 	{ ETAP_IOC_FLUSH, sizeof(struct etap_ioc_flush), 0, true, flush_ioctl },
 	{ ETAP_IOC_HOLD, sizeof(struct etap_ioc_hold), 0, false, pin_ioctl },
 	{ ETAP_IOC_NAMES, sizeof(struct etap_ioc_names), ETAP_NAMES_REWIND, true, names_ioctl },
@@ -141,6 +147,12 @@ static const struct etap_call calls[] = {
 	{ ETAP_IOC_TOTALS_CLEAR, sizeof(struct etap_ioc_header), 0, false, totals_clear_ioctl },
 	{ ETAP_IOC_START_POINTS, sizeof(struct etap_ioc_header), 0, false,
 	  etap_start_points_ioctl },
+	{ ETAP_IOC_WATCH, sizeof(struct etap_ioc_watch), 0, false, etap_watch_ioctl },
+	{ ETAP_IOC_WATCH_LIMIT, sizeof(struct etap_ioc_watch_limit), 0, false,
+	  etap_watch_limit_ioctl },
+	{ ETAP_IOC_WATCH_SERVICES, sizeof(struct etap_ioc_watch_services), 0, true,
+	  etap_watch_services_ioctl },
+	{ ETAP_IOC_SLEEPERS, sizeof(struct etap_ioc_header), 0, false, etap_sleepers_ioctl },
 };
 
 static long control_ioctl(struct file *file, unsigned int command, unsigned long arg)
@@ -180,6 +192,7 @@ static int control_open(struct inode *inode, struct file *file)
 		return -ENOMEM;
 	etap_name_reader_init(&client->names);
 	client->fills_seen = atomic_read(&etap_fills);
+	client->times_off = etap_times_off();
 	file->private_data = client;
 	return nonseekable_open(inode, file);
 }
@@ -191,6 +204,7 @@ static int control_release(struct inode *inode, struct file *file)
 
 	etap_pin_end(&client->pin);
 	etap_name_reader_end(&client->names);
+	etap_watch_release(file);
 	etap_subscriptions_end(&client->subscriptions);
 	etap_payload_release(file);
 	if (client->size.blocks)

@@ -13,6 +13,7 @@ struct etap_client {
 	struct etap_pin pin;
 	struct etap_size_claim size;
 	struct etap_name_reader names;
+	unsigned int times_off; /* etap_times_off() when it was opened */
 	int fills_seen; /* etap_fills at its last flush */
 };
 

@@ -13,6 +13,7 @@
 #include "hooks/hooks.h"
 #include "ipc/ipc.h"
 #include "name.h"
+#include "off.h"
 #include "quota.h"
 #include "table.h"
 #include "thread.h"
@@ -40,6 +41,7 @@ static const struct {
 	{ NULL, etap_subscriptions_exit },
 	{ etap_control_init, etap_control_exit },
 	{ etap_device_init, etap_device_exit },
+	{ etap_off_init, etap_off_exit },
 };
 
 static void stop_parts(size_t count)

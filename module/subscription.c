@@ -11,6 +11,7 @@
 #include "buffer.h"
 #include "call.h"
 #include "event.h"
+#include "off.h"
 #include "status.h"
 #include "table.h"
 #include "totals.h"
@@ -293,6 +294,8 @@ static int apply(struct etap_subscriptions *owner, struct list_head *rules, stru
 	unsigned int row;
 	int error;
 
+	if (change.set && etap_is_off())
+		return -ESHUTDOWN;
 	if (!all_match(rules, call, scratch->marks, NULL))
 		return -ENOENT;
 	error = change.set ? check_effects(rules, call, scratch->marks, change.set) : 0;
@@ -346,6 +349,20 @@ void etap_subscriptions_end(struct etap_subscriptions *subscriptions)
 		*subscriptions = (struct etap_subscriptions){};
 		update_all();
 	}
+	mutex_unlock(&etap_lock);
+}
+
+void etap_subscriptions_clear(void)
+{
+	struct etap_subscriptions *owner;
+
+	mutex_lock(&etap_lock);
+	list_for_each_entry(owner, &owners, link) {
+		memset(owner->status, 0, ETAP_MAX_EVENTS);
+		free_rules(&owner->rules);
+		owner->nr_rules = 0;
+	}
+	update_all();
 	mutex_unlock(&etap_lock);
 }
 

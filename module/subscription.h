@@ -15,9 +15,11 @@ struct etap_subscriptions {
 	unsigned int nr_rules;
 };
 
-/* These two take etap_lock. */
+/* These three take etap_lock. */
 long etap_subscribe(struct etap_subscriptions *owned, struct etap_ioc_trace_event *call);
 void etap_subscriptions_end(struct etap_subscriptions *subscriptions);
+/* Turns off all that anybody has turned on. */
+void etap_subscriptions_clear(void);
 
 /* Under etap_lock: applies every owner's rules to a new row. */
 void etap_subscriptions_meet(unsigned int row);

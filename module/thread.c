@@ -17,6 +17,7 @@
 #include "pool.h"
 #include "stage.h"
 #include "tick.h"
+#include "watch/watch.h"
 
 #define SPARE_THREADS 1024
 #define MAX_THREADS (1 << 22)
@@ -190,8 +191,10 @@ static void on_exit(void *unused, ETAP_EXIT_ARGS(task))
 
 	rcu_read_lock();
 	thread = etap_thread_find(task);
-	if (thread)
+	if (thread) {
 		etap_stages_disown(thread);
+		etap_watch_voucher(&thread->actor.voucher_timer, false);
+	}
 	rcu_read_unlock();
 }
 

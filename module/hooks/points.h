@@ -45,6 +45,8 @@ extern void *etap_point_hooks[ETAP_POINTS];
 bool etap_point_has_programs(enum etap_point point);
 
 struct file;
+/* Attaches and detaches the points' sources as their users now need them. It takes etap_lock. */
+int etap_points_update(void);
 long etap_start_points_ioctl(struct file *file, void *arg);
 int etap_points_init(void);
 void etap_points_exit(void);

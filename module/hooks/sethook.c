@@ -4,6 +4,7 @@
 #include <linux/workqueue.h>
 
 #include "call.h"
+#include "off.h"
 #include "parts.h"
 #include "points.h"
 
@@ -31,7 +32,8 @@ static DECLARE_DELAYED_WORK(program_check, check_programs);
 
 static int update(enum etap_point point)
 {
-	const bool wanted = etap_point_hooks[point] || (with_programs & BIT(point));
+	const bool has_users = etap_point_hooks[point] || (with_programs & BIT(point));
+	const bool wanted = has_users && !etap_is_off();
 	int error = 0;
 
 	if (wanted == etap_point_live(point))
@@ -84,7 +86,7 @@ DEFINE_SETTER(object_take, OBJECT_TAKE, struct etap_object *);
 DEFINE_SETTER(object_put, OBJECT_PUT, struct etap_object *);
 DEFINE_SETTER(timer_timeout, TIMER_TIMEOUT, struct etap_timer *);
 
-static int follow_programs(void)
+int etap_points_update(void)
 {
 	int point, error = 0;
 
@@ -110,12 +112,12 @@ static int follow_programs(void)
 
 static void check_programs(struct work_struct *work)
 {
-	follow_programs();
+	etap_points_update();
 }
 
 long etap_start_points_ioctl(struct file *file, void *arg)
 {
-	return follow_programs();
+	return etap_is_off() ? -ESHUTDOWN : etap_points_update();
 }
 
 static int on_module(struct notifier_block *block, unsigned long state, void *module)
@@ -139,6 +141,6 @@ int etap_points_init(void)
 void etap_points_exit(void)
 {
 	cancel_delayed_work_sync(&program_check);
-	follow_programs();
+	etap_points_update();
 	unregister_module_notifier(&module_watch);
 }

@@ -120,6 +120,8 @@ long etap_voucher_ioctl(struct file *file, void *arg)
 		call->received = actor->received;
 		call->refusing = actor->refusing;
 		call->guessed = actor->received && actor->guessed;
+		if (adopts && call->adopt != actor->held.voucher)
+			etap_watch_voucher(&actor->voucher_timer, call->adopt);
 		if (adopts)
 			actor->held.voucher = call->adopt;
 		if (adopts || refuses)

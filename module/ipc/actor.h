@@ -6,6 +6,7 @@
 #include <linux/atomic.h>
 
 #include "note.h"
+#include "watch/timer.h"
 
 /* Arguments kept from the entry of a call for a hook further in. Only the thread touches them. */
 struct etap_ipc_call {
@@ -32,6 +33,7 @@ struct etap_actor {
 	u64 next_id;
 	u32 epoch;
 	bool refusing;
+	struct etap_exchange_timer voucher_timer;
 
 	/* The scheduling of the thread that this one is about to change. */
 	const void *changing;

@@ -9,6 +9,7 @@
 
 #include "hash.h"
 #include "stream.h"
+#include "watch/watch.h"
 
 #define ETAP_MAX_UNANSWERED 4
 
@@ -65,6 +66,7 @@ struct etap_channel {
 	u32 inodes[2]; /* unix: tells a socket from an earlier one at its address */
 	struct etap_stream streams[2]; /* by the end that sends */
 	struct etap_replies replies[2];
+	struct etap_exchange_timer timer; /* of unix sockets and UDP */
 	struct etap_channel_name about;
 	struct etap_name *name;
 	struct rcu_head rcu;

@@ -16,8 +16,9 @@ long etap_payload_ioctl(struct file *file, void *arg);
 /* Call it on making or taking up a voucher or label, after any pin. It may wait for etap_lock. */
 void etap_work_appears(void);
 
-/* Ends a closing descriptor's subscription to payloads. */
+/* End a closing descriptor's subscription to payloads, and everybody's. */
 void etap_payload_release(const struct file *file);
+void etap_payloads_end(void);
 
 int etap_ipc_init(void);
 

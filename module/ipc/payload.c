@@ -6,6 +6,7 @@
 #include "buffer.h"
 #include "call.h"
 #include "ipc.h"
+#include "off.h"
 #include "parts.h"
 
 struct payload_subscription {
@@ -71,24 +72,38 @@ static void apply(void)
 	assign_bit(ETAP_EXTRA_PAYLOAD, &etap_ipc_extras, bytes);
 }
 
+static void end_subscription(struct payload_subscription *subscription)
+{
+	list_del(&subscription->link);
+	kfree(subscription);
+	apply();
+	/*
+	 * A CPU changes buffers in an interrupt, and reads the size and writes its record with
+	 * interrupts off. If there is no memory for new ones, the old stay closed.
+	 */
+	if (list_empty(&subscriptions))
+		etap_buffers_set_secret(false);
+	end_payloads();
+}
+
 void etap_payload_release(const struct file *file)
 {
 	struct payload_subscription *subscription;
 
 	mutex_lock(&subscriptions_lock);
 	subscription = subscription_of(file);
-	if (subscription) {
-		list_del(&subscription->link);
-		kfree(subscription);
-		apply();
-		/*
-		 * A CPU changes buffers in an interrupt, and reads the size and writes its record
-		 * with interrupts off. If there is no memory for new ones, the old stay closed.
-		 */
-		if (list_empty(&subscriptions))
-			etap_buffers_set_secret(false);
-		end_payloads();
-	}
+	if (subscription)
+		end_subscription(subscription);
+	mutex_unlock(&subscriptions_lock);
+}
+
+void etap_payloads_end(void)
+{
+	struct payload_subscription *subscription, *next;
+
+	mutex_lock(&subscriptions_lock);
+	list_for_each_entry_safe(subscription, next, &subscriptions, link)
+		end_subscription(subscription);
 	mutex_unlock(&subscriptions_lock);
 }
 
@@ -133,7 +148,7 @@ long etap_payload_ioctl(struct file *file, void *arg)
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 	mutex_lock(&subscriptions_lock);
-	error = add_subscription(file, call->bytes);
+	error = etap_is_off() ? -ESHUTDOWN : add_subscription(file, call->bytes);
 	mutex_unlock(&subscriptions_lock);
 	return error;
 }

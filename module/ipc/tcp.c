@@ -71,6 +71,7 @@ static void send_piece(const struct sock *sk, struct etap_socket *socket, struct
 	remember_channel(socket, &message);
 	etap_channel_unlock(message.channel, flags);
 	watch_arrivals(sk, socket);
+	etap_tcp_watch_slowly(sk, socket, ETAP_TCP_SENDS);
 	note_sent(socket, bytes);
 	__this_cpu_write(latest_send.quick_ticks, 0);
 	__this_cpu_write(latest_send.slow_ticks, etap_counter());
@@ -155,6 +156,8 @@ static __always_inline bool send_quickly(const struct sock *sk)
 		return false;
 	note_sent(socket, send.bytes);
 	__this_cpu_write(latest_send.quick_ticks, ticks);
+	if (unlikely(!etap_watch_quickly(&socket->timer, socket->timer.serves, ticks)))
+		etap_tcp_watch_slowly(sk, socket, ETAP_TCP_SENDS);
 	return true;
 }
 
@@ -281,6 +284,26 @@ static noinline void arriving(const struct sock *sk, const struct sk_buff *skb)
 	}
 }
 
+/* A segment that is out of order, or a copy, makes no bytes readable. */
+static __always_inline void time_arrival(const struct sock *sk, const struct sk_buff *skb, u64 now)
+{
+	struct etap_socket *socket;
+	unsigned long flags;
+	bool timed;
+
+	if (after(TCP_SKB_CB(skb)->seq, tcp_sk(sk)->rcv_nxt) ||
+	    !after(data_end(skb), tcp_sk(sk)->rcv_nxt))
+		return;
+	socket = etap_socket_find(sk);
+	if (unlikely(!socket))
+		return;
+	local_irq_save(flags);
+	timed = etap_watch_quickly(&socket->timer, !socket->timer.serves, now);
+	local_irq_restore(flags);
+	if (unlikely(!timed))
+		etap_tcp_watch_slowly(sk, socket, ETAP_TCP_RECEIVES);
+}
+
 /*
  * Every segment of an established connection comes here, before it is checked and queued. A socket's
  * first record is never a quick one, so both ends are known before a quick send skips arriving().
@@ -288,12 +311,16 @@ static noinline void arriving(const struct sock *sk, const struct sk_buff *skb)
 static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 {
 	const u32 end = TCP_SKB_CB(skb)->end_seq;
+	u64 now;
 
 	if (TCP_SKB_CB(skb)->seq == end)
 		return;
+	now = etap_counter();
 	if (end != __this_cpu_read(latest_send.end) ||
-	    etap_counter() - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
+	    now - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
 		arriving(sk, skb);
+	if (etap_is_watched())
+		time_arrival(sk, skb, now);
 }
 
 static __always_inline bool read_quickly(const struct sock *sk, u32 bytes)

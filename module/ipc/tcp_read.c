@@ -76,6 +76,7 @@ static void read_piece(const struct sock *sk, struct etap_socket *socket, u32 en
 	remember_channel(socket, &message);
 	etap_channel_unlock(message.channel, flags);
 	watch_arrivals(sk, socket);
+	etap_tcp_watch_slowly(sk, socket, ETAP_TCP_READS);
 	/* Quick reads repeat this one's flags, so they wait until those will not change. */
 	if (socket->channel &&
 	    ((message.place & ETAP_POSITION_ARRIVAL_SEEN) || !arrivals_are_recorded()))

@@ -187,7 +187,10 @@ void etap_socket_end(const struct sock *sk)
 	u8 end;
 
 	if (socket) {
-		raw_spin_lock_irqsave(lock_of(sk), flags);
+		local_irq_save(flags);
+		if (etap_is_watched())
+			etap_timer_step(&socket->timer, ETAP_WATCH_CLOSE, NULL);
+		raw_spin_lock(lock_of(sk));
 		hlist_del_rcu(&socket->node);
 		raw_spin_unlock_irqrestore(lock_of(sk), flags);
 		call_rcu(&socket->rcu, destroy);

@@ -158,6 +158,8 @@ static noinline void send_slowly(const struct sk_buff *skb)
 	etap_send_begins(message.actor);
 	find_or_add(&message, skb, skb->sk, true);
 	etap_message_send_tagged(&message, skb, ETAP_TAG_UDP, guard_of(skb, message.offset));
+	if (etap_is_watched())
+		etap_watch_send(message.channel, message.end, true);
 }
 
 static __always_inline void tag_quickly(const struct sk_buff *skb,
@@ -200,6 +202,8 @@ static __always_inline bool send_quickly(const struct sk_buff *skb)
 		return false;
 	WRITE_ONCE(channel->idle, 0);
 	tag_quickly(skb, channel, flow.sender, send.id);
+	if (etap_is_watched())
+		etap_watch_send(channel, flow.sender, true);
 	return true;
 }
 
@@ -236,6 +240,8 @@ static noinline void receive_slowly(const struct sock *sk, const struct sk_buff 
 	if (!is_tagged)
 		find_or_add(&message, skb, sk, false);
 	etap_message_receive_tagged(&message, is_tagged ? &tag : NULL);
+	if (etap_is_watched())
+		etap_watch_read(message.channel, message.end);
 }
 
 /* With interrupts off, and the tag's set locked. */

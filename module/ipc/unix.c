@@ -157,6 +157,14 @@ static u16 flags_of(const struct sock *sender, const struct sock *receiver)
 	return answerable ? 0 : ETAP_IPC_ONEWAY;
 }
 
+static __always_inline void watch_send(struct etap_channel *channel, const struct sock *sender,
+				       const struct sock *receiver)
+{
+	if (etap_is_watched() && !flags_of(sender, receiver))
+		etap_watch_send(channel, end_of(sender, receiver),
+				skb_queue_empty_lockless(&receiver->sk_receive_queue));
+}
+
 static void send(struct etap_message *message, const struct sk_buff *skb, u32 offset,
 		 const struct sock *receiver)
 {
@@ -170,6 +178,7 @@ static void send(struct etap_message *message, const struct sk_buff *skb, u32 of
 	if (skb->sk->sk_type != SOCK_STREAM)
 		etap_send_begins(message->actor);
 	etap_message_send_tagged(message, uses_tags() ? skb : NULL, offset, (unsigned long)skb->sk);
+	watch_send(message->channel, skb->sk, receiver);
 }
 
 /* While both its sockets are open, their addresses alone tell which a stream's channel is. */
@@ -218,6 +227,8 @@ ETAP_DEFINE_ENTRY(on_queue)
 		     !etap_send_quickly(channel, end_of(skb->sk, receiver), position_in(skb, 0),
 					skb->len, 0, ETAP_POSITION_IN_BUFFER)))
 		send_queued(skb, queue);
+	else
+		watch_send(channel, skb->sk, receiver);
 }
 
 /* State from an earlier epoch is cleared before its next use, so these two can leave it. */
@@ -321,6 +332,8 @@ static void read_from(struct etap_message *read, const struct sk_buff *skb,
 	flags = etap_channel_lock(read->channel);
 	etap_message_read(read);
 	etap_channel_unlock(read->channel, flags);
+	if (etap_is_watched())
+		etap_watch_read(read->channel, read->end);
 }
 
 /* The kernel's own pairing: this many of a read's bytes have this tag, or none. */
@@ -525,6 +538,8 @@ ETAP_DEFINE_ENTRY(on_release)
 
 		etap_emit(ETAP_EV_IPC_SOCKET, &record, sizeof(record));
 	}
+	if (etap_is_watched())
+		etap_watch_close(channel);
 	etap_channel_close(channel, end_of(sk, peer), sock_flag(peer, SOCK_DEAD));
 }
 

@@ -14,6 +14,7 @@
 #include <etap/position.h>
 #include <etap/network.h>
 #include <etap/stall.h>
+#include <etap/watch.h>
 
 struct etap_catalog_field {
 	const char *name;
@@ -86,6 +87,9 @@ struct etap_catalog_event {
 #define TCP_FIELDS                                                                 \
 	FIELDS(tcp, NUMBER(tcp, port), NUMBER(tcp, peer_port), NUMBER(tcp, first), \
 	       NUMBER(tcp, end), BOOL(tcp, syn))
+#define STATE(payload, member) \
+	ENUM(payload, member, "runnable,sleeping,blocked,iowait,idle,stopped,dead")
+#define WAIT(payload) ENUM(payload, wait, "other,poll,sleep,file_lock,receive,send,memory,frozen")
 #define ADOPTION(payload) FLAGS(payload, flags, "borrowed,guess,earlier")
 #define INTERRUPT(payload) FIELD(payload, irq, SIGNED, PLAIN), NAME(payload, name, IRQ)
 #define HANDLER(payload, member, none) \
@@ -129,15 +133,15 @@ static const struct etap_catalog_event etap_catalog[] = {
 	  FIELDS(probe, FIELD(probe, id, SIGNED, PLAIN), FIELD(probe, data, BYTES, PLAIN)) },
 
 	{ EVENT(SCHED_SWITCH, "sched", "switch", "The thread leaves the CPU to the next one."),
-	  FIELDS(switch, THREAD(switch, next),
-		 ENUM(switch, prev_state, "runnable,sleeping,blocked,iowait,idle,stopped,dead"),
-		 NUMBER(switch, prev_prio), NUMBER(switch, next_prio),
-		 ENUM(switch, wait, "other,poll,sleep,file_lock,receive,send,memory,frozen")) },
+	  FIELDS(switch, THREAD(switch, next), STATE(switch, prev_state), NUMBER(switch, prev_prio),
+		 NUMBER(switch, next_prio), WAIT(switch)) },
 	{ EVENT(SCHED_WAKING, "sched", "waking", "The thread, or an interrupt, wakes the target."),
 	  FIELDS(waking, THREAD(waking, target), ENUM(waking, by, "task,irq,softirq"),
 		 NUMBER(waking, prio), NUMBER(waking, last_cpu),
 		 ENUM(waking, source, "untold,handler,softirq,timer,disk,network,own_packets"),
 		 HANDLER(waking, handler, "none")) },
+	{ EVENT(SCHED_ASLEEP, "sched", "asleep", "The target sleeps, as a watcher's window opens."),
+	  FIELDS(asleep, THREAD(asleep, target), STATE(asleep, state), WAIT(asleep)) },
 	{ EVENT(SCHED_IDLE, "sched", "idle", "A CPU has no work, and is about to halt.") },
 
 	{ EVENT(TASK_FORK, "task", "fork", "The thread makes a process or a thread."),
