@@ -30,6 +30,7 @@ int trace_open_fd(struct trace **trace, int fd);
 #define TRACE_LIVE_BATCH 0x10 /* nobody is watching: wake less often, deliver a second behind */
 #define TRACE_LIVE_NO_MODULE 0x20 /* read only the other producers */
 #define TRACE_LIVE_NO_SELF 0x40 /* leave out this process's records and those about it */
+#define TRACE_LIVE_NO_WAIT 0x80 /* never sleep between rounds: the caller does */
 
 /* The errors are those of etap_control_open(). Nothing is on until trace_enable(). */
 int trace_open_live(struct trace **trace, unsigned int flags);

@@ -39,6 +39,9 @@ struct live_source {
 	unsigned int nr_producers;
 };
 
+/* open.c: a live trace with no producer yet, or NULL. */
+struct trace *live_new(unsigned int flags);
+
 /* rounds.c */
 int live_next(struct trace *trace);
 /* The first producer calls it in each round, and for earlier readings when it opens. */

@@ -46,15 +46,14 @@ static int add_clock(struct trace *trace)
 	return trace_add_producer(trace, &(struct trace_producer){ .fd = -1, .drain = read_clock });
 }
 
-int trace_open_live(struct trace **result, unsigned int flags)
+struct trace *live_new(unsigned int flags)
 {
 	struct live_source *live = calloc(1, sizeof(*live));
 	struct trace *trace = live ? trace_new() : NULL;
-	int error;
 
 	if (!trace) {
 		free(live);
-		return -ENOMEM;
+		return NULL;
 	}
 	live->flags = flags;
 	live->window = WINDOW;
@@ -68,6 +67,16 @@ int trace_open_live(struct trace **result, unsigned int flags)
 	trace->meta.end = trace->meta.start;
 	trace->meta.covered = trace->meta.start;
 	trace_meta_describe_host(&trace->meta);
+	return trace;
+}
+
+int trace_open_live(struct trace **result, unsigned int flags)
+{
+	struct trace *trace = live_new(flags);
+	int error;
+
+	if (!trace)
+		return -ENOMEM;
 	error = flags & TRACE_LIVE_NO_MODULE ? add_clock(trace) : module_producer_add(trace);
 	error = error ?: bpf_producer_add(trace);
 	error = error ?: containers_producer_add(trace);

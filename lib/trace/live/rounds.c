@@ -59,7 +59,7 @@ static void rest(const struct live_source *live)
 	uint64_t spent = monotonic_ns() - live->round_started;
 	struct pollfd fds[LIVE_MAX_PRODUCERS];
 
-	if (live->stop || spent >= period)
+	if (live->stop || spent >= period || (live->flags & TRACE_LIVE_NO_WAIT))
 		return;
 	for (unsigned int i = 0; i < live->nr_producers; i++)
 		fds[i] = (struct pollfd){ live->producers[i].fd, POLLIN, 0 };

@@ -336,6 +336,8 @@ struct wake why_wake_by_source(struct why *why, const struct why_thread *thread,
 /* sched.c */
 void why_feed_scheduler(struct why *why, struct why_thread *thread,
 			const struct trace_record *record);
+/* Takes a sched.asleep. */
+void why_feed_sleeper(struct why *why, const struct trace_record *record);
 
 /* path.c */
 void why_explain(struct why *why, const struct job *job, struct why_request *request);

@@ -36,6 +36,7 @@ struct why_request {
 	uint64_t start, latency;
 	uint64_t
 		streamed; /* how long a stream went on after the latency of its first burst, or 0 */
+	uint64_t channel; /* of an exchange; 0 if it has none */
 	uint64_t voucher; /* or 0 */
 	uint64_t root_voucher; /* the outermost that it, or a request that it was made for, has */
 	uint64_t lost; /* records that were lost while it was open */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Turns the scheduler's events into timelines: when each thread ran, and what ended each sleep. */
-#include "analysis/why/model.h"
+#include <etap/watch.h>
+
+#include "analysis/why/causes/detector.h"
 
 /* A thread's first record shows what it has been doing since the capture, or a gap, began. */
 static void seen_running(struct why *why, struct why_thread *thread, uint32_t number)
@@ -229,4 +231,27 @@ void why_feed_scheduler(struct why *why, struct why_thread *thread,
 	default:
 		break;
 	}
+}
+
+/* A thread with no record so far has slept since the start, so this stands for its last switch. */
+void why_feed_sleeper(struct why *why, const struct trace_record *record)
+{
+	const struct etap_ev_asleep *sleeper = record->data;
+	const struct etap_ev_switch change = { .prev_state = sleeper->state,
+					       .wait = sleeper->wait };
+	struct why_thread *thread =
+		sleeper->target ? why_thread_by_key(why, sleeper->target) : NULL;
+	const bool is_sleep =
+		sleeper->state != ETAP_STATE_RUNNABLE && sleeper->state < ETAP_STATE_DEAD;
+	struct trace_record as_switch = *record;
+
+	if (!thread || !is_sleep || thread->count > 1 || thread->segments[0].state != WHY_UNSEEN)
+		return;
+	as_switch.id = ETAP_EV_SCHED_SWITCH;
+	as_switch.data = &change;
+	leave(why, thread, &change);
+	why_detectors_feed(why, thread, &as_switch);
+	thread->segments[0] = *last_segment(thread);
+	thread->segments[0].start = why->begin;
+	thread->count = 1;
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include <etap/watch.h>
+
 #include "analysis/why/causes/detector.h"
 #include "analysis/why/tree.h"
 #include "profile/records.h"
@@ -153,7 +155,9 @@ void why_feed(struct why *why, const struct trace_record *record)
 	thread = why_thread_of(why, record);
 	if (record->id != ETAP_EV_SCHED_SWITCH && record->id != ETAP_EV_SCHED_WAKING)
 		thread->covered = true;
-	if (is_in_order_and_whole(why, record)) {
+	if (record->id == ETAP_EV_SCHED_ASLEEP) {
+		why_feed_sleeper(why, record);
+	} else if (is_in_order_and_whole(why, record)) {
 		why_feed_scheduler(why, thread, record);
 		why_detectors_feed(why, thread, record);
 	}

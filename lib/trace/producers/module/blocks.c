@@ -28,6 +28,8 @@ int module_borrow_all(struct module_producer *module)
 		if (!cpus)
 			return -ENOMEM;
 		memset(cpus + module->nr_cpus, 0, (count - module->nr_cpus) * sizeof(*cpus));
+		for (unsigned int i = module->nr_cpus; i < count; i++)
+			cpus[i].reached = trace->meta.start;
 		module->cpus = cpus;
 		module->nr_cpus = count;
 		trace->meta.cpus = count;
@@ -92,6 +94,7 @@ static int copy_loan(struct module_producer *module, struct module_cpu *cpu)
 	if (size)
 		merge_fill_chunk(chunk, (const char *)state->block + state->at, size);
 	if (!etap_reader_return(module->reader, loan)) {
+		module->copied += size;
 		if (loan->lost)
 			error = push_gap(module->trace, cpu);
 		if (cpu->reached < loan->opened)

@@ -54,9 +54,8 @@ static uint64_t complete_to(void *context)
 	return flush->watermark + lag < flush->settled ? flush->settled - lag : flush->watermark;
 }
 
-static int enable(void *context, struct trace *trace, const char *pattern)
+int module_subscribe(struct etap_control *control, const char *pattern)
 {
-	struct module_producer *module = context;
 	struct etap_wish wish = {
 		.size = sizeof(wish),
 		.flags =
@@ -66,7 +65,14 @@ static int enable(void *context, struct trace *trace, const char *pattern)
 		.count = 1,
 		.patterns = &pattern,
 	};
-	int error = etap_control_wish(module->control, &wish);
+
+	return etap_control_wish(control, &wish);
+}
+
+static int enable(void *context, struct trace *trace, const char *pattern)
+{
+	struct module_producer *module = context;
+	int error = module_subscribe(module->control, pattern);
 
 	error = error ?: pattern_list_add(&module->subscriptions, pattern);
 	for (unsigned int i = 0; i < module->rows; i++) {
@@ -89,7 +95,7 @@ static int update_names(void *context, struct trace *trace)
 	return module_read_names(context);
 }
 
-static bool symbol(void *context, uint64_t address, char *text, size_t size)
+bool module_symbol(void *context, uint64_t address, char *text, size_t size)
 {
 	const struct module_producer *module = context;
 	struct etap_ioc_symbol call = { .size = sizeof(call), .address = address };
@@ -100,16 +106,23 @@ static bool symbol(void *context, uint64_t address, char *text, size_t size)
 	return true;
 }
 
+void module_free(void *context)
+{
+	struct module_producer *module = context;
+
+	pattern_list_free(&module->subscriptions);
+	free(module->cpus);
+	free(module->names);
+	free(module);
+}
+
 static void close_module(void *context)
 {
 	struct module_producer *module = context;
 
 	etap_reader_close(module->reader);
 	etap_control_close(module->control);
-	pattern_list_free(&module->subscriptions);
-	free(module->cpus);
-	free(module->names);
-	free(module);
+	module_free(module);
 }
 
 static int open_reader(struct module_producer *module)
@@ -146,7 +159,7 @@ int module_producer_add(struct trace *trace)
 		.complete_to = complete_to,
 		.enable = enable,
 		.update_names = update_names,
-		.symbol = symbol,
+		.symbol = module_symbol,
 		.close = close_module,
 	};
 	int error = module ? etap_control_open(&module->control) : -ENOMEM;

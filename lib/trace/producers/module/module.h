@@ -27,7 +27,29 @@ struct module_producer {
 	struct trace_losses counters; /* the module's own, as they stood at counted_at */
 	uint64_t counted_at;
 	uint64_t module_changes;
+	uint64_t copied; /* bytes of records */
+	/*
+	 * Or NULL. For a window, which takes the names of these channels alone, and none that ended
+	 * before it. A value becomes 1 when its name is found.
+	 */
+	struct map *only_channels;
 };
+
+/* module.c */
+/* Turns events on for all threads, until @control is closed. */
+int module_subscribe(struct etap_control *control, const char *pattern);
+bool module_symbol(void *module, uint64_t address, char *text, size_t size);
+/* Leaves its reader and its control open. */
+void module_free(void *module);
+
+/* window.c */
+/* The window starts where @reader stands, at the start that @trace has. */
+int module_window_add(struct trace *trace, struct etap_control *control, struct etap_reader *reader,
+		      struct module_producer **module);
+/* Returns 1 if the window is full. */
+int module_window_gather(struct module_producer *module, uint64_t *whole_to);
+/* Reads definitions and names. The events of @patterns will be delivered. */
+int module_window_seal(struct module_producer *module, const char *const *patterns);
 
 /* blocks.c */
 /* Borrows each CPU's oldest unread block. */

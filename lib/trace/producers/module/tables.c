@@ -34,6 +34,20 @@ int module_read_events(struct module_producer *module)
 	return 0;
 }
 
+static bool is_outside_window(const struct module_producer *module, const struct trace_name *name)
+{
+	struct map_slot *channel;
+
+	if (!module->only_channels)
+		return false;
+	if (name->kind != ETAP_NAME_CHANNEL)
+		return name->until && name->until < module->trace->meta.start;
+	channel = map_find(module->only_channels, name->key);
+	if (channel)
+		channel->value = 1;
+	return !channel;
+}
+
 /*
  * Returns false if the entry must wait for the next round. A stamp later than the latest clock pair
  * would convert differently from those of the records around it.
@@ -59,7 +73,8 @@ static bool add_name(struct module_producer *module, const struct etap_name_entr
 	if (entry->until)
 		until = etap_reader_time(module->reader, entry->until_clock, entry->until) ?: 1;
 	name.until = until <= now ? until : 0;
-	trace->counts.lost_names += names_add(&trace->names, &name, entry->serial) != 0;
+	if (!is_outside_window(module, &name))
+		trace->counts.lost_names += names_add(&trace->names, &name, entry->serial) != 0;
 	return until <= now;
 }
 
@@ -92,6 +107,7 @@ int module_read_names(struct module_producer *module)
 		names_end_kind(&trace->names, ETAP_NAME_SYMBOL, trace->latest ?: 1);
 	}
 	add_names(module, 0);
+	call.flags = module->only_channels ? ETAP_NAMES_REWIND : 0;
 	do {
 		size_t start = module->names_used;
 
@@ -107,6 +123,7 @@ int module_read_names(struct module_producer *module)
 		call.used = 0;
 		if (ioctl(etap_control_fd(module->control), ETAP_IOC_NAMES, &call))
 			return -errno;
+		call.flags = 0;
 		module->names_used += call.used;
 		add_names(module, start);
 	} while (call.used);
