@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -108,6 +109,12 @@ int control_find(char **path)
 	free(*path);
 	*path = xstrdup(SYSTEM_SOCKET);
 	return control_connect(*path);
+}
+
+const char *control_number(char text[24], uint64_t value)
+{
+	snprintf(text, 24, "%llu", (unsigned long long)value);
+	return text;
 }
 
 int control_send(int fd, const char *const words[], int file)

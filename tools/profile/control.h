@@ -8,6 +8,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/un.h>
 
 #define CONTROL_SYSTEM_DATABASE "/var/lib/etap"
@@ -34,6 +35,10 @@ int control_connect(const char *path);
 /* Connects to $ETAPD_SOCKET, or to the user's own daemon, or to the system's. Sets @path. */
 int control_find(char **path);
 bool control_address(const char *path, struct sockaddr_un *address);
+
+/* A number as a word, which lasts to the end of the block. */
+const char *control_number(char text[24], uint64_t value);
+#define CONTROL_NUMBER(value) control_number((char[24]){ 0 }, value)
 
 /* @words ends with NULL; @file is -1 or goes along. These return 0 or a negative errno. */
 int control_send(int fd, const char *const words[], int file);

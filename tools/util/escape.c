@@ -197,3 +197,18 @@ void out_dot_n(struct out *out, const char *text, size_t size)
 {
 	escape(out, text, size, DOT);
 }
+
+void out_shell_word(struct out *out, const char *word)
+{
+	static const char plain[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
+	const bool quoted = !*word || word[strspn(word, plain)];
+
+	out_str(out, quoted ? "'" : "");
+	for (size_t size; *word; word += size + !!word[size]) {
+		size = strcspn(word, "'");
+		out_text_n(out, word, size);
+		out_str(out, word[size] ? "'\\''" : "");
+	}
+	out_str(out, quoted ? "'" : "");
+}

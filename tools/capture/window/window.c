@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "util/cli.h"
+#include "util/memory_file.h"
 #include "util/outfile.h"
 #include "trace/clock.h"
 #include "trace/writer.h"
@@ -67,25 +68,46 @@ int windows_prepare(const struct windows *windows)
 	return 0;
 }
 
-const char *windows_save(struct windows *windows, const struct why_request *request)
+/* Returns false past the limit. */
+static bool name_next(struct windows *windows, uint64_t number)
 {
 	time_t now = time(NULL);
 	char stamp[32] = "";
 	struct tm local;
 
-	if (windows->path && windows->from <= request->start &&
-	    request->start + request->latency <= windows->to)
-		return windows->path;
 	if (windows->count >= windows->limit) {
 		if (windows->limit && windows->count++ == windows->limit)
 			cli_note("no more windows are saved; raise --keep for more");
-		return NULL;
+		return false;
 	}
 	if (localtime_r(&now, &local))
 		strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", &local);
 	windows_free(windows);
 	windows->path = xasprintf("%s/why-%s-%llu.etap", windows->folder, stamp,
-				  (unsigned long long)request->number);
+				  (unsigned long long)number);
+	return true;
+}
+
+const char *windows_keep(struct windows *windows, int fd, uint64_t number)
+{
+	struct outfile file;
+
+	if (!name_next(windows, number) || outfile_open_recording(&file, windows->path))
+		return NULL;
+	file.out.error = -memory_file_copy(fd, file.out.fd);
+	if (outfile_commit(&file))
+		return NULL;
+	windows->count++;
+	return windows->path;
+}
+
+const char *windows_save(struct windows *windows, const struct why_request *request)
+{
+	if (windows->path && windows->from <= request->start &&
+	    request->start + request->latency <= windows->to)
+		return windows->path;
+	if (!name_next(windows, request->number))
+		return NULL;
 	if (!save(windows, request->start > LEAD_IN ? request->start - LEAD_IN : 0)) {
 		windows_free(windows);
 		return NULL;

@@ -21,6 +21,8 @@ int windows_prepare(const struct windows *windows);
  * warning or past the limit. It is valid until the next call.
  */
 const char *windows_save(struct windows *windows, const struct why_request *request);
+/* The same for a window that is a recording already, in @fd. @number goes into its name. */
+const char *windows_keep(struct windows *windows, int fd, uint64_t number);
 void windows_free(struct windows *windows);
 
 #endif

@@ -2,22 +2,26 @@
 /* etap report: one page that explains a recording. */
 #include "util/options.h"
 #include "export/export.h"
+#include "report.h"
 
 static const struct cli_help help[] = {
 	TEXT("Usage: etap report [-o PAGE.html] [OPTION]... [FILE | -- COMMAND]\n"
-	     "Make one HTML page of a recording (default: " SOURCE_DEFAULT_FILE "): the slowest\n"
-	     "requests, who talks to whom, the most contended locks, and a flame graph if there are\n"
-	     "samples. The page needs no network and no other file.\n"
+	     "Make one HTML page of a recording (default: " SOURCE_DEFAULT_FILE "): a heat map of\n"
+	     "requests and their paths, who talks to whom, contended locks, and a flame graph if there\n"
+	     "are samples. The page needs no network and no other file.\n"
 	     "With a COMMAND or -d, record " SOURCE_DEFAULT_FILE " first.\n"
+	     "With --since or --db and no FILE, the page is of the incidents that etapd has kept.\n"
 	     "\n"),
 	TAKES_AS(OUTPUT,
 		 "where to write; - is standard output (default: named after the recording)"),
-	TAKES_AS(SLOWEST, "how many requests to explain (default: 10)"),
+	TAKES_AS(SLOWEST, "keep the paths of only the N slowest (default: 5,000, and examples)"),
 	EXPORT_OPTIONS,
+	TAKES(DB),
 	TEXT("\n"
 	     "Examples:\n"
 	     "  etap record --sample 999 -o slow.etap -- ./load-test && etap report slow.etap\n"
-	     "  etap report -o incident.html --from 14:03:07 --to 14:03:10 --slowest 3 slow.etap\n"),
+	     "  etap report -o incident.html --from 14:03:07 --to 14:03:10 --slowest 3 slow.etap\n"
+	     "  etap report --since yesterday\n"),
 	{},
 };
 
@@ -25,13 +29,28 @@ static int report_main(int argc, char **argv)
 {
 	struct export_job job = { 0 };
 	struct source source = { 0 };
+	const char *database = NULL;
 	enum option_id option;
+	bool since = false;
+	int status;
 
 	argc = cli_split_command(argc, argv, &source.command);
-	while ((option = cli_option(argc, argv)))
-		export_option(&job, &source, option);
-	export_operands(&source, argc - optind, argv + optind);
-	return export_run(&export_report, &job, &source);
+	while ((option = cli_option(argc, argv))) {
+		if (option == OPT_DB)
+			database = optarg;
+		else
+			export_option(&job, &source, option);
+		since |= option == OPT_SINCE;
+	}
+	if (optind < argc || source.command || source.duration || !(database || since)) {
+		if (database)
+			cli_usage("--db goes without a FILE, a COMMAND and -d");
+		export_operands(&source, argc - optind, argv + optind);
+		return export_run(&export_report, &job, &source);
+	}
+	status = report_database(database, &source, job.output, job.slowest);
+	source_free_options(&source);
+	return status;
 }
 
 ETAP_COMMAND(report, CLI_SHARE, "make one HTML page of a recording, to pass around", help,

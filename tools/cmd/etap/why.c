@@ -13,12 +13,13 @@
 #include "util/xtable.h"
 #include "print/why/print.h"
 #include "print/why/spool.h"
-#include "capture/window/window.h"
 #include "trace/clock.h"
 #include "trace/limit.h"
+#include "why.h"
 
 #define DEFAULT_SLOWEST 10
 #define DEFAULT_WINDOWS 20
+#define DEFAULT_BUDGET 0.5
 #define MAX_SLOWEST_TEXT 10000
 /* Past --to, it looks this often whether it can stop, but reads a short rest of the file anyway. */
 #define RECORDS_PER_LOOK LIMIT(100000)
@@ -29,10 +30,11 @@ static const struct cli_help help[] = {
 	TEXT("Usage: etap why [OPTION]... [FILE]\n"
 	     "       etap why [OPTION]... -- COMMAND [ARGUMENT]...\n"
 	     "       etap why --over TIME [OPTION]... [-- COMMAND]\n"
+	     "       etap why --since TIME [OPTION]...\n"
 	     "Finds the requests in a recording (" SOURCE_DEFAULT_FILE
 	     " by default), and says where the\n"
 	     "time of the slowest went. With a COMMAND or -d, records that file first. With --over\n"
-	     "and no FILE, works live.\n"
+	     "and no FILE, works live. With --since or --db and no FILE, reads what etapd has kept.\n"
 	     "\n"),
 	TAKES(CLIENT),
 	TAKES(SERVER),
@@ -41,7 +43,7 @@ static const struct cli_help help[] = {
 	TAKES_AS(BASELINE, "say which cause and step of each kind of request grew since FILE"),
 	TAKES(REQUEST),
 	TAKES_AS(SLOWEST, "list N requests (10; with --json, all)"),
-	TAKES(OVER),
+	TAKES_AS(OVER, "only requests slower than TIME, as in 100ms; live, also auto"),
 	TAKES_AS(JSON, "a line of JSON per request, slowest first"),
 	SOURCE_TIME_OPTIONS,
 	SOURCE_TASK_OPTIONS,
@@ -49,7 +51,10 @@ static const struct cli_help help[] = {
 	TAKES_AS(SAMPLE, "sample a new recording too, so that steps on the CPU name a function"),
 	TAKES_AS(ARGUMENTS,
 		 "give a new recording each program's arguments, to tell like ones apart"),
+	TAKES(DB),
 	TEXT("Live:\n"),
+	TAKES_AS(BUDGET, "spend at most this share of one CPU on explaining (50%)"),
+	TAKES(NO_OPERATIONS),
 	TAKES(SAVE),
 	TAKES(KEEP_WINDOWS),
 	SOURCE_LIVE_OPTIONS,
@@ -59,7 +64,8 @@ static const struct cli_help help[] = {
 	     "  etap why --arguments -- make -j8\n"
 	     "  etap why --baseline old.etap --span request new.etap\n"
 	     "  etap why --client psql --slowest 1 --json db.etap\n"
-	     "  etap why --over 100ms --server redis-server\n"),
+	     "  etap why --over 100ms --server redis-server\n"
+	     "  etap why --since yesterday\n"),
 	{},
 };
 
@@ -81,7 +87,9 @@ struct job {
 	uint64_t shown; /* live */
 	bool json;
 	bool command; /* the recorded command is the request */
-	const char *baseline;
+	const char *baseline, *database;
+	bool is_stored; /* the requests come from etapd's database */
+	struct watch_rules rules;
 	struct why *why;
 	struct why_growth *growth; /* or NULL: takes the requests in place of the summary */
 	enum why_run run;
@@ -100,7 +108,13 @@ static void take_option(struct job *job, enum option_id option)
 	else if (option == OPT_SLOWEST)
 		job->slowest = cli_count(cli_option_name(), optarg, 1, UINT64_MAX);
 	else if (option == OPT_OVER)
-		job->over = cli_duration("--over", optarg, 0) ?: 1;
+		job->over = cli_threshold("--over", optarg);
+	else if (option == OPT_BUDGET)
+		job->rules.budget = cli_budget("--budget", optarg);
+	else if (option == OPT_NO_OPERATIONS)
+		job->rules.no_operations = true;
+	else if (option == OPT_DB)
+		job->database = optarg;
 	else if (option == OPT_JSON)
 		job->json = true;
 	else if (option == OPT_SAMPLE)
@@ -119,16 +133,38 @@ static void take_option(struct job *job, enum option_id option)
 		source_option(&job->source, option, optarg);
 }
 
+static void check_stored(const struct job *job, bool is_live)
+{
+	const struct source *source = &job->source;
+
+	if (source->file || source->command || source->duration)
+		cli_usage("--db goes without a FILE, a COMMAND and -d");
+	if (is_live || source->buffer_size || source->sample_rate || source->with_arguments)
+		cli_usage("options for capturing do not go with etapd's database");
+	if (job->span || job->command || job->baseline)
+		cli_usage("--span, --command and --baseline need a recording; name its FILE");
+}
+
 static void parse_options(struct job *job, int argc, char **argv)
 {
-	bool saves = false;
+	bool saves = false, since = false;
 
 	argc = cli_split_command(argc, argv, &job->source.command);
 	for (enum option_id option; (option = cli_option(argc, argv));) {
 		take_option(job, option);
-		saves |= option == OPT_SAVE || option == OPT_KEEP_WINDOWS;
+		saves |= option == OPT_SAVE || option == OPT_KEEP_WINDOWS || option == OPT_BUDGET;
+		since |= option == OPT_SINCE;
 	}
 	source_operands(&job->source, argc - optind, argv + optind);
+	job->is_stored = job->database || (since && !job->source.file && !job->source.command &&
+					   !job->source.duration);
+	if (job->over == OVER_OFF ||
+	    (job->over == OVER_AUTO && (job->is_stored || job->source.file || job->span)))
+		cli_usage("here, --over takes a time such as 100ms");
+	if (job->is_stored) {
+		check_stored(job, saves);
+		return;
+	}
 	if (!job->over)
 		source_default_to_file(&job->source);
 	if (job->source.sample_rate && !job->source.record_first)
@@ -143,24 +179,11 @@ static void parse_options(struct job *job, int argc, char **argv)
 		cli_usage(
 			"--baseline compares all requests, so not with --over, --request or --slowest");
 	if (job->source.file && saves)
-		cli_usage("--save and --keep are for live use: give --over, and no FILE");
+		cli_usage("--save, --keep and --budget are for live use: give --over, and no FILE");
 	if (!job->source.file && (job->request || job->slowest))
 		cli_usage("--request and --slowest are for a recording; name its FILE");
 	if (!job->json && job->slowest > MAX_SLOWEST_TEXT)
 		cli_usage("--slowest takes at most %d, unless with --json", MAX_SLOWEST_TEXT);
-}
-
-static bool is_called(const struct why_who *who, const char *wanted)
-{
-	char *end;
-
-	if (!wanted)
-		return true;
-	if (!who->key)
-		return false;
-	if (trace_comm_is(who->program, wanted) || trace_comm_is(who->comm, wanted))
-		return true;
-	return who->pid && strtoull(wanted, &end, 10) == who->pid && !*end;
 }
 
 /* A thread that moves may pass --cgroup or --container in one cgroup, and not in the next. */
@@ -184,7 +207,8 @@ static bool matches(const struct job *job, const struct why_request *request)
 	       request->start + request->latency >= job->scope.from &&
 	       (!job->span || request->kind == WHY_SPAN) &&
 	       (!job->command || request->kind == WHY_COMMAND) &&
-	       is_called(&request->client, job->client) && is_called(&request->server, job->server);
+	       who_is_called(&request->client, job->client) &&
+	       who_is_called(&request->server, job->server);
 }
 
 static bool wanted(void *context, const struct why_request *request)
@@ -338,23 +362,6 @@ static void explain_nothing(const struct job *job, const struct why_counts *coun
 			COUNT(counts->messages));
 }
 
-/* A word that a shell would leave as it is needs no quotes. */
-static void print_argument(struct out *out, const char *lead, const char *word)
-{
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,";
-	bool quoted = word[strspn(word, plain)];
-
-	out_str(out, lead);
-	out_str(out, quoted ? "'" : "");
-	for (size_t size; *word; word += size + !!word[size]) {
-		size = strcspn(word, "'");
-		out_text_n(out, word, size);
-		out_str(out, word[size] ? "'\\''" : "");
-	}
-	out_str(out, quoted ? "'" : "");
-}
-
 static void print_closing(struct job *job, const struct why_request *request, uint64_t lost)
 {
 	uint64_t next = request->culprit.request;
@@ -366,8 +373,10 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 		if (trace_meta(job->source.trace)->resumed)
 			out_printf(&job->out, " --from %llu.%09llu", job->scope.from / NS_PER_S,
 				   job->scope.from % NS_PER_S);
-		if (strcmp(job->source.file, SOURCE_DEFAULT_FILE) != 0)
-			print_argument(&job->out, " ", job->source.file);
+		if (strcmp(job->source.file, SOURCE_DEFAULT_FILE) != 0) {
+			out_char(&job->out, ' ');
+			out_shell_word(&job->out, job->source.file);
+		}
 	}
 	out_char(&job->out, '\n');
 }
@@ -516,15 +525,46 @@ static int compare(struct job *new)
 	return status ?: closed;
 }
 
+/* The module times no span, so to watch those, every record is read. */
+static bool uses_watcher(const struct job *job)
+{
+	return !job->source.file && !job->span;
+}
+
+static int work_on_verdicts(struct job *job)
+{
+	const struct verdict_filter filter = { .tasks = &job->source,
+					       .client = job->client,
+					       .server = job->server,
+					       .over = job->is_stored ? job->over : 0 };
+	const struct why_query query = { job->database, job->request, job->slowest, job->json };
+	int status;
+
+	if (job->is_stored) {
+		status = why_read_database(&filter, &query);
+		source_free_options(&job->source);
+		return status;
+	}
+	if (job->source.first.kind || job->source.last.kind)
+		cli_usage("live, a time cannot be chosen; give -d to end after a while");
+	job->rules.over = job->over;
+	job->rules.buffer_size = job->source.buffer_size;
+	return why_watch(&job->source, &filter, &job->rules, &job->windows, job->json);
+}
+
 static int why_main(int argc, char **argv)
 {
 	struct job job = {
 		.source = { .defaults = source_default_patterns, .quiet = true },
 		.windows = { .folder = ".", .limit = DEFAULT_WINDOWS },
+		.rules = watch_default_rules(),
 	};
 	int status = 0, closed;
 
+	job.rules.budget = DEFAULT_BUDGET;
 	parse_options(&job, argc, argv);
+	if (job.is_stored || uses_watcher(&job))
+		return work_on_verdicts(&job);
 	if (!job.source.file && job.windows.limit)
 		status = windows_prepare(&job.windows);
 	out_stdout(&job.out);

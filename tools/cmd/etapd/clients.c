@@ -8,6 +8,7 @@
 
 #include "daemon.h"
 #include "trace/offload.h"
+#include "util/memory_file.h"
 
 #define MAX_OF_ONE_USER 128
 #define KEPT_FOR_OWNER 64
@@ -27,6 +28,19 @@ static void drop(struct client *client)
 void client_reply(struct client *client, const char *const words[])
 {
 	control_send(client->fd, words, -1);
+	drop(client);
+}
+
+void client_reply_with(struct client *client, const char *const words[], const struct out *text)
+{
+	const int file = memory_file_of(text->data, out_size(text));
+
+	if (file < 0) {
+		client_refuse(client, "the daemon cannot make its answer: %m");
+		return;
+	}
+	control_send(client->fd, words, file);
+	close(file);
 	drop(client);
 }
 
@@ -101,7 +115,8 @@ void clients_work(struct daemon *daemon)
 		struct client *client = &daemon->clients[i];
 
 		/* A request waits until all that happened before it has been counted. */
-		if (client->request && !client->wants && client->since <= daemon->read_to)
+		if (client->request && !client->wants && !client->store_job &&
+		    client->since <= daemon->read_to)
 			command_run(daemon, client);
 		if (client->request && beat)
 			control_send(client->fd, (const char *[]){ "working", NULL }, -1);
@@ -142,5 +157,31 @@ void clients_saved(struct daemon *daemon, uint64_t batch, const char *failure)
 		else if (client->wants && client->batch == batch)
 			client_reply(client,
 				     (const char *[]){ "ok", "epoch", daemon->epoch, NULL });
+	}
+}
+
+bool clients_await_store(struct daemon *daemon, uint64_t job)
+{
+	bool any = false;
+
+	for (struct client *at = daemon->clients; at < daemon->clients + daemon->client_count;
+	     at++) {
+		if (at->store_job == UINT64_MAX)
+			at->store_job = job;
+		any |= at->store_job;
+	}
+	return any;
+}
+
+void clients_stored(struct daemon *daemon, uint64_t job, const char *failure)
+{
+	for (struct client *at = daemon->clients; at < daemon->clients + daemon->client_count;
+	     at++) {
+		if (!at->store_job || at->store_job > job)
+			continue;
+		if (failure)
+			client_refuse(at, "cannot store verdicts: %s", failure);
+		else
+			client_reply(at, (const char *[]){ "ok", NULL });
 	}
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The state of etapd, which one thread keeps. A child process names and stores each batch. */
+/* The state of etapd, which one thread keeps. Child processes do all that may take long. */
 #ifndef ETAP_CMD_ETAPD_DAEMON_H
 #define ETAP_CMD_ETAPD_DAEMON_H
 
@@ -14,6 +14,8 @@
 #include "trace/cgroups/directory.h"
 #include "trace/map.h"
 #include "trace/sampler/sampler.h"
+#include "watch/config.h"
+#include "watching.h"
 
 #define MAX_CLIENTS 1024
 
@@ -22,6 +24,9 @@ struct settings {
 	struct sampler_options sampling;
 	uint64_t save_every, epoch_every, keep; /* nanoseconds */
 	uint64_t max_bytes;
+	struct watch_config config;
+	char *metrics, *otlp; /* or NULL; the file's own are for a publisher that runs by itself */
+	char *publisher; /* its path, if there is to be one */
 	bool foreground;
 };
 
@@ -37,6 +42,7 @@ struct client {
 	uint64_t since; /* when it connected, and then when it asked */
 	unsigned int wants; /* SAVE_* */
 	uint64_t batch; /* the serial of the one that it waits for, once that is sealed */
+	uint64_t store_job; /* the keeper's job that it waits for; UINT64_MAX for the next; or 0 */
 };
 
 struct writer {
@@ -64,13 +70,16 @@ struct labels {
 struct daemon {
 	struct settings settings;
 	struct sym_cache *cache;
-	struct sampler *sampler;
+	struct sampler *sampler; /* NULL with a rate of 0, and while ETAP is off */
 	struct cgroup_directory cgroups;
 	struct batch batch;
 	struct writer writer;
 	struct labels labels;
+	struct watching watching;
+	bool off; /* by `etap off` */
 	char epoch[EPOCH_NAME_SIZE];
 	uint64_t read_to, round_time; /* every sample up to @read_to has been counted */
+	uint64_t round_at; /* when the sampler is next to be read */
 	uint64_t samples, saved, lost;
 	int64_t started;
 
@@ -86,6 +95,8 @@ struct daemon {
 /* Returns, in the background unless told otherwise, once sampling has begun. */
 void daemon_start(struct daemon *daemon);
 void daemon_release(struct daemon *daemon);
+/* For a child: lets go of the socket and of the module, so that neither outlasts the daemon's use. */
+void daemon_leave_to_child(struct daemon *daemon);
 CLI_PRINTF void daemon_log(const char *format, ...);
 
 /* loop.c */
@@ -109,7 +120,12 @@ void clients_work(struct daemon *daemon);
 unsigned int clients_want(struct daemon *daemon, uint64_t batch);
 /* @failure is NULL if @batch is on disk. A failure is told to all who wait for a save. */
 void clients_saved(struct daemon *daemon, uint64_t batch, const char *failure);
+/* Whether any client waits for the store. Those that had no job now wait for @job. */
+bool clients_await_store(struct daemon *daemon, uint64_t job);
+void clients_stored(struct daemon *daemon, uint64_t job, const char *failure);
 void client_reply(struct client *client, const char *const words[]);
+/* @text, an out_memory(), goes along as a file. */
+void client_reply_with(struct client *client, const char *const words[], const struct out *text);
 __attribute__((format(printf, 2, 3))) void client_refuse(struct client *client, const char *format,
 							 ...);
 
@@ -125,6 +141,7 @@ uint32_t labels_start(struct daemon *daemon, const struct ucred *peer, const cha
 void labels_follow(struct daemon *daemon);
 /* Sets the label of @stack, its user, and the flags that go with it. */
 void labels_apply(struct daemon *daemon, const struct sample *sample, struct profile_stack *stack);
+void labels_end(struct daemon *daemon);
 void labels_end_if_unused(struct daemon *daemon);
 
 #endif

@@ -138,10 +138,14 @@ void labels_apply(struct daemon *daemon, const struct sample *sample, struct pro
 	stack->label = key ? profile_add_string(&daemon->batch.profile, key->name) : 0;
 }
 
-void labels_end_if_unused(struct daemon *daemon)
+void labels_end(struct daemon *daemon)
 {
-	if (!daemon->labels.names.count || sampler_has_tags(daemon->sampler))
-		return;
 	stop_following(&daemon->labels);
 	intern_free(&daemon->labels.names);
+}
+
+void labels_end_if_unused(struct daemon *daemon)
+{
+	if (daemon->labels.names.count && !sampler_has_tags(daemon->sampler))
+		labels_end(daemon);
 }

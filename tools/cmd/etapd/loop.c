@@ -12,7 +12,8 @@ enum {
 	SIGNALS,
 	SAMPLES,
 	LISTENER,
-	CLIENTS
+	WATCHING,
+	CLIENTS = WATCHING + WATCHING_FDS
 };
 
 void daemon_signals(sigset_t *set)
@@ -58,6 +59,10 @@ void daemon_count_samples(struct daemon *daemon, uint64_t until)
 {
 	uint64_t lost = 0;
 
+	if (!daemon->sampler) {
+		daemon->read_to = monotonic_ns();
+		return;
+	}
 	if (until > daemon->round_time)
 		daemon->round_time = sampler_round(daemon->sampler);
 	for (const struct sample *sample; (sample = sampler_next(daemon->sampler, until));) {
@@ -82,19 +87,29 @@ static void read_signals(struct daemon *daemon, int fd)
 			daemon->stop_at = monotonic_ns();
 }
 
-static void wait_for_work(struct daemon *daemon, int signals)
+static int timeout_of(const struct daemon *daemon)
 {
-	static struct pollfd fds[CLIENTS + MAX_CLIENTS];
-	size_t clients = daemon->client_count;
+	const int of_watching = watching_timeout(daemon);
+
+	/* While labels are followed, reading the module's records does the sleeping. */
+	if (daemon->labels.trace)
+		return 0;
+	return of_watching < 0 ? SAMPLER_ROUND_MS : of_watching;
+}
+
+/* Returns whether anything but the watch has work to do. */
+static bool wait_for_work(struct daemon *daemon, int signals, struct pollfd *fds)
+{
+	const size_t clients = daemon->client_count;
 
 	fds[SIGNALS] = (struct pollfd){ signals, POLLIN, 0 };
-	fds[SAMPLES] = (struct pollfd){ sampler_fd(daemon->sampler), POLLIN, 0 };
+	fds[SAMPLES] =
+		(struct pollfd){ daemon->sampler ? sampler_fd(daemon->sampler) : -1, POLLIN, 0 };
 	fds[LISTENER] = (struct pollfd){ daemon->listener, POLLIN, 0 };
+	watching_fds(daemon, &fds[WATCHING]);
 	for (size_t i = 0; i < clients; i++)
 		fds[CLIENTS + i] = (struct pollfd){ daemon->clients[i].fd, POLLIN, 0 };
-	/* While labels are followed, reading the module's records does the sleeping. */
-	if (poll(fds, CLIENTS + clients, daemon->labels.trace ? 0 : SAMPLER_ROUND_MS) <= 0)
-		return;
+	poll(fds, CLIENTS + clients, timeout_of(daemon));
 	if (fds[SIGNALS].revents)
 		read_signals(daemon, signals);
 	for (size_t i = 0; i < clients; i++)
@@ -102,11 +117,13 @@ static void wait_for_work(struct daemon *daemon, int signals)
 			client_read(&daemon->clients[i]);
 	if (fds[LISTENER].revents)
 		clients_accept(daemon);
+	return fds[SIGNALS].revents || fds[SAMPLES].revents || daemon->client_count ||
+	       daemon->labels.trace || daemon->stop_at || monotonic_ns() >= daemon->round_at;
 }
 
 static void log_warning(const struct daemon *daemon)
 {
-	char *warning = sampling_take_warning(daemon->sampler);
+	char *warning = daemon->sampler ? sampling_take_warning(daemon->sampler) : NULL;
 
 	if (warning)
 		daemon_log("%s", warning);
@@ -115,13 +132,19 @@ static void log_warning(const struct daemon *daemon)
 
 int daemon_run(struct daemon *daemon)
 {
+	static struct pollfd fds[CLIENTS + MAX_CLIENTS];
 	sigset_t handled;
 	int signals;
 
 	daemon_signals(&handled);
 	signals = signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK);
 	while (!daemon->done) {
-		wait_for_work(daemon, signals);
+		const bool has_other_work = wait_for_work(daemon, signals, fds);
+
+		watching_work(daemon, &fds[WATCHING]);
+		if (!has_other_work)
+			continue;
+		daemon->round_at = monotonic_ns() + SAMPLER_ROUND_MS * NS_PER_MS;
 		if (daemon->labels.trace)
 			labels_follow(daemon);
 		else
@@ -132,6 +155,7 @@ int daemon_run(struct daemon *daemon)
 		writer_work(daemon);
 	}
 	writer_end(daemon);
+	publisher_end(daemon);
 	daemon_release(daemon);
 	return daemon->writer.failure[0] != 0;
 }

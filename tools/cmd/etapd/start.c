@@ -16,6 +16,7 @@
 #include "util/out.h"
 #include "daemon.h"
 #include "profile/sampling.h"
+#include "watch/switch.h"
 
 /* A daemon that was just killed needs a moment to let go. */
 #define TRIES 40
@@ -195,6 +196,27 @@ static void note_cgroup(void *cgroups, uint64_t id, const char *path)
 	cgroup_directory_add(cgroups, id, path);
 }
 
+static void say_what_it_does(const struct daemon *daemon)
+{
+	const struct settings *settings = &daemon->settings;
+
+	if (daemon->off)
+		cli_warn("ETAP is switched off, so the daemon waits for `etap on`");
+	if (daemon->sampler)
+		cli_note("sampling %u times a second into %s, epoch %s", settings->sampling.hz,
+			 settings->database, daemon->epoch);
+	if (daemon->watching.watcher && watcher_is_attached(daemon->watching.watcher))
+		cli_note("watching requests; `etap why --since 1h` reads the slow ones from %s",
+			 settings->database);
+}
+
+void daemon_leave_to_child(struct daemon *daemon)
+{
+	close(daemon->listener);
+	if (daemon->watching.watcher)
+		watcher_leave_to_child(daemon->watching.watcher);
+}
+
 void daemon_start(struct daemon *daemon)
 {
 	const struct settings *settings = &daemon->settings;
@@ -211,18 +233,18 @@ void daemon_start(struct daemon *daemon)
 	daemon->settings.sampling.on_cgroup = note_cgroup;
 	daemon->settings.sampling.context = &daemon->cgroups;
 	/* First, so that a user who may not sample is left with no empty database. */
-	daemon->sampler = sampling_start(&settings->sampling, daemon->cache);
-	if (!daemon->sampler)
+	daemon->off = daemon->watching.module_was_off = module_switch_state() == MODULE_OFF;
+	if (settings->sampling.hz && !daemon->off &&
+	    !(daemon->sampler = sampling_start(&settings->sampling, daemon->cache)))
 		exit(1);
 	take_database(daemon);
 	take_socket(daemon);
 	umask(027);
-	if (!writer_start(daemon) || chdir("/")) {
+	if (!writer_start(daemon) || chdir("/") || !watching_start(daemon)) {
 		daemon_release(daemon);
 		exit(1);
 	}
-	cli_note("sampling %u times a second into %s, epoch %s", settings->sampling.hz,
-		 settings->database, daemon->epoch);
+	say_what_it_does(daemon);
 	if (ready >= 0)
 		detach(ready);
 }

@@ -44,11 +44,12 @@ static void begin_batch(struct daemon *daemon, uint64_t serial, int64_t now)
 static void expire(const struct daemon *daemon)
 {
 	const struct settings *settings = &daemon->settings;
+	const uint64_t of_requests = daemon->watching.keeper.bytes;
 	int64_t now = wall_ns();
 
 	database_expire(settings->database, daemon->epoch,
 			settings->keep < (uint64_t)now ? now - (int64_t)settings->keep : 0,
-			settings->max_bytes);
+			settings->max_bytes > of_requests ? settings->max_bytes - of_requests : 0);
 }
 
 static bool new_epoch(struct daemon *daemon)
@@ -151,7 +152,7 @@ static _Noreturn void be_child(struct daemon *daemon, pid_t parent)
 
 	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
 		_exit(1);
-	close(daemon->listener);
+	daemon_leave_to_child(daemon);
 	alarm(STEP_SECONDS);
 	if (writer->compacting)
 		compact_all(daemon);
@@ -308,6 +309,8 @@ void writer_work(struct daemon *daemon)
 	if (writer->child || daemon->done)
 		return;
 	purpose = purpose_due(daemon, now);
+	if (purpose & SAVE_QUIT)
+		watching_end(daemon);
 	if (purpose && !writer->sealed.serial)
 		seal(daemon, purpose);
 	if (purpose) {

@@ -1,0 +1,32 @@
+// SPDX-License-Identifier: MIT
+/* Reads the module's parameter "off", and puts a watcher's errors into words. */
+#include "watch/switch.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include <etap/watch.h>
+
+#include "capture/doctor/diagnose.h"
+
+enum module_switch module_switch_state(void)
+{
+	char line[8];
+
+	if (!read_setting(MODULE_SWITCH, line, sizeof(line)))
+		return MODULE_ABSENT;
+	return line[0] == 'Y' ? MODULE_OFF : MODULE_ON;
+}
+
+void watch_explain_error(char *text, size_t size, int error)
+{
+	struct diagnosis diagnosis;
+
+	if (error == -EBUSY) {
+		snprintf(text, size, "%d programs watch requests already; end one of them",
+			 ETAP_MAX_WATCHERS);
+		return;
+	}
+	diagnose_module(&diagnosis, ETAP_CONTROL_DEVICE, error);
+	snprintf(text, size, "%s; %s", diagnosis.cause, diagnosis.remedy);
+}
