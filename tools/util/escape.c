@@ -188,6 +188,20 @@ void out_json_n(struct out *out, const char *text, size_t size)
 	out_char(out, '"');
 }
 
+void out_utf8_n(struct out *out, const char *text, size_t size)
+{
+	for (const unsigned char *at = (const unsigned char *)text, *end = at + size; at < end;) {
+		uint32_t code;
+		const size_t length = decode(at, (size_t)(end - at), &code);
+
+		if (length)
+			out_bytes(out, at, length);
+		else
+			out_str(out, "\xef\xbf\xbd");
+		at += length ?: 1;
+	}
+}
+
 void out_html_n(struct out *out, const char *text, size_t size)
 {
 	escape(out, text, size, HTML);

@@ -125,6 +125,8 @@ size_t text_width(const char *text);
 void out_quoted_n(struct out *out, const char *text, size_t size);
 /* A JSON string with its quotes. A byte that is not UTF-8 becomes U+FFFD. */
 void out_json_n(struct out *out, const char *text, size_t size);
+/* The text as it is, but with that same replacement. */
+void out_utf8_n(struct out *out, const char *text, size_t size);
 /* What out_text() shows, quoted if a shell would not leave it as it is. */
 void out_shell_word(struct out *out, const char *word);
 /* What out_text() shows, for an HTML or SVG element or quoted attribute. */

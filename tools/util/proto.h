@@ -12,7 +12,8 @@
 enum proto_wire {
 	PROTO_VARINT = 0,
 	PROTO_FIXED64 = 1,
-	PROTO_LENGTH = 2
+	PROTO_LENGTH = 2,
+	PROTO_FIXED32 = 5
 };
 
 static inline char *proto_put(char *to, uint64_t value)
@@ -93,6 +94,15 @@ static inline void proto_text_n(struct out *out, uint32_t field, const char *tex
 	size_t mark = proto_begin(out, field);
 
 	out_text_n(out, text, size);
+	proto_end(out, mark);
+}
+
+/* For a reader that is no terminal: control codes stay what they are. */
+static inline void proto_utf8_n(struct out *out, uint32_t field, const char *text, size_t size)
+{
+	size_t mark = proto_begin(out, field);
+
+	out_utf8_n(out, text, size);
 	proto_end(out, mark);
 }
 

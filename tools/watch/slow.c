@@ -4,8 +4,7 @@
 
 #include <stdlib.h>
 
-#include <etap/ipc.h>
-
+#include "analysis/why/traceparent.h"
 #include "analysis/why/why.h"
 #include "trace/cgroup.h"
 #include "util/histogram.h"
@@ -75,6 +74,8 @@ static uint64_t threshold_of(const struct search *search, const struct why_reque
 	char address[SERVICE_ADDRESS_SIZE];
 	uint64_t rule;
 
+	if (watch_is_own_program(request->client.program))
+		return OVER_OFF;
 	if (service)
 		return service->counts.threshold;
 	if (!strcmp(request->name, "unix socket pair"))
@@ -140,28 +141,6 @@ static struct verdict_party party_of(struct trace *trace, const struct why_who *
 	return party;
 }
 
-static const char *traceparent_of(struct trace *trace, const struct why_request *request,
-				  struct owned *owned)
-{
-	const struct trace_name *name =
-		trace_name(trace, ETAP_NAME_VOUCHER, request->root_voucher, request->start);
-	const struct etap_voucher_name *voucher = name ? name->data : NULL;
-	struct out text;
-	char *copy;
-
-	if (!voucher || !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
-		return NULL;
-	out_memory(&text);
-	out_hex_bytes(&text, voucher->trace_id, sizeof(voucher->trace_id));
-	out_char(&text, '-');
-	out_hex_bytes(&text, voucher->parent_id, sizeof(voucher->parent_id));
-	out_char(&text, '-');
-	out_hex(&text, voucher->trace_flags, 2);
-	copy = owned_add(owned, xstrdup(out_string(&text)));
-	out_close(&text);
-	return copy;
-}
-
 /* The window's own median is of that very kind, but a stall may leave it with too few. */
 static uint64_t usual_of(struct search *search, const struct slow_request *slow)
 {
@@ -197,7 +176,8 @@ static struct verdict *verdict_of(struct search *search, const struct slow_reque
 	verdict->number_in_window = request->number;
 	verdict->client = party_of(search->trace, &request->client, end);
 	verdict->server = party_of(search->trace, &request->server, end);
-	verdict->traceparent = traceparent_of(search->trace, request, &verdict->owned);
+	verdict->traceparent = why_traceparent(
+		owned_add(&verdict->owned, xmalloc(WHY_TRACEPARENT_SIZE)), search->trace, request);
 	verdict->losses = trace_losses(search->trace);
 	return verdict;
 }

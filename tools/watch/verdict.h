@@ -31,7 +31,7 @@ struct verdict {
 	uint32_t rank; /* among its like in its window, from 0 for the slowest */
 	uint64_t number_in_window;
 	struct verdict_party client, server;
-	const char *traceparent; /* of its voucher, as "TRACE-PARENT-FLAGS" in hex; or NULL */
+	const char *traceparent; /* as why_traceparent() gives it */
 	struct trace_losses losses; /* of its window */
 	const char *saved; /* the window's file, or NULL; it is not written with the rest */
 	struct owned owned;

@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: MIT
+/* Resources, ids, attributes and events. The numbers are those of OTLP's trace.proto. */
+#include "export/otlp/spans.h"
+
+#include <endian.h>
+#include <stdlib.h>
+
+#include "analysis/why/traceparent.h"
+#include "print/why/words.h"
+#include "util/losses.h"
+
+/* Steps under this share of a request get no event. */
+#define EVENT_SHARE 100
+#define STATUS_ERROR 2
+
+enum {
+	KIND_INTERNAL = 1,
+	KIND_SERVER = 2,
+	KIND_CLIENT = 3
+};
+
+struct trace_context {
+	uint8_t trace_id[16], parent_id[8], flags;
+};
+
+/* One to one, so that no two requests of a capture share an id. */
+static uint64_t scramble(uint64_t value)
+{
+	value = (value ^ (value >> 31)) * 0xd6e8feb86659fd93ULL;
+	value = (value ^ (value >> 29)) * 0x9e3779b97f4a7c15ULL;
+	return (value ^ (value >> 32)) ?: 1;
+}
+
+void otlp_spans_init(struct otlp_spans *spans, struct out *out, enum otlp_encoding encoding,
+		     const struct otlp_machine *machine)
+{
+	*spans = (struct otlp_spans){ .encoder = { .json.out = out, .encoding = encoding },
+				      .machine = *machine,
+				      .seed = scramble(machine->capture) };
+	for (const char *c = machine->boot_id; c && *c; c++)
+		spans->seed = scramble(spans->seed + (unsigned char)*c);
+	out_memory(&spans->words);
+}
+
+void otlp_spans_free(struct otlp_spans *spans)
+{
+	out_close(&spans->words);
+}
+
+/* Returns what was written to the words, which the next write replaces. */
+static const char *said(struct otlp_spans *spans)
+{
+	const char *words = out_string(&spans->words);
+
+	out_reset(&spans->words);
+	return words;
+}
+
+/* Ends a list, and the message whose last member it is. */
+static void end_both(struct otlp_encoder *encoder)
+{
+	otlp_end_list(encoder);
+	otlp_end_message(encoder);
+}
+
+static void begin_resource(struct otlp_spans *spans, const struct why_who *service,
+			   const struct otlp_place *place)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+
+	spans->service = *service;
+	spans->has_resource = true;
+	otlp_begin_item(encoder);
+	otlp_begin_message(encoder, "resource", 1);
+	otlp_begin_list(encoder, "attributes", 1);
+	otlp_text_if_any(encoder, "service.name",
+			 service->program[0] ? service->program : "unknown_service");
+	otlp_count_if_any(encoder, "process.pid", service->pid);
+	otlp_describe_place(encoder, place);
+	otlp_text_if_any(encoder, "host.name", spans->machine.host);
+	otlp_text_if_any(encoder, "etap.boot_id", spans->machine.boot_id);
+	otlp_text_if_any(encoder, "os.type", "linux");
+	otlp_text_if_any(encoder, "os.version", spans->machine.kernel);
+	end_both(encoder);
+	otlp_begin_list(encoder, "scopeSpans", 2);
+	otlp_begin_item(encoder);
+	otlp_begin_list(encoder, "spans", 2);
+}
+
+/* The scope comes after its spans, so that the last one can tell of all losses. */
+static void end_resource(struct otlp_spans *spans)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+
+	if (!spans->has_resource)
+		return;
+	spans->has_resource = false;
+	otlp_end_list(encoder);
+	otlp_begin_message(encoder, "scope", 1);
+	otlp_string(encoder, "name", 1, "etap");
+	otlp_string(encoder, "version", 2, spans->machine.version ?: "");
+	if (trace_losses_any(&spans->losses)) {
+		otlp_begin_list(encoder, "attributes", 3);
+		otlp_text_if_any(encoder, "etap.losses", LOSSES(&spans->losses));
+		otlp_end_list(encoder);
+	}
+	otlp_end_message(encoder);
+	otlp_end_message(encoder);
+	end_both(encoder);
+}
+
+void otlp_spans_begin(struct otlp_spans *spans)
+{
+	otlp_begin_document(&spans->encoder);
+	otlp_begin_list(&spans->encoder, "resourceSpans", 1);
+}
+
+void otlp_spans_end(struct otlp_spans *spans)
+{
+	if (!spans->has_resource && trace_losses_any(&spans->losses))
+		begin_resource(spans, &(struct why_who){ 0 }, &(struct otlp_place){ 0 });
+	end_resource(spans);
+	otlp_end_list(&spans->encoder);
+	otlp_end_document(&spans->encoder);
+}
+
+static void read_hex(uint8_t *bytes, const char *digits, size_t size)
+{
+	for (size_t i = 0; i < size; i++, digits += 2)
+		bytes[i] = (uint8_t)strtoul((const char[]){ digits[0], digits[1], '\0' }, NULL, 16);
+}
+
+/* "VERSION-TRACE-PARENT-FLAGS" */
+static bool read_traceparent(struct trace_context *context, const char *text)
+{
+	if (!text || strlen(text) != WHY_TRACEPARENT_SIZE - 1)
+		return false;
+	read_hex(context->trace_id, text + 3, sizeof(context->trace_id));
+	read_hex(context->parent_id, text + 36, sizeof(context->parent_id));
+	read_hex(&context->flags, text + 53, 1);
+	return true;
+}
+
+/* The W3C trace flags in the low byte, and above them what is known of the parent. */
+static unsigned int span_flags(const struct why_request *request,
+			       const struct trace_context *joined)
+{
+	const unsigned int sampled = 0x1, has_is_remote = 0x100, is_remote = 0x200;
+	/* A span's parent is the work of the process that sent it the request. */
+	const bool has_parent = request->parent || joined;
+	const bool stays_in_process =
+		request->parent &&
+		(!request->server.key || request->server.pid == request->client.pid);
+
+	return (joined ? joined->flags : sampled) | has_is_remote |
+	       (has_parent && !stays_in_process ? is_remote : 0);
+}
+
+static void write_ids(struct otlp_spans *spans, const struct otlp_span *span)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+	const struct why_request *request = span->request;
+	const uint64_t own_trace[] = { htobe64(scramble(~spans->seed + request->root)),
+				       htobe64(scramble(spans->seed + request->root)) };
+	const uint64_t salt = span->is_interim ? scramble(request->latency) : 0;
+	const uint64_t id = htobe64(scramble(spans->seed + salt + request->number));
+	const uint64_t parent = htobe64(scramble(spans->seed + request->parent));
+	struct trace_context context;
+	const bool joins = read_traceparent(&context, span->traceparent);
+
+	otlp_id(encoder, "traceId", 1, joins ? (const void *)context.trace_id : own_trace,
+		sizeof(own_trace));
+	otlp_id(encoder, "spanId", 2, &id, sizeof(id));
+	if (request->parent || joins)
+		otlp_id(encoder, "parentSpanId", 4,
+			request->parent ? (const void *)&parent : context.parent_id,
+			sizeof(parent));
+	otlp_flags(encoder, "flags", 16, span_flags(request, joins ? &context : NULL));
+}
+
+static void describe_culprit(struct otlp_spans *spans, const struct why_request *request)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+	const struct why_culprit *culprit = &request->culprit;
+
+	words_verdict(&spans->words, request);
+	otlp_text_if_any(encoder, "etap.verdict", said(spans));
+	otlp_text_if_any(encoder, "etap.cause", why_cause_name(culprit->cause));
+	otlp_count_if_any(encoder, "etap.culprit.ns", culprit->ns);
+	otlp_count_if_any(encoder, "etap.culprit.pid", culprit->who.pid);
+	otlp_text_if_any(encoder, "etap.culprit.comm", culprit->who.comm);
+	otlp_text_if_any(encoder, "etap.culprit.container", culprit->container);
+	otlp_text_if_any(encoder, "etap.culprit.pod", culprit->pod);
+	otlp_text_if_any(encoder, "etap.culprit.unit", culprit->unit);
+	otlp_count_if_any(encoder, "etap.culprit.for.pid", culprit->client.pid);
+	otlp_text_if_any(encoder, "etap.culprit.for.comm", culprit->client.comm);
+	otlp_text_if_any(encoder, "etap.culprit.operation", culprit->operation);
+	if (culprit->step < request->nr_steps)
+		otlp_describe_stack(encoder, "etap.culprit.stacktrace",
+				    request->steps[culprit->step].stack);
+	otlp_flag_if_set(encoder, "etap.culprit.guess", culprit->guess);
+	for (int cause = 0; cause < WHY_CAUSES; cause++) {
+		if (!request->by_cause[cause])
+			continue;
+		out_printf(&spans->words, "etap.ns.%s", why_cause_name(cause));
+		otlp_count_if_any(encoder, said(spans), request->by_cause[cause]);
+	}
+}
+
+static void write_attributes(struct otlp_spans *spans, const struct otlp_span *span)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+	const struct why_request *request = span->request;
+
+	otlp_begin_list(encoder, "attributes", 9);
+	otlp_count_if_any(encoder, "etap.request", request->number);
+	otlp_text_if_any(encoder, "etap.kind", why_kind_name(request->kind));
+	otlp_count_if_any(encoder, "etap.client.pid", request->client.pid);
+	otlp_text_if_any(encoder, "etap.client.comm", request->client.comm);
+	otlp_text_if_any(encoder, "network.peer.address", request->peer);
+	if (request->operation.text)
+		otlp_text_if_any(encoder, "etap.address", request->name);
+	otlp_describe_operation(encoder, request);
+	describe_culprit(spans, request);
+	if (request->voucher) {
+		out_hex_upper(&spans->words, request->voucher, 16);
+		otlp_text_if_any(encoder, "etap.voucher", said(spans));
+	}
+	otlp_count_if_any(encoder, "etap.lost", request->lost);
+	otlp_count_if_any(encoder, "etap.guesses", request->guesses);
+	otlp_flag_if_set(encoder, "etap.parent_guess", request->parent_guessed);
+	otlp_flag_if_set(encoder, "etap.began_earlier", request->began_earlier);
+	otlp_flag_if_set(encoder, "etap.unfinished", request->unfinished && !span->took);
+	otlp_flag_if_set(encoder, "etap.start_unknown", request->start_unknown);
+	otlp_flag_if_set(encoder, "etap.multiplexed", request->multiplexed);
+	otlp_count_if_any(encoder, "etap.stream_ns", request->streamed);
+	if (span->took)
+		otlp_count_if_any(encoder, "etap.explained_ns", request->latency);
+	else
+		otlp_text_if_any(encoder, "etap.outcome", why_outcome_name(request->outcome));
+	otlp_flag_if_set(encoder, "etap.estimated", request->sampled);
+	otlp_count_if_any(encoder, "etap.usual_ns", span->usual);
+	otlp_count_if_any(encoder, "etap.alike", span->alike);
+	otlp_end_list(encoder);
+}
+
+static void write_events(struct otlp_spans *spans, const struct why_request *request, int64_t start)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+
+	otlp_begin_list(encoder, "events", 11);
+	for (const struct why_step *step = request->steps;
+	     step < request->steps + request->nr_steps; step++) {
+		if (step->depth || step->ns <= request->latency / EVENT_SHARE)
+			continue;
+		otlp_begin_item(encoder);
+		otlp_string(encoder, "name", 2, why_cause_name(step->cause));
+		otlp_time(encoder, "timeUnixNano", 1,
+			  (int64_t)(start + (step->start - request->start)));
+		otlp_begin_list(encoder, "attributes", 3);
+		otlp_count_if_any(encoder, "etap.ns", step->ns);
+		words_where(&spans->words, step);
+		otlp_text_if_any(encoder, "etap.where", said(spans));
+		words_what(&spans->words, step);
+		otlp_text_if_any(encoder, "etap.what", said(spans));
+		otlp_describe_stack(encoder, "code.stacktrace", step->stack);
+		end_both(encoder);
+	}
+	otlp_end_list(encoder);
+}
+
+void otlp_spans_add(struct otlp_spans *spans, const struct otlp_span *span)
+{
+	struct otlp_encoder *const encoder = &spans->encoder;
+	const struct why_request *request = span->request;
+	const struct why_who *service = request->server.key ? &request->server : &request->client;
+	const uint32_t side = request->server.key ? KIND_SERVER : KIND_CLIENT;
+	const char *failure = otlp_failure(request);
+
+	if (service->pid != spans->service.pid || service->cgroup != spans->service.cgroup ||
+	    strcmp(service->program, spans->service.program) != 0)
+		end_resource(spans);
+	if (!spans->has_resource)
+		begin_resource(spans, service, &span->place);
+	otlp_begin_item(encoder);
+	write_ids(spans, span);
+	otlp_span_name(&spans->words, request);
+	otlp_string(encoder, "name", 5, said(spans));
+	otlp_enum(encoder, "kind", 6, request->kind == WHY_EXCHANGE ? side : KIND_INTERNAL);
+	otlp_time(encoder, "startTimeUnixNano", 7, span->start);
+	otlp_time(encoder, "endTimeUnixNano", 8,
+		  (int64_t)(span->start + (span->took ?: request->latency)));
+	write_attributes(spans, span);
+	write_events(spans, request, span->start);
+	if (failure) {
+		otlp_begin_message(encoder, "status", 15);
+		otlp_enum(encoder, "code", 3, STATUS_ERROR);
+		otlp_string(encoder, "message", 2, failure);
+		otlp_end_message(encoder);
+	}
+	otlp_end_message(encoder);
+}
