@@ -12,14 +12,19 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 
 # Programs read the module's event table, not the list that it is made from.
 NOT_INSTALLED := uapi/etap/catalog.h
+# The module and the analysis share this rule; no program calls it.
+NOT_INSTALLED += uapi/etap/exchange.h
 
 # $(call install_tree,FOLDER,PATTERN,DESTINATION)
 install_tree = $(foreach f,$(filter-out $(NOT_INSTALLED),$(call find,$1,$2)),install -Dm644 $f '$(DESTDIR)$3/$(f:$1/%=%)' &&) :
 
 .PHONY: install
 install: user $$(INSTALL_EXTRA)
+	$(Q)$(if $(DESTDIR),:,[ "$$(id -u)" != 0 ] || system/first-config system/etapd.conf \
+		$(if $(wildcard $(BINDIR)/etapd),upgrade))
 	$(Q)install -Dm755 -t '$(DESTDIR)$(BINDIR)' $(addprefix $(BUILD)/bin/,$(PROGRAMS))
 	$(Q)ln -sf etap '$(DESTDIR)$(BINDIR)/etapdump'
+	$(Q)install -Dm755 -t '$(DESTDIR)$(PREFIX)/lib/etap' system/first-config
 	$(Q)install -Dm644 -t '$(DESTDIR)$(LIBDIR)' $(BUILD)/lib/libetap.so.1 $(BUILD)/lib/libetap.a
 	$(Q)ln -sf libetap.so.1 '$(DESTDIR)$(LIBDIR)/libetap.so'
 	$(Q)$(if $(PRELOAD_SRC),install -Dm644 -t '$(DESTDIR)$(PREFIX)/lib/etap' $(BUILD)/lib/libetap-preload.so)
@@ -28,12 +33,13 @@ install: user $$(INSTALL_EXTRA)
 	$(Q)$(foreach d,lib/etap/include uapi module/include,$(call install_tree,$d,*.h,$(INCLUDEDIR)) &&) :
 	$(Q)mk/install-man '$(DESTDIR)$(MANDIR)'
 	$(Q)install -Dm644 system/etap.bash '$(DESTDIR)$(DATADIR)/bash-completion/completions/etap'
-	$(Q)for name in etapdump etapd etapctl; do \
+	$(Q)for name in etapdump etapd etapd-publish etapctl; do \
 		ln -sf etap '$(DESTDIR)$(DATADIR)/bash-completion/completions/'$$name; done
 	$(Q)install -Dm644 -t '$(DESTDIR)$(UDEVDIR)' system/60-etap.rules
 	$(Q)install -Dm644 system/etap.sysusers '$(DESTDIR)$(PREFIX)/lib/sysusers.d/etap.conf'
-	$(Q)sed 's#@BINDIR@#$(BINDIR)#' system/etapd.service | \
-		install -Dm644 /dev/stdin '$(DESTDIR)$(UNITDIR)/etapd.service'
+	$(Q)for unit in etapd etapd-publish; do sed 's#@BINDIR@#$(BINDIR)#' system/$$unit.service | \
+		install -Dm644 /dev/stdin '$(DESTDIR)$(UNITDIR)/'$$unit.service; done
+	$(Q)install -Dm644 -t '$(DESTDIR)$(DATADIR)/etap' system/etapd.conf system/prometheus/*
 	$(Q)install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	$(Q)printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)/%=$${prefix}/%)' \
 		'includedir=$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)' '' 'Name: etap' \

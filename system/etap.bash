@@ -58,4 +58,4 @@ _etap() {
 	fi
 }
 
-complete -o default -F _etap etap etapdump etapd etapctl
+complete -o default -F _etap etap etapdump etapd etapd-publish etapctl

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Passes each line of OTLP/JSON on standard input through OpenTelemetry's own protobuf schema, and
 // fails unless it comes out the same. Usage: node otlp.js FOLDER, where npm installed that schema.
+// With a FILE of protobuf after that, it prints that as OTLP/JSON instead.
 "use strict";
 const assert = require("assert");
 const fs = require("fs");
@@ -16,6 +17,14 @@ function revive(key, value) {
 		return Buffer.from(value, "hex").toString("base64");
 	}
 	return Array.isArray(value) && !value.length ? undefined : value;
+}
+
+if (process.argv[3]) {
+	const message = Request.toObject(Request.decode(fs.readFileSync(process.argv[3])), { longs: String, bytes: String });
+	const asHex = (key, value) => key in ID_DIGITS ? Buffer.from(value, "base64").toString("hex") : value;
+
+	fs.writeFileSync(1, JSON.stringify(message, asHex));
+	process.exit();
 }
 
 for (const line of fs.readFileSync(0, "utf8").trimEnd().split("\n")) {

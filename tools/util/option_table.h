@@ -162,6 +162,7 @@ OPTION(KEEP_EPOCHS, "keep", 0, "TIME", "remove epochs older than this (7d)")
 OPTION(CONFIG, "config", 0, "FILE", "read thresholds and rules from FILE")
 OPTION(METRICS, "metrics", 0, "[ADDRESS:]PORT", "serve /metrics to Prometheus; a bare port is on loopback")
 OPTION(OTLP, "otlp", 0, "URL", "push explained requests to this OpenTelemetry collector")
+OPTION(NO_PUBLISH, "no-publish", 0, NULL, "leave the file's [publish] to an etapd-publish that is started apart")
 OPTION(TIMEOUT, "timeout", 0, "TIME", "give up after this long (5min; 10s if it says nothing)")
 
 /* Every command takes these. */

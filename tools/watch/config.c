@@ -2,6 +2,7 @@
 /* Reads the configuration file's sections and keys. */
 #include "watch/config.h"
 
+#include <errno.h>
 #include <ini.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -162,6 +163,8 @@ void watch_read_config(struct watch_config *config, const char *path)
 	struct reading reading = { .config = config, .path = path, .file = fopen(path, "re") };
 	int faulty_line;
 
+	if (!reading.file && errno == ENOENT && !strcmp(path, WATCH_SYSTEM_CONFIG))
+		return;
 	if (!reading.file)
 		cli_die("cannot read %s: %m", path);
 	faulty_line = ini_parse_stream(next_line, &reading, take, &reading);

@@ -12,7 +12,10 @@ struct watch_config {
 	char *metrics, *otlp; /* or NULL */
 };
 
-/* Changes what the file sets. A fault in it ends the program, with its line's number. */
+/*
+ * Changes what the file sets. A fault in it ends the program, with its line's number. Only the
+ * system's file may be missing.
+ */
 void watch_read_config(struct watch_config *config, const char *path);
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 
+#include "trace/clock.h"
 #include "util/alloc.h"
 
 /* As many as the module's log holds. Pages that are never filled take no memory. */
@@ -27,7 +28,8 @@ int module_watch_start(struct module_watch *watch, const struct etap_control *co
 		.missed = watch->missed,
 		.missed_before = watch->missed,
 	};
-	return ioctl(watch->fd, ETAP_IOC_WATCH, &call) ? -errno : 0;
+	return ioctl(watch->fd, ETAP_IOC_WATCH, &call) ? -errno :
+							 module_watch_update(watch, monotonic_ns());
 }
 
 void module_watch_end(struct module_watch *watch)

@@ -69,9 +69,16 @@ static bool rule_fits(const char *pattern, const char *name, const char *program
 	return fits;
 }
 
+bool watch_is_own_program(const char *program)
+{
+	return !strcmp(program, "etapd") || !strcmp(program, "etapd-publish");
+}
+
 uint64_t watch_rule_for(const struct watch_rules *rules, const char *name, const char *program,
 			const char *address)
 {
+	if (watch_is_own_program(program))
+		return OVER_OFF;
 	for (size_t i = rules->count; i--;)
 		if (rule_fits(rules->rules[i].pattern, name, program, address))
 			return rules->rules[i].over;

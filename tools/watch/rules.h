@@ -34,6 +34,8 @@ void watch_add_rule(struct watch_rules *rules, const char *pattern, uint64_t ove
 /* The threshold, perhaps OVER_AUTO or OVER_OFF, of a service. @address is as in "tcp :5432". */
 uint64_t watch_rule_for(const struct watch_rules *rules, const char *name, const char *program,
 			const char *address);
+/* ETAP's own requests are no incidents: to push one would make the next. */
+bool watch_is_own_program(const char *program);
 bool watch_is_on(const struct watch_rules *rules);
 
 /* These two end with a usage error that names @option. */

@@ -156,6 +156,7 @@ static struct service *add(struct services *services, const char *name, const ch
 	snprintf(service->counts.address, SERVICE_ADDRESS_SIZE, "%s", address);
 	service->counts.outgoing = about->side == ETAP_SIDE_CLIENT;
 	service->is_address = about->side == ETAP_SIDE_ADDRESS;
+	service->is_own = watch_is_own_program(program);
 	service->rule = watch_rule_for(services->rules, name, program, address);
 	GROW(services->all, services->capacity, services->count + 1);
 	services->all[services->count++] = service;
@@ -204,7 +205,6 @@ static void add_counts(struct service_slot *slot, const struct etap_service *see
 	if (seen->name.side != ETAP_SIDE_ADDRESS)
 		service->counts.slow += (uint32_t)(seen->late - before->late);
 	service->counts.multiplexed += (uint32_t)(seen->multiplexed - before->multiplexed);
-	slot->seen = *seen;
 }
 
 static int by_value(const void *left, const void *right)
@@ -283,8 +283,11 @@ void services_update(struct services *services, const struct etap_service *seen,
 			slot->limit = services_first_limit(services);
 		}
 		slot->sync = slot->service->bound = services->sync;
-		add_counts(slot, at);
+		if (services->has_counted)
+			add_counts(slot, at);
+		slot->seen = *at;
 	}
+	services->has_counted = true;
 	for (unsigned int i = 0; i < ETAP_MAX_SERVICES; i++)
 		if (services->slots[i].service && services->slots[i].sync != services->sync)
 			unbind(&services->slots[i]);
@@ -297,6 +300,7 @@ void services_update(struct services *services, const struct etap_service *seen,
 
 void services_forget_slots(struct services *services)
 {
+	services->has_counted = false;
 	for (unsigned int i = 0; i < ETAP_MAX_SERVICES; i++)
 		if (services->slots[i].service)
 			unbind(&services->slots[i]);

@@ -22,6 +22,7 @@ struct service_trust {
 struct service {
 	struct service_counts counts;
 	bool is_address; /* it stands for an ETAP_SIDE_ADDRESS, and is not shown */
+	bool is_own; /* it is ETAP's, and is not shown */
 	uint64_t rule; /* a threshold, OVER_AUTO or OVER_OFF */
 	unsigned int slots;
 	unsigned int bound; /* the latest sync at which it had one */
@@ -49,6 +50,7 @@ struct services {
 	struct service_slot *slots; /* ETAP_MAX_SERVICES */
 	struct cgroup_directory cgroups;
 	unsigned int sync; /* counts the updates */
+	bool has_counted; /* since the module's watch began; what that had by then is another watcher's */
 	unsigned int walked; /* the latest in which cgroups were looked for anew */
 };
 

@@ -439,7 +439,7 @@ void watcher_overview(struct watcher *watcher, struct overview *overview)
 		const struct service_counts *counts = &services->all[i]->counts;
 		const bool is_unused = !counts->address[0] && !buckets_count(counts->buckets);
 
-		if (services->all[i]->is_address || is_unused)
+		if (services->all[i]->is_address || services->all[i]->is_own || is_unused)
 			continue;
 		overview->services[overview->nr_services] = *counts;
 		overview->services[overview->nr_services++].name =

@@ -8,10 +8,12 @@
 #include <pthread.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <etap/ipc.h>
 #include <etap/layout.h>
+#include <etap/watch.h>
 #include <mach/etap.h>
 
 #include "expect.h"
@@ -132,6 +134,52 @@ static void control_call(void)
 	}
 }
 
+/* An exchange on a new connection, which may be left without its reply. */
+static void exchange(void)
+{
+	const int listener = socket(AF_UNIX, SOCK_STREAM, 0),
+		  client = socket(AF_UNIX, SOCK_STREAM, 0);
+	struct sockaddr_storage address = { AF_UNIX };
+	socklen_t size = sizeof(address);
+	char byte = 0;
+	int server;
+
+	/* The kernel makes up a name, so each is a service of its own. */
+	EXPECT(!bind(listener, (struct sockaddr *)&address, sizeof(sa_family_t)));
+	EXPECT(!listen(listener, 1) && !getsockname(listener, (struct sockaddr *)&address, &size));
+	EXPECT(!connect(client, (struct sockaddr *)&address, size));
+	server = accept(listener, NULL, NULL);
+	EXPECT(write(client, &byte, 1) == 1 && read(server, &byte, 1) == 1);
+	CALL(ETAP_IOC_WATCH_LOOK, etap_ioc_watch_look, 0, ARENA_ADDRESS, below(40));
+	if (below(2))
+		EXPECT(write(server, &byte, 1) == 1);
+	close(client);
+	close(server);
+	close(listener);
+}
+
+static void watch_call(void)
+{
+	switch (below(6)) {
+	case 0:
+		CALL(ETAP_IOC_WATCH, etap_ioc_watch, 0, odd_number());
+		break;
+	case 1:
+		CALL(ETAP_IOC_WATCH_LIMIT, etap_ioc_watch_limit, 0, below(8), below(8),
+		     odd_number());
+		break;
+	case 2:
+		CALL(ETAP_IOC_WATCH_SERVICES, etap_ioc_watch_services, 0, ARENA_ADDRESS,
+		     below(100));
+		break;
+	case 3:
+		call(ETAP_IOC_SLEEPERS, (uint64_t[1]){ 0 }, 8);
+		break;
+	default:
+		exchange();
+	}
+}
+
 static uint64_t counter(void)
 {
 #ifdef __x86_64__
@@ -226,7 +274,7 @@ static void *fuzz(void *its_seed)
 			CALL(ETAP_IOC_LABEL, etap_ioc_label, 0, below(3));
 			break;
 		case 3 ... 4:
-			control_call();
+			(below(5) ? control_call : watch_call)();
 			break;
 		default:
 			use_stage();

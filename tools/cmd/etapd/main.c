@@ -23,6 +23,7 @@ static const struct cli_help help[] = {
 	TAKES(NO_OPERATIONS),
 	TAKES(METRICS),
 	TAKES(OTLP),
+	TAKES(NO_PUBLISH),
 	TEXT("Samples:\n"),
 	TAKES_AS(RATE, "samples a second on each busy CPU (99); 0 takes none"),
 	TAKES_AS(NO_STACKS, "record only the running function, and no stack of a wait"),
@@ -99,6 +100,9 @@ static void take_option(struct daemon *daemon, int option)
 	case OPT_OTLP:
 		settings->otlp = optarg;
 		break;
+	case OPT_NO_PUBLISH:
+		settings->metrics = settings->otlp = NULL;
+		break;
 	case OPT_STACK_SIZE:
 		settings->sampling.stack_bytes = (unsigned int)cli_size("--stack-size", optarg, 256,
 									SAMPLER_MAX_STACK_BYTES);
@@ -145,6 +149,8 @@ int main(int argc, char **argv)
 	for (enum option_id option; (option = cli_option(argc, argv));)
 		if (option == OPT_CONFIG)
 			watch_read_config(&daemon.settings.config, optarg);
+	daemon.settings.metrics = daemon.settings.config.metrics;
+	daemon.settings.otlp = daemon.settings.config.otlp;
 	optind = 0;
 	for (enum option_id option; (option = cli_option(argc, argv));)
 		take_option(&daemon, option);

@@ -4,6 +4,7 @@
  * of spans that are yet to be pushed: what leaves it before that is counted as dropped.
  */
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "daemon.h"
 
@@ -69,6 +70,8 @@ void recent_give(struct daemon *daemon, struct client *client)
 	struct out text;
 
 	recent->has_pusher |= to_push;
+	if (to_push)
+		recent->evicted_before = recent->evicted;
 	if (to_push && next < recent->unpushed)
 		next = recent->unpushed;
 	if (next < recent->first || next > recent->next)
@@ -94,12 +97,16 @@ void recent_note_pushed(struct daemon *daemon, struct client *client)
 {
 	struct recent *recent = &daemon->watching.recent;
 	const uint64_t next = number_at(client, 2);
+	const uint64_t pushed = number_at(client, 3), dropped = number_at(client, 4);
 
 	if (number_at(client, 1) == daemon->watching.run && next > recent->unpushed &&
 	    next <= recent->next) {
 		recent->unpushed = next;
-		recent->pushed += number_at(client, 3);
-		recent->dropped += number_at(client, 4);
+		recent->pushed += pushed;
+		recent->dropped += dropped;
+		/* The oldest may have left the ring while the publisher had them. */
+		recent->evicted -= MIN(recent->evicted - recent->evicted_before, pushed + dropped);
+		recent->evicted_before = recent->evicted;
 	}
 	client_reply(client, (const char *[]){ "ok", NULL });
 }

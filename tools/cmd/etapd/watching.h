@@ -35,6 +35,7 @@ struct recent {
 	uint64_t first, next, bytes;
 	uint64_t unpushed; /* the first that the publisher has not dealt with */
 	uint64_t evicted; /* final verdicts from there on that have left the ring */
+	uint64_t evicted_before; /* the publisher was last given some */
 	uint64_t pushed, dropped;
 	bool has_pusher;
 };

@@ -1,0 +1,23 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# etapd counts every request of each kind, explains the slow one, and follows the module's reload.
+# tags: core
+# shellcheck source=tests/guest/watch/_lib.sh
+. "$ROOT/tests/guest/watch/_lib.sh"
+
+start_daemon
+for kind in tcp anew unix udp voucher; do
+	truth $kind "$(watch-load $kind 50 40 300)"
+done
+
+exits 0 etap off
+has stderr 'no hook is attached'
+exits 1 etap record -- true
+has stderr 'switched off.*etap on'
+rmmod etap
+load-etap
+wait_for status_is watching yes
+truth again "$(watch-load tcp 50 40 300)"
+etapctl quit
+wait $daemon
+cp -r db "$OUT"
