@@ -118,6 +118,7 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	request->client =
 		why_thread_who(why, job->client, job->kind == WHY_VOUCHER ? job->end : job->start);
 	if (job->kind == WHY_EXCHANGE) {
+		request->channel = job->connection;
 		request->messages = job->messages;
 		request->server = why_thread_who(why, job->reader ?: job->replier, job->end);
 	}
