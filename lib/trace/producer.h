@@ -37,5 +37,7 @@ struct trace_producer {
 
 /* On failure, the caller still owns the context. */
 int trace_add_producer(struct trace *trace, const struct trace_producer *producer);
+/* For a producer's drain: whether the trace ends after this round. */
+bool trace_is_in_last_round(const struct trace *trace);
 
 #endif

@@ -116,14 +116,15 @@ static uint32_t decode_frame(struct profile *profile, const struct trace_name *n
 	return profile_add_frame(profile, &frame);
 }
 
-static uint32_t frame_of(struct sample_reader *reader, struct trace *trace, uint64_t key,
-			 uint64_t time)
+uint32_t sample_reader_frame(struct sample_reader *reader, struct trace *trace, unsigned int kind,
+			     uint64_t key, uint64_t time)
 {
-	uint32_t id = profile_intern(&reader->frames, &key, sizeof(key));
+	const uint64_t both[] = { kind, key };
+	uint32_t id = profile_intern(&reader->frames, both, sizeof(both));
 	uint64_t *frame = intern_value(&reader->frames, id);
 
 	if (!*frame) {
-		const struct trace_name *name = trace_name(trace, SAMPLE_NAME_FRAME, key, time);
+		const struct trace_name *name = trace_name(trace, kind, key, time);
 
 		*frame = offset_namer_name(&reader->namer, reader->profile,
 					   decode_frame(reader->profile, name));
@@ -149,7 +150,7 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 		uint64_t key;
 
 		memcpy(&key, (const char *)keys.data + i * sizeof(key), sizeof(key));
-		stack->frames[i] = frame_of(reader, trace, key, record->time);
+		stack->frames[i] = sample_reader_frame(reader, trace, SAMPLE_NAME_FRAME, key, record->time);
 	}
 	leader = trace_task(trace, record->task->process, record->time);
 	if (leader->flags & (TRACE_TASK_UNKNOWN | TRACE_TASK_IDLE))

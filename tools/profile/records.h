@@ -47,6 +47,9 @@ void sample_add(struct sample_reader *reader, struct trace *trace,
  */
 struct trace_bytes sample_function(struct sample_reader *reader, struct trace *trace,
 				   const struct trace_record *record);
+/* The profile's number for the frame that the name of this @kind and @key holds. */
+uint32_t sample_reader_frame(struct sample_reader *reader, struct trace *trace, unsigned int kind,
+			     uint64_t key, uint64_t time);
 void sample_reader_free(struct sample_reader *reader);
 
 /* ---- Writing ---- */

@@ -26,6 +26,8 @@ static const struct wording {
 	[LOSS_UNCOUNTED] = { "hit in no total", "hits in no total",
 			     "the kernel had no room to follow them" },
 	[LOSS_DAMAGE] = { "byte damaged", "bytes damaged", "what depended on them is unknown" },
+	[LOSS_STACKS] = { "stack dropped", "stacks dropped",
+			  "too many long waits ended at once, so some do not say where they waited" },
 	[LOSS_CUT] = { "the recording cut short", NULL, "what came later is unknown" },
 };
 

@@ -49,7 +49,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_CPU,
 		.phrase = "running[, hottest in %f]",
 		.deed = "was on the CPU[, hottest in %f]",
-		.next = "[who calls %f: etap prof|where the CPU time went: etap record --sample 999, then etap why]",
+		.next = "[the code of %f, and its callers: etap why --request %r|where the CPU time went: etap record --sample 999, then etap why]",
 	},
 	[WHY_INTERRUPTED] = {
 		.name = "interrupted",
@@ -113,7 +113,7 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.name = "on_timer",
 		.cause = WHY_TIMER,
 		.phrase = "asleep on a timer",
-		.deed = "slept on a timer",
+		.deed = "slept [in %w|on a timer]",
 		.next = "[whether that %d was a sleep, or a wait for something that never came]",
 	},
 	[WHY_TIMED_OUT] = {

@@ -85,9 +85,10 @@ struct why_cause_row {
 
 /*
  * A phrase is text with blanks: %d is the step's detail, %m the same as a message ("tcp data"), %o
- * its other thread, %f its hottest function, %n the waiters ahead, %t its thread's folder in /proc,
- * and %c the folder of the cgroup whose limit it was. "[A|B]" is A if all of its blanks can be
- * filled, and else B, which may be left out.
+ * its other thread, %f its hottest function, %w the function that asked for its wait, %n the waiters
+ * ahead, %r its request's number, %t its thread's folder in /proc, and %c the folder of the cgroup
+ * whose limit it was. "[A|B]" is A if all of its blanks can be filled, and else B, which may be left
+ * out.
  */
 struct why_state_row {
 	const char *name; /* in JSON */

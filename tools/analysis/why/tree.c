@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "analysis/why/culprit.h"
+#include "analysis/why/stacks.h"
 #include "trace/limit.h"
 
 /* A stretch under this share of the latency joins an equal one nearby, and loses its place. */
@@ -18,6 +19,7 @@ struct node {
 	struct step_key key;
 	uint32_t first, next; /* the latest child, and the sibling added before */
 	uint32_t pieces, function, samples, ahead;
+	uint32_t site, site_samples; /* the commonest of those in @function */
 	uint64_t ns, end, request;
 };
 
@@ -27,7 +29,7 @@ struct tree {
 	uint32_t last_large, nr_large;
 	uint64_t small, latency;
 	bool coarse;
-	struct map samples;
+	struct map samples, site_samples; /* by step, and function or site */
 	struct why_step *steps;
 	size_t nr_steps, steps_capacity;
 	struct shares shares;
@@ -48,8 +50,10 @@ void why_tree_start(struct tree *tree, uint64_t latency, bool coarse)
 	tree->latency = latency;
 	tree->coarse = coarse;
 	tree->small = latency / SMALL_SHARE;
-	if (tree->samples.count)
+	if (tree->samples.count) {
 		map_free(&tree->samples);
+		map_free(&tree->site_samples);
+	}
 }
 
 bool why_tree_is_long(const struct tree *tree)
@@ -121,13 +125,30 @@ void why_tree_note_line(struct tree *tree, uint32_t step, uint32_t ahead)
 	tree->nodes[step].ahead = later(tree->nodes[step].ahead, ahead);
 }
 
-void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function)
+void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function, uint32_t site)
 {
 	struct map_slot *slot = xmap_insert(&tree->samples, (uint64_t)step << 32 | function);
 
+	xmap_insert(&tree->site_samples, (uint64_t)step << 32 | site)->value++;
 	if (++slot->value > tree->nodes[step].samples) {
 		tree->nodes[step].samples = slot->value;
 		tree->nodes[step].function = function;
+	}
+}
+
+static void choose_sites(struct tree *tree, const struct why *why)
+{
+	map_for_each(slot, &tree->site_samples) {
+		struct node *node = &tree->nodes[slot->key >> 32];
+		const uint32_t site = (uint32_t)slot->key;
+		/* The map's order differs from run to run, so it must not break a tie. */
+		const bool is_better = slot->value > node->site_samples ||
+				       (slot->value == node->site_samples && site < node->site);
+
+		if (is_better && why_site(why, site).function == node->function) {
+			node->site = site;
+			node->site_samples = slot->value;
+		}
 	}
 }
 
@@ -165,6 +186,7 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 		.span = span ? span->short_name : NULL,
 		.work = work,
 		.function = why_text(why, node->function),
+		.stack = why_site(why, node->key.site ?: node->site).stack,
 		.pieces = node->pieces,
 		.ahead = node->ahead,
 		.depth = depth,
@@ -194,6 +216,8 @@ void why_tree_finish(struct tree *tree, const struct why *why, struct why_reques
 {
 	uint64_t start = request->start;
 
+	if (tree->site_samples.count)
+		choose_sites(tree, why);
 	GROW(tree->steps, tree->steps_capacity, 2 * tree->nr_nodes);
 	for (uint32_t at = tree->nodes[TREE_TOP].first; at; at = tree->nodes[at].next) {
 		uint32_t index = tree->nr_steps;
@@ -212,6 +236,7 @@ void why_tree_finish(struct tree *tree, const struct why *why, struct why_reques
 void why_tree_free(struct tree *tree)
 {
 	map_free(&tree->samples);
+	map_free(&tree->site_samples);
 	free(tree->nodes);
 	free(tree->steps);
 	free(tree->shares.at);

@@ -11,6 +11,7 @@
 /* Stretches with equal keys may become one step. Compared as bytes: it has no padding. */
 struct step_key {
 	uint32_t thread, other, client, detail;
+	uint32_t site; /* of a wait */
 	uint16_t span;
 	uint8_t state; /* enum why_state */
 	uint8_t guess;
@@ -27,7 +28,8 @@ bool why_tree_is_long(const struct tree *tree);
  */
 uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key *key, uint64_t ns,
 		      uint64_t end, uint64_t request);
-void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function);
+/* Counts a sample of a running step, at a @site in @function. */
+void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function, uint32_t site);
 /* Says that @ahead other waiters got the lock between the step's holder and its thread. */
 void why_tree_note_line(struct tree *tree, uint32_t step, uint32_t ahead);
 /* Sets the request's steps, causes and culprit. They last until the next why_tree_start(). */

@@ -4,6 +4,7 @@
  * of the lock, or the peer that did not answer. Only a thread that asked for time slept on a timer.
  */
 #include "analysis/why/holders.h"
+#include "analysis/why/stacks.h"
 #include "analysis/why/walk_calls.h"
 
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it */
@@ -55,6 +56,7 @@ static void add_lock_never_got(struct wait *wait)
 		struct step_key key = { .thread = wait->thread->id,
 					.other = named->id,
 					.detail = segment->detail,
+					.site = why_wait_site(wait->scope->walk->why, wait->thread, wait->to),
 					.span = segment->span,
 					.state = WHY_LOCKED_OUT,
 					.guess = !!(segment->flags & SEGMENT_GUESS) };

@@ -2,6 +2,8 @@
 /* Accounts for a stretch of one thread's timeline, and follows its waits into other threads. */
 #include "analysis/why/walk.h"
 
+#include "analysis/why/stacks.h"
+
 /* NOLINTBEGIN(misc-no-recursion): MAX_DEPTH bounds it */
 
 /* A read follows the wake-up that was for it within so many segments, with interrupts between. */
@@ -136,8 +138,13 @@ static void add_samples(const struct scope *step, const struct why_thread *threa
 	const struct moments *samples = &thread->samples;
 
 	for (size_t i = why_moments_before(samples, step->to);
-	     i-- && samples->at[i].time >= step->from && step->walk->credit-- > 0;)
-		why_tree_sample(step->walk->why->tree, step->parent, samples->at[i].id);
+	     i-- && samples->at[i].time >= step->from && step->walk->credit-- > 0;) {
+		const uint32_t site = samples->at[i].id;
+		const uint32_t function = why_site(step->walk->why, site).function;
+
+		if (function)
+			why_tree_sample(step->walk->why->tree, step->parent, function, site);
+	}
 }
 
 static bool can_afford_detail(const struct scope *scope)
@@ -187,6 +194,8 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 	}
 	if (key.state == WHY_LOST)
 		key = (struct step_key){ .state = WHY_LOST };
+	else if (key.state != WHY_RUNNING && thread->samples.count)
+		key.site = why_wait_site(scope->walk->why, thread, earlier(to, scope->to));
 	if (waits || row->blame == WHY_BLAME_OTHER || row->names_other)
 		key.other = segment->other;
 	below = walk_add(scope, key, key.state == WHY_LOST ? NULL : job, from, to);

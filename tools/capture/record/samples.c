@@ -8,6 +8,7 @@
 #include "util/cli.h"
 #include "util/out.h"
 #include "capture/source/source.h"
+#include "capture/stacks/frames.h"
 #include "profile/records.h"
 #include "profile/sampling.h"
 #include "trace/clock.h"
@@ -16,7 +17,6 @@
 
 /* Names are read between two rounds of the trace, which must not wait long for them. */
 #define MAX_DWARF (32 << 20)
-#define MAX_IMAGES 1000
 #define FIRST_PID_NAMESPACE 0xeffffffcU
 
 struct feed {
@@ -24,38 +24,12 @@ struct feed {
 	struct sampler *sampler;
 	unsigned int hz, event;
 	bool keys_are_tids;
-	struct profile names; /* holds no stacks */
-	struct intern places; /* -> the number of its chain */
-	struct intern chains; /* the frames of one place */
+	struct frame_names names;
 	struct map threads; /* without the module: tid -> a hash of the name that it was given */
 	uint64_t serial;
 	uint64_t drained_to;
 	struct out data;
 };
-
-static uint32_t chain_of(struct feed *feed, struct trace *trace, struct sym_place place)
-{
-	uint64_t *chain =
-		intern_value(&feed->places, profile_intern(&feed->places, &place, sizeof(place)));
-	uint32_t frames[SYM_MAX_INLINED], known = feed->names.frames.count;
-	size_t count;
-
-	if (*chain)
-		return (uint32_t)*chain;
-	if (place.image)
-		sym_image_get(place.image);
-	count = profile_add_place(&feed->names, place, SYM_LINES, frames);
-	*chain = profile_intern(&feed->chains, frames, count * sizeof(*frames));
-	while (known++ < feed->names.frames.count) {
-		sample_encode_frame(&feed->data, &feed->names, known);
-		trace_add_name(trace,
-			       &(struct trace_name){ .kind = SAMPLE_NAME_FRAME,
-						     .key = known,
-						     .data = feed->data.data,
-						     .size = (uint32_t)out_size(&feed->data) });
-	}
-	return (uint32_t)*chain;
-}
 
 static void name_thread(struct feed *feed, struct trace *trace, const struct sample *sample,
 			uint32_t tid)
@@ -107,23 +81,10 @@ static int push(struct feed *feed, struct trace *trace, const struct sample *sam
 
 	if (sampler_scope(feed->sampler)->cycles)
 		stack.flags |= PROFILE_STACK_TIME_ESTIMATED;
-	for (size_t i = sample->depth; i--;) {
-		uint32_t chain = chain_of(feed, trace, sample->places[i]);
-
-		profile_push(&stack, intern_key(&feed->chains, chain),
-			     intern_size(&feed->chains, chain) / sizeof(uint32_t), i);
-	}
-	sample_encode(&feed->data, &feed->names, &stack);
+	frame_names_push(&feed->names, &stack, sample->places, sample->depth);
+	sample_encode(&feed->data, &feed->names.profile, &stack);
 	return trace_push(trace, sample->time, sample->cpu, key, feed->event, feed->data.data,
 			  out_size(&feed->data));
-}
-
-/* A place holds its image, so that no other image gets that address while the place is known. */
-static void forget_places(struct feed *feed)
-{
-	for (uint32_t id = 1; id <= feed->places.count; id++)
-		sym_image_put(((const struct sym_place *)intern_key(&feed->places, id))->image);
-	intern_free(&feed->places);
 }
 
 static int drain(void *context, struct trace *trace)
@@ -143,10 +104,7 @@ static int drain(void *context, struct trace *trace)
 		error = trace_note_loss(trace, LOSS_SAMPLES, feed->drained_to, until,
 					sampler_take_lost(feed->sampler));
 	feed->drained_to = until;
-	if (sym_cache_images(feed->cache) > MAX_IMAGES) {
-		forget_places(feed);
-		sym_cache_trim(feed->cache);
-	}
+	frame_names_trim(&feed->names, feed->cache);
 	return error;
 }
 
@@ -154,11 +112,9 @@ static void close_feed(void *context)
 {
 	struct feed *feed = context;
 
-	forget_places(feed);
+	frame_names_free(&feed->names);
 	sampler_close(feed->sampler);
 	sym_cache_free(feed->cache);
-	profile_free(&feed->names);
-	intern_free(&feed->chains);
 	map_free(&feed->threads);
 	out_close(&feed->data);
 	free(feed);
@@ -188,6 +144,7 @@ static int start_feed(struct trace *trace, unsigned int hz)
 	feed->keys_are_tids = !trace_control(trace) || stat("/proc/self/ns/pid", &pids) ||
 			      pids.st_ino == FIRST_PID_NAMESPACE;
 	out_memory(&feed->data);
+	frame_names_start(&feed->names, trace, SAMPLE_NAME_FRAME, true);
 	feed->cache = sym_cache_new();
 	if (!feed->cache)
 		out_of_memory();

@@ -158,6 +158,9 @@ void source_option(struct source *source, int option, const char *argument)
 	case OPT_ONLY_COMMAND:
 		source->command_only = true;
 		break;
+	case OPT_NO_STACKS:
+		source->no_stacks = true;
+		break;
 	case OPT_DURATION:
 		source->duration = cli_duration("--duration", argument, NS_PER_S);
 		if (!source->duration)

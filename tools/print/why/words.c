@@ -5,6 +5,8 @@
 #include <strings.h>
 #include <sys/param.h>
 
+#include "print/why/stacks.h"
+
 #define SHORT_ARGUMENTS 60UL
 
 void words_who(struct out *out, const struct why_who *who)
@@ -133,6 +135,7 @@ void words_where(struct out *out, const struct why_step *step)
 struct topic {
 	const struct why_step *step;
 	const struct why_culprit *culprit; /* if the step is the culprit's; or NULL */
+	uint64_t request; /* the number of the one that is being explained, or 0 */
 };
 
 static bool other_is_one_of_many(struct topic topic)
@@ -153,6 +156,10 @@ static bool can_fill(struct topic topic, char blank)
 		return topic.step->function;
 	case 'o':
 		return topic.step->other.key;
+	case 'r':
+		return topic.request;
+	case 'w':
+		return stack_waiter(topic.step->stack);
 	case 't':
 		return topic.step->who.tid;
 	default:
@@ -173,8 +180,10 @@ static void fill(struct out *out, struct topic topic, char blank)
 		text_after(out, "/sys/fs/cgroup", topic.culprit->cgroup);
 	} else if (blank == 't') {
 		out_printf(out, "/proc/%u", step->who.tid);
-	} else if (blank == 'n') {
-		out_u64(out, step->ahead);
+	} else if (blank == 'n' || blank == 'r') {
+		out_u64(out, blank == 'n' ? step->ahead : topic.request);
+	} else if (blank == 'w') {
+		text_after(out, "", stack_waiter(step->stack));
 	} else {
 		text_after(out, "", blank == 'f' ? step->function : step->detail);
 	}
@@ -341,7 +350,7 @@ void words_verdict(struct out *out, const struct why_request *request)
 {
 	const struct why_culprit *culprit = &request->culprit;
 	const struct why_step *leaf = &request->steps[culprit->step], *top = leaf;
-	const struct topic topic = { leaf, culprit };
+	const struct topic topic = { leaf, culprit, request->number };
 
 	while (top->depth)
 		top--;
@@ -392,5 +401,5 @@ void words_next(struct out *out, const struct why_request *request)
 	const struct why_step *step = step_to_look_at(leaf);
 
 	phrase(out, why_states[step->state].next ?: "",
-	       (struct topic){ step, step == leaf ? &request->culprit : NULL });
+	       (struct topic){ step, step == leaf ? &request->culprit : NULL, request->number });
 }

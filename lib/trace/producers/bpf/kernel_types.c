@@ -104,7 +104,7 @@ static void search(struct extract *extract, const struct intern *names, const st
 	}
 }
 
-int kernel_types_search(const struct btf *own, struct intern *places, int fd)
+int kernel_types_search(const struct btf *const *own, size_t count, struct intern *places, int fd)
 {
 	struct extract extract = { .kernel = btf__load_vmlinux_btf() };
 	struct intern names = { 0 };
@@ -116,7 +116,8 @@ int kernel_types_search(const struct btf *own, struct intern *places, int fd)
 	extract.new_ids = calloc(btf__type_cnt(extract.kernel), sizeof(uint32_t));
 	extract.old_ids = calloc(btf__type_cnt(extract.kernel), sizeof(uint32_t));
 	error = extract.copy && extract.new_ids && extract.old_ids ? 0 : -ENOMEM;
-	error = error ?: list_own_names(own, &names);
+	for (size_t i = 0; i < count && !error; i++)
+		error = list_own_names(own[i], &names);
 	if (!error) {
 		search(&extract, &names, places);
 		error = write_copy(&extract, fd);

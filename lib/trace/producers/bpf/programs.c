@@ -11,24 +11,14 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bpf/hooks/wire.h"
-#include "hooks_object.h"
-#include "trace/producers/bpf/kernel_types.h"
+#include "trace/producers/bpf/objects.h"
 
 #define MAX_PROGRAMS 64
-
-__asm__(".pushsection .rodata\n"
-	".balign 8\n"
-	"hooks_object: .incbin \"" HOOKS_OBJECT "\"\n"
-	"hooks_object_end:\n"
-	".popsection");
-/* Unless they are hidden, arm64 looks both up in its GOT, where local labels share one entry. */
-extern __attribute__((visibility("hidden"))) const char hooks_object[], hooks_object_end[];
 
 enum program_state {
 	PROGRAM_USABLE,
@@ -40,12 +30,10 @@ struct program {
 	struct bpf_program *handle;
 	struct bpf_link *link;
 	enum program_state state;
-	uint32_t place; /* its id in the kernel's BTF */
 };
 
 struct hook_programs {
 	struct bpf_object *object;
-	int types; /* a file of the kernel's types that the hooks use */
 	size_t ring_size;
 	unsigned int count;
 	struct program all[MAX_PROGRAMS];
@@ -78,59 +66,6 @@ bool hook_programs_blocked(enum trace_obstacle *obstacle)
 	return true;
 }
 
-/* libbpf's messages, with the verifier's log, are for those who write hooks. */
-static __attribute__((format(printf, 2, 0))) int log_if_asked(enum libbpf_print_level level,
-							      const char *format, va_list list)
-{
-	return level != LIBBPF_DEBUG && getenv("ETAP_BPF_LOG") ? vfprintf(stderr, format, list) : 0;
-}
-
-static enum bpf_attach_type attach_type_of(const struct bpf_program *handle)
-{
-	const char *section = bpf_program__section_name(handle);
-
-	if (strstr(section, "/tp_btf/"))
-		return BPF_TRACE_RAW_TP;
-	return strstr(section, "/fexit/") ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY;
-}
-
-/* Adds the names of a program's places to @places. Returns the id of the first that has one, or 0. */
-static uint32_t first_place(const struct bpf_program *handle, struct intern *places)
-{
-	const char *prefix = attach_type_of(handle) == BPF_TRACE_RAW_TP ? "btf_trace_" : "";
-	const char *names = strrchr(bpf_program__section_name(handle), '/');
-	char name[128];
-
-	for (; names; names = strchr(names + 1, ',')) {
-		uint32_t key;
-
-		snprintf(name, sizeof(name), "%s%.*s", prefix, (int)strcspn(names + 1, ","),
-			 names + 1);
-		key = intern_string(places, name);
-		if (key && *intern_value(places, key))
-			return *intern_value(places, key);
-	}
-	return 0;
-}
-
-static int find_places(struct hook_programs *programs)
-{
-	struct intern places = { 0 };
-	int error;
-
-	for (unsigned int i = 0; i < programs->count; i++)
-		first_place(programs->all[i].handle, &places);
-	error = kernel_types_search(bpf_object__btf(programs->object), &places, programs->types);
-	for (unsigned int i = 0; i < programs->count; i++) {
-		struct program *program = &programs->all[i];
-
-		program->place = first_place(program->handle, &places);
-		program->state = program->place ? PROGRAM_USABLE : PROGRAM_NO_PLACE;
-	}
-	intern_free(&places);
-	return error;
-}
-
 static struct program *find_program(struct hook_programs *programs, const char *name)
 {
 	struct program *program = programs->all;
@@ -140,29 +75,14 @@ static struct program *find_program(struct hook_programs *programs, const char *
 	return program;
 }
 
-/*
- * libbpf calls this just before it loads a program. Had it known the type any earlier, it would
- * have read all of the kernel's BTF a second time.
- */
-static int aim(struct bpf_program *handle, struct bpf_prog_load_opts *options, long cookie)
-{
-	struct hook_programs *programs = (void *)cookie; /* NOLINT(performance-no-int-to-ptr) */
-
-	options->attach_btf_id = find_program(programs, bpf_program__name(handle))->place;
-	return bpf_program__set_type(handle, BPF_PROG_TYPE_TRACING);
-}
-
 /* In place of the one before, which can be loaded only once. */
 static int open_object(struct hook_programs *programs)
 {
-	char path[32];
-	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 	struct bpf_program *handle;
 	struct bpf_object *object;
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", programs->types);
 	bpf_object__close(programs->object);
-	object = bpf_object__open_mem(hooks_object, hooks_object_end - hooks_object, &options);
+	object = embedded_open(EMBEDDED_HOOKS);
 	programs->object = object;
 	programs->count = 0;
 	if (!object)
@@ -170,8 +90,9 @@ static int open_object(struct hook_programs *programs)
 	bpf_object__for_each_program(handle, object) {
 		if (programs->count == MAX_PROGRAMS)
 			return -E2BIG;
+		if (!embedded_has_place(handle))
+			programs->all[programs->count].state = PROGRAM_NO_PLACE;
 		programs->all[programs->count++].handle = handle;
-		bpf_program__set_expected_attach_type(handle, attach_type_of(handle));
 	}
 	bpf_map__set_autocreate(bpf_object__find_map_by_name(object, HOOK_USES), false);
 	return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "hook_ring"),
@@ -214,19 +135,10 @@ static int load_those_that_pass(struct hook_programs *programs)
 
 static int load(struct hook_programs *programs)
 {
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)programs,
-		    .prog_prepare_load_fn = aim);
-	const int handler = libbpf_register_prog_handler(HOOK_SECTION "/",
-							 BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
-	int error;
+	int error = open_object(programs);
 
-	if (handler < 0)
-		return handler;
-	error = open_object(programs);
-	error = error ?: find_places(programs);
 	if (!error && load_range(programs, 0, programs->count))
 		error = load_those_that_pass(programs);
-	libbpf_unregister_prog_handler(handler);
 	return error;
 }
 
@@ -239,12 +151,9 @@ struct hook_programs *hook_programs_load(size_t ring_size)
 	if (!programs)
 		return NULL;
 	programs->ring_size = ring_size;
-	programs->types = memfd_create("etap-types", MFD_CLOEXEC);
-	before = libbpf_set_print(log_if_asked);
-	error = programs->types < 0 ? -errno : load(programs);
+	before = libbpf_set_print(embedded_log);
+	error = load(programs);
 	libbpf_set_print(before);
-	if (programs->types >= 0)
-		close(programs->types);
 	if (!error)
 		return programs;
 	hook_programs_free(programs);
@@ -257,7 +166,7 @@ static void attach(struct program *program)
 
 	if (program->link || program->state != PROGRAM_USABLE)
 		return;
-	before = libbpf_set_print(log_if_asked);
+	before = libbpf_set_print(embedded_log);
 	program->link = bpf_program__attach_trace(program->handle);
 	libbpf_set_print(before);
 	if (!program->link)

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: MIT
+/* Opens the embedded objects, and keeps what the kernel's BTF says of their types and places. */
+#include "trace/producers/bpf/objects.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "bpf/hooks/wire.h"
+#include "hooks_object.h"
+#include "stacks_object.h"
+#include "trace/producers/bpf/kernel_types.h"
+
+/* Unless they are hidden, arm64 looks both labels up in its GOT, where local ones share one entry. */
+#define EMBED(name, path)                                                       \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" path \
+		"\"\n" #name "_end:\n.popsection");                             \
+	extern __attribute__((visibility("hidden"))) const char name[], name##_end[]
+
+EMBED(hooks_object, HOOKS_OBJECT);
+EMBED(stacks_object, STACKS_OBJECT);
+
+static const struct kind {
+	const char *word; /* in a section's name */
+	const char *prefix; /* of its places' names in BTF */
+	enum bpf_attach_type attach_type;
+} kinds[] = {
+	{ HOOK_SECTION "/tp_btf/", "btf_trace_", BPF_TRACE_RAW_TP },
+	{ HOOK_SECTION "/iter/", "bpf_iter_", BPF_TRACE_ITER },
+	{ HOOK_SECTION "/fentry/", "", BPF_TRACE_FENTRY },
+	{ HOOK_SECTION "/fexit/", "", BPF_TRACE_FEXIT },
+};
+
+static struct {
+	int handler; /* libbpf's, for HOOK_SECTION; 0 until it is registered */
+	int types; /* a file of the kernel's types that the objects use */
+	bool searched;
+	struct intern places; /* name -> its id in the kernel's BTF, or 0 */
+} kernel;
+
+int embedded_log(enum libbpf_print_level level, const char *format, va_list list)
+{
+	return level != LIBBPF_DEBUG && getenv("ETAP_BPF_LOG") ? vfprintf(stderr, format, list) : 0;
+}
+
+/* NULL for a program that libbpf aims by itself. */
+static const struct kind *kind_of(const struct bpf_program *program)
+{
+	const char *section = bpf_program__section_name(program);
+
+	for (size_t i = 0; i < sizeof(kinds) / sizeof(*kinds); i++)
+		if (!strncmp(section, kinds[i].word, strlen(kinds[i].word)))
+			return &kinds[i];
+	return NULL;
+}
+
+/* Adds the names of a program's places to the table. Returns the id of the first that has one, or 0. */
+static uint32_t first_place(const struct bpf_program *program)
+{
+	const struct kind *kind = kind_of(program);
+	const char *names = strrchr(bpf_program__section_name(program), '/');
+	char name[128];
+
+	for (; kind && names; names = strchr(names + 1, ',')) {
+		uint32_t key;
+
+		snprintf(name, sizeof(name), "%s%.*s", kind->prefix, (int)strcspn(names + 1, ","),
+			 names + 1);
+		key = intern_string(&kernel.places, name);
+		if (key && *intern_value(&kernel.places, key))
+			return *intern_value(&kernel.places, key);
+	}
+	return 0;
+}
+
+bool embedded_has_place(const struct bpf_program *program)
+{
+	return first_place(program);
+}
+
+/*
+ * libbpf calls this just before it loads a program. Had it known the type any earlier, it would
+ * have read all of the kernel's BTF a second time.
+ */
+static int aim(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
+{
+	(void)cookie;
+	options->attach_btf_id = first_place(program);
+	return bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
+}
+
+static struct bpf_object *open_object(enum embedded_object which)
+{
+	const char *start = which == EMBEDDED_HOOKS ? hooks_object : stacks_object;
+	const char *end = which == EMBEDDED_HOOKS ? hooks_object_end : stacks_object_end;
+	char path[32];
+	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
+	struct bpf_program *program;
+	struct bpf_object *object;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", kernel.types);
+	object = bpf_object__open_mem(start, end - start, &options);
+	if (!object)
+		return NULL;
+	bpf_object__for_each_program(program, object) {
+		if (kind_of(program))
+			bpf_program__set_expected_attach_type(program,
+							      kind_of(program)->attach_type);
+		first_place(program);
+	}
+	return object;
+}
+
+/* @object is the one that is open already. */
+static int search_kernel(struct bpf_object *object, enum embedded_object which)
+{
+	struct bpf_object *other =
+		open_object(which == EMBEDDED_HOOKS ? EMBEDDED_STACKS : EMBEDDED_HOOKS);
+	const struct btf *own[EMBEDDED_OBJECTS];
+	int error;
+
+	if (!other)
+		return -errno;
+	own[0] = bpf_object__btf(object);
+	own[1] = bpf_object__btf(other);
+	error = kernel_types_search(own, EMBEDDED_OBJECTS, &kernel.places, kernel.types);
+	kernel.searched = !error;
+	bpf_object__close(other);
+	return error;
+}
+
+static int prepare(void)
+{
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = aim);
+	int handler;
+
+	kernel.types = memfd_create("etap-types", MFD_CLOEXEC);
+	if (kernel.types < 0)
+		return -errno;
+	handler = libbpf_register_prog_handler(HOOK_SECTION "/", BPF_PROG_TYPE_RAW_TRACEPOINT, 0,
+					       &options);
+	if (handler < 0) {
+		close(kernel.types);
+		return handler;
+	}
+	kernel.handler = handler;
+	return 0;
+}
+
+struct bpf_object *embedded_open(enum embedded_object which)
+{
+	int error = kernel.handler ? 0 : prepare();
+	struct bpf_object *object = error ? NULL : open_object(which);
+
+	if (object && !kernel.searched)
+		error = search_kernel(object, which);
+	if (!error)
+		return object;
+	bpf_object__close(object);
+	errno = -error;
+	return NULL;
+}

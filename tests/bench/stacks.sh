@@ -1,0 +1,58 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# What stacks add to the default recording of real servers and their clients, and to its start and end.
+# tags: icount
+# timeout: 900
+# shellcheck source=tests/lib/servers.sh
+. "$ROOT/tests/lib/servers.sh"
+
+busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
+
+# cost COMMAND: instructions of the whole machine, until a recorder has caught up with it.
+cost() {
+	local before
+	before=$(busy)
+	$1 >/dev/null 2>log || fail "$(cat log)"
+	sleep 1.5
+	echo $(($(busy) - before))
+}
+
+# recorded LOAD OPTION...: the same under a recorder, whose start and end are left out. So is a first
+# run, in which it touches its memory and reads the programs' symbols.
+recorded() {
+	rm -f started stop
+	mkfifo stop
+	etap record -q -o load.etap "${@:2}" -- sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
+	wait_for test -e started
+	cost "$1" >/dev/null
+	cost "$1"
+	echo >stop
+	wait $! || fail "$(cat recorder.log)"
+}
+
+# The order in which threads run differs from round to round, and with it the cost.
+compare() {
+	local plain without=0 with=0 rounds=${ROUNDS:-2} small
+	cost "$2" >/dev/null
+	plain=$(cost "$2")
+	for ((i = 0; i < rounds; i++)); do
+		((without += $(recorded "$2" --no-stacks)))
+		small=$(stat -c %s load.etap)
+		((with += $(recorded "$2")))
+	done
+	row "$1, untraced" "million instructions" $((plain / 1000000))
+	row "added to it by stacks" "% instructions" \
+		"$(awk "BEGIN { printf \"%.2f\", ($with - $without) / $rounds / $plain * 100 }")" "" "" "$3"
+	row "the recording" KiB $(($(stat -c %s load.etap) / 1024)) --no-stacks $((small / 1024))
+}
+
+export WAIT=3600
+empty="etap record -q -o empty.etap"
+cost "$empty -- true" >/dev/null
+row "a recording of true" "million instructions" $(($(cost "$empty -- true") / 1000000)) \
+	--no-stacks $(($(cost "$empty --no-stacks -- true") / 1000000))
+start_redis
+compare "20,000 requests of redis-benchmark" "redis-benchmark -q -t get,set -c 8 -n 10000" "<=0.7"
+start_postgres
+"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
+compare "800 transactions of pgbench" "$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t 200" "<=0.3"

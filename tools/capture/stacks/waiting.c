@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: MIT
+/* Reads the stacks of threads that have not resumed, through /proc and without stopping them. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "capture/stacks/internal.h"
+#include "trace/offload.h"
+
+/* Most threads that were waiting before the window are merely idle, and get no more time than this. */
+#define TIME_FOR_EARLIER (250 * NS_PER_MS)
+
+enum rank {
+	NAMED,
+	IN_WINDOW,
+	EARLIER,
+};
+
+struct reading {
+	bool is_whole; /* the thread did not run meanwhile */
+	char kernel[4096];
+	struct stack_copy copy;
+	char stack[STACK_MAX_BYTES];
+};
+
+/* Returns how many bytes it got. */
+static size_t read_file(const struct stack_thread *thread, const char *name, void *out, size_t size,
+			uint64_t offset)
+{
+	char path[64];
+	ssize_t got;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/%s", thread->pid, thread->tid, name);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return 0;
+	got = pread(fd, out, size, (off_t)offset);
+	close(fd);
+	return got > 0 ? (size_t)got : 0;
+}
+
+static uint64_t number_after(const char *text, const char *key)
+{
+	const char *found = strstr(text, key);
+
+	return found ? strtoull(found + strlen(key), NULL, 10) : 0;
+}
+
+static bool is_in_same_wait(const struct stack_thread *thread)
+{
+	char status[16384];
+
+	status[read_file(thread, "status", status, sizeof(status) - 1, 0)] = 0;
+	return !strstr(status, "\nState:\tR") &&
+	       number_after(status, "\nvoluntary_ctxt_switches:") +
+			       number_after(status, "\nnonvoluntary_ctxt_switches:") ==
+		       thread->switches;
+}
+
+static void read_thread(void *data)
+{
+	struct reading *reading = data;
+	struct stack_copy *copy = &reading->copy;
+	const struct stack_thread *thread = &copy->thread;
+
+	read_file(thread, "stack", reading->kernel, sizeof(reading->kernel) - 1, 0);
+	copy->stack_start = thread->registers[STACK_SP];
+	if (thread->has_program)
+		copy->stack_size = read_file(thread, "mem", reading->stack, sizeof(reading->stack),
+					     copy->stack_start);
+	reading->is_whole = is_in_same_wait(thread);
+}
+
+/* One that has resumed by now gets its stack as any other does. */
+static int add_thread(struct stacks *stacks, struct stack_writer *writer,
+		      const struct stack_thread *thread, uint64_t now, struct stretch stretch)
+{
+	struct reading *reading = xcalloc(1, sizeof(*reading));
+	struct sym_space *space = sym_space_new(stacks->options.cache, (pid_t)thread->pid);
+	int error = 0;
+
+	if (!space)
+		out_of_memory();
+	reading->copy = (struct stack_copy){ .time = now, .thread = *thread };
+	if (thread->has_program)
+		sym_space_load(space);
+	/* A process that waits for a hung file system may keep its memory locked. */
+	offload_run(&(struct offload_job){ OFFLOAD_PROCESS(thread->pid), read_thread, NULL, reading,
+					   sizeof(*reading) });
+	if (reading->is_whole)
+		error = stack_writer_add_waiting(writer, &reading->copy, space, reading->kernel,
+						 stretch);
+	sym_space_free(space);
+	free(reading);
+	return error;
+}
+
+static enum rank rank_of(const struct stacks_window *window, const struct stack_thread *thread,
+			 uint64_t now)
+{
+	for (size_t i = 0; i < window->nr_ids; i++)
+		if (window->ids[i] == thread->tid || window->ids[i] == thread->pid)
+			return NAMED;
+	return thread->waited <= now - window->from ? IN_WINDOW : EARLIER;
+}
+
+static bool is_wanted(const struct waiting_choice *choice, const struct stack_thread *thread,
+		      uint64_t now)
+{
+	const bool began_after = now > choice->window.to && thread->waited < now - choice->window.to;
+
+	if (!thread->tid || thread->pid == (uint32_t)getpid() || began_after ||
+	    thread->waited < choice->min_wait)
+		return false;
+	return !choice->written || map_value(choice->written, thread->key) != thread->switches;
+}
+
+int waiting_add(struct stacks *stacks, struct stack_writer *writer,
+		const struct waiting_choice *choice, struct stretch stretch, uint64_t *left_out)
+{
+	unsigned int room = choice->window.most_waiting ?: STACKS_USUAL_WAITING;
+	struct heap chosen = { 0 };
+	size_t count;
+	struct stack_thread *threads = taps_list_waiting(stacks->taps, &count);
+	const uint64_t now = monotonic_ns();
+	int error = 0;
+
+	for (struct stack_thread *thread = threads; thread && thread < threads + count; thread++) {
+		const enum rank rank = rank_of(&choice->window, thread, now);
+		const bool is_earlier = thread->waited > now - choice->window.from;
+		/* In each rank, the longest waits that began in the window, and then the latest others. */
+		const struct heap_item item = { 2UL * rank + is_earlier,
+						is_earlier ? thread->waited : ~thread->waited,
+						thread };
+
+		if (is_wanted(choice, thread, now) && (rank != EARLIER || choice->with_earlier) &&
+		    !heap_push(&chosen, item))
+			out_of_memory();
+	}
+	while (chosen.count && !error) {
+		const struct heap_item item = heap_pop(&chosen);
+		const struct stack_thread *thread = item.value;
+
+		if (item.key / 2 == EARLIER && (!room || monotonic_ns() - now > TIME_FOR_EARLIER))
+			break;
+		if (!room) {
+			++*left_out;
+			continue;
+		}
+		room--;
+		error = add_thread(stacks, writer, thread, now, stretch);
+		if (choice->written)
+			xmap_insert(choice->written, thread->key)->value = thread->switches;
+	}
+	heap_free(&chosen);
+	free(threads);
+	return error;
+}

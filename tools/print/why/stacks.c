@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+/* Chooses the frames that tell a reader something, and prints stacks. */
+#include "print/why/stacks.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "print/why/words.h"
+#include "util/xtable.h"
+
+#define BRIEF_FRAMES 4
+
+/* Words split at punctuation, at digits, and where a capital follows a small letter. */
+static size_t word_length(const char *text)
+{
+	size_t length = 0;
+
+	while (isalpha((unsigned char)text[length]) &&
+	       !(length && isupper((unsigned char)text[length]) &&
+		 islower((unsigned char)text[length - 1])))
+		length++;
+	return length;
+}
+
+/* Whether its name says that it is a means of waiting, which many callers share. */
+static bool is_means_of_waiting(const struct why_frame *frame)
+{
+	static const char *const words[] = { "wait", "timedwait", "await", "poll",   "epoll",
+					     "park", "futex",	  "yield", "acquire" };
+
+	for (const char *at = frame->function; *at;) {
+		const size_t length = word_length(at);
+
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+			if (length == strlen(words[i]) && !strncasecmp(at, words[i], length))
+				return true;
+		at += length ?: 1;
+	}
+	return false;
+}
+
+static bool is_programs_own(const struct why_frame *frame)
+{
+	return !frame->kernel && !frame->libc && !frame->unnamed &&
+	       strcmp(frame->function, "_start") != 0;
+}
+
+/* The way into the kernel is the same for every call, fault and thread. */
+static bool is_kernels_own(const struct why_frame *frame)
+{
+	static const char *const entries[] = { "entry_",  "do_syscall",	    "x64_sys_call",
+					       "asm_",	  "ret_from_fork",  "el0",
+					       "do_el0_", "invoke_syscall" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		if (!strncmp(frame->function, entries[i], strlen(entries[i])))
+			return false;
+	return frame->kernel && !frame->unnamed;
+}
+
+static const struct why_frame *first_from(const struct why_stack *stack, const struct why_frame *at,
+					  bool (*tells)(const struct why_frame *frame))
+{
+	while (at < stack->frames + stack->depth && !tells(at))
+		at++;
+	return at < stack->frames + stack->depth ? at : NULL;
+}
+
+const char *stack_waiter(const struct why_stack *stack)
+{
+	const struct why_frame *at = stack ? first_from(stack, stack->frames, is_programs_own) : NULL;
+
+	while (at && is_means_of_waiting(at))
+		at = first_from(stack, at + 1, is_programs_own);
+	/* Everything happens in main(). */
+	return at && strcmp(at->function, "main") != 0 ? at->function : NULL;
+}
+
+static bool is_any(const struct why_frame *frame)
+{
+	return frame;
+}
+
+void stack_in_brief(struct out *out, const struct why_step *step)
+{
+	const struct why_stack *stack = step->stack;
+	const bool runs = step->state == WHY_RUNNING;
+	bool (*tells)(const struct why_frame *frame) = is_programs_own;
+	const struct why_frame *at, *next;
+	unsigned int shown = 0;
+
+	if (!first_from(stack, stack->frames, tells))
+		tells = first_from(stack, stack->frames, is_kernels_own) ? is_kernels_own : is_any;
+	/* What was running matters, whoever's it is. */
+	at = runs ? stack->frames : first_from(stack, stack->frames, tells);
+	for (; at && shown < BRIEF_FRAMES; at = next) {
+		next = first_from(stack, at + 1, tells);
+		/* Of several means of waiting in a row, the outermost says what for. */
+		if (!runs && next && is_means_of_waiting(at) && is_means_of_waiting(next))
+			continue;
+		out_str(out, shown++ ? " < " : "");
+		out_text(out, at->function);
+	}
+	if (stack->guessed)
+		out_str(out, " (by frame pointers)");
+}
+
+static const char *verb_of(const struct why_step *step)
+{
+	return step->state == WHY_RUNNING ? "ran in" : "waited in";
+}
+
+static void brief_line(struct out *out, const struct why_step *step, bool names_thread)
+{
+	if (!step->stack)
+		return;
+	if (names_thread) {
+		words_who(out, &step->who);
+		out_char(out, ' ');
+	}
+	out_printf(out, "%s  ", verb_of(step));
+	stack_in_brief(out, step);
+	out_char(out, '\n');
+}
+
+void stacks_in_brief(struct out *out, const struct why_request *request)
+{
+	const struct why_step *leaf = &request->steps[request->culprit.step], *top = leaf;
+
+	while (top->depth)
+		top--;
+	brief_line(out, top, false);
+	if (leaf != top)
+		brief_line(out, leaf, true);
+}
+
+static void print_frame(struct out *out, const struct why_frame *frame)
+{
+	out_str(out, "    ");
+	out_text(out, frame->function);
+	if (frame->file) {
+		out_str(out, "  ");
+		out_text(out, frame->file);
+		if (frame->line)
+			out_printf(out, ":%u", frame->line);
+	}
+	out_str(out, frame->kernel ? "  [kernel]\n" : "\n");
+}
+
+/* The steps of one thread with one stack. */
+struct stay {
+	const struct why_step *first;
+	uint64_t ns;
+};
+
+static int longest_first(const void *left, const void *right)
+{
+	const struct stay *a = left, *b = right;
+
+	if (a->ns != b->ns)
+		return a->ns < b->ns ? 1 : -1;
+	return (a->first > b->first) - (a->first < b->first);
+}
+
+static void print_stay(struct out *out, const struct stay *stay)
+{
+	const struct why_stack *stack = stay->first->stack;
+
+	out_char(out, '\n');
+	words_who(out, &stay->first->who);
+	out_printf(out, stay->first->state == WHY_RUNNING ? " ran for %s, most often in\n" :
+							    " waited for %s in\n",
+		   DURATION(stay->ns));
+	for (uint32_t i = 0; i < stack->depth; i++)
+		print_frame(out, &stack->frames[i]);
+	if (stack->guessed)
+		out_str(out, "    (some callers were found by frame pointers, and one may be missing)\n");
+	if (stack->cut)
+		out_str(out, "    (its callers are not known)\n");
+}
+
+void stacks_in_full(struct out *out, const struct why_request *request)
+{
+	struct stay *stays = xcalloc(request->nr_steps + 1UL, sizeof(*stays));
+	struct intern seen = { 0 };
+
+	for (uint32_t i = 0; i < request->nr_steps; i++) {
+		const struct why_step *step = &request->steps[i];
+		const uint64_t key[] = { (uintptr_t)step->stack, step->who.key };
+		struct stay *stay;
+
+		if (!step->stack)
+			continue;
+		stay = &stays[xintern(&seen, key, sizeof(key)) - 1];
+		stay->first = stay->first ?: step;
+		stay->ns += step->ns;
+	}
+	qsort(stays, seen.count, sizeof(*stays), longest_first);
+	for (uint32_t i = 0; i < seen.count; i++)
+		print_stay(out, &stays[i]);
+	intern_free(&seen);
+	free(stays);
+}
