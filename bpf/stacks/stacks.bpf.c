@@ -83,9 +83,18 @@ static __always_inline struct stack_copy *pending_wait(void)
 	return bpf_map_lookup_elem(&pending, &zero);
 }
 
+/*
+ * For each pointer that a program follows by itself, on each path, the verifier searches all of the
+ * kernel's BTF several times. So only the switch does, and all else asks a helper.
+ */
 static __always_inline __u64 queue_clock(const struct task_struct *running)
 {
-	return running->se.cfs_rq->rq->clock;
+	return BPF_CORE_READ(running, se.cfs_rq, rq, clock);
+}
+
+static __always_inline bool has_program(const struct task_struct *task)
+{
+	return BPF_CORE_READ(task, mm) && !(task->flags & PF_KTHREAD);
 }
 
 /* When the thread left its CPU; after a short stay, when it came there. */
@@ -126,12 +135,12 @@ static __always_inline void describe(struct stack_thread *thread, struct task_st
 	thread->key = task->pid;
 	thread->tid = task->pid;
 	thread->pid = task->tgid;
-	thread->has_program = task->mm && !(task->flags & PF_KTHREAD);
+	thread->has_program = has_program(task);
 	bpf_probe_read_kernel(thread->registers, sizeof(thread->registers),
 			      (const void *)bpf_task_pt_regs(task));
 	if (settings.pid_namespace) {
-		thread->tid = id_in_own_namespace(task->thread_pid);
-		thread->pid = id_in_own_namespace(task->group_leader->thread_pid);
+		thread->tid = id_in_own_namespace(BPF_CORE_READ(task, thread_pid));
+		thread->pid = id_in_own_namespace(BPF_CORE_READ(task, group_leader, thread_pid));
 	}
 }
 
@@ -139,7 +148,7 @@ static __always_inline void describe(struct stack_thread *thread, struct task_st
 static __always_inline __u32 stack_size(const struct task_struct *task, __u64 start)
 {
 	/* The C libraries keep a thread's control block just above its stack. */
-	const __u64 tops[] = { task->mm->start_stack, task->thread.THREAD_POINTER };
+	const __u64 tops[] = { BPF_CORE_READ(task, mm, start_stack), task->thread.THREAD_POINTER };
 	__u64 size = STACK_MAX_BYTES;
 	char byte;
 
@@ -166,7 +175,7 @@ static __always_inline void copy_stack(void *context, struct task_struct *task,
 				       const struct stack_copy *wait, __u64 sp)
 {
 	const __u64 start = sp & -(__u64)CHUNK;
-	const __u32 size = task->mm && !(task->flags & PF_KTHREAD) ? stack_size(task, start) : 0;
+	const __u32 size = has_program(task) ? stack_size(task, start) : 0;
 	struct stack_copy *copy;
 	struct bpf_dynptr record;
 
@@ -223,7 +232,8 @@ static __always_inline bool admit(const struct stack_copy *wait, const struct ta
 	if (!is_long_wait(left, task->sched_info.last_queued))
 		return (int)wait->thread.registers[STACK_SYSCALL] >= 0 &&
 		       admit_as_repeat(wait->time);
-	if (admit_as_first(site_of(&wait->thread, task->mm->start_stack), wait->time) ||
+	if (admit_as_first(site_of(&wait->thread, BPF_CORE_READ(task, mm, start_stack)),
+			   wait->time) ||
 	    admit_as_repeat(wait->time))
 		return true;
 	__sync_fetch_and_add(&counts.over_limit, 1);
@@ -259,7 +269,7 @@ static __always_inline void note_wait(void *context, struct task_struct *task, _
 SEC(HOOK_SECTION "/tp_btf/sched_switch") int on_switch(__u64 *arguments)
 {
 	struct task_struct *prev = (void *)arguments[1], *next = (void *)arguments[2];
-	const __u64 now = queue_clock(prev);
+	const __u64 now = prev->se.cfs_rq->rq->clock;
 	const __u64 came = prev->sched_info.last_arrival, ran = next->sched_info.last_arrival;
 
 	if (came && now - came >= settings.min_wait / LONG_RUN_SHARE)
@@ -331,18 +341,19 @@ SEC("perf_event") int on_tick(void *context)
 SEC(HOOK_SECTION "/iter/task") int list_waiting(struct bpf_iter__task *context)
 {
 	const __u64 now = queue_clock(bpf_get_current_task_btf());
+	struct seq_file *list = context->meta->seq;
 	struct task_struct *task = context->task;
 	struct stack_thread thread;
 	__u64 left;
 
 	if (!task || task->__state == TASK_RUNNING || task->tgid == settings.own_key)
 		return 0;
-	if ((!task->mm || (task->flags & PF_KTHREAD)) && task->__state != TASK_UNINTERRUPTIBLE)
+	if (!has_program(task) && task->__state != TASK_UNINTERRUPTIBLE)
 		return 0;
 	left = left_at(task);
 	if (!is_long_wait(left, now))
 		return 0;
 	describe(&thread, task, now - left);
-	bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
+	bpf_seq_write(list, &thread, sizeof(thread));
 	return 0;
 }

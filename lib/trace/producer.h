@@ -37,7 +37,7 @@ struct trace_producer {
 
 /* On failure, the caller still owns the context. */
 int trace_add_producer(struct trace *trace, const struct trace_producer *producer);
-/* For a producer's drain: whether the trace ends after this round. */
-bool trace_is_in_last_round(const struct trace *trace);
+/* For a producer's drain: in the last round, when that began; in any other, UINT64_MAX. */
+uint64_t trace_ends_at(const struct trace *trace);
 
 #endif

@@ -30,20 +30,19 @@ recorded() {
 	wait $! || fail "$(cat recorder.log)"
 }
 
-# The order in which threads run differs from round to round, and with it the cost.
+# A server's tables age from run to run, so the two kinds of run go in the order A B B A.
 compare() {
-	local plain without=0 with=0 rounds=${ROUNDS:-2} small
+	local plain without with small
 	cost "$2" >/dev/null
 	plain=$(cost "$2")
-	for ((i = 0; i < rounds; i++)); do
-		((without += $(recorded "$2" --no-stacks)))
-		small=$(stat -c %s load.etap)
-		((with += $(recorded "$2")))
-	done
-	row "$1, untraced" "million instructions" $((plain / 1000000))
-	row "added to it by stacks" "% instructions" \
-		"$(awk "BEGIN { printf \"%.2f\", ($with - $without) / $rounds / $plain * 100 }")" "" "" "$3"
-	row "the recording" KiB $(($(stat -c %s load.etap) / 1024)) --no-stacks $((small / 1024))
+	without=$(recorded "$2" --no-stacks)
+	small=$(stat -c %s load.etap)
+	with=$(($(recorded "$2") + $(recorded "$2")))
+	row "the recording of $1" KiB $(($(stat -c %s load.etap) / 1024)) --no-stacks $((small / 1024))
+	((without += $(recorded "$2" --no-stacks)))
+	row "untraced" "million instructions" $((plain / 1000000))
+	row "added to that by stacks" "% instructions" \
+		"$(awk "BEGIN { printf \"%.2f\", ($with - $without) / 2 / $plain * 100 }")" "" "" "$3"
 }
 
 export WAIT=3600

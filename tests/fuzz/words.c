@@ -5,7 +5,7 @@
 #include <etap/position.h>
 
 #include "util/alloc.h"
-#include "profile/records.h"
+#include "profile/stack_records.h"
 #include "script.h"
 
 /*
@@ -60,6 +60,9 @@ const struct script_word script_words[] = {
 	NAME("wall", UINT16_MAX, "offset:i8", 0),
 	NAME("frame", SAMPLE_NAME_FRAME,
 	     "line:u4 flags:u2 image_flags:u2 function:z0 file:z0 image:z0 build_id:z0", 0),
+	NAME("stack_frame", STACK_NAME_FRAME,
+	     "line:u4 flags:u2 image_flags:u2 function:z0 file:z0 image:z0 build_id:z0", 0),
+	NAME("stack", STACK_NAME, "flags:u4 outer:u4 middle:u4 inner:u4", 0),
 	KERNEL("etap.lost", LOST, lost, "count:u8 until:u8"),
 	KERNEL("etap.corrupt", CORRUPT, corrupt, "bytes:u4 _:u4"),
 	KERNEL("sched.switch", SCHED_SWITCH, switch,
@@ -133,6 +136,10 @@ const struct script_word script_words[] = {
 	APP("pthread.image", 27, IMAGE, 0),
 	{ SAMPLE_EVENT, SCRIPT_EVENT, ETAP_MAX_EVENTS,
 	  "function:s4 stack:w4 hz:u4 flags:u2g lost:u2", sizeof(struct sample_payload), 0 },
+	{ STACK_WAIT_EVENT, SCRIPT_EVENT, ETAP_MAX_EVENTS + 1, "stack:u4 waiting:u4b",
+	  sizeof(struct stack_payload), 0 },
+	{ STACK_RUN_EVENT, SCRIPT_EVENT, ETAP_MAX_EVENTS + 2, "stack:u4 _:u4",
+	  sizeof(struct stack_payload), 0 },
 };
 
 const size_t script_nr_words = ARRAY_SIZE(script_words);

@@ -150,7 +150,8 @@ bool sample_read(struct sample_reader *reader, struct trace *trace,
 		uint64_t key;
 
 		memcpy(&key, (const char *)keys.data + i * sizeof(key), sizeof(key));
-		stack->frames[i] = sample_reader_frame(reader, trace, SAMPLE_NAME_FRAME, key, record->time);
+		stack->frames[i] =
+			sample_reader_frame(reader, trace, SAMPLE_NAME_FRAME, key, record->time);
 	}
 	leader = trace_task(trace, record->task->process, record->time);
 	if (leader->flags & (TRACE_TASK_UNKNOWN | TRACE_TASK_IDLE))

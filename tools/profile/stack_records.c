@@ -63,7 +63,7 @@ bool stack_record_read(struct sample_reader *reader, struct trace *trace,
 
 bool stack_image_is_libc(const char *path)
 {
-	static const char *const prefixes[] = { "libc.so", "libc-2.", "libpthread", "ld-2.",
+	static const char *const prefixes[] = { "libc.so",  "libc-2.", "libpthread", "ld-2.",
 						"ld-linux", "ld-musl", "[vdso" };
 	const char *file = basename(path);
 

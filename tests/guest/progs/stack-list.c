@@ -23,8 +23,9 @@ int main(int argc, char **argv)
 			return 1;
 		printf("{\"event\": \"%s\", \"pid\": %u, \"tid\": %u, \"comm\": \"%s\", \"number\": %u, "
 		       "\"waiting\": %u, \"cut\": %u, \"stack\": [",
-		       record->event->name, record->task->pid, record->task->tid, record->task->comm,
-		       payload->stack, payload->waiting, stack.flags & PROFILE_STACK_CUT);
+		       record->event->name, record->task->pid, record->task->tid,
+		       record->task->comm, payload->stack, payload->waiting,
+		       stack.flags & PROFILE_STACK_CUT);
 		for (uint32_t i = stack.depth; i--;)
 			printf("\"%s\"%s",
 			       profile_string(&profile,

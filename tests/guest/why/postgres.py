@@ -20,5 +20,5 @@ for name, victim in zip(("sleeping", "idling", "noisy_sleeping", "noisy_idling")
     equal({request["client"]["comm"] for request in beside}, {"psql", "pgbench"} if "noisy" in name else {"psql"})
 
 text = run("etap", "why", "--request", victims[0]["request"], OUT / "postgres.etap").stdout
-verdict = f"waiting for postgres ({known['holder']}), which slept on a timer for psql ({known['holder_client']})"
+verdict = f"waiting for postgres ({known['holder']}), which slept in pg_sleep for psql ({known['holder_client']})"
 assert verdict in text, text

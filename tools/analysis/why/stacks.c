@@ -20,6 +20,7 @@ struct why_stacks {
 	struct intern sites;
 	struct map known; /* a recorded stack's number, and whether of a wait -> its site */
 	size_t bytes;
+	bool runs_unasked; /* its samples are those that every recording has */
 };
 
 struct site_key {
@@ -102,6 +103,7 @@ static uint32_t recorded_site(struct why *why, const struct trace_record *record
 
 	if (site || !stack_record_read(&stacks->reader, why->trace, record, &read))
 		return site;
+	stacks->runs_unasked |= !of_wait;
 	if (!of_wait) {
 		const char *name = profile_string(
 			&stacks->profile, profile_running(&stacks->profile, &read)->function);
@@ -160,6 +162,11 @@ struct why_site why_site(const struct why *why, uint32_t id)
 		return (struct why_site){ 0 };
 	return (struct why_site){ key->stack ? *stack_slot(why->stacks, key->stack) : NULL,
 				  key->function };
+}
+
+uint32_t why_least_samples(const struct why *why)
+{
+	return why->stacks->runs_unasked ? 2 : 1;
 }
 
 uint32_t why_wait_site(const struct why *why, struct why_thread *thread, uint64_t time)

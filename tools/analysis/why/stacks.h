@@ -20,6 +20,8 @@ bool why_feed_wait_stack(struct why *why, const struct trace_record *record);
 void why_feed_sample(struct why *why, struct why_thread *thread, const struct trace_record *record);
 /* For 0, one with nothing. */
 struct why_site why_site(const struct why *why, uint32_t id);
+/* How many samples make a function a step's hottest. At a low rate, a single one is chance. */
+uint32_t why_least_samples(const struct why *why);
 /* The site of the wait that the thread was in just before @time, or 0. */
 uint32_t why_wait_site(const struct why *why, struct why_thread *thread, uint64_t time);
 void why_stacks_free(struct why_stacks *stacks);

@@ -145,7 +145,9 @@ static void choose_sites(struct tree *tree, const struct why *why)
 		const bool is_better = slot->value > node->site_samples ||
 				       (slot->value == node->site_samples && site < node->site);
 
-		if (is_better && why_site(why, site).function == node->function) {
+		if (node->samples < why_least_samples(why))
+			node->function = 0;
+		else if (is_better && why_site(why, site).function == node->function) {
 			node->site = site;
 			node->site_samples = slot->value;
 		}

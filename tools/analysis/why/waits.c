@@ -3,6 +3,7 @@
  * Decides what a sleep was for. A timer that ends a wait is not its cause: the cause is the holder
  * of the lock, or the peer that did not answer. Only a thread that asked for time slept on a timer.
  */
+#include "analysis/why/frames.h"
 #include "analysis/why/holders.h"
 #include "analysis/why/stacks.h"
 #include "analysis/why/walk_calls.h"
@@ -56,7 +57,8 @@ static void add_lock_never_got(struct wait *wait)
 		struct step_key key = { .thread = wait->thread->id,
 					.other = named->id,
 					.detail = segment->detail,
-					.site = why_wait_site(wait->scope->walk->why, wait->thread, wait->to),
+					.site = why_wait_site(wait->scope->walk->why, wait->thread,
+							      wait->to),
 					.span = segment->span,
 					.state = WHY_LOCKED_OUT,
 					.guess = !!(segment->flags & SEGMENT_GUESS) };
@@ -97,6 +99,14 @@ static bool is_retried_futex(const struct segment *segment)
 	return is_on_futex(segment) && (segment->flags & SEGMENT_RETRIED);
 }
 
+static bool stack_shows_a_sleep(const struct wait *wait)
+{
+	const struct why *why = wait->scope->walk->why;
+
+	return why_stack_is_of_sleep(
+		why_site(why, why_wait_site(why, wait->thread, wait->to)).stack);
+}
+
 /* Programs sleep in poll() and on futexes too, and from outside that looks like a wait in vain. */
 static void name_timeout(struct wait *wait)
 {
@@ -112,6 +122,8 @@ static void name_timeout(struct wait *wait)
 		segment->detail = WHY_LITERAL(why, "to send or connect");
 	} else if (segment->subject == SUBJECT_KERNEL) {
 		segment->detail = WHY_LITERAL(why, "in the kernel");
+	} else if (stack_shows_a_sleep(wait)) {
+		segment->state = WHY_ON_TIMER;
 	} else {
 		segment->state = WHY_ON_TIMER;
 		segment->flags |= SEGMENT_GUESS;

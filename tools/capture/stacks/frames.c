@@ -26,22 +26,25 @@ static void write_new_frames(struct frame_names *names)
 	}
 }
 
+enum sym_detail frame_names_detail(const struct frame_names *names, struct sym_place place)
+{
+	const bool is_libc = place.image && stack_image_is_libc(sym_image_path(place.image));
+
+	return is_libc && !names->libc_lines ? SYM_FUNCTIONS : SYM_LINES;
+}
+
 static uint32_t chain_of(struct frame_names *names, struct sym_place place)
 {
 	uint64_t *chain =
 		intern_value(&names->places, profile_intern(&names->places, &place, sizeof(place)));
-	enum sym_detail detail = SYM_LINES;
 	uint32_t frames[SYM_MAX_INLINED];
 	size_t count;
 
 	if (*chain)
 		return (uint32_t)*chain;
-	if (place.image) {
+	if (place.image)
 		sym_image_get(place.image);
-		if (!names->libc_lines && stack_image_is_libc(sym_image_path(place.image)))
-			detail = SYM_FUNCTIONS;
-	}
-	count = profile_add_place(&names->profile, place, detail, frames);
+	count = profile_add_place(&names->profile, place, frame_names_detail(names, place), frames);
 	*chain = profile_intern(&names->chains, frames, count * sizeof(*frames));
 	write_new_frames(names);
 	return (uint32_t)*chain;

@@ -19,6 +19,8 @@ struct frame_names {
 
 void frame_names_start(struct frame_names *names, struct trace *trace, uint16_t kind,
 		       bool libc_lines);
+/* How well @place will be named. */
+enum sym_detail frame_names_detail(const struct frame_names *names, struct sym_place place);
 /* Appends the frames of @places, which are innermost first, to @stack. */
 void frame_names_push(struct frame_names *names, struct profile_stack *stack,
 		      const struct sym_place *places, size_t count);

@@ -27,8 +27,9 @@ int taps_open(struct taps **taps, const struct stacks_options *options,
 	      const struct taps_readers *readers);
 void taps_close(struct taps *taps);
 int taps_set_min_wait(struct taps *taps, uint64_t ns);
-/* An epoll set, readable when the ring of copies is filling. */
+/* Readable when the ring of copies is filling, until the second call. */
 int taps_fd(const struct taps *taps);
+void taps_take_wakeup(const struct taps *taps);
 void taps_read_copies(struct taps *taps);
 void taps_read_changes(struct taps *taps);
 /* Since it was opened. */
@@ -62,6 +63,7 @@ void spaces_queue(struct spaces *spaces, const struct perf_event_header *record)
 void spaces_advance(struct spaces *spaces, uint64_t time);
 /* The thread's as of that time, with a reference; NULL if it is not known. */
 struct shared_space *spaces_get(struct spaces *spaces, const struct stack_thread *thread);
+struct shared_space *shared_space_new(struct sym_space *space);
 void shared_space_put(struct shared_space *shared);
 /* Reads some more of the processes that are older than the capture, and forgets ended ones. */
 void spaces_tend(struct spaces *spaces, uint64_t now);
@@ -76,6 +78,7 @@ struct kept {
 	size_t bytes;
 	struct stack_copy *copy;
 	struct shared_space *space; /* of the copy, or NULL */
+	char *kernel_text; /* if the copy's thread was still waiting, its /proc/PID/stack */
 	uint64_t dropped, dropped_since;
 	uint32_t tid, cpu, flags, depth; /* of a sample */
 	struct sym_place places[];
@@ -90,10 +93,15 @@ struct stacks {
 	struct kept *oldest, **end; /* roughly in order of time */
 	size_t bytes;
 	uint64_t dropped, counted_at; /* as of the latest upkeep */
-	uint64_t evicted, evicted_to; /* how many went early for want of room, and the latest's time */
+	uint64_t evicted,
+		evicted_to; /* how many went early for want of room, and the latest's time */
 };
 
-void stacks_forget_all(struct stacks *stacks);
+/* Frees it, and returns the next. */
+struct kept *kept_free(struct kept *kept);
+void stacks_drop_oldest(struct stacks *stacks);
+/* Takes over @kept, and those that follow it. */
+void stacks_append(struct stacks *stacks, struct kept *kept);
 
 /* ---- writer.c ---- */
 
@@ -104,6 +112,8 @@ struct stack_writer {
 	uint64_t min_wait;
 	struct frame_names frames;
 	struct intern stacks;
+	bool defers; /* it leaves images to stack_writer_prepare() */
+	struct map prepared; /* by address: the images that this has read */
 };
 
 /* The stretch in which a record may be placed. */
@@ -112,11 +122,10 @@ struct stretch {
 };
 
 int stack_writer_start(struct stack_writer *writer, struct trace *trace, uint64_t min_wait);
-/* Writes nothing for what lies outside @stretch. */
+/* Writes nothing for what lies outside @stretch. -EAGAIN: it defers, and an image is yet to be read. */
 int stack_writer_add(struct stack_writer *writer, const struct kept *kept, struct stretch stretch);
-/* For a thread that still waits. @kernel is the text of /proc/PID/stack, and is changed. */
-int stack_writer_add_waiting(struct stack_writer *writer, const struct stack_copy *copy,
-			     struct sym_space *space, char *kernel, struct stretch stretch);
+/* Reads the symbols that @kept needs. It leaves the trace alone, so another thread may call it. */
+void stack_writer_prepare(struct stack_writer *writer, const struct kept *kept);
 void stack_writer_free(struct stack_writer *writer);
 
 /* ---- waiting.c ---- */
@@ -125,11 +134,15 @@ struct waiting_choice {
 	struct stacks_window window;
 	uint64_t min_wait;
 	bool with_earlier; /* also those that were waiting before the window, and are not named */
-	struct map *written; /* or NULL: key -> the switches of the wait that has its record already */
+	struct map
+		*written; /* or NULL: key -> the switches of the wait that has its record already */
 };
 
-/* Reads the threads that are waiting now. Adds to @left_out those in the window that were too many. */
-int waiting_add(struct stacks *stacks, struct stack_writer *writer,
-		const struct waiting_choice *choice, struct stretch stretch, uint64_t *left_out);
+/*
+ * Returns a list of the threads that are waiting now, for kept_free(). Adds to @left_out those in the
+ * window that were too many.
+ */
+struct kept *waiting_read(struct stacks *stacks, const struct waiting_choice *choice,
+			  uint64_t *left_out);
 
 #endif

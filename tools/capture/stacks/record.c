@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Feeds stacks into a recording as they come. */
+/*
+ * Feeds stacks into a recording as they come. To read a program's symbols can take longer than the
+ * kernel's buffers last. So a thread does that, while the recorder goes on emptying them and only
+ * holds its records back. Until that thread has ended, the handle and the cache are its alone.
+ */
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -10,7 +16,9 @@
 #include "trace/producer.h"
 #include "util/cli.h"
 
-/* Names are read between two rounds of the trace, which must not wait long for them. */
+/* A copy is stamped a little before it is in the ring. */
+#define LAG (10 * NS_PER_MS)
+/* While more was read, the records that are held back would outgrow their room. */
 #define MAX_DWARF (32 << 20)
 /*
  * A request may be given up while the wait that held it up goes on. So a thread that has waited this
@@ -27,10 +35,13 @@ struct record_feed {
 	struct stack_writer writer;
 	const struct source *source;
 	struct map written;
-	uint64_t started, looked_at;
+	uint64_t started, looked_at, upkept_at;
+	uint64_t complete_to, lost;
+	pthread_t reader;
+	bool is_reading;
 };
 
-static int add_waiting(struct record_feed *feed, struct stretch stretch, bool at_end)
+static void take_waiting(struct record_feed *feed, bool at_end)
 {
 	const uint64_t now = monotonic_ns();
 	const struct waiting_choice choice = {
@@ -44,40 +55,107 @@ static int add_waiting(struct record_feed *feed, struct stretch stretch, bool at
 		.written = &feed->written,
 	};
 	uint64_t left_out = 0;
-	const int error = waiting_add(feed->stacks, &feed->writer, &choice, stretch, &left_out);
 
+	stacks_append(feed->stacks, waiting_read(feed->stacks, &choice, &left_out));
 	feed->looked_at = monotonic_ns();
-	if (error || !at_end)
-		return error;
-	return trace_note_loss(feed->writer.trace, LOSS_STACKS, now, now, left_out);
+	/* Until the end, those that were left out get their turn later. */
+	if (at_end)
+		feed->lost += left_out;
+}
+
+static void *read_symbols(void *context)
+{
+	struct record_feed *feed = context;
+
+	for (const struct kept *kept = feed->stacks->oldest; kept; kept = kept->next)
+		stack_writer_prepare(&feed->writer, kept);
+	return NULL;
+}
+
+/* Signals are for the thread that waits for records. */
+static int start_reader(struct record_feed *feed)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+	int error;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	error = pthread_attr_setsigmask_np(&attributes, &all);
+	error = error ?: pthread_create(&feed->reader, &attributes, read_symbols, feed);
+	pthread_attr_destroy(&attributes);
+	feed->is_reading = !error;
+	return -error;
+}
+
+/* Returns whether it has ended. */
+static bool end_reader(struct record_feed *feed, bool waits)
+{
+	if (feed->is_reading && !(waits ? pthread_join : pthread_tryjoin_np)(feed->reader, NULL))
+		feed->is_reading = false;
+	return !feed->is_reading;
+}
+
+static int write_kept(struct record_feed *feed, struct stretch stretch)
+{
+	struct stacks *stacks = feed->stacks;
+
+	for (; stacks->oldest; stacks_drop_oldest(stacks)) {
+		const struct kept *kept = stacks->oldest;
+		const int error = stack_writer_add(&feed->writer, kept, stretch);
+
+		if (error)
+			return error;
+		/* The recorder could not hold its records back for so long. */
+		if (kept->time < stretch.from && kept->time > feed->started)
+			feed->lost += kept->dropped ?: 1;
+	}
+	feed->complete_to = feed->upkept_at - LAG;
+	return 0;
 }
 
 static int drain(void *context, struct trace *trace)
 {
 	struct record_feed *feed = context;
 	const struct trace_meta *meta = trace_meta(trace);
-	const struct stretch stretch = { MAX(meta->end + 1, meta->covered), UINT64_MAX };
-	const bool at_end = trace_is_in_last_round(trace);
-	int error = 0;
+	const struct stretch stretch = { MAX(meta->end + 1, meta->covered), trace_ends_at(trace) };
+	const bool at_end = stretch.to != UINT64_MAX;
+	int error;
 
+	taps_take_wakeup(feed->stacks->taps);
+	if (stretch.from > stretch.to || !end_reader(feed, at_end))
+		return 0;
+	feed->writer.defers = false;
+	error = write_kept(feed, stretch);
+	feed->writer.defers = !at_end;
 	/* In this order, a thread that resumes meanwhile is in one list or the other. */
-	if (at_end || monotonic_ns() - feed->looked_at >= HUNG_WAIT)
-		error = add_waiting(feed, stretch, at_end);
+	feed->upkept_at = monotonic_ns();
+	if (at_end || feed->upkept_at - feed->looked_at >= HUNG_WAIT)
+		take_waiting(feed, at_end);
 	stacks_upkeep(feed->stacks);
-	for (const struct kept *kept = feed->stacks->oldest; kept && !error; kept = kept->next)
-		error = stack_writer_add(&feed->writer, kept, stretch);
-	if (!error)
-		error = trace_note_loss(trace, LOSS_STACKS, stretch.from, monotonic_ns(),
-					feed->stacks->evicted);
-	stacks_forget_all(feed->stacks);
+	feed->lost += feed->stacks->evicted;
+	feed->stacks->evicted = 0;
+	error = error ?: write_kept(feed, stretch);
+	if (error == -EAGAIN)
+		return start_reader(feed);
 	frame_names_trim(&feed->writer.frames, feed->cache);
+	error = error ?:
+			trace_note_loss(trace, LOSS_STACKS, stretch.from, feed->upkept_at,
+					feed->lost);
+	feed->lost = 0;
 	return error;
+}
+
+static uint64_t complete_to(void *context)
+{
+	return ((const struct record_feed *)context)->complete_to;
 }
 
 static void close_feed(void *context)
 {
 	struct record_feed *feed = context;
 
+	end_reader(feed, true);
 	if (feed->writer.trace)
 		stack_writer_free(&feed->writer);
 	stacks_close(feed->stacks);
@@ -108,11 +186,13 @@ static int start(struct record_feed *feed, struct trace *trace)
 	error = error ?: stack_writer_start(&feed->writer, trace, STACKS_USUAL_WAIT);
 	if (error)
 		return error;
-	feed->started = feed->looked_at = monotonic_ns();
-	return trace_add_producer(trace, &(struct trace_producer){ .context = feed,
-								   .fd = taps_fd(feed->stacks->taps),
-								   .drain = drain,
-								   .close = close_feed });
+	feed->started = feed->looked_at = feed->upkept_at = monotonic_ns();
+	return trace_add_producer(trace,
+				  &(struct trace_producer){ .context = feed,
+							    .fd = taps_fd(feed->stacks->taps),
+							    .drain = drain,
+							    .complete_to = complete_to,
+							    .close = close_feed });
 }
 
 int stacks_record(struct source *source)

@@ -41,7 +41,7 @@ struct task_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
-static struct shared_space *share(struct sym_space *space)
+struct shared_space *shared_space_new(struct sym_space *space)
 {
 	struct shared_space *shared = xmalloc(sizeof(*shared));
 
@@ -71,7 +71,7 @@ static void free_process(void *pointer)
 static void replace(struct process *process, struct sym_space *space)
 {
 	shared_space_put(process->shared);
-	process->shared = space ? share(space) : NULL;
+	process->shared = space ? shared_space_new(space) : NULL;
 }
 
 static struct process *process_of(struct spaces *spaces, pid_t pid)
@@ -82,7 +82,7 @@ static struct process *process_of(struct spaces *spaces, pid_t pid)
 /* /proc shows the present. That is of no use for an earlier moment if an exec lies between. */
 static void load(struct spaces *spaces, struct process *process, pid_t pid)
 {
-	struct shared_space *shared = share(sym_space_new(spaces->cache, pid));
+	struct shared_space *shared = shared_space_new(sym_space_new(spaces->cache, pid));
 	const bool loaded = !sym_space_load(shared->space);
 
 	if (loaded)
@@ -215,8 +215,8 @@ static bool has_gone(struct map_slot *slot, void *context)
 {
 	struct process *process = slot->pointer;
 	const struct spaces *spaces = context;
-	const bool suspect = process->ended_at ? process->ended_at < spaces->swept_at :
-						 !process->shared;
+	const bool suspect =
+		process->ended_at ? process->ended_at < spaces->swept_at : !process->shared;
 
 	if (!suspect || !kill((pid_t)slot->key, 0) || errno != ESRCH)
 		return false;

@@ -10,19 +10,38 @@
 
 #define MAX_KEPT_BYTES (64UL << 20)
 
-static void drop_oldest(struct stacks *stacks)
+struct kept *kept_free(struct kept *kept)
 {
-	struct kept *kept = stacks->oldest;
+	struct kept *next = kept->next;
 
-	stacks->oldest = kept->next;
-	if (!stacks->oldest)
-		stacks->end = &stacks->oldest;
-	stacks->bytes -= kept->bytes;
 	for (uint32_t i = 0; i < kept->depth; i++)
 		sym_image_put(kept->places[i].image);
 	shared_space_put(kept->space);
+	free(kept->kernel_text);
 	free(kept->copy);
 	free(kept);
+	return next;
+}
+
+void stacks_drop_oldest(struct stacks *stacks)
+{
+	stacks->bytes -= stacks->oldest->bytes;
+	stacks->oldest = kept_free(stacks->oldest);
+	if (!stacks->oldest)
+		stacks->end = &stacks->oldest;
+}
+
+void stacks_append(struct stacks *stacks, struct kept *kept)
+{
+	while (stacks->oldest && stacks->bytes > MAX_KEPT_BYTES) {
+		stacks->evicted += stacks->oldest->dropped ?: 1;
+		stacks->evicted_to = stacks->oldest->time;
+		stacks_drop_oldest(stacks);
+	}
+	for (*stacks->end = kept; kept; kept = kept->next) {
+		stacks->bytes += kept->bytes;
+		stacks->end = &kept->next;
+	}
 }
 
 static struct kept *append(struct stacks *stacks, uint64_t time, size_t places, size_t more_bytes)
@@ -30,17 +49,23 @@ static struct kept *append(struct stacks *stacks, uint64_t time, size_t places, 
 	const size_t size = sizeof(struct kept) + places * sizeof(struct sym_place);
 	struct kept *kept = xcalloc(1, size);
 
-	while (stacks->oldest && stacks->bytes > MAX_KEPT_BYTES) {
-		stacks->evicted += stacks->oldest->dropped ?: 1;
-		stacks->evicted_to = stacks->oldest->time;
-		drop_oldest(stacks);
-	}
 	kept->time = time;
 	kept->bytes = size + more_bytes;
-	stacks->bytes += kept->bytes;
-	*stacks->end = kept;
-	stacks->end = &kept->next;
+	stacks_append(stacks, kept);
 	return kept;
+}
+
+/* By vector moves. At this size memcpy() takes a string instruction, which goes byte by byte. */
+static void *duplicate(const void *bytes, size_t size)
+{
+	const size_t step = 256;
+	char *copy = xmalloc(size);
+	size_t done = 0;
+
+	for (; done + step <= size; done += step)
+		memcpy(copy + done, (const char *)bytes + done, step);
+	memcpy(copy + done, (const char *)bytes + done, size - done);
+	return copy;
 }
 
 static void take_copy(void *context, const struct stack_copy *copy, size_t size)
@@ -48,7 +73,7 @@ static void take_copy(void *context, const struct stack_copy *copy, size_t size)
 	struct stacks *stacks = context;
 	const struct heap_item item = { .key = copy->time,
 					.tie = size,
-					.value = memcpy(xmalloc(size), copy, size) };
+					.value = duplicate(copy, size) };
 
 	if (!heap_push(&stacks->fresh, item))
 		out_of_memory();
@@ -73,14 +98,19 @@ static void count_drops(struct stacks *stacks, uint64_t now)
 	stacks->counted_at = now;
 }
 
+static bool is_old(const struct stacks *stacks, uint64_t time, uint64_t now)
+{
+	return time < now && now - time > stacks->options.keep;
+}
+
 /* A mapping is recorded before its code runs. So with copies read first, none lacks its mappings. */
 void stacks_upkeep(struct stacks *stacks)
 {
 	const uint64_t now = monotonic_ns();
 
-	while (stacks->oldest && stacks->oldest->time + stacks->options.keep < now)
-		drop_oldest(stacks);
-	if (stacks->evicted_to + stacks->options.keep < now)
+	while (stacks->oldest && is_old(stacks, stacks->oldest->time, now))
+		stacks_drop_oldest(stacks);
+	if (is_old(stacks, stacks->evicted_to, now))
 		stacks->evicted = 0;
 	taps_read_copies(stacks->taps);
 	taps_read_changes(stacks->taps);
@@ -113,13 +143,6 @@ void stacks_keep_sample(struct stacks *stacks, const struct sample *sample)
 		if (sample->places[i].image)
 			sym_image_get(sample->places[i].image);
 	}
-}
-
-void stacks_forget_all(struct stacks *stacks)
-{
-	while (stacks->oldest)
-		drop_oldest(stacks);
-	stacks->evicted = 0;
 }
 
 static uint64_t within_bounds(uint64_t min_wait)
@@ -162,7 +185,8 @@ void stacks_close(struct stacks *stacks)
 	if (!stacks)
 		return;
 	taps_close(stacks->taps);
-	stacks_forget_all(stacks);
+	while (stacks->oldest)
+		stacks_drop_oldest(stacks);
 	spaces_free(&stacks->spaces);
 	heap_free(&stacks->fresh);
 	free(stacks);

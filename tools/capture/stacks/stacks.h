@@ -58,7 +58,7 @@ void stacks_keep_sample(struct stacks *stacks, const struct sample *sample);
  * Call it before the first trace_next() of a snapshot, which then unwinds, names and delivers:
  *  - a stack.wait for each long wait that overlaps the window and has ended;
  *  - one for the threads that are waiting still: the named ones, then the longest of those that began
- *    in the window, then the latest of those that began before;
+ *    in the window, then the latest 64 of those that began before;
  *  - a stack.run for each sample in the window;
  *  - the count of the stacks that were dropped meanwhile, as a loss.
  * The handle must outlive the trace, and @window need not. Windows may overlap. A forked child may do

@@ -277,11 +277,15 @@ int taps_fd(const struct taps *taps)
 	return taps->wakeups;
 }
 
-void taps_read_copies(struct taps *taps)
+void taps_take_wakeup(const struct taps *taps)
 {
 	struct epoll_event wakeup;
 
 	epoll_wait(taps->wakeups, &wakeup, 1, 0);
+}
+
+void taps_read_copies(struct taps *taps)
+{
 	taps->drained = 0;
 	ring_buffer__consume(taps->ring);
 	if (monotonic_ns() - taps->checked_at < CHECK_CPUS_EVERY)

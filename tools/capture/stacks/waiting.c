@@ -8,8 +8,8 @@
 #include "capture/stacks/internal.h"
 #include "trace/offload.h"
 
-/* Most threads that were waiting before the window are merely idle, and get no more time than this. */
-#define TIME_FOR_EARLIER (250 * NS_PER_MS)
+/* Most threads that were waiting before the window are merely idle, so only a few are read. */
+#define MOST_EARLIER 64
 
 enum rank {
 	NAMED,
@@ -18,7 +18,7 @@ enum rank {
 };
 
 struct reading {
-	bool is_whole; /* the thread did not run meanwhile */
+	bool is_read;
 	char kernel[4096];
 	struct stack_copy copy;
 	char stack[STACK_MAX_BYTES];
@@ -70,31 +70,44 @@ static void read_thread(void *data)
 	if (thread->has_program)
 		copy->stack_size = read_file(thread, "mem", reading->stack, sizeof(reading->stack),
 					     copy->stack_start);
-	reading->is_whole = is_in_same_wait(thread);
+	reading->is_read = true;
 }
 
-/* One that has resumed by now gets its stack as any other does. */
-static int add_thread(struct stacks *stacks, struct stack_writer *writer,
-		      const struct stack_thread *thread, uint64_t now, struct stretch stretch)
+static struct kept *keep(struct stacks *stacks, const struct reading *reading)
+{
+	const struct stack_thread *thread = &reading->copy.thread;
+	const size_t size = sizeof(reading->copy) + reading->copy.stack_size;
+	struct kept *kept = xcalloc(1, sizeof(*kept));
+
+	kept->time = reading->copy.time;
+	kept->bytes = sizeof(*kept) + size;
+	kept->copy =
+		memcpy(xmalloc(size), (const char *)reading + offsetof(struct reading, copy), size);
+	kept->kernel_text = xstrdup(reading->kernel);
+	if (thread->has_program) {
+		kept->space =
+			shared_space_new(sym_space_new(stacks->options.cache, (pid_t)thread->pid));
+		sym_space_load(kept->space->space);
+	}
+	return kept;
+}
+
+/* NULL for one that has resumed by now, which gets its stack as any other does. */
+static struct kept *read_waiting(struct stacks *stacks, const struct stack_thread *thread,
+				 uint64_t now)
 {
 	struct reading *reading = xcalloc(1, sizeof(*reading));
-	struct sym_space *space = sym_space_new(stacks->options.cache, (pid_t)thread->pid);
-	int error = 0;
+	struct kept *kept;
 
-	if (!space)
-		out_of_memory();
 	reading->copy = (struct stack_copy){ .time = now, .thread = *thread };
-	if (thread->has_program)
-		sym_space_load(space);
 	/* A process that waits for a hung file system may keep its memory locked. */
 	offload_run(&(struct offload_job){ OFFLOAD_PROCESS(thread->pid), read_thread, NULL, reading,
 					   sizeof(*reading) });
-	if (reading->is_whole)
-		error = stack_writer_add_waiting(writer, &reading->copy, space, reading->kernel,
-						 stretch);
-	sym_space_free(space);
+	kept = keep(stacks, reading);
+	if (!reading->is_read || !is_in_same_wait(thread))
+		kept = kept_free(kept);
 	free(reading);
-	return error;
+	return kept;
 }
 
 static enum rank rank_of(const struct stacks_window *window, const struct stack_thread *thread,
@@ -109,7 +122,8 @@ static enum rank rank_of(const struct stacks_window *window, const struct stack_
 static bool is_wanted(const struct waiting_choice *choice, const struct stack_thread *thread,
 		      uint64_t now)
 {
-	const bool began_after = now > choice->window.to && thread->waited < now - choice->window.to;
+	const bool began_after =
+		now > choice->window.to && thread->waited < now - choice->window.to;
 
 	if (!thread->tid || thread->pid == (uint32_t)getpid() || began_after ||
 	    thread->waited < choice->min_wait)
@@ -117,15 +131,15 @@ static bool is_wanted(const struct waiting_choice *choice, const struct stack_th
 	return !choice->written || map_value(choice->written, thread->key) != thread->switches;
 }
 
-int waiting_add(struct stacks *stacks, struct stack_writer *writer,
-		const struct waiting_choice *choice, struct stretch stretch, uint64_t *left_out)
+struct kept *waiting_read(struct stacks *stacks, const struct waiting_choice *choice,
+			  uint64_t *left_out)
 {
-	unsigned int room = choice->window.most_waiting ?: STACKS_USUAL_WAITING;
+	unsigned int room = choice->window.most_waiting ?: STACKS_USUAL_WAITING, earlier = 0;
 	struct heap chosen = { 0 };
 	size_t count;
 	struct stack_thread *threads = taps_list_waiting(stacks->taps, &count);
 	const uint64_t now = monotonic_ns();
-	int error = 0;
+	struct kept *first = NULL, **end = &first;
 
 	for (struct stack_thread *thread = threads; thread && thread < threads + count; thread++) {
 		const enum rank rank = rank_of(&choice->window, thread, now);
@@ -139,22 +153,24 @@ int waiting_add(struct stacks *stacks, struct stack_writer *writer,
 		    !heap_push(&chosen, item))
 			out_of_memory();
 	}
-	while (chosen.count && !error) {
+	while (chosen.count) {
 		const struct heap_item item = heap_pop(&chosen);
 		const struct stack_thread *thread = item.value;
 
-		if (item.key / 2 == EARLIER && (!room || monotonic_ns() - now > TIME_FOR_EARLIER))
+		if (item.key / 2 == EARLIER && (!room || earlier++ == MOST_EARLIER))
 			break;
 		if (!room) {
 			++*left_out;
 			continue;
 		}
 		room--;
-		error = add_thread(stacks, writer, thread, now, stretch);
+		*end = read_waiting(stacks, thread, now);
+		if (*end)
+			end = &(*end)->next;
 		if (choice->written)
 			xmap_insert(choice->written, thread->key)->value = thread->switches;
 	}
 	heap_free(&chosen);
 	free(threads);
-	return error;
+	return first;
 }

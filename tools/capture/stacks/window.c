@@ -25,16 +25,19 @@ static int drain(void *context, struct trace *trace)
 	const struct stretch stretch = { MAX(feed->window.from, trace_meta(trace)->covered),
 					 MIN(feed->window.to, monotonic_ns()) };
 	uint64_t left_out = 0;
-	int error;
+	struct kept *waiting;
+	int error = 0;
 
 	if (stretch.from > stretch.to)
 		return 0;
 	/* In this order, a thread that resumes meanwhile is in one list or the other. */
-	error = waiting_add(stacks, &feed->writer, &choice, stretch, &left_out);
+	waiting = waiting_read(stacks, &choice, &left_out);
 	if (stacks->owner == getpid())
 		stacks_upkeep(stacks);
 	for (const struct kept *kept = stacks->oldest; kept && !error; kept = kept->next)
 		error = stack_writer_add(&feed->writer, kept, stretch);
+	for (; waiting; waiting = kept_free(waiting))
+		error = error ?: stack_writer_add(&feed->writer, waiting, stretch);
 	if (stacks->evicted_to >= stretch.from)
 		left_out += stacks->evicted;
 	return error ?: trace_note_loss(trace, LOSS_STACKS, stretch.from, stretch.to, left_out);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Unwinds and names a copied stack, and writes its record. Each distinct stack is one name. */
+#include <errno.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "capture/stacks/internal.h"
@@ -24,7 +26,8 @@ static void take_registers(struct sym_registers *out, const __u64 *saved)
 /* By DWARF's number, each register's place in struct pt_regs. */
 static void take_registers(struct sym_registers *out, const __u64 *saved)
 {
-	static const uint8_t long_mode[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16 };
+	static const uint8_t long_mode[] = { 10, 12, 11, 5, 13, 14, 4, 19, 9,
+					     8,	 7,  6,	 3, 2,	1,  0, 16 };
 	static const uint8_t compat[] = { 10, 11, 12, 5, 19, 4, 13, 14, 16 };
 
 	out->compat = (uint16_t)saved[STACK_MODE] == USER32_CS;
@@ -44,25 +47,45 @@ static bool read_copy(void *context, uint64_t address, void *out, size_t size)
 	return true;
 }
 
-/* Starts @stack with the program's frames. @space may be NULL. */
-static void unwind(struct stack_writer *writer, const struct stack_copy *copy,
-		   struct sym_space *space, struct profile_stack *stack)
+/* Returns how many of the program's frames it found, and sets @flags. */
+static size_t unwind(const struct kept *kept, struct sym_place places[SAMPLER_MAX_DEPTH],
+		     unsigned int *flags)
 {
+	const struct stack_copy *copy = kept->copy;
 	struct sym_registers registers = { .pc = copy->thread.registers[STACK_PC] };
-	struct sym_place places[SAMPLER_MAX_DEPTH];
-	size_t count;
 
-	stack->depth = stack->flags = 0;
+	*flags = 0;
 	/* The kernel's own workers in a process have registers, but never a place in its code. */
 	if (!copy->thread.has_program || !registers.pc)
-		return;
-	stack->flags = SYM_STACK_CUT;
-	if (!space)
-		return;
+		return 0;
+	*flags = SYM_STACK_CUT;
+	if (!kept->space)
+		return 0;
 	take_registers(&registers, copy->thread.registers);
-	count = sym_unwind(space, &registers, read_copy, (void *)copy, places, ARRAY_SIZE(places),
-			   &stack->flags);
-	frame_names_push(&writer->frames, stack, places, count);
+	return sym_unwind(kept->space->space, &registers, read_copy, (void *)copy, places,
+			  SAMPLER_MAX_DEPTH, flags);
+}
+
+void stack_writer_prepare(struct stack_writer *writer, const struct kept *kept)
+{
+	struct sym_place places[SAMPLER_MAX_DEPTH];
+	struct sym_frame unused[SYM_MAX_INLINED];
+	unsigned int flags;
+
+	for (size_t i = kept->copy ? unwind(kept, places, &flags) : 0; i--;) {
+		sym_name(places[i], frame_names_detail(&writer->frames, places[i]), unused);
+		xmap_insert(&writer->prepared, (uintptr_t)places[i].image);
+	}
+}
+
+static bool are_prepared(const struct stack_writer *writer, const struct sym_place *places,
+			 size_t count)
+{
+	while (count--)
+		if (places[count].image &&
+		    !map_find(&writer->prepared, (uintptr_t)places[count].image))
+			return false;
+	return true;
 }
 
 static void add_kernel_frames(struct stack_writer *writer, const struct stack_copy *copy,
@@ -78,10 +101,11 @@ static void add_kernel_frames(struct stack_writer *writer, const struct stack_co
 }
 
 /* Each line is "[<0>] SYMBOL", innermost first. */
-static void add_listed_kernel_frames(struct stack_writer *writer, char *text,
+static void add_listed_kernel_frames(struct stack_writer *writer, const char *listing,
 				     struct profile_stack *stack)
 {
 	const char *lines[STACK_KERNEL_FRAMES];
+	char *copy = xstrdup(listing), *text = copy;
 	size_t count = 0;
 
 	for (char *line; count < ARRAY_SIZE(lines) && (line = strsep(&text, "\n"));)
@@ -90,6 +114,7 @@ static void add_listed_kernel_frames(struct stack_writer *writer, char *text,
 	while (count--)
 		frame_names_push_kernel(&writer->frames, stack,
 					strchr(lines[count], '+') ? lines[count] : NULL);
+	free(copy);
 }
 
 /* Returns its number, or a negative errno. */
@@ -100,7 +125,8 @@ static int64_t store(struct stack_writer *writer, const struct profile_stack *st
 	const uint32_t known = writer->stacks.count;
 	struct trace_name name = { .kind = STACK_NAME,
 				   .data = stored,
-				   .size = sizeof(*stored) + stack->depth * sizeof(*stack->frames) };
+				   .size = sizeof(*stored) +
+					   stack->depth * sizeof(*stack->frames) };
 
 	stored->flags = stack->flags;
 	memcpy(stored->frames, stack->frames, stack->depth * sizeof(*stack->frames));
@@ -160,13 +186,23 @@ static int add_copy(struct stack_writer *writer, const struct kept *kept, struct
 {
 	const struct stack_copy *copy = kept->copy;
 	struct placing at = { writer->run_event, copy->time, copy->cpu, copy->thread.key, false };
+	struct sym_place places[SAMPLER_MAX_DEPTH];
 	struct profile_stack stack;
+	size_t count;
 
 	if (copy->thread.waited ? !place_wait(writer, copy, stretch, &at) :
 				  !is_within(copy->time, stretch))
 		return 0;
-	unwind(writer, copy, kept->space ? kept->space->space : NULL, &stack);
-	add_kernel_frames(writer, copy, &stack);
+	count = unwind(kept, places, &stack.flags);
+	if (writer->defers && !are_prepared(writer, places, count))
+		return -EAGAIN;
+	stack.depth = 0;
+	frame_names_push(&writer->frames, &stack, places, count);
+	at.waiting = kept->kernel_text;
+	if (kept->kernel_text)
+		add_listed_kernel_frames(writer, kept->kernel_text, &stack);
+	else
+		add_kernel_frames(writer, copy, &stack);
 	return push(writer, &stack, at);
 }
 
@@ -198,20 +234,6 @@ int stack_writer_add(struct stack_writer *writer, const struct kept *kept, struc
 			       kept->dropped);
 }
 
-int stack_writer_add_waiting(struct stack_writer *writer, const struct stack_copy *copy,
-			     struct sym_space *space, char *kernel, struct stretch stretch)
-{
-	struct profile_stack stack;
-	struct placing at;
-
-	if (!place_wait(writer, copy, stretch, &at))
-		return 0;
-	at.waiting = true;
-	unwind(writer, copy, space, &stack);
-	add_listed_kernel_frames(writer, kernel, &stack);
-	return push(writer, &stack, at);
-}
-
 int stack_writer_start(struct stack_writer *writer, struct trace *trace, uint64_t min_wait)
 {
 	const int wait = trace_define(trace, &stack_wait_event);
@@ -229,4 +251,5 @@ void stack_writer_free(struct stack_writer *writer)
 {
 	frame_names_free(&writer->frames);
 	intern_free(&writer->stacks);
+	map_free(&writer->prepared);
 }

@@ -2,79 +2,25 @@
 /* Chooses the frames that tell a reader something, and prints stacks. */
 #include "print/why/stacks.h"
 
-#include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
 
+#include "analysis/why/frames.h"
 #include "print/why/words.h"
 #include "util/xtable.h"
 
 #define BRIEF_FRAMES 4
 
-/* Words split at punctuation, at digits, and where a capital follows a small letter. */
-static size_t word_length(const char *text)
-{
-	size_t length = 0;
-
-	while (isalpha((unsigned char)text[length]) &&
-	       !(length && isupper((unsigned char)text[length]) &&
-		 islower((unsigned char)text[length - 1])))
-		length++;
-	return length;
-}
-
-/* Whether its name says that it is a means of waiting, which many callers share. */
-static bool is_means_of_waiting(const struct why_frame *frame)
-{
-	static const char *const words[] = { "wait", "timedwait", "await", "poll",   "epoll",
-					     "park", "futex",	  "yield", "acquire" };
-
-	for (const char *at = frame->function; *at;) {
-		const size_t length = word_length(at);
-
-		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-			if (length == strlen(words[i]) && !strncasecmp(at, words[i], length))
-				return true;
-		at += length ?: 1;
-	}
-	return false;
-}
-
-static bool is_programs_own(const struct why_frame *frame)
-{
-	return !frame->kernel && !frame->libc && !frame->unnamed &&
-	       strcmp(frame->function, "_start") != 0;
-}
-
 /* The way into the kernel is the same for every call, fault and thread. */
 static bool is_kernels_own(const struct why_frame *frame)
 {
-	static const char *const entries[] = { "entry_",  "do_syscall",	    "x64_sys_call",
-					       "asm_",	  "ret_from_fork",  "el0",
+	static const char *const entries[] = { "entry_",  "do_syscall",	   "x64_sys_call",
+					       "asm_",	  "ret_from_fork", "el0",
 					       "do_el0_", "invoke_syscall" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
 		if (!strncmp(frame->function, entries[i], strlen(entries[i])))
 			return false;
 	return frame->kernel && !frame->unnamed;
-}
-
-static const struct why_frame *first_from(const struct why_stack *stack, const struct why_frame *at,
-					  bool (*tells)(const struct why_frame *frame))
-{
-	while (at < stack->frames + stack->depth && !tells(at))
-		at++;
-	return at < stack->frames + stack->depth ? at : NULL;
-}
-
-const char *stack_waiter(const struct why_stack *stack)
-{
-	const struct why_frame *at = stack ? first_from(stack, stack->frames, is_programs_own) : NULL;
-
-	while (at && is_means_of_waiting(at))
-		at = first_from(stack, at + 1, is_programs_own);
-	/* Everything happens in main(). */
-	return at && strcmp(at->function, "main") != 0 ? at->function : NULL;
 }
 
 static bool is_any(const struct why_frame *frame)
@@ -86,18 +32,20 @@ void stack_in_brief(struct out *out, const struct why_step *step)
 {
 	const struct why_stack *stack = step->stack;
 	const bool runs = step->state == WHY_RUNNING;
-	bool (*tells)(const struct why_frame *frame) = is_programs_own;
+	why_frame_test *tells = why_frame_is_programs_own;
 	const struct why_frame *at, *next;
 	unsigned int shown = 0;
 
-	if (!first_from(stack, stack->frames, tells))
-		tells = first_from(stack, stack->frames, is_kernels_own) ? is_kernels_own : is_any;
+	if (!why_first_frame(stack, stack->frames, tells))
+		tells = why_first_frame(stack, stack->frames, is_kernels_own) ? is_kernels_own :
+										is_any;
 	/* What was running matters, whoever's it is. */
-	at = runs ? stack->frames : first_from(stack, stack->frames, tells);
+	at = runs ? stack->frames : why_first_frame(stack, stack->frames, tells);
 	for (; at && shown < BRIEF_FRAMES; at = next) {
-		next = first_from(stack, at + 1, tells);
+		next = why_first_frame(stack, at + 1, tells);
 		/* Of several means of waiting in a row, the outermost says what for. */
-		if (!runs && next && is_means_of_waiting(at) && is_means_of_waiting(next))
+		if (!runs && next && why_frame_is_means_of_waiting(at) &&
+		    why_frame_is_means_of_waiting(next))
 			continue;
 		out_str(out, shown++ ? " < " : "");
 		out_text(out, at->function);
@@ -169,13 +117,15 @@ static void print_stay(struct out *out, const struct stay *stay)
 
 	out_char(out, '\n');
 	words_who(out, &stay->first->who);
-	out_printf(out, stay->first->state == WHY_RUNNING ? " ran for %s, most often in\n" :
-							    " waited for %s in\n",
+	out_printf(out,
+		   stay->first->state == WHY_RUNNING ? " ran for %s, most often in\n" :
+						       " waited for %s in\n",
 		   DURATION(stay->ns));
 	for (uint32_t i = 0; i < stack->depth; i++)
 		print_frame(out, &stack->frames[i]);
 	if (stack->guessed)
-		out_str(out, "    (some callers were found by frame pointers, and one may be missing)\n");
+		out_str(out,
+			"    (some callers were found by frame pointers, and one may be missing)\n");
 	if (stack->cut)
 		out_str(out, "    (its callers are not known)\n");
 }

@@ -6,8 +6,6 @@
 #include "analysis/why/request.h"
 #include "util/out.h"
 
-/* The program's function that asked for the wait, as "pg_sleep"; or NULL. @stack may be NULL. */
-const char *stack_waiter(const struct why_stack *stack);
 /* "WaitLatch < ProcSleep < XactLockTableWait < heap_update" */
 void stack_in_brief(struct out *out, const struct why_step *step);
 /* A line for where the request itself waited or ran, and one for where its culprit did. */

@@ -5,7 +5,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-#include "print/why/stacks.h"
+#include "analysis/why/frames.h"
 
 #define SHORT_ARGUMENTS 60UL
 
@@ -159,7 +159,7 @@ static bool can_fill(struct topic topic, char blank)
 	case 'r':
 		return topic.request;
 	case 'w':
-		return stack_waiter(topic.step->stack);
+		return why_stack_waiter(topic.step->stack);
 	case 't':
 		return topic.step->who.tid;
 	default:
@@ -183,7 +183,7 @@ static void fill(struct out *out, struct topic topic, char blank)
 	} else if (blank == 'n' || blank == 'r') {
 		out_u64(out, blank == 'n' ? step->ahead : topic.request);
 	} else if (blank == 'w') {
-		text_after(out, "", stack_waiter(step->stack));
+		text_after(out, "", why_stack_waiter(step->stack)->function);
 	} else {
 		text_after(out, "", blank == 'f' ? step->function : step->detail);
 	}

@@ -16,9 +16,9 @@
 #include "trace/producers/bpf/kernel_types.h"
 
 /* Unless they are hidden, arm64 looks both labels up in its GOT, where local ones share one entry. */
-#define EMBED(name, path)                                                       \
-	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" path \
-		"\"\n" #name "_end:\n.popsection");                             \
+#define EMBED(name, path)                                                                  \
+	__asm__(".pushsection .rodata\n.balign 8\n" #name ": .incbin \"" path "\"\n" #name \
+		"_end:\n.popsection");                                                     \
 	extern __attribute__((visibility("hidden"))) const char name[], name##_end[]
 
 EMBED(hooks_object, HOOKS_OBJECT);
