@@ -4,6 +4,7 @@
 # tags: nodebug
 # shellcheck source=tests/guest/stacks/_lib.sh
 . "$ROOT/tests/guest/stacks/_lib.sh"
+hung=
 
 strip -o stripped "$(command -v known-waits)"
 recorder=$(etap record -q --background -o "$OUT/all.etap" 2>"$OUT/warnings")
@@ -12,8 +13,8 @@ known-waits crowd >/dev/null
 start_hung
 kill "$recorder"
 wait_for test ! -e "/proc/$recorder/exe"
-is_asleep $hung
-echo $hung >"$OUT/hung"
+is_asleep "$hung"
+echo "$hung" >"$OUT/hung"
 
 etap why --no-stacks -- sleep 0.1 >/dev/null
 mv trace.etap "$OUT/none.etap"

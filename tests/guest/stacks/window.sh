@@ -4,13 +4,14 @@
 # tags: nodebug noarm64
 # shellcheck source=tests/guest/stacks/_lib.sh
 . "$ROOT/tests/guest/stacks/_lib.sh"
+hung=
 
 chmod 777 .
 exits 1 as-user -u watcher stack-window refused.etap own 1 true
 has stderr 'stacks_open: Operation not permitted'
 
 start_hung
-echo $hung >"$OUT/named"
+echo "$hung" >"$OUT/named"
 start_hung
 caps=+perfmon,+sys_admin,+sys_ptrace,+dac_read_search,+syslog,+ipc_lock
 for runs in own $(scale '' 'sampler none' ''); do
