@@ -19,7 +19,8 @@
 	X(SKIPPED, skipped_programs) \
 	X(UNCOUNTED, uncounted_hits) \
 	X(DAMAGE, damaged_bytes) \
-	X(CUT, cut)
+	X(CUT, cut) \
+	X(STACKS, stacks)
 /* clang-format on */
 #define AS_ROW(kind, name) [LOSS_##kind] = #name,
 #define AS_LABEL(kind, name) "," #name
@@ -119,7 +120,7 @@ bool trace_record_loss(const struct trace_record *record, struct trace_ev_missed
 bool trace_losses_any(const struct trace_losses *losses)
 {
 	for (int kind = 0; kind < LOSS_KINDS; kind++) {
-		if (losses->count[kind])
+		if (losses->count[kind] && kind != LOSS_STACKS)
 			return true;
 	}
 	return false;

@@ -22,6 +22,7 @@ enum trace_loss {
 	LOSS_UNCOUNTED, /* hits that are in none of the kernel's totals */
 	LOSS_DAMAGE, /* bytes of the file */
 	LOSS_CUT, /* 1 if the file ends early */
+	LOSS_STACKS, /* of long waits and runs */
 	LOSS_KINDS
 };
 
@@ -66,6 +67,7 @@ int trace_note_loss(struct trace *trace, enum trace_loss kind, uint64_t from, ui
 /* Whether @record is an etap.lost, etap.missed or ipc.lost. If so, gives its loss in that one form. */
 bool trace_record_loss(const struct trace_record *record, struct trace_ev_missed *loss);
 
+/* Dropped stacks do not count: no figure depends on them, and an idle machine may drop some. */
 bool trace_losses_any(const struct trace_losses *losses);
 /* Adds to one count, which stops at UINT64_MAX. */
 void trace_losses_add(struct trace_losses *losses, enum trace_loss kind, uint64_t count);

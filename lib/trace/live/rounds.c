@@ -107,6 +107,11 @@ static int start_round(struct trace *trace)
 	return error ?: fill_window(trace);
 }
 
+uint64_t trace_ends_at(const struct trace *trace)
+{
+	return trace->live->last_round ? trace->live->round_started : UINT64_MAX;
+}
+
 static void finish(struct trace *trace)
 {
 	struct live_source *live = trace->live;

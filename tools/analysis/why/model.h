@@ -77,7 +77,7 @@ struct segment {
 	uint8_t subject; /* enum subject */
 };
 
-/* A thread that got a CPU, or a function that was sampled. */
+/* A thread that got a CPU, or a site of stacks.h. */
 struct moment {
 	uint64_t time;
 	uint32_t id;
@@ -224,6 +224,7 @@ struct why {
 	struct intern texts;
 	struct intern works; /* the functions of kernel workers */
 	struct tree *tree;
+	struct why_stacks *stacks;
 	int64_t credit; /* segments that walks may still visit one by one */
 	size_t grown, kept; /* bytes of history: added since the last sweep, and left by it */
 	uint64_t swept, hurried, slowest;

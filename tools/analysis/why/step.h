@@ -19,11 +19,15 @@ struct why_frame {
 	const char *file; /* or NULL */
 	uint32_t line; /* or 0 */
 	bool kernel;
+	bool libc; /* of the C library or its loader */
+	bool unnamed; /* @function is "IMAGE+0xOFFSET" or "[unknown]" */
 };
 
 /* Innermost frame first, so the kernel's come before the program's. */
 struct why_stack {
 	uint32_t depth;
+	bool cut; /* it does not reach the thread's first function */
+	bool guessed; /* a caller was found by the frame pointer */
 	struct why_frame frames[];
 };
 

@@ -7,8 +7,8 @@
 #include <etap/watch.h>
 
 #include "analysis/why/causes/detector.h"
+#include "analysis/why/stacks.h"
 #include "analysis/why/tree.h"
-#include "profile/records.h"
 #include "trace/limit.h"
 
 #define SWEEP_BYTES LIMIT(4UL << 20)
@@ -66,6 +66,7 @@ struct why *why_new(struct trace *trace, const struct why_options *options)
 	why->options = *options;
 	why->credit = MAX_CREDIT;
 	why->tree = why_tree_new();
+	why->stacks = why_stacks_new();
 	why_connections_start(&why->connections);
 	why->detectors = why_detectors_new();
 	return why;
@@ -80,16 +81,6 @@ static void start(struct why *why, uint64_t time)
 	why->partial = meta->partial;
 	why->scheduled = switches && switches->on;
 	why->begin = why->now = why->swept = time;
-}
-
-static void feed_sample(struct why *why, struct why_thread *thread,
-			const struct trace_record *record)
-{
-	struct trace_bytes function = sample_function(why->options.samples, why->trace, record);
-
-	if (function.size)
-		why_moment_add(why, &thread->samples,
-			       why_text_id(why, function.data, earlier(function.size, 256)));
 }
 
 static void end_spans(struct why *why, struct why_thread *thread, const struct trace_record *record)
@@ -124,7 +115,7 @@ static void feed_thread(struct why *why, struct why_thread *thread,
 		if (record->event->kind == ETAP_KIND_SPAN)
 			why_feed_span(why, thread, record);
 		else if (record->id >= ETAP_FIRST_APP_EVENT)
-			feed_sample(why, thread, record);
+			why_feed_sample(why, thread, record);
 	}
 }
 
@@ -150,6 +141,8 @@ void why_feed(struct why *why, const struct trace_record *record)
 		why_gap_add(why, record);
 		return;
 	}
+	if (record->id >= ETAP_MAX_EVENTS && why_feed_wait_stack(why, record))
+		return;
 	why->credit += why->credit < MAX_CREDIT ? CREDIT_PER_RECORD : 0;
 	why->scheduled |= record->id == ETAP_EV_SCHED_SWITCH;
 	thread = why_thread_of(why, record);
@@ -204,6 +197,7 @@ void why_free(struct why *why)
 	intern_free(&why->texts);
 	intern_free(&why->works);
 	why_tree_free(why->tree);
+	why_stacks_free(why->stacks);
 	why_detectors_free(why->detectors);
 	why_overlays_free(&why->overlays);
 	free(why->gaps);

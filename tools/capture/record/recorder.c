@@ -15,6 +15,7 @@
 #include "capture/child/preload.h"
 #include "util/progress.h"
 #include "capture/record/extras.h"
+#include "capture/stacks/stacks.h"
 #include "trace/writer.h"
 
 void recorder_init(struct recorder *recorder)
@@ -136,7 +137,7 @@ static int start_sources(struct recorder *recorder)
 		status = preload_pace(recorder->preload, recorder->source.trace);
 	for (size_t i = 0; i < recorder->nr_uses && !status; i++)
 		status = recorder->uses[i].extra->start(&recorder->source, recorder->uses[i].value);
-	return status;
+	return status ?: stacks_record(&recorder->source);
 }
 
 static void copy_records(struct recorder *recorder)
@@ -223,6 +224,7 @@ int recorder_run_for(const struct source *reader, int *command_status)
 	recorder_init(&recorder);
 	recorder.source.command = reader->command;
 	recorder.source.command_only = reader->command_only;
+	recorder.source.no_stacks = reader->no_stacks;
 	recorder.source.duration = reader->duration;
 	recorder.source.buffer_size = reader->buffer_size;
 	/* Standard output is for the answer, which may be JSON or binary. */

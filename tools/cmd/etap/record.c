@@ -22,6 +22,7 @@ static const struct cli_help help[] = {
 	TAKES(READY),
 	TAKES(BACKGROUND),
 	RECORD_EXTRA_OPTIONS,
+	TAKES_AS(NO_STACKS, "take no call stacks of long waits and runs"),
 	TAKES(QUIET),
 	TEXT("\n"
 	     "Examples:\n"

@@ -52,6 +52,7 @@ static const struct cli_help help[] = {
 	TAKES_AS(ARGUMENTS,
 		 "give a new recording each program's arguments, to tell like ones apart"),
 	TAKES(DB),
+	TAKES_AS(NO_STACKS, "give a new recording no call stacks of long waits and runs"),
 	TEXT("Live:\n"),
 	TAKES_AS(BUDGET, "spend at most this share of one CPU on explaining (50%)"),
 	TAKES(NO_OPERATIONS),

@@ -5,6 +5,7 @@
 #include "util/alloc.h"
 #include "print/why/marks.h"
 #include "print/why/print.h"
+#include "print/why/stacks.h"
 #include "print/why/words.h"
 
 /* Steps under this share of the latency fold, once a path has more than a few. */
@@ -156,6 +157,7 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 	out_char(out, '\n');
 	words_verdict(out, request);
 	out_char(out, '\n');
+	stacks_in_brief(out, request);
 	if (request->culprit.who.arguments) {
 		words_who(out, &request->culprit.who);
 		out_str(out, " was run as");
@@ -194,6 +196,8 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 	print_heading(out, request, usual, path.unit);
 	out_printf(out, "\n%8s  %-*s  what\n", path.unit.name, (int)path.width, "where");
 	print_steps(&path, 0, request->nr_steps, NULL);
+	if (whole)
+		stacks_in_full(out, request);
 	out_close(&path.scratch);
 }
 
