@@ -4,6 +4,7 @@
 #define LIBETAP_SITE_H
 
 #include <etap/site.h>
+#include <etap/tables.h>
 
 #include "stage.h"
 
@@ -17,6 +18,23 @@
 ETAP_ALWAYS_INLINE bool etap_site_is_bound(const struct etap_site *site)
 {
 	return __atomic_load_n(&site->bound[SITE_SIZE], __ATOMIC_ACQUIRE) < ETAP_STAGE_SIZE;
+}
+
+ETAP_ALWAYS_INLINE bool etap_site_is_span(const struct etap_site *site)
+{
+	return site->kind == ETAP_SITE_SPAN || site->kind == ETAP_SITE_SPAN_WITH ||
+	       site->kind == ETAP_SITE_HANDLE;
+}
+
+/*
+ * For the event of a bound ETAP_SITE_SPAN_WITH or ETAP_SITE_HANDLE: the one of that name that has no
+ * fields. It stands for the span, whichever fields its begin and its end have. Else 0.
+ */
+ETAP_HIDDEN extern uint16_t etap_bare_events[ETAP_MAX_EVENTS];
+
+ETAP_ALWAYS_INLINE uint16_t etap_bare_event(uint16_t event)
+{
+	return __atomic_load_n(&etap_bare_events[event], __ATOMIC_RELAXED);
 }
 
 /* The id of the site's event if that is on, else 0. It binds the site if need be. */

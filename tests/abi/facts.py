@@ -123,7 +123,8 @@ def broken(promised, present):
     free = "etap/layout.h" if old.get("ETAP_LAYOUT_VERSION") != new.get("ETAP_LAYOUT_VERSION") else None
     for name, (header, sign, value) in old.items():
         now = new.get(name, (None, None, "gone"))[2]
-        if header != free and now != value and not (sign == ">=" and now.isdigit() and int(now) > int(value)):
+        grew = now == "macro(...)" and value == "macro(_)" or sign == ">=" and now.isdigit() and int(now) > int(value)
+        if header != free and now != value and not grew:
             yield f"{header}: {name} was {value}, and is {now}"
 
 

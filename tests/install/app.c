@@ -5,6 +5,29 @@
 #include <etap.h>
 #include <mach/etap.h>
 
+static void serve(const char *table)
+{
+	ETAP_SCOPE("serve", ETAP_STR("table", table), ETAP_BOOL("cached", 1));
+	ETAP_NAMED_SCOPE(table);
+	etap_handle_t job;
+
+	ETAP_START(job, "job", ETAP_U64("id", 77));
+	ETAP_RESUME(job);
+	ETAP_BEGIN("query", ETAP_STR("table", table));
+	ETAP_END("query", ETAP_I64("rows", 3));
+	ETAP_SUSPEND(job);
+	ETAP_FINISH(job);
+	ETAP_START(job, "job");
+	ETAP_FINISH_WITH(job, "job", ETAP_BOOL("ok", 0));
+	ETAP_NAMED_START(job, table);
+	ETAP_NAMED_FINISH_WITH(job, table, ETAP_U64("rows", 1));
+	ETAP_NAMED_BEGIN(table, ETAP_U64("shard", 2));
+	ETAP_NAMED_END(table);
+	ETAP_NAMED_EVENT(table, ETAP_STR("state", "open"));
+	ETAP_NAMED_COUNTER(table, 4);
+	ETAP_NAMED_COUNTER_F64(table, 0.5);
+}
+
 int main(void)
 {
 	etap_voucher_t before = etap_voucher_adopt(etap_voucher_create("sale"));
@@ -19,6 +42,7 @@ int main(void)
 		ETAP_EVENT("sold");
 		ETAP_COUNTER("stock", 10 - sold);
 	}
+	serve("orders");
 	etap_probe(7, sizeof(sold), &sold);
 	etap_voucher_adopt(before);
 	printf("sold %d\n", sold);

@@ -129,10 +129,20 @@ struct etap_ev_probe {
 
 #define ETAP_SPAN_BEGIN 0
 #define ETAP_SPAN_END 1
+/* Only of a span with a handle: the record's thread starts, and stops, to work for it. */
+#define ETAP_SPAN_RESUME 2
+#define ETAP_SPAN_SUSPEND 3
+
+/* In place of the depth of an app's span that has a handle. */
+#define ETAP_SPAN_NO_DEPTH 0xffff
 
 /*
- * The payload of an ETAP_KIND_SPAN event. An end has its begin's event, thread, depth and span.
+ * The payload of an ETAP_KIND_SPAN event. An end has its begin's name, thread, depth and span.
  * Span 0 means that the library could not tell which begin an end belongs to, or the reverse.
+ * An app's fields follow, so a begin and its end may be of two events that share the name.
+ *
+ * The records of a span with a handle have one name, process and span, which is never 0, and
+ * ETAP_SPAN_NO_DEPTH. They may come from any of the process's threads.
  *
  * The kernel's spans, whose events have ids from ETAP_MAX_EVENTS up, need not nest. Their depth is
  * a slot that no other open one has, on any thread.

@@ -35,7 +35,6 @@
 
 /* A field is the list (type, name, value, size). */
 #define ETAP_AS_FIELD_(type, name, value, size) { name, type },
-#define ETAP_AS_ARG_(type, name, value, size) { value, size },
 #define ETAP_AS_INDIRECT_(type, name, value, size) | ((type)&ETAP_ARG_STR)
 
 /* C++ would quietly keep the first value of a name that varies; C refuses it by itself. */
@@ -70,6 +69,65 @@ ETAP_INLINE uint64_t etap_data_address_(const void *data)
 	return ETAP_ADDRESS_(data);
 }
 
+ETAP_INLINE struct etap_arg etap_text_(const char *text)
+{
+	const struct etap_arg arg = { ETAP_ADDRESS_(text), UINT64_MAX };
+
+	return arg;
+}
+
+/*
+ * ETAP_ARGS_ gives the values of the fields as an array. It is one expression, so that the
+ * temporaries of C++ that they point into last until the call that takes it has returned.
+ */
+#ifdef __cplusplus
+extern "C++" {
+template <typename Text>
+inline auto etap_any_text_(const Text &text)
+	-> decltype(etap_text_address_(text.data()), text.size(), etap_arg())
+{
+	return { etap_text_address_(text.data()), static_cast<uint64_t>(text.size()) };
+}
+
+inline etap_arg etap_any_text_(const char *text)
+{
+	return etap_text_(text);
+}
+
+inline etap_arg etap_arg_(uint64_t value, uint64_t size)
+{
+	return { value, size };
+}
+
+inline etap_arg etap_arg_(etap_arg text, uint64_t)
+{
+	return text;
+}
+
+template <int count> struct etap_arg_list_ {
+	etap_arg all[count + 1];
+
+	const etap_arg *first() const
+	{
+		return all;
+	}
+};
+}
+
+#define ETAP_TEXT_(text) etap_any_text_(text)
+#define ETAP_NAME_ARG_(text) etap_any_text_(text)
+#define ETAP_AS_ARG_(type, name, value, size) etap_arg_(value, size),
+#define ETAP_ARGS_(...)                                             \
+	(etap_arg_list_<ETAP_COUNT_(__VA_ARGS__)>{                  \
+		{ ETAP_EACH_(ETAP_AS_ARG_, __VA_ARGS__){ 0, 0 } } } \
+		 .first())
+#else
+#define ETAP_TEXT_(text) etap_text_address_(text)
+#define ETAP_NAME_ARG_(text) etap_text_(text)
+#define ETAP_AS_ARG_(type, name, value, size) { value, size },
+#define ETAP_ARGS_(...) ((const struct etap_arg[]){ ETAP_EACH_(ETAP_AS_ARG_, __VA_ARGS__){ 0, 0 } })
+#endif
+
 /* The arguments after site are constants, so that one call is left. */
 ETAP_INLINE void etap_emit_(struct etap_site *site, int count, int indirect,
 			    const struct etap_arg *args)
@@ -82,57 +140,50 @@ ETAP_INLINE void etap_emit_(struct etap_site *site, int count, int indirect,
 		etap_site_emit2(site, args[0].value, count ? args[1].value : 0);
 }
 
-#define ETAP_RECORD_(kind, subsystem, ...)                                                        \
-	do {                                                                                      \
-		static ETAP_CONSTANT_ struct etap_site_field etap_fields_[] = { ETAP_EACH_(       \
-			ETAP_AS_FIELD_, __VA_ARGS__){ ETAP_NAME_(__VA_ARGS__), 0 } };             \
-		static struct etap_site etap_site_ =                                              \
-			ETAP_SITE_INIT(kind, subsystem, ETAP_NAME_(__VA_ARGS__), etap_fields_,    \
-				       ETAP_COUNT_(__VA_ARGS__));                                 \
-		if (ETAP_SITE_ON(&etap_site_)) {                                                  \
-			const struct etap_arg etap_args_[] = { ETAP_EACH_(ETAP_AS_ARG_,           \
-									  __VA_ARGS__){ 0, 0 } }; \
-			etap_emit_(&etap_site_, ETAP_COUNT_(__VA_ARGS__),                         \
-				   0 ETAP_EACH_(ETAP_AS_INDIRECT_, __VA_ARGS__), etap_args_);     \
-		}                                                                                 \
+/* The list ends with the event's name, which makes C++ check that it is a constant. */
+#define ETAP_FIELDS_(fields, name, ...)                                       \
+	static ETAP_CONSTANT_ struct etap_site_field fields[] = { ETAP_EACH_( \
+		ETAP_AS_FIELD_, __VA_ARGS__){ name, 0 } }
+
+#define ETAP_RECORD_(kind, subsystem, ...)                                                     \
+	do {                                                                                   \
+		ETAP_FIELDS_(etap_fields_, ETAP_NAME_(__VA_ARGS__), __VA_ARGS__);              \
+		static struct etap_site etap_site_ =                                           \
+			ETAP_SITE_INIT(kind, subsystem, ETAP_NAME_(__VA_ARGS__), etap_fields_, \
+				       ETAP_COUNT_(__VA_ARGS__));                              \
+		if (ETAP_SITE_ON(&etap_site_))                                                 \
+			etap_emit_(&etap_site_, ETAP_COUNT_(__VA_ARGS__),                      \
+				   0 ETAP_EACH_(ETAP_AS_INDIRECT_, __VA_ARGS__),               \
+				   ETAP_ARGS_(__VA_ARGS__));                                   \
 	} while (0)
 
-#ifdef __cplusplus
-#define ETAP_SPAN_SITE_(site, name)                                        \
-	static constexpr const char *ETAP_JOIN_(site, constant, _) = name; \
-	static struct etap_site site =                                     \
-		ETAP_SITE_INIT(ETAP_SITE_SPAN, "user", ETAP_JOIN_(site, constant, _), nullptr, 0)
-#else
-#define ETAP_SPAN_SITE_(site, name) \
-	static struct etap_site site = ETAP_SITE_INIT(ETAP_SITE_SPAN, "user", name, NULL, 0)
-#endif
+/*
+ * The two ways to name an event. For each, DECLARE_ makes the statics whose names start with id,
+ * and SITE_ gives the site.
+ */
+#define ETAP_DECLARE_(id, kind, name, ...)                                \
+	ETAP_FIELDS_(ETAP_JOIN_(id, fields, _), name, __VA_ARGS__);       \
+	static struct etap_site ETAP_JOIN_(id, site, _) = ETAP_SITE_INIT( \
+		kind, "user", name, ETAP_JOIN_(id, fields, _), ETAP_COUNT_(__VA_ARGS__))
 
-#define ETAP_SPAN_EDGE_(call, name)                \
-	do {                                       \
-		ETAP_SPAN_SITE_(etap_site_, name); \
-		if (ETAP_SITE_ON(&etap_site_))     \
-			call(&etap_site_);         \
+#define ETAP_FIXED_DECLARE_(id, kind, ...) \
+	ETAP_DECLARE_(id, kind, ETAP_NAME_(__VA_ARGS__), __VA_ARGS__)
+#define ETAP_FIXED_SITE_(id, ...) (&ETAP_JOIN_(id, site, _))
+
+#define ETAP_NAMED_DECLARE_(id, kind, ...)     \
+	static void *ETAP_JOIN_(id, names, _); \
+	ETAP_DECLARE_(id, kind, "(too many names)", __VA_ARGS__)
+#define ETAP_NAMED_SITE_(id, ...)                                                             \
+	(ETAP_ENABLED_ ? etap_site_named(&ETAP_JOIN_(id, site, _), &ETAP_JOIN_(id, names, _), \
+					 ETAP_NAME_ARG_(ETAP_NAME_(__VA_ARGS__))) :           \
+			 &ETAP_JOIN_(id, site, _))
+
+#define ETAP_CALL_(naming, kind, call, ...)                                               \
+	do {                                                                              \
+		naming##DECLARE_(etap_own_, kind, __VA_ARGS__);                           \
+		struct etap_site *const etap_at_ = naming##SITE_(etap_own_, __VA_ARGS__); \
+		if (ETAP_SITE_ON(etap_at_))                                               \
+			call(etap_at_, ETAP_ARGS_(__VA_ARGS__));                          \
 	} while (0)
-
-/* A scope that began while its event was off records no end either. */
-static __inline__ struct etap_site *etap_scope_begin_(struct etap_site *site)
-{
-	if (!ETAP_SITE_ON(site))
-		return ETAP_NULL_;
-	etap_site_begin(site);
-	return site;
-}
-
-static __inline__ void etap_scope_end_(struct etap_site *const *site)
-{
-	if (*site)
-		etap_site_end(*site);
-}
-
-#define ETAP_SCOPE_(number, name)                                           \
-	ETAP_SPAN_SITE_(ETAP_JOIN_(etap_scope_site_, number, _), name);     \
-	struct etap_site *const ETAP_JOIN_(etap_scope_, number, _)          \
-		__attribute__((__cleanup__(etap_scope_end_), __unused__)) = \
-			etap_scope_begin_(&ETAP_JOIN_(etap_scope_site_, number, _))
 
 #endif

@@ -6,8 +6,7 @@
 #ifndef ETAP_VOUCHER_H
 #define ETAP_VOUCHER_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include <etap/site.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -44,6 +43,24 @@ int etap_voucher_refuse(int refuse);
 
 /* Has the profiler charge the thread, its children and its servers to a label; 0 clears. */
 int etap_label_set(uint32_t label);
+
+#ifdef ETAP_DISABLE
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* clang-format off */
+ETAP_INLINE etap_voucher_t etap_voucher_create(const char *name) { return 0; }
+ETAP_INLINE etap_voucher_t etap_voucher_from_traceparent(const char *name,
+							 const char *traceparent) { return 0; }
+ETAP_INLINE int etap_voucher_make(const struct etap_voucher_options *options,
+				  etap_voucher_t *voucher) { return -ENOENT; }
+ETAP_INLINE etap_voucher_t etap_voucher_adopt(etap_voucher_t voucher) { return 0; }
+ETAP_INLINE etap_voucher_t etap_voucher_current(void) { return 0; }
+ETAP_INLINE etap_voucher_t etap_voucher_received(void) { return 0; }
+ETAP_INLINE int etap_voucher_refuse(int refuse) { return -ENOENT; }
+ETAP_INLINE int etap_label_set(uint32_t label) { return -ENOENT; }
+/* clang-format on */
+#pragma GCC diagnostic pop
+#endif
 
 #ifdef __cplusplus
 }

@@ -45,7 +45,14 @@ kern_return_t etap_get_info(int priv_port, int *et_entries, int *st_entries, vm_
 			    vm_offset_t *st_offset, int *cb_width, int *mb_size, int *mb_entries,
 			    int *mb_cpus);
 
-#ifndef ETAP_NO_INLINE
+#ifdef ETAP_DISABLE
+ETAP_INLINE kern_return_t etap_probe(int event_id, size_t data_size, const void *data)
+{
+	(void)event_id;
+	(void)data;
+	return data_size > ETAP_DATA_SIZE ? KERN_INVALID_ARGUMENT : KERN_FAILURE;
+}
+#elif !defined(ETAP_NO_INLINE)
 /* The part of etap_probe() that runs while it is off. These two symbols are not for direct use. */
 extern const unsigned char *etap_probe_status;
 ETAP_HOT_CALL kern_return_t etap_probe_record(int event_id, size_t data_size, const void *data);
