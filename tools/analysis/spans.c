@@ -1,84 +1,95 @@
 // SPDX-License-Identifier: MIT
 /* Keeps each thread's open spans as a stack, ordered by the depth that the app's library gave. */
-#include "analysis/spans.h"
-
 #include <stdlib.h>
+#include <strings.h>
 
+#include "analysis/span_parts.h"
 #include "util/xtable.h"
 
-struct stack {
-	uint64_t serial;
-	struct span *open;
-	size_t count, capacity;
-};
-
-/* A thread without a name has no serial; its key stands in. */
-static uint64_t identity(const struct trace_task *task)
+bool span_is_named(const struct trace_event *event, const char *name)
 {
-	return task->serial ? task->serial : ~(uint64_t)task->key;
+	if (!strcmp(name, SPAN_ANY))
+		return !span_is_kernels(event);
+	return !strcasecmp(name, event->short_name) || !strcasecmp(name, event->name);
 }
 
-static const struct span *report(struct spans *spans, const struct span *span, uint64_t end,
-				 uint16_t flags)
+struct span *span_report(struct spans *spans, const struct span *span, uint64_t end, uint16_t flags)
 {
 	spans->last = *span;
 	spans->last.end = end > span->begin ? end : span->begin;
 	spans->last.flags = flags;
 	if (spans->closed)
 		spans->closed(spans->context, &spans->last);
+	free(spans->last.data);
+	spans->last.data = NULL;
 	return &spans->last;
 }
 
-static void abandon_from(struct spans *spans, struct stack *stack, unsigned int depth,
+void span_keep_fields(const struct spans *spans, struct span *span)
+{
+	const struct trace_record *record = spans->feeding;
+
+	if (!spans->keeps_fields || record->size <= sizeof(struct etap_ev_span))
+		return;
+	span->size = record->size;
+	/* A number is read as a whole word. */
+	span->data =
+		memcpy(xcalloc(1, record->size + sizeof(uint64_t)), record->data, record->size);
+}
+
+static void abandon_from(struct spans *spans, struct span_thread *thread, unsigned int depth,
 			 uint64_t time)
 {
-	while (stack->count && stack->open[stack->count - 1].depth >= depth)
-		report(spans, &stack->open[--stack->count], time, SPAN_NO_END);
+	while (thread->count && thread->open[thread->count - 1].depth >= depth)
+		span_report(spans, &thread->open[--thread->count], time, SPAN_NO_END);
 }
 
-static void close_stack(struct spans *spans, struct stack *stack, uint64_t time)
+static void close_thread(struct spans *spans, uint64_t id, uint64_t time)
 {
-	if (!stack)
+	struct span_thread *thread = map_take(&spans->threads, id);
+
+	if (!thread)
 		return;
-	abandon_from(spans, stack, 0, time);
-	free(stack->open);
-	free(stack);
+	span_handles_leave_thread(spans, thread, time);
+	abandon_from(spans, thread, 0, time);
+	free(thread->open);
+	free(thread);
 }
 
-static const struct span *begin(struct spans *spans, struct stack *stack, const struct span *span)
+static struct span *begin(struct spans *spans, const struct span *span)
 {
+	struct span_thread *thread;
+
 	if (!span->number)
-		return report(spans, span, span->begin, SPAN_NO_END);
-	if (!stack) {
-		stack = xcalloc(1, sizeof(*stack));
-		stack->serial = identity(&span->task);
-		if (map_put(&spans->threads, stack->serial, stack))
-			out_of_memory();
-	}
-	abandon_from(spans, stack, span->depth, span->begin);
-	GROW(stack->open, stack->capacity, stack->count + 1);
-	stack->open[stack->count] = *span;
-	return &stack->open[stack->count++];
+		return span_report(spans, span, span->begin, SPAN_NO_END);
+	thread = xmap_ensure(&spans->threads, span_thread_id(&span->task), sizeof(*thread));
+	abandon_from(spans, thread, span->depth, span->begin);
+	GROW(thread->open, thread->capacity, thread->count + 1);
+	thread->open[thread->count] = *span;
+	span_keep_fields(spans, &thread->open[thread->count]);
+	return &thread->open[thread->count++];
 }
 
-static const struct span *end(struct spans *spans, struct stack *stack, const struct span *span)
+static struct span *end(struct spans *spans, const struct span *span)
 {
-	if (stack && span->number) {
+	struct span_thread *thread = map_get(&spans->threads, span_thread_id(&span->task));
+
+	if (thread && span->number) {
 		const struct span *top;
 
-		abandon_from(spans, stack, span->depth + 1U, span->end);
-		top = stack->count ? &stack->open[stack->count - 1] : NULL;
+		abandon_from(spans, thread, span->depth + 1U, span->end);
+		top = thread->count ? &thread->open[thread->count - 1] : NULL;
 		if (top && top->depth == span->depth && top->number == span->number &&
-		    top->event == span->event) {
-			stack->count--;
-			return report(spans, top, span->end, 0);
+		    span_same_name(top->event, span->event)) {
+			thread->count--;
+			return span_report(spans, top, span->end, 0);
 		}
-		abandon_from(spans, stack, span->depth, span->end);
+		abandon_from(spans, thread, span->depth, span->end);
 	}
-	return report(spans, span, span->end, SPAN_NO_BEGIN);
+	return span_report(spans, span, span->end, SPAN_NO_BEGIN);
 }
 
-static const struct span *feed_kernels(struct spans *spans, struct span *span, uint8_t phase)
+static struct span *feed_kernels(struct spans *spans, struct span *span, uint8_t phase)
 {
 	struct span *open = xmap_ensure(&spans->slots, span->depth, sizeof(*open));
 	const struct span before = *open;
@@ -87,26 +98,34 @@ static const struct span *feed_kernels(struct spans *spans, struct span *span, u
 	span->depth = 0;
 	open->event = NULL;
 	if (phase == ETAP_SPAN_END && before.event == span->event && before.number == span->number)
-		return report(spans, &before, span->end, 0);
+		return span_report(spans, &before, span->end, 0);
 	if (before.event)
-		report(spans, &before, span->begin, SPAN_NO_END);
+		span_report(spans, &before, span->begin, SPAN_NO_END);
 	if (phase != ETAP_SPAN_BEGIN)
-		return report(spans, span, span->end, SPAN_NO_BEGIN);
+		return span_report(spans, span, span->end, SPAN_NO_BEGIN);
 	*open = *span;
 	return open;
 }
 
-const struct span *spans_feed(struct spans *spans, const struct trace_record *record)
+static void end_program(struct spans *spans, const struct trace_record *record)
+{
+	const struct etap_ev_exit *leaving = record->data;
+
+	close_thread(spans, span_thread_id(record->task), record->time);
+	if (record->id == ETAP_EV_TASK_EXEC || leaving->last)
+		span_handles_close_process(spans, record->task->process, record->time);
+}
+
+struct span *spans_feed(struct spans *spans, const struct trace_record *record)
 {
 	const struct etap_ev_span *data = record->data;
-	struct stack *stack;
 	struct span span;
 
+	spans->feeding = record;
 	if (record->id == ETAP_EV_TASK_EXIT || record->id == ETAP_EV_TASK_EXEC)
-		close_stack(spans, map_take(&spans->threads, identity(record->task)), record->time);
+		end_program(spans, record);
 	if (record->event->kind != ETAP_KIND_SPAN || record->size < sizeof(*data))
 		return NULL;
-	stack = map_get(&spans->threads, identity(record->task));
 	span = (struct span){ .event = record->event,
 			      .task = *record->task,
 			      .begin = record->time,
@@ -116,15 +135,36 @@ const struct span *spans_feed(struct spans *spans, const struct trace_record *re
 			      .flags = SPAN_NO_END };
 	if (span_is_kernels(span.event))
 		return feed_kernels(spans, &span, data->phase);
-	return data->phase == ETAP_SPAN_BEGIN ? begin(spans, stack, &span) :
-						end(spans, stack, &span);
+	if (data->depth == ETAP_SPAN_NO_DEPTH && data->span)
+		return span_handles_feed(spans, &span, data->phase);
+	return data->phase == ETAP_SPAN_BEGIN ? begin(spans, &span) : end(spans, &span);
 }
 
-const struct span *spans_innermost(const struct spans *spans, uint64_t serial)
+const struct span *spans_find(const struct spans *spans, uint64_t serial,
+			      bool (*test)(const struct span *span, const void *context),
+			      const void *context)
 {
-	const struct stack *stack = map_get(&spans->threads, serial);
+	const struct span_thread *thread = map_get(&spans->threads, serial);
+	size_t nested = thread ? thread->count : 0, running = thread ? thread->nr_running : 0;
 
-	return stack && stack->count ? &stack->open[stack->count - 1] : NULL;
+	while (nested || running) {
+		const bool resumed_later =
+			running && (!nested || thread->open[nested - 1].begin <
+						       thread->running[running - 1]->run.begin);
+		const struct span *span =
+			resumed_later ? &thread->running[--running]->span : &thread->open[--nested];
+
+		if (!test || test(span, context))
+			return span;
+	}
+	return NULL;
+}
+
+const struct span *spans_just_started(const struct spans *spans, uint64_t serial)
+{
+	const struct span_thread *thread = map_get(&spans->threads, serial);
+
+	return thread && thread->just_started ? &thread->just_started->span : NULL;
 }
 
 bool spans_slot_holds(const struct spans *spans, uint16_t slot, uint32_t number)
@@ -134,6 +174,17 @@ bool spans_slot_holds(const struct spans *spans, uint16_t slot, uint32_t number)
 	return span && span->event && span->number == number;
 }
 
+bool spans_thread_has_kernels(const struct spans *spans, uint64_t serial, const char *name)
+{
+	map_for_each(slot, &spans->slots) {
+		const struct span *span = slot->pointer;
+
+		if (span->event && span->task.serial == serial && span_is_named(span->event, name))
+			return true;
+	}
+	return false;
+}
+
 static int by_key(const void *a, const void *b)
 {
 	const struct map_slot *left = a, *right = b;
@@ -141,20 +192,29 @@ static int by_key(const void *a, const void *b)
 	return (left->key > right->key) - (left->key < right->key);
 }
 
-void spans_finish(struct spans *spans, uint64_t time)
+struct map_slot *span_sorted_slots(const struct map *map)
 {
-	struct map_slot *slots = xcalloc(spans->threads.count + 1, sizeof(*slots));
+	struct map_slot *slots = xcalloc(map->count + 1, sizeof(*slots));
 	size_t count = 0;
 
-	map_for_each(slot, &spans->threads)
+	map_for_each(slot, map)
 		slots[count++] = *slot;
 	qsort(slots, count, sizeof(*slots), by_key);
-	for (size_t i = 0; i < count; i++)
-		close_stack(spans, slots[i].pointer, time);
+	return slots;
+}
+
+void spans_finish(struct spans *spans, uint64_t time)
+{
+	struct map_slot *slots = span_sorted_slots(&spans->threads);
+
+	spans->feeding = NULL;
+	for (size_t i = 0, count = spans->threads.count; i < count; i++)
+		close_thread(spans, slots[i].key, time);
 	free(slots);
 	map_free(&spans->threads);
+	span_handles_finish(spans, time);
 	map_for_each(slot, &spans->slots)
 		if (((const struct span *)slot->pointer)->event)
-			report(spans, slot->pointer, time, SPAN_NO_END);
+			span_report(spans, slot->pointer, time, SPAN_NO_END);
 	map_free_with(&spans->slots, free);
 }

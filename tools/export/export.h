@@ -17,6 +17,9 @@ struct export_job {
 	int folder; /* its descriptor, or -1 */
 	const char *output; /* the final name, for messages */
 	uint64_t slowest; /* --slowest, or 0 */
+	const char *span; /* for why_options: --span, or what export_run() chose; or NULL */
+	bool only_spans; /* no other request is wanted */
+	bool has_spans, has_requests; /* so far: of apps, and of any kind that is wanted */
 	bool failed; /* a format sets it, after a message, to have the output discarded */
 };
 
@@ -37,12 +40,16 @@ struct export_format {
 extern const struct export_format export_perfetto, export_ctf, export_otlp, export_report;
 
 struct why_request;
-/* Whether a request overlaps the scope's time, and its client or server is within the scope. */
+/*
+ * Whether a request is of the kind asked for, overlaps the scope's time, and has its client or
+ * server within the scope.
+ */
 bool export_has_request(struct export_job *job, const struct why_request *request);
 
 /* For a command's help: what export_option() takes, beside -o and --slowest. */
-#define EXPORT_OPTIONS \
-	SOURCE_TIME_OPTIONS, SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS, TAKES(SAMPLE), SYMBOL_OPTIONS
+#define EXPORT_OPTIONS                                                                             \
+	TAKES(SPAN), SOURCE_TIME_OPTIONS, SOURCE_TASK_OPTIONS, SOURCE_LIVE_OPTIONS, TAKES(SAMPLE), \
+		SYMBOL_OPTIONS
 void export_option(struct export_job *job, struct source *source, int option);
 /* Takes the recording from the operands, or else the default one. */
 void export_operands(struct source *source, int count, char **operands);

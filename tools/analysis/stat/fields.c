@@ -8,9 +8,6 @@
 #include "analysis/stat/stats.h"
 #include "util/xtable.h"
 
-/* Longer texts are told apart by their start. */
-#define MAX_TEXT 256
-
 /* What every record has. A field of the same name comes first. */
 enum own_field {
 	OWN_COMM,
@@ -44,8 +41,13 @@ static const struct trace_field *field_named(const struct trace_event *event, co
 	return alike;
 }
 
+bool stat_event_has_field(const struct trace_event *event, const char *name)
+{
+	return field_named(event, name);
+}
+
 static size_t put_name(struct trace *trace, const struct trace_record *record,
-		       const struct trace_field *field, char text[MAX_TEXT])
+		       const struct trace_field *field, char text[STAT_TEXT_SIZE])
 {
 	const uint64_t value = trace_field_u64(record, field);
 	const struct trace_name *name;
@@ -53,14 +55,15 @@ static size_t put_name(struct trace *trace, const struct trace_record *record,
 	if (field->format == ETAP_FORMAT_SYMBOL)
 		return strlen(stat_symbol(trace, value, record->time, text));
 	if (field->format == ETAP_FORMAT_THREAD)
-		return snprintf(text, MAX_TEXT, "%s", trace_task(trace, value, record->time)->comm);
+		return snprintf(text, STAT_TEXT_SIZE, "%s",
+				trace_task(trace, value, record->time)->comm);
 	name = trace_name(trace, field->name_kind, value, record->time);
-	snprintf(text, MAX_TEXT, "%s", name ? (const char *)name->data : "???");
+	snprintf(text, STAT_TEXT_SIZE, "%s", name ? (const char *)name->data : "???");
 	return strlen(text);
 }
 
 static size_t put_number(struct trace *trace, const struct trace_record *record,
-			 const struct trace_field *field, char text[MAX_TEXT])
+			 const struct trace_field *field, char text[STAT_TEXT_SIZE])
 {
 	const uint64_t value = trace_field_u64(record, field);
 	struct trace_bytes label;
@@ -71,24 +74,24 @@ static size_t put_number(struct trace *trace, const struct trace_record *record,
 	case ETAP_FORMAT_NAME:
 		return put_name(trace, record, field, text);
 	case ETAP_FORMAT_BOOL:
-		return snprintf(text, MAX_TEXT, "%s", value ? "true" : "false");
+		return snprintf(text, STAT_TEXT_SIZE, "%s", value ? "true" : "false");
 	case ETAP_FORMAT_HEX:
 	case ETAP_FORMAT_FLAGS:
 	case ETAP_FORMAT_VOUCHER:
-		return snprintf(text, MAX_TEXT, "0x%" PRIx64, value);
+		return snprintf(text, STAT_TEXT_SIZE, "0x%" PRIx64, value);
 	default:
 		label = trace_field_label(field, value);
-		if (field->format == ETAP_FORMAT_ENUM && label.size && label.size < MAX_TEXT)
-			return snprintf(text, MAX_TEXT, "%.*s", (int)label.size,
+		if (field->format == ETAP_FORMAT_ENUM && label.size && label.size < STAT_TEXT_SIZE)
+			return snprintf(text, STAT_TEXT_SIZE, "%.*s", (int)label.size,
 					(const char *)label.data);
 		if (field->type == ETAP_TYPE_SIGNED)
-			return snprintf(text, MAX_TEXT, "%" PRId64, (int64_t)value);
-		return snprintf(text, MAX_TEXT, "%" PRIu64, value);
+			return snprintf(text, STAT_TEXT_SIZE, "%" PRId64, (int64_t)value);
+		return snprintf(text, STAT_TEXT_SIZE, "%" PRIu64, value);
 	}
 }
 
-static size_t put_field(struct trace *trace, const struct trace_record *record,
-			const struct trace_field *field, char text[MAX_TEXT])
+size_t stat_field_text(struct trace *trace, const struct trace_record *record,
+		       const struct trace_field *field, char text[STAT_TEXT_SIZE])
 {
 	const struct trace_bytes bytes = trace_field_bytes(record, field);
 	size_t size = 0;
@@ -98,42 +101,45 @@ static size_t put_field(struct trace *trace, const struct trace_record *record,
 	case ETAP_TYPE_SIGNED:
 		return put_number(trace, record, field, text);
 	case ETAP_TYPE_FLOAT:
-		return snprintf(text, MAX_TEXT, "%.15g", trace_field_f64(record, field));
+		return snprintf(text, STAT_TEXT_SIZE, "%.15g", trace_field_f64(record, field));
 	case ETAP_TYPE_CHARS:
 	case ETAP_TYPE_STRING:
-		size = strnlen(bytes.data, bytes.size < MAX_TEXT ? bytes.size : MAX_TEXT - 1);
+		size = strnlen(bytes.data,
+			       bytes.size < STAT_TEXT_SIZE ? bytes.size : STAT_TEXT_SIZE - 1);
 		memcpy(text, bytes.data, size);
 		return size;
 	default:
-		for (; size / 2 < bytes.size && size + 2 < MAX_TEXT; size += 2)
+		for (; size / 2 < bytes.size && size + 2 < STAT_TEXT_SIZE; size += 2)
 			snprintf(text + size, 3, "%02x", ((const uint8_t *)bytes.data)[size / 2]);
 		return size;
 	}
 }
 
-static size_t put_own(const struct trace_record *record, enum own_field field, char text[MAX_TEXT])
+static size_t put_own(const struct trace_record *record, enum own_field field,
+		      char text[STAT_TEXT_SIZE])
 {
 	if (field == OWN_COMM)
-		return snprintf(text, MAX_TEXT, "%s", record->task->comm);
+		return snprintf(text, STAT_TEXT_SIZE, "%s", record->task->comm);
 	if (field == OWN_CPU)
-		return snprintf(text, MAX_TEXT, "%u", record->cpu);
-	return snprintf(text, MAX_TEXT, "%u",
+		return snprintf(text, STAT_TEXT_SIZE, "%u", record->cpu);
+	return snprintf(text, STAT_TEXT_SIZE, "%u",
 			field == OWN_PID ? record->task->pid : record->task->tid);
 }
 
 struct stat_key stat_key_by_field(struct stats *stats, const struct trace_record *record)
 {
-	_Static_assert(MAX_TEXT >= STAT_SYMBOL_SIZE, "a symbol must fit");
+	_Static_assert(STAT_TEXT_SIZE >= STAT_SYMBOL_SIZE, "a symbol must fit");
 	const struct trace_field *field = field_named(record->event, stats->by_field);
 	const enum own_field own = field ? OWN_FIELDS : own_field_named(stats->by_field);
 	struct stat_key key = { .event = record->id };
-	char text[MAX_TEXT];
+	char text[STAT_TEXT_SIZE];
 	size_t size;
 
 	if (!field && own == OWN_FIELDS)
 		return key;
 	stats->field_was_found = true;
-	size = field ? put_field(stats->trace, record, field, text) : put_own(record, own, text);
+	size = field ? stat_field_text(stats->trace, record, field, text) :
+		       put_own(record, own, text);
 	key.object = stats->values.count < STATS_MAX_ROWS ? xintern(&stats->values, text, size) :
 							    intern_find(&stats->values, text, size);
 	key.others = !key.object;

@@ -12,6 +12,7 @@ struct measure {
 	const struct trace_field *field;
 	enum stat_unit unit;
 	struct stat_row *row;
+	const struct trace_event *first_of_name; /* of a span */
 	uint64_t count; /* of all its rows, while they are being sorted */
 };
 
@@ -125,14 +126,45 @@ static void add_value(const struct stats *stats, struct stat_row *row, uint64_t 
 	row->linear[bucket < ETAP_LINEAR_BUCKETS ? bucket : ETAP_LINEAR_BUCKETS - 1]++;
 }
 
+/* An app's spans of one name may differ in their fields, and so in their events. They share rows. */
+static const struct trace_event *span_event(struct stats *stats, const struct trace_event *event)
+{
+	struct measure *measure = measure_of(stats, event);
+
+	if (!measure->first_of_name) {
+		const uint32_t name = xintern(&stats->span_names, event->name, strlen(event->name));
+		uint64_t *first = intern_value(&stats->span_names, name);
+
+		*first = *first ?: event->id;
+		measure->first_of_name = trace_event(stats->trace, *first) ?: event;
+	}
+	return measure->first_of_name;
+}
+
+/* A whole span goes by the field of its end, or failing that of its begin. */
+static struct stat_row *span_row_by_field(struct stats *stats, const struct span *span,
+					  const struct trace_event *event)
+{
+	struct trace_record record = *stats->spans.feeding;
+	struct stat_key key;
+
+	if (span->data && !stat_event_has_field(record.event, stats->by_field)) {
+		record.event = span->event;
+		record.data = span->data;
+		record.size = span->size;
+	}
+	key = stat_key_by_field(stats, &record);
+	key.event = event->id;
+	return row_of(stats, event, key, &record, record.time);
+}
+
 static void on_span(void *context, const struct span *span)
 {
 	struct stats *stats = context;
-	/* A span that is whole is closed by the record of its end, which has its fields. */
-	struct stat_row *row =
-		stats->by_field && !span->flags ?
-			row_by_field(stats, stats->feeding) :
-			whole_row(stats, span->event, measure_of(stats, span->event));
+	const struct trace_event *event = span_event(stats, span->event);
+	struct stat_row *row = stats->by_field && !span->flags ?
+				       span_row_by_field(stats, span, event) :
+				       whole_row(stats, event, measure_of(stats, event));
 
 	if (span->flags) {
 		row->incomplete++;
@@ -179,7 +211,7 @@ void stats_feed(struct stats *stats, const struct trace_record *record)
 
 	stats->spans.closed = on_span;
 	stats->spans.context = stats;
-	stats->feeding = record;
+	stats->spans.keeps_fields = stats->by_field;
 	spans_feed(&stats->spans, record);
 	if (record->event->kind == ETAP_KIND_SPAN || record->id == ETAP_EV_LOST)
 		return;
@@ -283,6 +315,7 @@ void stats_free(struct stats *stats)
 	stats->spans.closed = NULL;
 	spans_finish(&stats->spans, 0);
 	stats_restart(stats);
+	intern_free(&stats->span_names);
 	free(stats->rows);
 	stats->rows = NULL;
 	stats->capacity = 0;

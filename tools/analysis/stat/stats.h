@@ -61,7 +61,7 @@ struct stats {
 	uint64_t in_others; /* hits whose objects found no room */
 	bool field_was_found;
 	struct intern values; /* of that field */
-	const struct trace_record *feeding;
+	struct intern span_names; /* each with the first event that had it */
 	struct map index;
 	struct map measures;
 	struct spans spans;
@@ -94,6 +94,11 @@ char *stat_object_name(struct trace *trace, const struct stat_key *key,
 /* The same two for by_field. An event that lacks the field keeps one row, which has no name. */
 struct stat_key stat_key_by_field(struct stats *stats, const struct trace_record *record);
 char *stat_field_name(const struct stats *stats, const struct stat_key *key);
+bool stat_event_has_field(const struct trace_event *event, const char *name);
+/* Writes the start of any field's value as untrusted text, and returns its size. */
+#define STAT_TEXT_SIZE 256
+size_t stat_field_text(struct trace *trace, const struct trace_record *record,
+		       const struct trace_field *field, char text[STAT_TEXT_SIZE]);
 /* Writes a kernel address's name, or else its digits. Asks the module if the trace is live. */
 #define STAT_SYMBOL_SIZE 256
 const char *stat_symbol(struct trace *trace, uint64_t address, uint64_t time,

@@ -65,7 +65,11 @@ static int export_main(int argc, char **argv)
 			export_option(&job, &source, option);
 	}
 	export_operands(&source, argc - optind, argv + optind);
-	return export_run(format ?: format_by_suffix(job.output), &job, &source);
+	format = format ?: format_by_suffix(job.output);
+	if (job.span && format == &export_ctf)
+		cli_usage(
+			"--span chooses requests, and CTF has only records; each span is among those");
+	return export_run(format, &job, &source);
 }
 
 ETAP_COMMAND(export, CLI_SHARE, "convert a recording for Perfetto, CTF or OpenTelemetry", help,

@@ -7,6 +7,9 @@
 
 #include "export/perfetto/perfetto.h"
 
+/* Enough for every slot of a span with a handle. */
+#define SLOT_BITS 24
+
 static const char *title_of(const struct trace_event *event)
 {
 	return strcmp(event->subsystem, "user") ? event->name : event->short_name;
@@ -15,6 +18,47 @@ static const char *title_of(const struct trace_event *event)
 static bool has_track(const struct span *span)
 {
 	return span->task.key || span_is_kernels(span->event);
+}
+
+/* Spans with a handle overlap and change threads, so each slot is a track of their process. */
+static uint64_t track_for(struct perfetto *perfetto, const struct span *span,
+			  const struct trace_task *task, uint64_t time)
+{
+	const struct trace_task *leader;
+	uint64_t uuid;
+
+	if (!span->has_handle)
+		return track_of_span(perfetto, span, task, time);
+	uuid = track_uuid(TRACK_OF_HANDLE, (uint64_t)span->task.process << SLOT_BITS | span->slot);
+	leader = trace_task(perfetto->trace, span->task.process, time);
+	return track_named(perfetto, uuid,
+			   track_of_thread(perfetto, leader->serial ? leader : task, time),
+			   "spans");
+}
+
+/* A run that --from cuts is left out: it would tie with the begin of its span. */
+static void on_span_ran(void *context, const struct span *span, const struct span_run *run)
+{
+	struct perfetto *perfetto = context;
+	uint64_t begin = run->begin, end = run->end, track;
+
+	if (begin <= perfetto->scope->from || !slice_clip(perfetto, &begin, &end) ||
+	    !has_track(span) || !run->task.key || !scope_has_task(perfetto->scope, &span->task))
+		return;
+	track = track_for(perfetto, span, &run->task, begin);
+	event_begin(perfetto, TYPE_BEGIN, track, begin, "run", "resumed");
+	arg_number(perfetto, "tid", ARG_UINT, export_tid(&run->task));
+	slice_end(perfetto, track, end);
+}
+
+static void arg_begin_fields(struct perfetto *perfetto, const struct span *span)
+{
+	const struct trace_record begin = {
+		.time = span->begin, .event = span->event, .data = span->data, .size = span->size
+	};
+
+	if (span->data)
+		arg_fields(perfetto, &begin, sizeof(struct etap_ev_span));
 }
 
 /* A span that began within the scope had its begin written then, with its fields. */
@@ -29,8 +73,8 @@ static void on_span_closed(void *context, const struct span *span)
 		return;
 	/* The thread may have been renamed since the begin, and must not be named back. */
 	task = trace_task(perfetto->trace, span->task.key, end);
-	track = track_of_span(perfetto, span,
-			      task->serial == span->task.serial ? task : &span->task, begin);
+	track = track_for(perfetto, span, task->serial == span->task.serial ? task : &span->task,
+			  begin);
 	if (span->flags & SPAN_NO_BEGIN) {
 		event_begin(perfetto, TYPE_INSTANT, track, end, "span", title_of(span->event));
 		arg_text(perfetto, "incomplete", "its begin is not in the recording");
@@ -42,6 +86,7 @@ static void on_span_closed(void *context, const struct span *span)
 		begin = MIN(begin + span->depth, end);
 		event_begin(perfetto, TYPE_BEGIN, track, begin, "span", title_of(span->event));
 		arg_number(perfetto, "began_at", ARG_UINT, span->begin);
+		arg_begin_fields(perfetto, span);
 		event_end(perfetto);
 	}
 	event_begin(perfetto, TYPE_END, track, end, NULL, NULL);
@@ -49,12 +94,17 @@ static void on_span_closed(void *context, const struct span *span)
 		arg_text(perfetto, "incomplete", "its end is not in the recording");
 	else if (end != span->end)
 		arg_number(perfetto, "ended_at", ARG_UINT, span->end);
+	if (!span->flags && !span_is_kernels(span->event))
+		arg_fields(perfetto, perfetto->spans.feeding, sizeof(struct etap_ev_span));
 	event_end(perfetto);
 }
 
 void slices_start(struct perfetto *perfetto)
 {
-	perfetto->spans = (struct spans){ .closed = on_span_closed, .context = perfetto };
+	perfetto->spans = (struct spans){ .closed = on_span_closed,
+					  .ran = on_span_ran,
+					  .context = perfetto,
+					  .keeps_fields = perfetto->scope->from };
 }
 
 static void on_span(struct perfetto *perfetto, const struct trace_record *record)
@@ -65,7 +115,8 @@ static void on_span(struct perfetto *perfetto, const struct trace_record *record
 	if (!span || event->phase != ETAP_SPAN_BEGIN || !has_track(span) ||
 	    !scope_has(perfetto->scope, record))
 		return;
-	event_begin(perfetto, TYPE_BEGIN, track_of_span(perfetto, span, record->task, record->time),
+
+	event_begin(perfetto, TYPE_BEGIN, track_for(perfetto, span, record->task, record->time),
 		    record->time, "span", title_of(record->event));
 	arg_fields(perfetto, record, sizeof(*event));
 	event_end(perfetto);

@@ -134,7 +134,10 @@ void print_missing_end_json(struct printer *printer, const struct span *span)
 
 	start_line(printer, &json, &span->task, event_style(printer, span->event));
 	json_text(&json, "phase", "missing");
-	json_u64(&json, "depth", span->depth);
+	if (span->has_handle)
+		json_u64(&json, "handle", span->number);
+	else
+		json_u64(&json, "depth", span->depth);
 	json_bool(&json, "incomplete", true);
 	end_line(printer, &json);
 }

@@ -83,7 +83,9 @@ static void span_closed(void *context, const struct span *span)
 		return;
 	}
 	start_line(printer, &span->task, event_style(printer, span->event));
-	out_printf(printer->out, " phase=missing depth=%u incomplete=true", span->depth);
+	out_printf(printer->out, " phase=missing %s=%u incomplete=true",
+		   span->has_handle ? "handle" : "depth",
+		   span->has_handle ? span->number : span->depth);
 	end_line(printer);
 }
 
