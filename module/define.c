@@ -19,7 +19,7 @@
 #define MAX_DEF_SIZE \
 	(sizeof(struct etap_event_def) + ETAP_MAX_FIELDS * sizeof(struct etap_field_def))
 
-static const char phase_labels[16] = "begin,end";
+static const char phase_labels[32] = "begin,end,resume,suspend";
 
 /* Chains of rows with the same hash. Row 0 is none of an app's, so it ends them. */
 static u16 buckets[NR_BUCKETS];

@@ -65,6 +65,8 @@ static const struct command {
 	{ "export --format otlp -o - @", is_json },
 	{ "report -o - @", is_page },
 	{ "report -o - -p 1 --from +1us --to +2ms @", is_page },
+	{ "why --json --span * @", is_json },
+	{ "prof --span outer @", is_text },
 	{ "sums 0 @", NULL },
 	{ "sums 300 @", NULL },
 	{ "sums 3000 @", NULL },

@@ -7,7 +7,7 @@ from etaptest import ROOT
 # A folder may include from itself and from the layers below, but not from its neighbours.
 LAYERS = (
     "tools/cmd",
-    "tools/export",
+    "tools/export tools/watch",
     "tools/capture tools/print",
     "tools/analysis",
     "tools/profile",

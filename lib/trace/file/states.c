@@ -54,6 +54,15 @@ static bool tells_of_its_thread(const struct trace_event *event)
 	}
 }
 
+/* The begin and the end of an app's span are of two events, if their fields differ. */
+static uint64_t thread_subject(const struct trace *trace, const struct trace_event *event,
+			       const struct encoder_context *record)
+{
+	if (event->kind == ETAP_KIND_SPAN)
+		event = trace_event_named(trace, event->name);
+	return (uint64_t)event->id << 48 | (uint64_t)OF_THREAD << 46 | context_key(record);
+}
+
 static bool keep(struct states *states, uint64_t its_subject, const struct encoder_context *record)
 {
 	struct map_slot *place;
@@ -80,13 +89,13 @@ bool states_note(struct states *states, const struct trace *trace,
 		const struct event_entry *entry = trace->by_id[context_event(record)];
 		const uint64_t end = channel_end_of(record);
 
-		if (!entry || entry->event.fixed_size > HEAD_SIZE)
+		if (!entry ||
+		    (entry->event.fixed_size > HEAD_SIZE && entry->event.kind != ETAP_KIND_SPAN))
 			continue;
 		if (end)
 			fits &= keep(states, subject(record, OF_CHANNEL_END, end), record);
 		else if (tells_of_its_thread(&entry->event) && context_key(record))
-			fits &= keep(states, subject(record, OF_THREAD, context_key(record)),
-				     record);
+			fits &= keep(states, thread_subject(trace, &entry->event, record), record);
 		if (entry->event.id == ETAP_EV_SCHED_SWITCH || entry->event.id == ETAP_EV_LOST)
 			fits &= keep(states, subject(record, OF_CPU, context_cpu(record)), record);
 	}
@@ -104,7 +113,8 @@ static bool is_over(const struct state *state, struct trace *trace, uint64_t now
 	if (kind_of(state->subject) == OF_CHANNEL_END)
 		return !trace_name(trace, ETAP_NAME_CHANNEL, channel_end_of(record) / 2, now);
 	if (trace_event(trace, context_event(record))->kind == ETAP_KIND_SPAN &&
-	    edge->phase != ETAP_SPAN_BEGIN)
+	    (edge->phase != ETAP_SPAN_BEGIN || edge->depth == ETAP_SPAN_NO_DEPTH ||
+	     trace_event(trace, context_event(record))->fixed_size > HEAD_SIZE))
 		return true;
 	/* Its key may have gone to another thread since. */
 	name = trace_name(trace, ETAP_NAME_THREAD, context_key(record), now);

@@ -163,7 +163,10 @@ def test_no_request():
         made.add(100 + 500 * phase, 10, 1025, struct.pack("<HHI", phase, 0, 1))
     with open(made.save("spans.etap"), "rb") as stream:
         report("-", stdin=stream)
-    equal(shlex.split(browser.texts("main .note code")[1]), ["etap", "why", "--span", "shop.check out", "FILE"])
+    equal(shlex.split(browser.texts("main .note code")[1]), ["etap", "report", "--span", "shop.check out", "FILE"])
+    report("spans.etap", "--span", "shop.check out")
+    equal(browser.texts(".took"), ["500 ns"])
+    assert run("sh", "-c", browser.texts(".command code")[0]).stdout.startswith("Request 1  span check out")
 
 
 def test_stored_recording():

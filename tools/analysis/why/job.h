@@ -6,6 +6,7 @@
 #include <etap/ipc.h>
 
 #include "analysis/messages/sends.h"
+#include "analysis/why/app_spans.h"
 #include "analysis/why/why.h"
 #include "trace/clock.h"
 
@@ -45,6 +46,7 @@ struct job {
 	uint64_t connection;
 	uint64_t calling; /* the connection of the latest call that was made for it */
 	struct pieces *pieces; /* or NULL */
+	struct job_span *span; /* or NULL */
 	struct why_request
 		*explained; /* or NULL: its report, held back in case the reply goes on */
 	uint32_t client, reader, replier; /* threads; a voucher ends with its replier */

@@ -105,6 +105,7 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	request->voucher = job->voucher;
 	request->peer = why_text(why, job->peer);
 	request->lost = job->lost;
+	request->notes = why_span_notes(job->span);
 	request->guesses =
 		job->guess || job->multiplexed || (job->lost && job->kind == WHY_EXCHANGE);
 	/* Of what lies before a leap, only the latest piece of each message is known. */
@@ -196,6 +197,7 @@ void why_job_free(void *pointer)
 
 	free(job->text);
 	free(job->pieces);
+	why_span_free(job->span);
 	free(job->explained);
 	free(job);
 }

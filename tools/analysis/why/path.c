@@ -265,6 +265,8 @@ static bool walk_job(struct why *why, const struct job *job, bool coarse)
 	why_tree_start(why->tree, latency, coarse);
 	if (job->kind == WHY_EXCHANGE)
 		walk_exchange(&scope, job, job->replier, job->start, job->end);
+	else if (why_span_has_handle(job->span))
+		walk_handle(&scope, job);
 	else
 		walk_serve(&scope, walk_thread(&scope, job->replier), job->client, job->start,
 			   job->end);

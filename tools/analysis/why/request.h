@@ -3,6 +3,7 @@
 #ifndef ETAP_ANALYSIS_WHY_REQUEST_H
 #define ETAP_ANALYSIS_WHY_REQUEST_H
 
+#include "analysis/why/notes.h"
 #include "analysis/why/step.h"
 
 enum why_kind {
@@ -54,6 +55,7 @@ struct why_request {
 	bool multiplexed; /* calls overlap on its connection, so which reply is its own is a guess */
 	bool provisional; /* live: it is still open, and is reported again when it ends */
 	bool parent_guessed;
+	const struct why_notes *notes; /* of a span; else NULL */
 	const char *peer; /* the address of an end that is on another machine */
 	bool sampled; /* too many steps to visit: shares were estimated from evenly spaced moments */
 	char name[2 * WHY_TEXT_SIZE]; /* "tcp :5432", or the voucher's or span's name; untrusted */

@@ -276,6 +276,16 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.cause = WHY_UNKNOWN,
 		.phrase = "holding the request back while it served others",
 	},
+	[WHY_SUSPENDED] = {
+		.name = "suspended",
+		.cause = WHY_UNKNOWN,
+		.phrase = "suspended[, waiting for %o]",
+	},
+	[WHY_UNTRACKED] = {
+		.name = "untracked",
+		.cause = WHY_UNKNOWN,
+		.phrase = "running or suspended[, until finished by %o]",
+	},
 	[WHY_ASLEEP] = {
 		.name = "asleep",
 		.cause = WHY_UNKNOWN,

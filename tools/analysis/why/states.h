@@ -63,6 +63,8 @@ enum why_state {
 	WHY_SERVER_UNSEEN,
 	WHY_UNREAD, /* by any server; detail: the address */
 	WHY_SET_ASIDE, /* the server went on with other requests, and nothing shows why */
+	WHY_SUSPENDED, /* a span with a handle, until @other took it up */
+	WHY_UNTRACKED, /* one that does not tell when it runs; @other finished it */
 	WHY_ASLEEP, /* nothing shows what for; detail: where, as in "in poll" */
 	WHY_LOST, /* records were lost */
 	WHY_UNSEEN, /* not in the recording, or no longer remembered */

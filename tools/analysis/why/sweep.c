@@ -183,6 +183,8 @@ static bool is_quiet(const struct why *why, const struct job *job)
 			 !is_ancient(why, job));
 	if (job->kind == WHY_VOUCHER || (lacks_a_reply(job) && !seems_one_way(why, job)))
 		return false;
+	if (why_span_has_handle(job->span))
+		return is_ancient(why, job);
 	if (why_datagram_timed_out(why, job))
 		return true;
 	if (job->unread || job->overtaken)

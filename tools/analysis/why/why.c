@@ -114,8 +114,10 @@ static void feed_thread(struct why *why, struct why_thread *thread,
 	default:
 		if (record->event->kind == ETAP_KIND_SPAN)
 			why_feed_span(why, thread, record);
-		else if (record->id >= ETAP_FIRST_APP_EVENT)
+		else if (record->id >= ETAP_MAX_EVENTS)
 			why_feed_sample(why, thread, record);
+		else if (record->id >= ETAP_FIRST_APP_EVENT)
+			why_feed_app_event(why, thread, record);
 	}
 }
 
@@ -207,11 +209,14 @@ void why_free(struct why *why)
 struct why_request *why_request_copy(const struct why_request *request)
 {
 	size_t size = request->nr_steps * sizeof(*request->steps);
-	struct why_request *copy = xmalloc(sizeof(*copy) + size);
+	size_t notes = request->notes ? request->notes->size : 0;
+	struct why_request *copy = xmalloc(sizeof(*copy) + size + notes);
 
 	*copy = *request;
 	copy->steps = (struct why_step *)(copy + 1);
 	if (size)
 		memcpy(copy->steps, request->steps, size);
+	if (notes)
+		copy->notes = memcpy((char *)copy->steps + size, request->notes, notes);
 	return copy;
 }

@@ -33,6 +33,7 @@ static const struct cli_help help[] = {
 	TAKES(EPOCH),
 	TAKES(LABEL),
 	TAKES(LABEL_USER),
+	TAKES_AS(SPAN, "those taken inside the spans of this name"),
 	SOURCE_TIME_OPTIONS,
 	SOURCE_TASK_OPTIONS,
 	TEXT("\nA new recording:\n"),
@@ -96,6 +97,8 @@ static void take_selection(struct prof_selection *selection, enum option_id opti
 		selection->epoch = parse_trim(optarg);
 	else if (option == OPT_LABEL)
 		selection->filter.label = optarg;
+	else if (option == OPT_SPAN)
+		selection->span = optarg;
 	else if (option == OPT_RATE)
 		selection->source.sample_rate = optarg;
 	else
@@ -278,6 +281,8 @@ static void explain_no_samples(const struct prof_selection *selection)
 
 	if (filter->label)
 		cli_note("no samples have the label '%s'; --by label lists them", filter->label);
+	else if (selection->span)
+		cli_note("no sample was taken inside those spans");
 	else if (selection->source.cgroups.count || selection->source.containers.count)
 		cli_note("no samples are of that cgroup or container");
 	else if (source_selects_tasks(&selection->source))
@@ -294,6 +299,7 @@ static void write_flame_page(struct out *out, const struct profile *profile,
 
 	out_memory(&filters);
 	filters_add(&filters, "epoch", selection->epoch);
+	filters_add(&filters, "span", selection->span);
 	filters_add(&filters, "label", selection->filter.label);
 	if (selection->filter.label_uid)
 		filters_add(&filters, "labelled by", LABEL_USER(selection->label_uid));

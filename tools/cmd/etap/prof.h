@@ -10,7 +10,7 @@
 /* Which samples to read: those of a recording, or else of a database. */
 struct prof_selection {
 	struct source source; /* the options; its file is NULL for a database */
-	const char *database, *epoch;
+	const char *database, *epoch, *span;
 	struct profile_filter filter;
 	uint32_t label_uid; /* for the filter to point at */
 };

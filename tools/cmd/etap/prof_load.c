@@ -11,6 +11,7 @@
 #include "util/parse.h"
 #include "capture/source/source.h"
 #include "prof.h"
+#include "prof_span.h"
 #include "profile/control.h"
 #include "profile/database.h"
 #include "profile/label_users.h"
@@ -140,6 +141,8 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	struct epoch_entry *epochs;
 	int count, first = 0, failures = 0;
 
+	if (selection->span)
+		cli_usage("a database has no spans; --span is for a recording");
 	if (options->nr_tids)
 		cli_usage("a database does not tell threads apart; --tid is for a recording");
 	if (options->last.kind && moment_wall(&options->last) <= moment_wall(&options->first))
@@ -177,14 +180,15 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 {
 	struct source source = source_copy(&selection->source);
 	struct sample_reader reader = { .profile = profile };
+	struct prof_span span = { .name = selection->span };
 	const struct trace_record *record;
 	bool sampled;
 	int status;
 
 	source.quiet = true;
-	if (source_open(&source))
+	if (prof_span_open(&span, &source))
 		return source_close(&source);
-	while (source_next(&source, &record) > 0)
+	while (prof_span_next(&span, &source, &record) > 0)
 		if (sample_is(record))
 			sample_add(&reader, source.trace, record, &selection->filter);
 	sample_reader_free(&reader);

@@ -75,7 +75,7 @@ static void *start(struct export_job *job)
 	otlp_spans_begin(&export->spans);
 	export->why = why_new(
 		job->trace,
-		&(struct why_options){ .done = write_span, .wanted = wanted, .context = export });
+		&(struct why_options){ .done = write_span, .wanted = wanted, .context = export, .span = job->span });
 	return export;
 }
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "analysis/why/traceparent.h"
+#include "export/otlp/fields.h"
 #include "print/why/words.h"
 #include "util/losses.h"
 
@@ -241,6 +242,7 @@ static void write_attributes(struct otlp_spans *spans, const struct otlp_span *s
 	otlp_flag_if_set(encoder, "etap.estimated", request->sampled);
 	otlp_count_if_any(encoder, "etap.usual_ns", span->usual);
 	otlp_count_if_any(encoder, "etap.alike", span->alike);
+	otlp_fields(encoder, request);
 	otlp_end_list(encoder);
 }
 

@@ -27,6 +27,7 @@ enum track_kind {
 	TRACK_OF_REQUEST,
 	TRACK_OF_RECORDING,
 	TRACK_OF_KERNEL_SPAN,
+	TRACK_OF_HANDLE,
 };
 
 /* Tracks of one name, for slices that overlap without nesting. */

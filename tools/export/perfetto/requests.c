@@ -142,6 +142,7 @@ void requests_start(struct perfetto *perfetto)
 	struct why_options options = { .wanted = on_request,
 				       .done = on_explained,
 				       .context = perfetto,
+				       .span = perfetto->job->span,
 				       .history = HISTORY,
 				       .samples = &perfetto->samples };
 

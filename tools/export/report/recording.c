@@ -67,6 +67,7 @@ static void *start(struct export_job *job)
 	struct why_options options = { .wanted = wants_request,
 				       .done = add_request,
 				       .context = reading,
+				       .span = job->span,
 				       .samples = &reading->samples };
 
 	reading->job = job;
@@ -213,6 +214,10 @@ static void write_command(struct out *command, const struct export_job *job)
 {
 	out_str(command, "etap why");
 	add_recording(command, job);
+	if (job->span) {
+		out_str(command, " --span");
+		add_argument(command, job->span);
+	}
 	if (job->source->first.kind) {
 		out_str(command, " --from");
 		add_argument(command, job->source->first.text);
@@ -239,7 +244,9 @@ static struct report_note why_no_requests(const struct reading *reading)
 {
 	const uint64_t messages = why_counts(reading->why)->messages;
 
-	if (is_filtered(&reading->job->scope) && messages)
+	if (reading->job->span && !is_filtered(&reading->job->scope))
+		return (struct report_note){ .text = "No whole span has the name that was given." };
+	if (is_filtered(&reading->job->scope) && (messages || reading->job->span))
 		return (struct report_note){ .text = PAGE_NONE_IN_PART };
 	if (reading->losses.count[LOSS_NAMES] || reading->losses.count[LOSS_DAMAGE])
 		return (struct report_note){
@@ -270,7 +277,7 @@ static void suggest_spans(const struct reading *reading, struct report_note *not
 
 		out_printf(words, "To take each span %s as a request:", name);
 		notes->text = keep(texts, words);
-		out_str(words, "etap why --span");
+		out_str(words, "etap report --span");
 		add_argument(words, name);
 		add_recording(words, reading->job);
 		notes->command = keep(texts, words);

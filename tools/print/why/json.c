@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A request as one line of JSON. Every key is always there, and null where it does not apply. */
+#include "print/why/notes.h"
 #include "print/why/print.h"
 #include "print/why/words.h"
 #include "util/json.h"
@@ -155,6 +156,7 @@ void print_json_start(struct out *out, const struct why_request *request)
 	json_text(json, "outcome", why_outcome_name(request->outcome));
 	culprit(json, request);
 	path(json, request);
+	notes_json(json, request);
 	json_u64_or_null(json, "parent", request->parent, request->parent);
 	json_bool(json, "parent_guess", request->parent_guessed);
 	if (json_known(json, "voucher", request->voucher))

@@ -4,6 +4,7 @@
 
 #include "util/alloc.h"
 #include "print/why/marks.h"
+#include "print/why/notes.h"
 #include "print/why/print.h"
 #include "print/why/stacks.h"
 #include "print/why/words.h"
@@ -196,6 +197,7 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 	print_heading(out, request, usual, path.unit);
 	out_printf(out, "\n%8s  %-*s  what\n", path.unit.name, (int)path.width, "where");
 	print_steps(&path, 0, request->nr_steps, NULL);
+	notes_in_full(out, request, whole);
 	if (whole)
 		stacks_in_full(out, request);
 	out_close(&path.scratch);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "analysis/why/frames.h"
+#include "print/why/notes.h"
 
 #define SHORT_ARGUMENTS 60UL
 
@@ -60,6 +61,7 @@ void words_title(struct out *out, const struct why_request *request)
 			out_text(out, request->name);
 		else
 			out_hex_upper(out, request->voucher, 16);
+		notes_in_brief(out, request);
 		name_after(out, " of ", &request->client);
 		return;
 	}
