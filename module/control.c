@@ -65,7 +65,7 @@ static long flush_ioctl(struct file *file, void *arg)
 	struct etap_ioc_flush *call = arg;
 
 	if (client->times_off != etap_times_off())
-		return -ESHUTDOWN;
+		call->flags |= ETAP_FLUSH_SWITCHED_OFF;
 	WRITE_ONCE(client->fills_seen, atomic_read(&etap_fills));
 	etap_flush(call);
 	call->module_changes = atomic64_read(&module_changes);

@@ -67,6 +67,8 @@ static void set_running(bool now)
 {
 	kernel_param_lock(THIS_MODULE);
 	running = now;
+	if (running && off)
+		detach_all();
 	kernel_param_unlock(THIS_MODULE);
 }
 

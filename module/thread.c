@@ -14,6 +14,7 @@
 #include "compat/sched.h"
 #include "hook.h"
 #include "identity.h"
+#include "off.h"
 #include "pool.h"
 #include "stage.h"
 #include "tick.h"
@@ -347,7 +348,8 @@ static struct etap_thread *pin(pid_t tid, int reason)
 	int error;
 
 	mutex_lock(&etap_lock);
-	error = start() ?: reserve(1);
+	error = etap_is_off() && !tracking ? -ESHUTDOWN : start();
+	error = error ?: reserve(1);
 	if (!error) {
 		rcu_read_lock();
 		task = tid ? pid_task(find_vpid(tid), PIDTYPE_PID) : current;

@@ -41,6 +41,8 @@ int trace_open_live(struct trace **trace, unsigned int flags);
 int trace_enable(struct trace *trace, const char *pattern);
 /* Ends a live trace: trace_next() gives all up to now, then TRACE_END. Safe in a signal handler. */
 void trace_stop(struct trace *trace);
+/* Whether `etap off` has ended it in that way. */
+bool trace_was_switched_off(const struct trace *trace);
 /* Live: fetches the names that the kernel has given since the latest round, as totals may use. */
 int trace_update_names(struct trace *trace);
 /* NULL for a file, or without the module. */

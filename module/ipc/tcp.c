@@ -311,15 +311,16 @@ static __always_inline void time_arrival(const struct sock *sk, const struct sk_
 static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 {
 	const u32 end = TCP_SKB_CB(skb)->end_seq;
+	const bool is_own_send = end == __this_cpu_read(latest_send.end);
+	const bool is_watched = etap_is_watched();
 	u64 now;
 
 	if (TCP_SKB_CB(skb)->seq == end)
 		return;
-	now = etap_counter();
-	if (end != __this_cpu_read(latest_send.end) ||
-	    now - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
+	now = is_own_send || is_watched ? etap_counter() : 0;
+	if (!is_own_send || now - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
 		arriving(sk, skb);
-	if (etap_is_watched())
+	if (is_watched)
 		time_arrival(sk, skb, now);
 }
 

@@ -19,12 +19,12 @@ struct etap_socket {
 	const struct sock *sk; /* the key: only compared */
 	u64 channel; /* 0 until a record has been made the long way, with the channel named */
 	u64 sent, read; /* positions up to which records have been made */
-	struct etap_exchange_timer timer;
 	u64 arrivals_from; /* bytes from this position on were seen to arrive; at first U64_MAX */
 	u32 epoch; /* in which unfinished was counted */
 	u16 unfinished; /* sends that have given a record, and may give more */
 	u16 place; /* the ETAP_POSITION_* of all its records */
 	u16 read_place; /* those of its quick reads; 0 while a read must take the long way */
+	struct etap_exchange_timer timer;
 	struct rcu_head rcu;
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
 /* Who watches, and their calls. The watch runs from the first watcher's start to the last one's end. */
+#include <linux/capability.h>
 #include <linux/math64.h>
 #include <linux/nospec.h>
 #include <linux/slab.h>
@@ -9,6 +10,10 @@
 #include "internal.h"
 #include "ipc/parts.h"
 #include "off.h"
+
+#define NOTICES_AT_ONCE 16
+/* So that the group etap cannot lock root's daemon out. */
+#define PLACES_FOR_ROOT 2
 
 struct watcher {
 	const struct file *file; /* NULL while the place is free */
@@ -83,7 +88,8 @@ static int join(const struct file *file, u64 limit)
 	struct watcher *watcher = watcher_of(NULL);
 	int error;
 
-	if (!watcher)
+	if (!watcher ||
+	    (nr_watchers >= ETAP_MAX_WATCHERS - PLACES_FOR_ROOT && !capable(CAP_SYS_ADMIN)))
 		return -EBUSY;
 	error = nr_watchers ? 0 : start();
 	if (error)
@@ -181,17 +187,21 @@ static void add_up(struct etap_service *sum, const struct watcher *watcher)
 		sum->late += READ_ONCE(tally->late[watcher - watchers]);
 		sum->multiplexed += READ_ONCE(tally->multiplexed);
 	}
+	/* It wraps, where a division would trap. */
 	sum->total_ns =
-		mul_u64_u64_div_u64(total, NSEC_PER_MSEC, ETAP_UNITS_PER_MS << ETAP_TOTAL_SHIFT);
+		mul_u64_u32_shr(total, NSEC_PER_MSEC, ilog2(ETAP_UNITS_PER_MS) + ETAP_TOTAL_SHIFT);
 }
 
-static int give_services(struct etap_ioc_watch_services *call, const struct watcher *watcher,
-			 struct etap_service *sum)
+/* Fills in the first service from sum->slot on. Returns whether there is one, or an errno. */
+static int fetch_service(const struct file *file, struct etap_service *sum)
 {
-	struct etap_service __user *to = u64_to_user_ptr(call->services);
-	unsigned int slot, given = 0;
+	const struct watcher *watcher;
+	unsigned int slot;
+	int found = 0;
 
-	for (slot = 0; slot < ETAP_MAX_SERVICES && given < call->count; slot++) {
+	mutex_lock(&etap_watch_lock);
+	watcher = watcher_of(file);
+	for (slot = sum->slot; watcher && !found && slot < ETAP_MAX_SERVICES; slot++) {
 		/* Pairs with the release in take(). */
 		const u32 serial = smp_load_acquire(&etap_services[slot].serial);
 
@@ -202,50 +212,80 @@ static int give_services(struct etap_ioc_watch_services *call, const struct watc
 		sum->serial = serial;
 		sum->name = etap_services[slot].name;
 		add_up(sum, watcher);
-		if (copy_to_user(to + given++, sum, sizeof(*sum)))
-			return -EFAULT;
-		cond_resched();
+		found = 1;
 	}
-	call->count = given;
-	return 0;
+	if (watcher && !found)
+		etap_services_expire();
+	mutex_unlock(&etap_watch_lock);
+	return watcher ? found : -ESHUTDOWN;
 }
+
+/* A fault on the caller's memory may take for ever, so these two copy piece by piece, with no lock. */
 
 long etap_watch_services_ioctl(struct file *file, void *arg)
 {
 	struct etap_ioc_watch_services *call = arg;
-	const struct watcher *watcher;
+	struct etap_service __user *to = u64_to_user_ptr(call->services);
 	struct etap_service *sum;
-	int error;
+	u32 given = 0;
+	int found;
 
 	if (call->reserved)
 		return -EINVAL;
-	sum = kmalloc(sizeof(*sum), GFP_KERNEL);
+	sum = kzalloc(sizeof(*sum), GFP_KERNEL);
 	if (!sum)
 		return -ENOMEM;
+	while ((found = fetch_service(file, sum)) > 0 && given < call->count) {
+		if (copy_to_user(to + given++, sum, sizeof(*sum))) {
+			found = -EFAULT;
+			break;
+		}
+		sum->slot++;
+		cond_resched();
+	}
+	call->count = given;
+	kfree(sum);
+	return min(found, 0);
+}
+
+/* Returns how many it has fetched, or an errno. */
+static int fetch_notices(const struct file *file, struct etap_ioc_watch_look *call,
+			 struct etap_notice *piece, u32 given)
+{
+	struct watcher *watcher;
+	int count = -ESHUTDOWN;
+
 	mutex_lock(&etap_watch_lock);
 	watcher = watcher_of(file);
-	error = watcher ? give_services(call, watcher, sum) : -ESHUTDOWN;
-	if (!error)
-		etap_services_expire();
+	if (watcher) {
+		if (!given)
+			etap_look();
+		count = etap_look_read(&watcher->next, &watcher->missed, piece,
+				       min_t(u32, call->count - given, NOTICES_AT_ONCE));
+		call->births = READ_ONCE(etap_service_births);
+		if (count < NOTICES_AT_ONCE)
+			call->missed = watcher->missed + etap_queues_missed();
+	}
 	mutex_unlock(&etap_watch_lock);
-	kfree(sum);
-	return error;
+	return count;
 }
 
 long etap_watch_look_ioctl(struct file *file, void *arg)
 {
 	struct etap_ioc_watch_look *call = arg;
-	struct watcher *watcher;
-	long error = -ESHUTDOWN;
+	struct etap_notice __user *to = u64_to_user_ptr(call->notices);
+	struct etap_notice piece[NOTICES_AT_ONCE];
+	u32 given = 0;
+	int count;
 
-	mutex_lock(&etap_watch_lock);
-	watcher = watcher_of(file);
-	if (watcher) {
-		etap_look();
-		error = etap_look_read(&watcher->next, &watcher->missed, call);
-		call->births = READ_ONCE(etap_service_births);
-		call->missed = watcher->missed + etap_queues_missed();
-	}
-	mutex_unlock(&etap_watch_lock);
-	return error;
+	do {
+		count = fetch_notices(file, call, piece, given);
+		if (count < 0)
+			return count;
+		if (copy_to_user(to + given, piece, min(count, NOTICES_AT_ONCE) * sizeof(*piece)))
+			return -EFAULT;
+		given += count;
+	} while (count == NOTICES_AT_ONCE);
+	call->count = given;
+	return 0;
 }

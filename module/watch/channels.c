@@ -59,6 +59,9 @@ void etap_watch_read(struct etap_channel *channel, u8 end)
 
 	if (!has_server(channel))
 		return;
+	if (!is_remote(channel, !end) &&
+	    (!is_server(channel, end) || READ_ONCE(channel->timer.serves)))
+		return;
 	flags = etap_channel_lock(channel);
 	if (etap_is_watched() && is_remote(channel, !end))
 		step(channel, end, is_server(channel, end) ? ETAP_WATCH_REQUEST : ETAP_WATCH_REPLY);

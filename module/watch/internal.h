@@ -14,6 +14,7 @@ extern struct mutex etap_watch_lock;
 /* The clock in whose ticks timers count. They rest while the module uses another. */
 struct etap_watch_clock {
 	u32 clock;
+	u64 since; /* when the watch took it up */
 	u64 longest; /* longer latencies count as this, which keeps products in range */
 	struct etap_exchange_times times;
 };
@@ -38,8 +39,10 @@ extern u32 etap_service_births;
 u16 etap_service_slot(const struct etap_service_name *name);
 /* Sets a watcher's limit for one slot, or with ETAP_MAX_SERVICES for services yet to come. */
 void etap_service_set_limit(unsigned int watcher, unsigned int slot, u64 ns);
-/* Follows the module's clock, if that has changed. */
-void etap_services_follow_clock(void);
+/* Follows the module's clock, and returns whether that has changed. */
+bool etap_services_follow_clock(void);
+/* Only the first exchange after a look marks a service as used. */
+void etap_services_note_look(void);
 /* Frees the slots of idle services, if few are free. */
 void etap_services_expire(void);
 int etap_services_start(void);
@@ -65,8 +68,8 @@ void etap_queues_free(void);
 /* look.c */
 /* Starts a round, and adds the notices of the last one to the log. */
 void etap_look(void);
-/* Copies notices from *next on to the caller. Those that the log has lost are added to *missed. */
-long etap_look_read(u64 *next, u64 *missed, struct etap_ioc_watch_look *call);
+/* Copies notices from *next on, and returns how many. Those that the log has lost are added to *missed. */
+u32 etap_look_read(u64 *next, u64 *missed, struct etap_notice *to, u32 room);
 u64 etap_look_logged(void);
 int etap_look_start(void);
 void etap_look_stop(void);

@@ -4,7 +4,6 @@
  * lists itself once in each round in which it is used, so idle connections cost nothing here.
  */
 #include <linux/slab.h>
-#include <linux/uaccess.h>
 
 #include "clock.h"
 #include "internal.h"
@@ -41,6 +40,12 @@ static void tell(const struct etap_notice *notice)
 	*entry = *notice;
 	entry->began = ns_of(notice->began);
 	entry->time = ns_of(notice->time);
+}
+
+/* Its times are ticks of an earlier clock. */
+static void discard(const struct etap_notice *notice)
+{
+	etap_queue_miss();
 }
 
 static bool make_room(void)
@@ -114,9 +119,11 @@ void etap_look(void)
 {
 	const u32 round = last_round + 1 ?: 1;
 	size_t i, kept = 0;
+	bool has_new_clock;
 
 	lockdep_assert_held(&etap_watch_lock);
-	etap_services_follow_clock();
+	etap_services_note_look();
+	has_new_clock = etap_services_follow_clock();
 	last_round = round;
 	/* Pairs with the barrier in etap_is_watched(), after which callbacks use the tables. */
 	smp_store_release(&etap_watch_round, round);
@@ -124,7 +131,7 @@ void etap_look(void)
 	now_ticks = etap_clock_read(etap_watch_clock.clock);
 	now_ns = ktime_get_ns();
 	preempt_enable();
-	etap_queues_drain(list, tell);
+	etap_queues_drain(list, has_new_clock ? discard : tell);
 	rcu_read_lock();
 	for (i = 0; i < nr_waiting; i++) {
 		if (look_at(&waiting[i], round))
@@ -139,26 +146,17 @@ void etap_look(void)
 	nr_waiting = kept;
 }
 
-long etap_look_read(u64 *next, u64 *missed, struct etap_ioc_watch_look *call)
+u32 etap_look_read(u64 *next, u64 *missed, struct etap_notice *to, u32 room)
 {
-	struct etap_notice __user *to = u64_to_user_ptr(call->notices);
 	u32 given = 0;
 
 	if (logged - *next > LOG_SIZE) {
 		*missed += logged - *next - LOG_SIZE;
 		*next = logged - LOG_SIZE;
 	}
-	while (given < call->count && *next != logged) {
-		const u32 at = *next % LOG_SIZE;
-		const u32 count = min3(call->count - given, (u32)(logged - *next), LOG_SIZE - at);
-
-		if (copy_to_user(to + given, notices + at, count * sizeof(*notices)))
-			return -EFAULT;
-		given += count;
-		*next += count;
-	}
-	call->count = given;
-	return 0;
+	while (given < room && *next != logged)
+		to[given++] = notices[(*next)++ % LOG_SIZE];
+	return given;
 }
 
 u64 etap_look_logged(void)

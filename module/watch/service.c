@@ -29,7 +29,7 @@ static u64 sample_ns; /* what SAMPLE_TICKS take */
 /* In nanoseconds, for when the clock changes. The last row is for services yet to come. */
 static u64 (*limits_ns)[ETAP_MAX_WATCHERS];
 static u64 first_limits[ETAP_MAX_WATCHERS]; /* that row in ticks */
-static unsigned long expired_at;
+static unsigned long expired_at, looked_at, looking_since;
 
 static u64 ticks_of(u64 ns)
 {
@@ -51,7 +51,8 @@ static void choose_lowest(struct etap_service_slot *service)
 static void renew(struct etap_service_slot *service)
 {
 	last_generation = last_generation + 1 ?: 1;
-	WRITE_ONCE(service->generation, last_generation);
+	/* Pairs with the acquire in etap_timer_find_service(), which then sees that a slot is free. */
+	smp_store_release(&service->generation, last_generation);
 }
 
 static struct etap_service_slot *find(const struct hlist_head *bucket,
@@ -83,6 +84,14 @@ static struct etap_service_slot *take(unsigned int slot, const struct etap_servi
 	return service;
 }
 
+/* One program may call any number of ports, so the last slots are kept for servers. */
+static bool has_room_for(const struct etap_service_name *name)
+{
+	const bool serves = name->side == ETAP_SIDE_SERVER && name->type != ETAP_SERVICE_VOUCHERS;
+
+	return bitmap_weight(taken, ETAP_MAX_SERVICES) < (serves ? ETAP_MAX_SERVICES : CROWDED);
+}
+
 u16 etap_service_slot(const struct etap_service_name *name)
 {
 	const u32 hash = jhash2((const u32 *)name, sizeof(*name) / sizeof(u32), 0);
@@ -91,7 +100,7 @@ u16 etap_service_slot(const struct etap_service_name *name)
 	unsigned int slot;
 
 	/* Each new connection of a service with no slot comes here, so a full table takes no lock. */
-	if (!service && !bitmap_full(taken, ETAP_MAX_SERVICES)) {
+	if (!service && has_room_for(name)) {
 		raw_spin_lock(&services_lock);
 		service = find(bucket, name);
 		slot = find_first_zero_bit(taken, ETAP_MAX_SERVICES);
@@ -128,6 +137,9 @@ static void set_clock(u32 clock)
 	/* A counter of under 1 MHz is none that the kernel would trust. */
 	sample_ns = clamp(sample, SAMPLE_TICKS / 1000, SAMPLE_TICKS * 1000);
 	WRITE_ONCE(etap_watch_scale, div_u64(sample_ns * ETAP_UNITS_PER_MS, NSEC_PER_MSEC));
+	preempt_disable();
+	WRITE_ONCE(etap_watch_clock.since, etap_clock_read(clock));
+	preempt_enable();
 	etap_watch_clock.longest = ticks_of(LONGEST_NS);
 	etap_watch_clock.times.pause = ticks_of(ETAP_PAUSE_NS);
 	etap_watch_clock.times.pieces = ticks_of(ETAP_PIECES_NS);
@@ -143,12 +155,21 @@ static void set_clock(u32 clock)
 	smp_store_release(&etap_watch_clock.clock, clock);
 }
 
-void etap_services_follow_clock(void)
+bool etap_services_follow_clock(void)
 {
 	const u32 clock = READ_ONCE(etap_clock);
+	const bool has_changed = clock != etap_watch_clock.clock;
 
-	if (clock != etap_watch_clock.clock)
+	if (has_changed)
 		set_clock(clock);
+	return has_changed;
+}
+
+void etap_services_note_look(void)
+{
+	if (time_after(jiffies, looked_at + IDLE_JIFFIES / 4))
+		looking_since = jiffies;
+	looked_at = jiffies;
 }
 
 static void clear_tallies(unsigned int slot)
@@ -166,7 +187,9 @@ void etap_services_expire(void)
 	unsigned int slot = ETAP_OTHER_SERVICES + 1;
 
 	if (bitmap_weight(taken, ETAP_MAX_SERVICES) < CROWDED ||
-	    time_before(jiffies, expired_at + IDLE_JIFFIES / 4))
+	    time_before(jiffies, expired_at + IDLE_JIFFIES / 4) ||
+	    time_after(jiffies, looked_at + IDLE_JIFFIES / 4) ||
+	    time_before(jiffies, looking_since + IDLE_JIFFIES))
 		return;
 	expired_at = jiffies;
 	for_each_set_bit_from(slot, taken, ETAP_MAX_SERVICES)
@@ -177,7 +200,7 @@ void etap_services_expire(void)
 		if (time_after(jiffies, READ_ONCE(service->used) + IDLE_JIFFIES)) {
 			__set_bit(slot, idle);
 			hlist_del_rcu(&service->node);
-			service->serial = 0;
+			WRITE_ONCE(service->serial, 0);
 			renew(service);
 		}
 		raw_spin_unlock_irq(&services_lock);
@@ -192,6 +215,10 @@ void etap_services_expire(void)
 		raw_spin_unlock_irq(&services_lock);
 		cond_resched();
 	}
+	/* Connections that found no room try again. */
+	raw_spin_lock_irq(&services_lock);
+	renew(&etap_services[ETAP_OTHER_SERVICES]);
+	raw_spin_unlock_irq(&services_lock);
 }
 
 int etap_services_start(void)
@@ -203,7 +230,7 @@ int etap_services_start(void)
 	memset(limits_ns, 0xff, (ETAP_MAX_SERVICES + 1) * sizeof(*limits_ns));
 	memset(buckets, 0, sizeof(buckets));
 	bitmap_zero(taken, ETAP_MAX_SERVICES);
-	expired_at = jiffies;
+	expired_at = looked_at = looking_since = jiffies;
 	set_clock(READ_ONCE(etap_clock));
 	raw_spin_lock_irq(&services_lock);
 	take(ETAP_OTHER_SERVICES, &(struct etap_service_name){});

@@ -46,6 +46,8 @@ void etap_timer_find_service(struct etap_exchange_timer *timer, const struct eta
 	struct etap_service_name name = { .type = ETAP_SERVICE_VOUCHERS,
 					  .side = ETAP_SIDE_ADDRESS };
 
+	if (is_void(timer) && timer->exchange.began > READ_ONCE(etap_watch_clock.since))
+		etap_queue_miss();
 	if (is_void(timer))
 		*timer = (struct etap_exchange_timer){};
 	if (channel)
@@ -55,8 +57,12 @@ void etap_timer_find_service(struct etap_exchange_timer *timer, const struct eta
 		name_owner(&name);
 	}
 	timer->quick_round = 0;
+	WRITE_ONCE(timer->listed_round, 0);
 	timer->slot = etap_service_slot(&name);
-	timer->generation = READ_ONCE(etap_services[timer->slot].generation);
+	/* Pairs with the release in renew(). A service that has just expired leaves the timer void. */
+	timer->generation = smp_load_acquire(&etap_services[timer->slot].generation);
+	if (!READ_ONCE(etap_services[timer->slot].serial))
+		timer->generation = 0;
 	timer->channel = channel ? channel->id : 0;
 	timer->end = channel && channel->key.part == ETAP_IPC_TCP ? end : 0;
 	timer->serves = serves;
@@ -135,6 +141,15 @@ static bool may_go_quickly(const struct etap_exchange_timer *timer, u32 clock, u
 	       !timer->exchange.overtaken && !timer->multiplexed;
 }
 
+/* An exchange that is past its limit has its listing, or its notice, already. */
+static bool needs_listing(const struct etap_exchange_timer *timer, u32 round, u64 now)
+{
+	const u64 began = timer->exchange.began;
+
+	return began && timer->listed_round != round &&
+	       (!timer->listed_round || etap_time_since(began, now) <= timer->limit);
+}
+
 void etap_timer_step(struct etap_exchange_timer *timer, enum etap_watch_event event,
 		     const struct etap_channel_key *key)
 {
@@ -155,10 +170,11 @@ void etap_timer_step(struct etap_exchange_timer *timer, enum etap_watch_event ev
 	if (READ_ONCE(service->used) != jiffies)
 		WRITE_ONCE(service->used, jiffies);
 	timer->limit = min(READ_ONCE(service->limit), etap_watch_clock.longest);
-	if (timer->listed_round != round && timer->exchange.began) {
+	if (needs_listing(timer, round, now)) {
+		/* First, as a look drops a listing that is not the timer's latest. */
+		WRITE_ONCE(timer->listed_round, round);
 		if (key && READ_ONCE(service->limit) != U64_MAX)
 			etap_queue_listing(key, round);
-		WRITE_ONCE(timer->listed_round, round);
 	}
 	timer->quick_round = may_go_quickly(timer, clock, round) ? round : 0;
 }

@@ -170,6 +170,8 @@ struct etap_clock_pair {
 
 /* Moves all staged records into the buffers. poll() reports a buffer that filled by a quarter since. */
 #define ETAP_IOC_FLUSH ETAP_IOC(0x44)
+/* Out: since this descriptor was opened, ETAP was switched off, which ended its subscriptions. */
+#define ETAP_FLUSH_SWITCHED_OFF 0x1
 struct etap_ioc_flush {
 	__u32 size;
 	__u32 flags;

@@ -64,7 +64,7 @@ struct etap_service_name {
 	char path[64]; /* of a unix socket, as in its channel's name */
 };
 
-/* Counts run from the service's birth. Those of 32 bits wrap, so take differences. */
+/* Counts run from the service's birth. They wrap, so take differences. */
 struct etap_service {
 	__u32 slot;
 	__u32 serial; /* tells it from an earlier service in its slot */
@@ -77,7 +77,8 @@ struct etap_service {
 
 /*
  * Starts to watch, until the descriptor is closed, or changes its limit for new services.
- * EBUSY: there are ETAP_MAX_WATCHERS. ESHUTDOWN: ETAP is switched off.
+ * EBUSY: there are ETAP_MAX_WATCHERS, of which the last two need CAP_SYS_ADMIN.
+ * ESHUTDOWN: ETAP is switched off.
  */
 #define ETAP_IOC_WATCH ETAP_IOC(0x52)
 struct etap_ioc_watch {
@@ -114,7 +115,10 @@ enum etap_notice_kind {
 	ETAP_NOTICE_CLOSED = 4, /* its connection ended first */
 };
 
-/* An exchange is past the lowest limit that any descriptor has for its service. */
+/*
+ * An exchange is past the lowest limit that any descriptor has for its service. Of those that ended
+ * within 5 ms, a look gets a sample of 32 from each CPU; late still counts them all.
+ */
 struct etap_notice {
 	__u64 channel; /* as in a message; 0 for a voucher */
 	__u64 began;

@@ -27,6 +27,7 @@ struct live_source {
 	bool last_round;
 	bool planned; /* portions_plan() has looked at what the window holds */
 	volatile sig_atomic_t stop;
+	bool switched_off;
 	unsigned int flags;
 	unsigned int rounds;
 	uint64_t round_started;

@@ -115,6 +115,11 @@ int trace_enable(struct trace *trace, const char *pattern)
 	return matched || !live->control ? -EOPNOTSUPP : -ENOENT;
 }
 
+bool trace_was_switched_off(const struct trace *trace)
+{
+	return trace->live && trace->live->switched_off;
+}
+
 void trace_stop(struct trace *trace)
 {
 	if (trace->live)

@@ -32,6 +32,8 @@ static int drain(void *context, struct trace *trace)
 	/* A snapshot ends at the refresh that opened it. */
 	if (!(trace->live->flags & TRACE_LIVE_SNAPSHOT))
 		error = etap_reader_refresh(module->reader, &module->flush);
+	if (module->flush.flags & ETAP_FLUSH_SWITCHED_OFF)
+		trace->live->last_round = trace->live->switched_off = true;
 	merge_retime(&trace->live->merge);
 	return error				  ?:
 		       read_tables(module)	  ?:
