@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: MIT
 # tags: manual
 # timeout: 3600
-"""How often etap why is right about incidents on real servers. $INCIDENTS names some of them."""
+"""How often etap why is right about incidents on real servers. $INCIDENTS names some of them.
+
+With WATCHED=1, the verdicts are those of etapd in its packaged configuration.
+"""
 import os
 import re
 
@@ -11,7 +14,8 @@ FOLDER = ROOT / "tests/incidents"
 names = os.environ.get("INCIDENTS", "").split() or sorted(path.stem for path in FOLDER.glob("[!_]*.sh"))
 
 run("make", "-C", ROOT, "incident-apps", "guest-module")
-print(run(ROOT / "tests/vm/guest", "--disk", "64M,iops=20", "-t", 3000, f"{FOLDER}/stage {OUT} {' '.join(names)}").stdout)
+print(run(ROOT / "tests/vm/guest", "--disk", "64M,iops=20", "-t", 3000,
+          f"WATCHED={os.environ.get('WATCHED', '')} {FOLDER}/stage {OUT} {' '.join(names)}").stdout)
 *lines, total = run(FOLDER / "score", OUT).stdout.splitlines()
 for line in lines:
     name, grade, *said = line.split()

@@ -166,13 +166,26 @@ before() {
 	:
 }
 
+# time_span NAME COMMAND...: notes in $OUT/NAME.span when it ran, for the verdicts of a running etapd
+time_span() {
+	local start=$EPOCHREALTIME
+	"${@:2}"
+	echo "@$start @$EPOCHREALTIME" >"$OUT/$1.span"
+	# As a recorder's end does, this keeps one variant from the next.
+	nap 1
+}
+
 # Records `measure` once for each "truth" line of the incident, as $OUT/INCIDENT-VARIANT.etap.
 record_variants() {
 	local variants
 	mapfile -t variants < <(awk '$2 == "truth:" { print $3 }' "$ROOT/tests/incidents/$INCIDENT.sh")
 	for variant in "${variants[@]}"; do
 		before
-		capture "$INCIDENT-$variant" measure
+		if [ -n "${WATCHED:-}" ]; then
+			time_span "$INCIDENT-$variant" measure
+		else
+			capture "$INCIDENT-$variant" measure
+		fi
 		if [ ${#hogs[@]} != 0 ]; then
 			kill "${hogs[@]}"
 			wait "${hogs[@]}" || true

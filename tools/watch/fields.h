@@ -18,7 +18,7 @@ enum field_kind {
 	FIELD_NUMBERS, /* an array of uint64_t */
 	FIELD_STRUCT,
 	FIELD_LIST, /* a pointer to structs, whose number is a uint32_t beside it */
-	FIELD_BLOCK, /* a pointer to a uint32_t and, further on, so many structs */
+	FIELD_BLOCK, /* a pointer to a head that starts with a uint32_t, and then so many structs */
 };
 
 /* A table ends with a row that has no key. */
@@ -29,6 +29,7 @@ struct field {
 	const char *(*name)(unsigned int number); /* gives NULL past the last */
 	unsigned int unknown; /* of a word: what stands for a name that this version lacks */
 	const struct field *members; /* of a struct, or of each in a list or block */
+	const struct field *head; /* of a block */
 	size_t element_size;
 	size_t count_offset; /* of a list */
 	size_t elements_offset; /* in a block */

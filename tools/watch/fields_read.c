@@ -49,15 +49,18 @@ static void read_numbers(const json_t *value, const struct field *field, uint64_
 static void read_elements(const json_t *value, const struct field *field, char *object,
 			  struct owned *owned)
 {
-	const uint32_t count = (uint32_t)json_array_size(value);
+	const json_t *list = field->kind == FIELD_BLOCK ? json_object_get(value, "list") : value;
+	const uint32_t count = (uint32_t)json_array_size(list);
 	char *block;
 
 	if (!count)
 		return;
 	block = owned_add(owned, xcalloc(1, field->elements_offset + count * field->element_size));
 	for (size_t i = 0; i < count; i++)
-		read_struct(json_array_get(value, i), field->members,
+		read_struct(json_array_get(list, i), field->members,
 			    block + field->elements_offset + i * field->element_size, owned);
+	if (field->kind == FIELD_BLOCK)
+		read_struct(json_object_get(value, "head"), field->head, block, owned);
 	memcpy(field->kind == FIELD_BLOCK ? block : object + field->count_offset, &count,
 	       sizeof(count));
 	memcpy(object + field->offset, &block, sizeof(block));

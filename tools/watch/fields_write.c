@@ -34,13 +34,13 @@ static void write_counts(struct json *json, const struct field *field, const uin
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the tables bound the depth */
-static void write_elements(struct json *json, const struct field *field, const char *elements,
-			   const char *count_at)
+static void write_elements(struct json *json, const char *key, const struct field *field,
+			   const char *elements, const char *count_at)
 {
 	uint32_t count;
 
 	memcpy(&count, count_at, sizeof(count));
-	json_array(json, field->key);
+	json_array(json, key);
 	for (size_t i = 0; i < count; i++)
 		write_struct(json, NULL, field->members, elements + i * field->element_size);
 	json_end_array(json);
@@ -82,11 +82,13 @@ static void write_member(struct json *json, const struct field *field, const cha
 		write_struct(json, field->key, field->members, member);
 		break;
 	case FIELD_LIST:
-		write_elements(json, field, pointer, object + field->count_offset);
+		write_elements(json, field->key, field, pointer, object + field->count_offset);
 		break;
 	case FIELD_BLOCK:
-		if (pointer)
-			write_elements(json, field, pointer + field->elements_offset, pointer);
+		json_object(json, field->key);
+		write_struct(json, "head", field->head, pointer);
+		write_elements(json, "list", field, pointer + field->elements_offset, pointer);
+		json_end_object(json);
 		break;
 	}
 }

@@ -45,7 +45,15 @@ static const struct field who_fields[] = {
 
 #define F(...) FIELD_OF(struct why_frame, __VA_ARGS__)
 static const struct field frame_fields[] = {
-	F(function, TEXT), F(file, TEXT), F(line, NUMBER), F(kernel, FLAG),
+	F(function, TEXT), F(file, TEXT), F(line, NUMBER), F(kernel, FLAG), F(libc, FLAG),
+	F(unnamed, FLAG),
+	{ 0 },
+};
+#undef F
+
+#define F(...) FIELD_OF(struct why_stack, __VA_ARGS__)
+static const struct field stack_fields[] = {
+	F(cut, FLAG), F(guessed, FLAG),
 	{ 0 },
 };
 #undef F
@@ -56,7 +64,8 @@ static const struct field step_fields[] = {
 	F(start, NUMBER), F(ns, NUMBER), F(depth, NUMBER), F(pieces, NUMBER), F(ahead, NUMBER),
 	WHO(who), WHO(other), WHO(client), F(request, NUMBER), F(operation, TEXT),
 	F(detail, TEXT), F(span, TEXT), F(work, TEXT), F(function, TEXT), F(guess, FLAG),
-	F(stack, BLOCK, .members = frame_fields, .element_size = sizeof(struct why_frame),
+	F(stack, BLOCK, .head = stack_fields, .members = frame_fields,
+	  .element_size = sizeof(struct why_frame),
 	  .elements_offset = offsetof(struct why_stack, frames)),
 	{ 0 },
 };

@@ -14,6 +14,7 @@
 #include "util/alloc.h"
 #include "util/worker.h"
 #include "watch/buffers.h"
+#include "watch/details.h"
 #include "watch/episode.h"
 #include "watch/explain.h"
 #include "watch/module_watch.h"
@@ -33,6 +34,8 @@
 #define LONGEST_COPYING (8 * NS_PER_S)
 /* However little budget is left, a window may grow to so many times what it began with. */
 #define LEAST_GROWTH 3
+/* Each is an open file. */
+#define MAX_IMAGES 512
 
 struct watcher {
 	struct watcher_options options;
@@ -45,6 +48,8 @@ struct watcher {
 	struct lookback *lookback; /* NULL while it is not attached */
 	struct module_watch module;
 	struct buffers buffers;
+	struct details details;
+	struct sym_cache *own_cache;
 	uint64_t look_at, rare_at, update_at;
 	bool stopped;
 
@@ -63,6 +68,8 @@ struct watcher *watcher_new(const struct watcher_options *options)
 	struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 
 	watcher->options = *options;
+	if (!options->cache && !(watcher->own_cache = sym_cache_new()))
+		out_of_memory();
 	services_init(&watcher->services, options->rules);
 	watcher->ledger.next_number = options->first_number;
 	watcher->budget = budget_start(options->rules->budget, monotonic_ns());
@@ -81,9 +88,18 @@ int watcher_attach(struct watcher *watcher)
 	error = error ?:
 			module_watch_start(&watcher->module, lookback_control(watcher->lookback),
 					   &watcher->services);
-	if (error)
+	if (error) {
 		watcher_detach(watcher);
-	return error;
+		return error;
+	}
+	details_open(&watcher->details,
+		     &(struct details_options){
+			     .rules = rules,
+			     .cache = watcher->options.cache ?: watcher->own_cache,
+			     .lowest_threshold = services_first_limit(&watcher->services),
+			     .samples_runs = watcher->own_cache,
+			     .warn = watcher->options.warn });
+	return 0;
 }
 
 bool watcher_is_attached(const struct watcher *watcher)
@@ -96,6 +112,7 @@ void watcher_detach(struct watcher *watcher)
 	explain_free(&watcher->explanation);
 	episode_abandon(&watcher->episode);
 	episode_abandon(&watcher->closed);
+	details_close(&watcher->details);
 	module_watch_end(&watcher->module);
 	services_forget_slots(&watcher->services);
 	lookback_close(watcher->lookback);
@@ -116,6 +133,7 @@ void watcher_free(struct watcher *watcher)
 	watcher_detach(watcher);
 	ledger_free(&watcher->ledger);
 	services_free(&watcher->services);
+	sym_cache_free(watcher->own_cache);
 	free(watcher);
 }
 
@@ -218,11 +236,14 @@ static int start_explaining(struct watcher *watcher, bool provisional, uint64_t 
 {
 	const struct explain_job job = { .lookback = watcher->lookback,
 					 .services = &watcher->services,
+					 .enrich = details_add,
+					 .context = &watcher->details,
 					 .after = watcher->explained_to,
 					 .keep_all = watcher->options.keep_all };
 	int error = read_rare_events(watcher, now);
 
 	error = error ?: module_watch_update(&watcher->module, now);
+	details_keep_up(&watcher->details, now, true);
 	error = error ?: explain_start(&watcher->explanation, &job);
 	if (error)
 		return error;
@@ -336,6 +357,8 @@ static int look(struct watcher *watcher, uint64_t now)
 	watcher->look_at = now + MAX(MIN(period, LONGEST_LOOK), SHORTEST_LOOK);
 	if (!error && now >= watcher->update_at) {
 		watcher->update_at = now + UPDATE_EVERY;
+		if (watcher->own_cache && sym_cache_images(watcher->own_cache) > MAX_IMAGES)
+			sym_cache_trim(watcher->own_cache);
 		error = module_watch_update(&watcher->module, now);
 		if (!error && !lookback_window(watcher->lookback) && !watcher->episode.began)
 			error = buffers_fit(&watcher->buffers,
@@ -362,6 +385,7 @@ static int work(struct watcher *watcher, uint64_t now)
 		error = read_rare_events(watcher, now);
 	if (error)
 		return error;
+	details_keep_up(&watcher->details, now, false);
 	error = tend_window(watcher, now);
 	if (error)
 		drop_window(watcher);
@@ -421,6 +445,12 @@ int watcher_timeout(const struct watcher *watcher)
 	const uint64_t now = monotonic_ns();
 
 	return watcher->look_at > now ? (int)((watcher->look_at - now - 1) / NS_PER_MS + 1) : 0;
+}
+
+void watcher_keep_sample(struct watcher *watcher, const struct sample *sample)
+{
+	if (watcher->details.stacks)
+		stacks_keep_sample(watcher->details.stacks, sample);
 }
 
 void watcher_overview(struct watcher *watcher, struct overview *overview)

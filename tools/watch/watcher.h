@@ -15,6 +15,7 @@
 
 #include <poll.h>
 
+#include "trace/sampler/sampler.h"
 #include "watch/ledger.h"
 
 #define WATCHER_FDS 2
@@ -26,6 +27,7 @@ struct watcher_options {
 	void (*warn)(const char *text);
 	void *context;
 	uint64_t first_number; /* of requests */
+	struct sym_cache *cache; /* for stacks; NULL makes one, and samples long runs too */
 	bool keep_all; /* every slow request of a window gets a verdict of its own */
 };
 
@@ -49,6 +51,9 @@ int watcher_work(struct watcher *watcher, const struct pollfd fds[WATCHER_FDS]);
 void watcher_fds(const struct watcher *watcher, struct pollfd fds[WATCHER_FDS]);
 /* In milliseconds, until watcher_work() is due. */
 int watcher_timeout(const struct watcher *watcher);
+
+/* For a caller with a cache of its own: windows then say where long runs were. */
+void watcher_keep_sample(struct watcher *watcher, const struct sample *sample);
 
 /* Fills in all but the daemon's members. overview_free() it. */
 void watcher_overview(struct watcher *watcher, struct overview *overview);

@@ -7,6 +7,7 @@
  */
 #include <etap/voucher.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/un.h>

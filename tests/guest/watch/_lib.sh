@@ -9,12 +9,11 @@ start_daemon() {
 	etapd --foreground --over 200ms --budget 100% --rate 0 --db "$PWD/db" "$@" 2>>daemon.log &
 	# shellcheck disable=SC2034
 	daemon=$!
-	wait_for status_is watching yes
+	wait_for is_watching
 }
 
-# status_is KEY VALUE
-status_is() {
-	[ "$(etapctl status --json 2>/dev/null | jq -r ".$1 | if type == \"boolean\" then if . then \"yes\" else \"no\" end else . end")" = "$2" ]
+is_watching() {
+	prints '^watching +yes' etapctl status 2>/dev/null
 }
 
 stored() {

@@ -10,13 +10,19 @@ for kind in tcp anew unix udp voucher; do
 	truth $kind "$(watch-load $kind 50 40 300)"
 done
 
+etap record -q --no-stacks --ready ready -o cut.etap 2>recorder.log &
+wait_for test -s ready
+/bin/echo
 exits 0 etap off
 has stderr 'no hook is attached'
+exits 1 wait $!
+has recorder.log 'switched off'
+prints /bin/echo etapdump -e task.exec cut.etap
 exits 1 etap record -- true
 has stderr 'switched off.*etap on'
 rmmod etap
 load-etap
-wait_for status_is watching yes
+wait_for is_watching
 truth again "$(watch-load tcp 50 40 300)"
 etapctl quit
 wait $daemon

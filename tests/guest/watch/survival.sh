@@ -23,7 +23,7 @@ tmux new-session -d -x 120 -y 30 as-user -u watcher etap top --interval 200ms
 wait_for has_stored c-unix '"outcome":"unanswered"'
 wait_for screen_has '^> .*\+ +1  s-unix unix load.sock'
 tmux send-keys Enter
-wait_for screen_has '^c-unix \([0-9]+\) -> s-unix'
+wait_for screen_has 'c-unix \([0-9]+\) -> s-unix'
 tmux send-keys q q
 echo >&7
 wait $hung

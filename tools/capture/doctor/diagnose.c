@@ -184,6 +184,10 @@ void diagnose_module(struct diagnosis *d, const char *device, int error)
 	case EPERM:
 		diagnose_rights(d, device);
 		break;
+	case ESHUTDOWN:
+		SAY(d->cause, "ETAP is switched off");
+		SAY(d->remedy, "'etap on' turns it on again");
+		break;
 	case EPROTO:
 	case ENOTTY:
 		SAY(d->cause, "the loaded etap module is of another release than these tools");

@@ -35,7 +35,7 @@ int source_explain_module(int error)
 	if (error == -EPROTO)
 		return cli_error(
 			"the loaded module is of another version than this etap " ETAP_VERSION
-			"; load it again: rmmod etap && modprobe etap");
+			"; load it again: etap off; rmmod etap && modprobe etap");
 	if (error == -ENOMEM)
 		out_of_memory();
 	if (error == -EPERM && holds_payloads())
@@ -142,6 +142,8 @@ int source_explain_pattern(struct etap_control *control, const char *pattern, in
 		return cli_error(
 			"this kernel cannot provide '%s'; `etap doctor` says what it lacks",
 			pattern);
+	if (error == -ESHUTDOWN)
+		return source_explain_module(error);
 	if (error != -ENOENT) {
 		errno = -error;
 		return cli_error("'%s': %m", pattern);

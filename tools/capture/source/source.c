@@ -352,6 +352,8 @@ static __attribute__((noinline)) int note_step(struct source *source, int step,
 	if (source->file)
 		progress_end();
 	source->ended = !step;
+	if (!step && trace_was_switched_off(source->trace))
+		source->status = cli_error("ETAP was switched off, so the capture ends here");
 	if (step && source->file) {
 		source->status = source_explain_file(source->file, step);
 	} else if (step == -EPERM) {

@@ -52,7 +52,7 @@ static const struct cli_help help[] = {
 	TAKES_AS(ARGUMENTS,
 		 "give a new recording each program's arguments, to tell like ones apart"),
 	TAKES(DB),
-	TAKES_AS(NO_STACKS, "give a new recording no call stacks of long waits and runs"),
+	TAKES_AS(NO_STACKS, "take no call stacks of long waits and runs"),
 	TEXT("Live:\n"),
 	TAKES_AS(BUDGET, "spend at most this share of one CPU on explaining (50%)"),
 	TAKES(NO_OPERATIONS),
@@ -549,6 +549,7 @@ static int work_on_verdicts(struct job *job)
 	if (job->source.first.kind || job->source.last.kind)
 		cli_usage("live, a time cannot be chosen; give -d to end after a while");
 	job->rules.over = job->over;
+	job->rules.no_stacks = job->source.no_stacks;
 	job->rules.buffer_size = job->source.buffer_size;
 	return why_watch(&job->source, &filter, &job->rules, &job->windows, job->json);
 }

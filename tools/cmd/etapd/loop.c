@@ -53,6 +53,8 @@ static void count_sample(struct daemon *daemon, const struct sample *sample)
 	labels_apply(daemon, sample, &stack);
 	batch_add(&daemon->batch, &stack, sample->places, sample->depth);
 	daemon->samples++;
+	if (daemon->watching.watcher)
+		watcher_keep_sample(daemon->watching.watcher, sample);
 }
 
 void daemon_count_samples(struct daemon *daemon, uint64_t until)

@@ -58,6 +58,7 @@ bool watching_start(struct daemon *daemon)
 	struct watcher_options options = { .rules = &daemon->settings.config.rules,
 					   .found = found,
 					   .warn = warn,
+					   .cache = daemon->cache,
 					   .context = watching };
 	struct database_error error;
 

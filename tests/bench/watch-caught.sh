@@ -1,0 +1,44 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# How many planted row locks etapd explains beside pgbench at full rate, with buffers that hold 0.3 s.
+# tags: guest manual
+# timeout: 1800
+# shellcheck source=tests/guest/why/_lib.sh
+. "$ROOT/tests/guest/why/_lib.sh"
+
+PLANTED=100
+
+# How far back the buffers go, in milliseconds, on the CPU where that is least.
+reach() {
+	etapdump --json 2>/dev/null | jq -s 'map(select(.cpu != null)) | group_by(.cpu) | map(.[-1].time - .[0].time) | min / 1e6 | round'
+}
+
+start_postgres
+"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
+ln -s "$PG_BIN/psql" holder
+ln -s "$PG_BIN/psql" victim
+session 10 ./holder -XAt -h 127.0.0.1 -U postgres
+session 12 ./victim -XAt -h 127.0.0.1 -U postgres
+echo 'CREATE TABLE acct(v int); INSERT INTO acct VALUES (0);' >&10
+expect 11 'INSERT*'
+"$PG_BIN/pgbench" -h 127.0.0.1 -U postgres -n -c 4 -T 3000 postgres >/dev/null &
+
+# Emulation makes explaining twenty times dearer, and these incidents come without a pause.
+etap resize 128K
+etapd --db db --over 100ms --rate 0 --budget 100% --buffer-size 128K
+sleep 3
+row "the buffers hold" ms "$(reach)"
+for ((planted = 0; planted < PLANTED; planted++)); do
+	echo 'BEGIN; UPDATE acct SET v = v + 1;' >&10
+	expect 11 'UPDATE 1'
+	echo 'UPDATE acct SET v = v + 1;' >&12
+	echo 'SELECT pg_sleep(0.6); COMMIT;' >&10
+	expect 13 'UPDATE 1'
+	expect 11 COMMIT
+	nap 1.5
+done
+etapctl quit
+etap why --db db --client victim --over 400ms --json >"$OUT/verdicts"
+row "caught, of $PLANTED" incidents "$(wc -l <"$OUT/verdicts")"
+row "blamed on the holder's sleep" incidents \
+	"$(jq -s 'map(select(.culprit.cause == "timer" and .culprit.for.comm == "holder")) | length' "$OUT/verdicts")" "" "" ">=99"
