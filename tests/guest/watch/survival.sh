@@ -31,12 +31,13 @@ wait_for has_stored c-unix '"outcome":"answered"|"took_ns":[0-9]'
 equal "$(stored --client c-unix | wc -l)" 1 "the verdicts of one request"
 
 # The buffers are shared, and now hold what another reader asked for.
-etap record -q --payload -o other.etap -- watch-load udp 1 1 300 >/dev/null
-prints "load's secret" etapdump other.etap
+etap record -q --payload 64 -o other.etap -- watch-load udp 1 1 300 >/dev/null
+secret=$(printf secret | od -An -tx1 | tr -d ' ')
+prints "$secret" etapdump other.etap
 wait_for has_stored c-udp
 for window in db/windows/*; do
 	etapdump "$window" >dump
-	lacks dump "load's secret"
+	lacks dump "$secret"
 done
 
 kill -9 $daemon
