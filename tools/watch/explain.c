@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,7 +19,8 @@
 #include "util/worker.h"
 #include "watch/slow.h"
 
-/* It gives way to the machine's own work, but is not starved by it. */
+/* At first it takes only idle CPUs. So that a busy machine does not starve it, it then gets a small share. */
+#define IDLE_FOR (2 * NS_PER_S)
 #define NICENESS 10
 #define MAX_SECONDS 300
 
@@ -56,7 +59,8 @@ int explain_start(struct explanation *explanation, const struct explain_job *job
 
 	*explanation = (struct explanation){ .window = memfd_create("window", MFD_CLOEXEC),
 					     .lines = memfd_create("verdicts", MFD_CLOEXEC),
-					     .done = -1 };
+					     .idle_until = monotonic_ns() + IDLE_FOR,
+.done = -1 };
 	if (explanation->window >= 0 && explanation->lines >= 0)
 		explanation->child = worker_fork(&explanation->done, MAX_SECONDS);
 	else
@@ -70,9 +74,18 @@ int explain_start(struct explanation *explanation, const struct explain_job *job
 		return error;
 	}
 	setpriority(PRIO_PROCESS, 0, NICENESS);
+	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
 	report.error = explain(explanation, job, &report);
 	report.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	worker_exit(explanation->done, &report, sizeof(report));
+}
+
+void explain_tend(struct explanation *explanation, uint64_t now)
+{
+	if (!explanation->child || now < explanation->idle_until)
+		return;
+	explanation->idle_until = UINT64_MAX;
+	sched_setscheduler(explanation->child, SCHED_BATCH, &(struct sched_param){ 0 });
 }
 
 static void read_verdicts(struct explanation *explanation)
@@ -97,6 +110,8 @@ void explain_collect(struct explanation *explanation)
 {
 	struct explain_report *report = &explanation->report;
 
+	while (poll(&(struct pollfd){ .fd = explanation->done, .events = POLLIN }, 1, 100) <= 0)
+		explain_tend(explanation, monotonic_ns());
 	if (!worker_collect(explanation->child, explanation->done, report, sizeof(*report)))
 		*report = (struct explain_report){ .error = -ECHILD };
 	explanation->child = 0;

@@ -30,6 +30,7 @@ struct explain_report {
 struct explanation {
 	pid_t child; /* 0 while none is under way */
 	int done; /* readable once the child has ended */
+	uint64_t idle_until;
 	int window, lines; /* files in memory: the recording, and the verdicts */
 	struct explain_report report;
 	/* From explain_collect(). Their numbers are those of the window. */
@@ -39,6 +40,8 @@ struct explanation {
 
 /* Returns 0 or a negative errno. */
 int explain_start(struct explanation *explanation, const struct explain_job *job);
+/* Call it now and then, while the child has not been seen to end. */
+void explain_tend(struct explanation *explanation, uint64_t now);
 /* Waits for the child, and reads what it found. */
 void explain_collect(struct explanation *explanation);
 /* Kills a child that is still at work. */

@@ -379,6 +379,7 @@ static int work(struct watcher *watcher, uint64_t now)
 	budget_earn(&watcher->budget, now);
 	if (watcher->explanation.child && worker_has_ended(watcher->explanation.done))
 		error = take_explanation(watcher, now);
+	explain_tend(&watcher->explanation, now);
 	if (!error && now >= watcher->look_at)
 		error = look(watcher, now);
 	if (!error && now >= watcher->rare_at)
