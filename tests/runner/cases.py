@@ -9,8 +9,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
 FULL = os.environ.get("ETAP_TEST_FULL") == "1"
-TAGS = {"core", "alsodebug", "alsonewest", "nodebug", "debugonly", "slowdebug", "noarm64", "nomodule", "full", "manual",
-        "guest", "icount"}
+# For lack of time, a usual run gives these only the tests that name them.
+SAMPLED_KERNELS = ("6.1", "6.12-rt", "debug")
+TAGS = {"core", "alsonewest", *(f"also{kernel}" for kernel in SAMPLED_KERNELS), "nodebug", "debugonly", "noarm64", "nomodule",
+        "full", "manual", "guest", "icount"}
 HELPER_FOLDERS = {"progs", "modules", "lib"}
 SLOW_KERNELS = ("debug", "arm64")
 
@@ -36,9 +38,8 @@ class Case:
             return False
         if "debugonly" in self.tags:
             return kernel == "debug"
-        if "slowdebug" in self.tags and kernel == "debug":
-            return whole
-        return whole or kernel == "6.12" or "core" in self.tags or f"also{kernel}" in self.tags
+        is_core = "core" in self.tags and kernel not in SAMPLED_KERNELS
+        return whole or kernel == "6.12" or is_core or f"also{kernel}" in self.tags
 
 
 def find(kind, suffixes, patterns):

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The guest is what the other tests take it for.
-# tags: core nomodule
+# tags: core nomodule alsodebug
 case $KERNEL in
 *-rt | debug) has /proc/version PREEMPT_RT ;;
 *) lacks /proc/version PREEMPT_RT ;;

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The allocator's hooks miss nothing, and run with preemption off, whatever the kernel does itself.
-# tags: core
+# tags: core also6.12-rt
 each=$(scale 20000 100000 1000)
 # Debian 12's kernels take five seconds to get to a kfree_rcu(), and then use a plain bulk free.
 deferred=200

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # One known workload, seen at once by the records, a module's twelve hooks and twelve BPF programs.
-# tags: core
+# tags: core also6.1 alsodebug
 insmod "$KMODS/hookload.ko"
 trap 'rmmod hookload' EXIT
 echo witness 1 >/proc/hookload

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Every kind of channel, by every call, pairs rightly in a capture that starts in mid-traffic.
-# tags: core slowdebug
+# tags: core
 # timeout: 300
 kinds=(
 	"pipe write read" "fifo writev readv" "pipe vmsplice splice" "pipe splice read"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Records survive death, fork, exec, signals, closed descriptors and plug-ins, under the right ids.
-# tags: core
+# tags: core alsodebug
 ulimit -c 0
 cat >all <<END
 for scenario in deaths forks renames nested descriptors; do "$BUILD/tests/guest/probe_lives" \$scenario; done

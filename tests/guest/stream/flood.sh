@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Read + lost = emitted, exactly, for two readers at once, in both modes and across resizes.
-# tags: core slowdebug
+# tags: core
 count=$(scale 25000 5000000 10000)
 emitted=$((4 * count))
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etapd counts every request of each kind, explains the slow one, and follows the module's reload.
-# tags: core
+# tags: core also6.1 also6.12-rt alsodebug
 # shellcheck source=tests/guest/watch/_lib.sh
 . "$ROOT/tests/guest/watch/_lib.sh"
 
