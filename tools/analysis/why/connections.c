@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/why/exchange.h"
+#include "analysis/why/operations.h"
 #include "util/address.h"
 #include "trace/limit.h"
 
@@ -226,6 +226,7 @@ static void free_connection(void *pointer)
 {
 	struct connection *connection = pointer;
 
+	why_operations_free(connection->operations);
 	free(connection->overtaken);
 	free(connection);
 }
@@ -243,6 +244,8 @@ static bool is_stale(const struct staleness *stale, const struct connection *con
 	if (stale->crowded)
 		return connection->used < stale->before;
 	if (connection->used + (connection->closed ? QUIET : STALE) > why->now)
+		return false;
+	if (why_is_framed(connection) && is_open_call(why_oldest_operation(why, connection)))
 		return false;
 	for (uint32_t i = 0; i < connection->nr_overtaken; i++)
 		if (is_open_call(why_job(why, connection->overtaken[i])))
@@ -281,6 +284,7 @@ uint64_t why_connections_sweep(struct why *why)
 		stale.crowded = true;
 		age /= 2;
 	} while (all->count > MAX_CONNECTIONS);
+	why_operation_records_sweep(why);
 	return stale.oldest;
 }
 
@@ -294,5 +298,6 @@ void why_connections_free(struct connections *connections)
 	map_free_with(&connections->by_key, free_connection);
 	map_free_with(&connections->services, free);
 	map_free(&connections->by_first);
+	why_operation_records_free(connections);
 	sends_finish(&connections->sends);
 }

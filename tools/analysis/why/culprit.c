@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/why/operations.h"
+
 /* The time of one step that has none below it. */
 struct share {
 	const struct why_who *who;
@@ -180,6 +182,7 @@ static void name_culprit(const struct group *group, struct why_request *request)
 		.who = *share.who,
 		.client = for_one ? share.leaf->client : (struct why_who){ 0 },
 		.request = for_one ? share.leaf->request : 0,
+		.operation = for_one ? share.leaf->operation : NULL,
 		.ns = group->ns,
 		.step = share.step - request->steps,
 		.cause = share.cause,
@@ -252,6 +255,8 @@ void why_find_culprit(struct shares *shares, const struct why *why, struct why_r
 
 	if (!request->nr_steps)
 		return;
+	for (uint32_t i = 0; i < request->nr_steps; i++)
+		request->steps[i].operation = why_operation_of(why, request->steps[i].request);
 	GROW(shares->at, shares->capacity, request->nr_steps);
 	most = share_out(shares, request, NULL);
 	/* Where a holder did many things, and none for half of the wait, the fault is in the holding. */

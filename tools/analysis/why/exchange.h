@@ -61,6 +61,7 @@ struct connection {
 	struct message asked;
 	struct handshake handshake;
 	struct service *service, own_service;
+	struct operations *operations; /* NULL until it has had one */
 	uint32_t job; /* the latest exchange */
 	uint32_t unread_job; /* @asked, if that has been made an exchange already */
 	uint32_t *overtaken, nr_overtaken; /* earlier exchanges that are still open, oldest first */
@@ -133,6 +134,9 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 /* Returns the exchange that the message answers, or NULL. */
 struct job *why_reply_sent(struct why *why, struct why_thread *thread,
 			   struct connection *connection, bool part);
+/* Labels the work for a reply whose end a record will tell. @job may be NULL. */
+void why_framed_reply_sent(struct why *why, struct why_thread *thread,
+			   struct connection *connection, struct job *job);
 void why_reply_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		    const struct message *message);
 

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "analysis/why/exchange.h"
+#include "analysis/why/operations.h"
 
 #define RELABEL_REACH 4096
 
@@ -82,14 +82,17 @@ struct job *why_exchange_unread(struct why *why, struct connection *connection)
 {
 	struct job *job = why_job(why, connection->unread_job);
 
-	if (connection->unread_job || !connection->asked.time)
+	if (connection->unread_job || !connection->asked.time) {
+		why_operations_take(why, connection, job, why->now);
 		return job;
+	}
 	if (connection->peer_maybe_remote && !connection->peer_known_remote)
 		why_connection_rename(why, connection,
 				      connection->client_end ^ !connection->asked.sender);
 	job = start(why, connection, &connection->asked);
 	why_note_unread(why, job, connection);
 	connection->unread_job = job->id;
+	why_operations_take(why, connection, job, why->now);
 	return job;
 }
 
@@ -185,6 +188,8 @@ static bool continues(const struct why *why, const struct connection *connection
 {
 	if (!is_open_call(job) || job->lost_before != why->counts.lost)
 		return false;
+	if (why_has_streams(connection))
+		return part || job->read == why->now;
 	return part || message->time < connection->last_read[!connection->client_end] + PAUSE;
 }
 
@@ -222,6 +227,22 @@ static void note_late_rest(struct why *why, const struct why_thread *thread,
 		why_trouble(why, connection, LANE_SERVER, late);
 }
 
+/* Among streams, a message that starts none is a part of one, or the protocol's own business. */
+static bool passes_over(struct why *why, struct why_thread *thread, struct connection *connection,
+			const struct message *message)
+{
+	const struct job *latest = why_job(why, connection->job);
+
+	if (!connection->operations)
+		return false;
+	connection->operations->read_passed_over =
+		why_has_streams(connection) && !why_has_unread_operation(connection, message->time);
+	if (connection->operations->read_passed_over && is_open_call(latest) &&
+	    thread->job != latest->id && why->now < latest->read + PAUSE)
+		why_mark(why, thread, latest->id, SEGMENT_READ);
+	return connection->operations->read_passed_over;
+}
+
 void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part)
 {
@@ -231,6 +252,8 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 	serves(thread, connection);
 	thread->read_request = true;
 	connection->service->reader = thread->id;
+	if (passes_over(why, thread, connection, message))
+		return;
 	if (!unread && continues(why, connection, job, message, part)) {
 		note_late_rest(why, thread, connection, job, message);
 		job->messages += !part;
@@ -246,6 +269,7 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 		job->peer = connection->peer_known_remote ? connection->peer : 0;
 		job->name = connection->name;
 	}
+	why_operations_take(why, connection, job, message->time);
 	connection->asked.time = 0;
 	connection->pushed = false;
 	if (thread->job != job->id)
@@ -393,6 +417,24 @@ struct job *why_reply_sent(struct why *why, struct why_thread *thread,
 	return job;
 }
 
+void why_framed_reply_sent(struct why *why, struct why_thread *thread,
+			   struct connection *connection, struct job *job)
+{
+	struct job *carrier;
+
+	if (!job)
+		return;
+	carrier = why_job(why, job->carrier) ?: job;
+	serves(thread, connection);
+	if (!why_jobs_related(why, thread->job, carrier->id) || carrier->result_at <= carrier->end)
+		relabel(why, thread, carrier);
+	connection->answered += !job->replies;
+	connection->service->answered += !job->replies;
+	connection->asks = 0;
+	job->active = carrier->active = why->now;
+	why_mark(why, thread, thread->span_job ?: thread->voucher_job, SEGMENT_REPLIED);
+}
+
 /* The server is on another machine, or its records were left out: the reply is all that shows. */
 static struct job *unseen_reply(struct why *why, struct connection *connection,
 				const struct message *message)
@@ -405,7 +447,12 @@ static struct job *unseen_reply(struct why *why, struct connection *connection,
 		job->reader = 0;
 		/* The reply to it may have been lost, and this be one to a later request. */
 		job->doubtful = job->lost_before != why->counts.lost && !job->peer;
+		why_operations_take(why, connection, job, why->now);
 		take_turn(why, connection, job);
+	}
+	if (why_is_framed(connection)) {
+		connection->asks = 0;
+		return why_has_streams(connection) ? NULL : why_oldest_operation(why, connection);
 	}
 	job = why_exchange_answered(why, NULL, connection);
 	if (!job || job->closed || !job->server_unseen || job->outcome != WHY_ANSWERED ||

@@ -5,9 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "analysis/operation.h"
 #include "util/xtable.h"
 
-#define MAX_KINDS LIMIT(2000)
+#define MAX_KINDS LIMIT(4000)
 #define MAX_STEPS LIMIT(2000)
 /* A server that is given any free port has another in each run. Linux starts those here. */
 #define FIRST_PASSING_PORT 32768
@@ -20,10 +21,13 @@ static void hide_passing_port(char *name)
 		memcpy(colon + 1, "*", 2);
 }
 
-static struct why_kind_sum *kind_of(struct why_growth *growth, const struct why_request *request)
+static struct why_kind_sum *kind_of(struct why_growth *growth, const struct why_request *request,
+				    const char *operation)
 {
 	struct why_group names = { .kind = request->kind };
-	const size_t size = offsetof(struct why_group, rest);
+	const size_t names_size = offsetof(struct why_group, kind) + sizeof(names.kind);
+	const size_t size = names_size + (operation ? strnlen(operation, OPERATION_MAX_TEXT) : 0);
+	char key[sizeof(names) + OPERATION_MAX_TEXT];
 	uint32_t id;
 
 	if (request->kind == WHY_EXCHANGE)
@@ -34,10 +38,12 @@ static struct why_kind_sum *kind_of(struct why_growth *growth, const struct why_
 		hide_passing_port(names.name);
 		memset(names.name + strlen(names.name), 0, sizeof(names.name) - strlen(names.name));
 	}
-	id = intern_find(&growth->keys, &names, size);
-	if (id || growth->nr_kinds >= MAX_KINDS)
+	memcpy(mempcpy(key, &names, names_size), operation ?: "", size - names_size);
+	id = intern_find(&growth->keys, key, size);
+	if (id || growth->nr_kinds >= (operation ? MAX_KINDS / 2 : MAX_KINDS))
 		return id ? growth->kinds[id - 1] : NULL;
-	xintern(&growth->keys, &names, size);
+	xintern(&growth->keys, key, size);
+	names.operation = operation;
 	GROW(growth->kinds, growth->kinds_capacity, growth->nr_kinds + 1);
 	growth->kinds[growth->nr_kinds] = xcalloc(1, sizeof(struct why_kind_sum));
 	growth->kinds[growth->nr_kinds]->names = names;
@@ -86,15 +92,11 @@ static void add_step(struct why_kind_sum *kind, enum why_run run, const struct w
 	sum->example.guess |= step->guess;
 }
 
-void why_growth_add(struct why_growth *growth, enum why_run run, const struct why_request *request)
+static void add_request(struct why_kind_sum *kind, enum why_run run,
+			const struct why_request *request)
 {
-	struct why_kind_sum *kind = kind_of(growth, request);
 	const struct why_step *end = request->steps + request->nr_steps;
 
-	if (!kind) {
-		growth->left_out++;
-		return;
-	}
 	histogram_add(&kind->latency[run], request->latency);
 	for (int cause = 0; cause < WHY_CAUSES; cause++)
 		kind->by_cause[run][cause] += request->by_cause[cause];
@@ -103,6 +105,57 @@ void why_growth_add(struct why_growth *growth, enum why_run run, const struct wh
 		if (step + 1 == end || step[1].depth <= step->depth)
 			add_step(kind, run, step);
 	}
+}
+
+void why_growth_add(struct why_growth *growth, enum why_run run, const struct why_request *request)
+{
+	struct why_kind_sum *service = kind_of(growth, request, NULL), *operation;
+
+	if (!service) {
+		growth->left_out++;
+		return;
+	}
+	add_request(service, run, request);
+	operation = request->operation.text ? kind_of(growth, request, request->operation.text) :
+					      NULL;
+	if (operation) {
+		operation->service = service;
+		add_request(operation, run, request);
+	}
+}
+
+static void free_kind(struct why_kind_sum *kind)
+{
+	histogram_free(&kind->latency[WHY_OLD]);
+	histogram_free(&kind->latency[WHY_NEW]);
+	intern_free(&kind->step_keys);
+	free(kind->steps);
+	free(kind);
+}
+
+static uint64_t count_of(const struct why_kind_sum *kind)
+{
+	return kind->latency[WHY_OLD].count + kind->latency[WHY_NEW].count;
+}
+
+/* One run may have no operations, or other ones. Then their service as a whole is compared too. */
+static void choose_kinds(struct why_growth *growth)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < growth->nr_kinds; i++)
+		if (growth->kinds[i]->service && why_kind_is_in_both(growth->kinds[i]))
+			growth->kinds[i]->service->told_apart += count_of(growth->kinds[i]);
+	for (size_t i = 0; i < growth->nr_kinds; i++) {
+		struct why_kind_sum *kind = growth->kinds[i];
+
+		if (kind->names.operation ? why_kind_is_in_both(kind) :
+					    kind->told_apart < count_of(kind))
+			growth->kinds[kept++] = kind;
+		else
+			free_kind(kind);
+	}
+	growth->nr_kinds = kept;
 }
 
 static int by_step_growth(const void *left, const void *right, void *kind)
@@ -135,6 +188,7 @@ static int by_harm(const void *left, const void *right)
 
 void why_growth_finish(struct why_growth *growth)
 {
+	choose_kinds(growth);
 	for (size_t i = 0; i < growth->nr_kinds; i++) {
 		struct why_kind_sum *kind = growth->kinds[i];
 
@@ -148,13 +202,8 @@ void why_growth_finish(struct why_growth *growth)
 
 void why_growth_free(struct why_growth *growth)
 {
-	for (size_t i = 0; i < growth->nr_kinds; i++) {
-		histogram_free(&growth->kinds[i]->latency[WHY_OLD]);
-		histogram_free(&growth->kinds[i]->latency[WHY_NEW]);
-		intern_free(&growth->kinds[i]->step_keys);
-		free(growth->kinds[i]->steps);
-		free(growth->kinds[i]);
-	}
+	for (size_t i = 0; i < growth->nr_kinds; i++)
+		free_kind(growth->kinds[i]);
 	free(growth->kinds);
 	intern_free(&growth->keys);
 }

@@ -20,6 +20,8 @@ struct why_step_sum {
 
 struct why_kind_sum {
 	struct why_group names; /* and nothing else */
+	struct why_kind_sum *service; /* of an operation: the kind that has all operations */
+	uint64_t told_apart; /* of such a kind's requests, those whose operation both runs have */
 	struct histogram latency[WHY_RUNS];
 	uint64_t by_cause[WHY_RUNS][WHY_CAUSES];
 	struct why_step_sum *steps; /* after why_growth_finish(), the one that grew most is first */

@@ -54,6 +54,8 @@ struct job {
 	uint32_t previous; /* the exchange before it on its connection, or else with its service */
 	uint32_t last_call,
 		earlier_call; /* its calls, latest first; and its place in its parent's */
+	uint32_t operation, status; /* texts */
+	uint32_t carrier, next_rider; /* as operations.h explains; a carrier has its first rider here */
 	uint32_t lanes; /* of its connection, if the network has had trouble with that */
 	union {
 		struct {
@@ -69,6 +71,11 @@ struct job {
 	};
 	uint8_t kind; /* enum why_kind */
 	uint8_t outcome; /* enum why_outcome */
+	uint8_t protocol; /* enum operation_protocol */
+	bool has_operation : 1; /* though its text may be unknown */
+	bool failed : 1;
+	bool framed : 1; /* a record of its reply will end it */
+	bool mixed : 1; /* another operation than its own rides on it */
 	bool closed : 1;
 	bool is_command : 1; /* its threads hold it as they would a voucher */
 	bool counted : 1; /* among its reader's open jobs */
@@ -93,12 +100,22 @@ struct job {
 	bool announced : 1; /* live: it has been reported as provisional */
 	uint8_t text_size;
 	char *text;
+	char *traceparent; /* or NULL */
+};
+
+/* A few members of a struct message. */
+struct message_brief {
+	uint64_t time, arrived;
+	uint32_t sender;
 };
 
 /* What is known of a thread as an end of connections. */
 struct caller {
 	uint64_t connection; /* of its latest request */
 	uint32_t last_call; /* its latest exchange that was made for no job */
+	uint64_t read_from; /* the connection of its latest read, or 0 */
+	struct message_brief last_read;
+	bool read_as_server;
 };
 
 struct connections {
@@ -106,6 +123,8 @@ struct connections {
 	struct map by_first; /* TCP's, by the first sequence number of the end that connected */
 	struct map services;
 	struct sends sends;
+	struct map unsent; /* by thread: the records of operations that wait for its next send */
+	struct map operation_texts; /* by the key of a name: a text */
 	uint32_t last_lanes;
 };
 
@@ -162,6 +181,10 @@ void why_feed_span(struct why *why, struct why_thread *thread, const struct trac
 void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record);
 void why_feed_receive(struct why *why, struct why_thread *thread,
 		      const struct trace_record *record);
+
+/* operation_records.c */
+/* Returns false unless @record is one of analysis/operation.h. */
+bool why_feed_operation(struct why *why, const struct trace_record *record);
 
 /* connections.c */
 void why_connections_start(struct connections *connections);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/why/exchange.h"
+#include "analysis/why/operations.h"
 
 #define MAX_ANCESTORS 32
 
@@ -121,6 +121,7 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	if (job->kind == WHY_EXCHANGE) {
 		request->channel = job->connection;
 		request->messages = job->messages;
+		why_describe_operation(why, job, &request->operation);
 		request->server = why_thread_who(why, job->reader ?: job->replier, job->end);
 	}
 	memcpy(request->name, name, strnlen(name, sizeof(request->name) - 1));
@@ -151,6 +152,7 @@ static void report_shelved(struct why *why, struct job *job)
 	why_job_reopen(job);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): nothing rides on a rider */
 void why_job_close(struct why *why, struct job *job)
 {
 	struct why_request request = { 0 };
@@ -163,6 +165,8 @@ void why_job_close(struct why *why, struct job *job)
 		request.streamed = why_cut_stream(job);
 	job->closed = true;
 	why_job_answered(why, job);
+	if (job->next_rider)
+		why_close_riders(why, job);
 	if (job->doubtful || job->end <= job->start)
 		return;
 	why->counts.requests++;
@@ -196,6 +200,7 @@ void why_job_free(void *pointer)
 	struct job *job = pointer;
 
 	free(job->text);
+	free(job->traceparent);
 	free(job->pieces);
 	why_span_free(job->span);
 	free(job->explained);

@@ -2,7 +2,7 @@
 /* Joins receives to their sends, learns who woke a reader, and tells clients from servers. */
 #include <stdio.h>
 
-#include "analysis/why/exchange.h"
+#include "analysis/why/operations.h"
 
 /* The longest that a sender, if preempted, takes from a wake-up to the record of its signal. */
 #define SIGNAL_LAG (NS_PER_S / 4)
@@ -124,9 +124,11 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 		if (message.request) {
 			message.voucher = data->flags & ETAP_IPC_GUESS ? 0 : data->voucher;
 			copy_text(&message, record);
-			why_request_sent(why, thread, connection, &message, part);
+			if (why_operations_ask(why, thread, connection, data) ||
+			    !why_has_streams(connection))
+				why_request_sent(why, thread, connection, &message, part);
 		} else {
-			struct job *job = why_reply_sent(why, thread, connection, part);
+			struct job *job = why_operations_answer(why, thread, connection, data);
 
 			why_reply_grows(job, data->bytes);
 			message.job = job ? job->id : 0;
@@ -237,6 +239,7 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 		return;
 	message = take(why, record);
 	connection = connection_of(why, data, false);
+	thread->caller.read_from = 0;
 	explain_sleep(thread, connection, &message);
 	if (connection && is_recorders_handshake(why, record->task, connection, &message)) {
 		why->counts.messages -= !!message.sender;
@@ -266,4 +269,8 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 		why_request_read(why, thread, connection, &message, data->flags & ETAP_IPC_PART);
 	}
 	connection->last_read[end] = why->now;
+	thread->caller.read_from = connection->key;
+	thread->caller.read_as_server = end != connection->client_end;
+	thread->caller.last_read =
+		(struct message_brief){ message.time, message.arrived, message.sender };
 }

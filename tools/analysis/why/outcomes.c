@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "analysis/why/causes/detector.h"
-#include "analysis/why/exchange.h"
+#include "analysis/why/operations.h"
 
 /* How far along a client's timeline its wait is followed. One that only waits has few segments. */
 #define WAIT_REACH 1024
@@ -172,6 +172,8 @@ enum expectation why_expectation(const struct why *why, const struct job *job, u
 	const struct connection *connection = why_connection(why, job->connection);
 	bool waits, with_server;
 
+	if (connection && job->framed && time >= job->sent + PAUSE)
+		return WANTS_A_REPLY;
 	if (!connection || job->doubtful || job->follows_push || time < job->sent + PAUSE)
 		return WANTS_NO_REPLY;
 	/* Its server may read it only after that close. */
@@ -337,6 +339,10 @@ void why_hang_up(struct why *why, struct connection *connection, enum why_outcom
 		connection->asked.time = 0;
 	for (uint32_t i = 0; i < connection->nr_overtaken; i++)
 		hang_up_on(why, why_job(why, connection->overtaken[i]), outcome, time);
+	if (why_is_framed(connection))
+		for (size_t i = connection->operations->first; i < connection->operations->end; i++)
+			hang_up_on(why, why_job(why, connection->operations->at[i].job), outcome,
+				   time);
 	hang_up_on(why, why_job(why, connection->job), outcome, time);
 }
 

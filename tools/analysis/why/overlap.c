@@ -62,7 +62,7 @@ static void close_finished(struct why *why, struct connection *connection)
 
 void why_overtake(struct why *why, struct connection *connection, struct job *job)
 {
-	if (!job || job->closed)
+	if (!job || job->closed || job->framed)
 		return;
 	if (job->end && job->messages == 1)
 		connection->balanced = job->replies == 1 ? connection->balanced + 1 : 0;

@@ -182,7 +182,7 @@ static bool may_go_on(const struct why *why, const struct job *job, unsigned int
 
 	if (job->closed || job->outcome != WHY_ANSWERED || !connection || connection->closed)
 		return false;
-	if (is_due(job, why->now) || connection->reply_full)
+	if (job->framed || is_due(job, why->now) || connection->reply_full)
 		return true;
 	if (connection->unread_reply && is_on_its_way(why, job))
 		return true;

@@ -9,7 +9,7 @@
 #include "trace/limit.h"
 #include "util/xtable.h"
 
-#define MAX_GROUPS LIMIT(2000)
+#define MAX_GROUPS LIMIT(4000)
 #define MIN_FOR_USUAL 5
 /* No person or timeout notices less than this, so it is not called slow. */
 #define SLOW_FLOOR (10 * NS_PER_MS)
@@ -83,22 +83,37 @@ void why_summary_init(struct why_summary *summary, size_t keep)
 	summary->state->outlines.limit = WHY_SLOW_LIMIT;
 }
 
+/* Compared as bytes, up to the end of the name. */
+struct group_key {
+	uint8_t kind;
+	char client[16], server[16];
+	char operation[sizeof(char *)]; /* equal texts of one analysis have one address */
+	char name[2 * WHY_TEXT_SIZE];
+};
+
 static struct group *group_of(struct why_summary *summary, const struct why_request *request)
 {
 	struct why_summary_state *state = summary->state;
-	char key[33 + sizeof(request->name)] = { (char)request->kind };
-	size_t size = 33 + strnlen(request->name, sizeof(request->name) - 1);
+	const size_t name_size = strnlen(request->name, sizeof(request->name) - 1);
+	const size_t size = offsetof(struct group_key, name) + name_size;
+	struct group_key key = { .kind = request->kind };
 	struct group *group;
 	uint32_t id;
 	bool rest;
 
 	if (request->kind == WHY_EXCHANGE)
-		memcpy(key + 1, request->client.program, 16);
-	memcpy(key + 17, request->server.program, 16);
-	memcpy(key + 33, request->name, size - 33);
-	id = intern_find(&state->keys, key, size);
+		memcpy(key.client, request->client.program, sizeof(key.client));
+	memcpy(key.server, request->server.program, sizeof(key.server));
+	memcpy(key.operation, &request->operation.text, sizeof(key.operation));
+	memcpy(key.name, request->name, name_size);
+	id = intern_find(&state->keys, &key, size);
+	/* Endless operations must leave room for other services. */
+	if (!id && request->operation.text && summary->nr_groups >= MAX_GROUPS / 2) {
+		memset(key.operation, 0, sizeof(key.operation));
+		id = intern_find(&state->keys, &key, size);
+	}
 	rest = !id && summary->nr_groups >= MAX_GROUPS;
-	id = id ?: xintern(&state->keys, key, rest ? 1 : size);
+	id = id ?: xintern(&state->keys, &key, rest ? 1 : size);
 	memcpy(&group, intern_value(&state->keys, id), sizeof(struct group *));
 	if (group)
 		return group;
@@ -106,9 +121,10 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	group->shown.kind = request->kind;
 	group->shown.rest = rest;
 	if (!rest) {
-		memcpy(group->shown.client, key + 1, 16);
-		memcpy(group->shown.server, request->server.program, 16);
-		memcpy(group->shown.name, request->name, size - 33);
+		memcpy(group->shown.client, key.client, sizeof(key.client));
+		memcpy(group->shown.server, key.server, sizeof(key.server));
+		memcpy(group->shown.name, request->name, name_size);
+		memcpy(&group->shown.operation, key.operation, sizeof(key.operation));
 	}
 	memcpy(intern_value(&state->keys, id), &group, sizeof(struct group *));
 	GROW(summary->groups, state->groups_capacity, summary->nr_groups + 1);
@@ -146,6 +162,7 @@ static void count(struct why_summary *summary, struct group *group,
 	band_in(group, request->latency)->count++;
 	shown->unanswered += request->outcome == WHY_UNANSWERED;
 	shown->abandoned += request->outcome == WHY_ABANDONED;
+	shown->failed += request->operation.failed;
 	shown->streams += !!request->streamed;
 	shown->multiplexed += request->multiplexed;
 }
@@ -205,6 +222,7 @@ uint64_t why_group_usual(const struct why_group *group)
 /* Compared as bytes: it has no padding. */
 struct blame_key {
 	uint64_t cgroup;
+	const char *operation;
 	uint32_t cause, client;
 	char program[16];
 };
@@ -215,6 +233,7 @@ static void blame(struct why_summary *summary, struct intern *culprits, struct m
 	const struct outline *outline = entry->value;
 	const struct why_culprit *culprit = &outline->culprit;
 	struct blame_key key = { .cgroup = culprit->who.cgroup,
+				 .operation = culprit->operation,
 				 .cause = culprit->cause,
 				 .client = culprit->client.pid };
 	struct why_blame *blame;

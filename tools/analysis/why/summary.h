@@ -7,14 +7,15 @@
 #include "util/histogram.h"
 #include "trace/limit.h"
 
-/* Requests of one kind, from the processes of one name to one service. */
+/* Requests of one kind, from the processes of one name to one service, and of one operation. */
 struct why_group {
 	char client[20], server[20];
 	char name[2 * WHY_TEXT_SIZE];
 	uint8_t kind; /* enum why_kind */
+	const char *operation; /* or NULL; valid until why_free() */
 	bool rest; /* stands for all groups past the limit */
 	struct histogram latency;
-	uint64_t unanswered, abandoned, streams, multiplexed; /* of the requests in @latency */
+	uint64_t unanswered, abandoned, failed, streams, multiplexed; /* of the requests in @latency */
 	/* Means for one request, set by why_summary_finish(). */
 	uint64_t nr_slow, nr_usual;
 	uint64_t slow[WHY_CAUSES], usual[WHY_CAUSES];

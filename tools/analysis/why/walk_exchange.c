@@ -202,7 +202,7 @@ void walk_exchange(const struct scope *outer, const struct job *job, uint32_t re
 		walk_add(outer, (struct step_key){ .state = WHY_OTHERS }, NULL, from, to);
 		return;
 	}
-	scope.job = job->id;
+	scope.job = job->carrier ?: job->id;
 	scope.walk->depth++;
 	if (job->server_unseen || job->unread) {
 		in_lane(&scope, job, LANE_REQUEST, job->server_unseen ? with_unseen_server : unread,

@@ -15,6 +15,7 @@
 #include "capture/child/preload.h"
 #include "util/progress.h"
 #include "capture/record/extras.h"
+#include "capture/record/operations.h"
 #include "capture/stacks/stacks.h"
 #include "trace/writer.h"
 
@@ -135,6 +136,7 @@ static int start_sources(struct recorder *recorder)
 
 	if (recorder->preload)
 		status = preload_pace(recorder->preload, recorder->source.trace);
+	status = status ?: record_operations_start(recorder);
 	for (size_t i = 0; i < recorder->nr_uses && !status; i++)
 		status = recorder->uses[i].extra->start(&recorder->source, recorder->uses[i].value);
 	return status ?: stacks_record(&recorder->source);
@@ -202,6 +204,7 @@ int recorder_run(struct recorder *recorder)
 		source_option(source, OPT_EVENT, "task");
 		status = !recorder->preload;
 	}
+	status = status ?: record_operations_prepare(recorder);
 	status = status ?: source_open(source);
 	status = status ?: target_open(&recorder->target, recorder->output ?: SOURCE_DEFAULT_FILE);
 	status = status ?: start_sources(recorder);
@@ -213,6 +216,7 @@ int recorder_run(struct recorder *recorder)
 	recorder->failed = !recorder->target.kept;
 	free(recorder->uses);
 	error = source_close(source);
+	operations_close(recorder->operations);
 	preload_free(recorder->preload);
 	return status ?: error;
 }

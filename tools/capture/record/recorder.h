@@ -18,9 +18,12 @@ struct recorder {
 	const char *ready;
 	struct target target; /* its max_size */
 	bool quiet, background;
+	bool no_operations;
+	const char *tls_library; /* or NULL: the OpenSSL inside which operations are read too */
 
 	/* Private. */
 	struct preload *preload;
+	struct operations *operations; /* or NULL */
 	int ready_fifo; /* or -1 */
 	int starter; /* in the background, a pipe to the process that waits for recording to be on */
 	struct extra_use *uses;

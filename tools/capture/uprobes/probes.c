@@ -87,8 +87,7 @@ static int find(struct probe *probe)
 	return status;
 }
 
-/* Reads @spec and finds the probe in its file. Returns an exit status. */
-static int probes_add(struct probes *probes, const char *spec, bool usdt)
+int probes_add(struct probes *probes, const char *spec, bool usdt)
 {
 	struct probe *probe;
 

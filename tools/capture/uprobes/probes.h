@@ -11,6 +11,9 @@ struct probes {
 	size_t count, capacity;
 };
 
+/* Reads @spec and finds the probe in its file. Returns an exit status. */
+int probes_add(struct probes *probes, const char *spec, bool usdt);
+
 /* The rows of --uprobe and --usdt in record_extras. */
 struct source;
 int probes_prepare_uprobe(struct source *source, const char *spec);

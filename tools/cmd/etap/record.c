@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* etap record: saves the stream of records to a file. */
 #include "capture/record/extras.h"
-#include "capture/record/recorder.h"
+#include "capture/record/operations.h"
 #include "util/options.h"
 
 static const struct cli_help help[] = {
@@ -21,6 +21,8 @@ static const struct cli_help help[] = {
 	TAKES(OVERWRITE),
 	TAKES(READY),
 	TAKES(BACKGROUND),
+	TAKES(NO_OPERATIONS),
+	TAKES(TLS),
 	RECORD_EXTRA_OPTIONS,
 	TAKES_AS(NO_STACKS, "take no call stacks of long waits and runs"),
 	TAKES(QUIET),
@@ -50,6 +52,10 @@ static void take_option(struct recorder *recorder, enum option_id option)
 		recorder->ready = optarg;
 	else if (option == OPT_BACKGROUND)
 		recorder->background = true;
+	else if (option == OPT_NO_OPERATIONS)
+		recorder->no_operations = true;
+	else if (option == OPT_TLS)
+		recorder->tls_library = optarg ?: "libssl";
 	else if (!recorder_add_extra(recorder, option, optarg))
 		source_option(source, option, optarg);
 }
@@ -68,6 +74,9 @@ static int record_main(int argc, char **argv)
 	if ((source->live & TRACE_LIVE_SNAPSHOT) &&
 	    (source->command || source->duration || source->buffer_size || recorder.nr_uses))
 		cli_usage("--snapshot saves the past, so it goes only with -o, -e and -p");
+	if (recorder.tls_library && !record_wants_operations(&recorder))
+		cli_usage(
+			"--tls adds to the operations of the usual events, so it goes without --no-operations and --snapshot, and -e needs default");
 	if (recorder.background && recorder.output && !strcmp(recorder.output, "-"))
 		cli_usage("--background prints a pid, so it needs -o FILE");
 	return recorder_run(&recorder);

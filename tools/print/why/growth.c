@@ -2,6 +2,7 @@
 /* What has changed in each kind of request between two runs, as text and as JSON. */
 #include <stdlib.h>
 
+#include "print/why/marks.h"
 #include "print/why/print.h"
 #include "print/why/words.h"
 #include "util/json.h"
@@ -144,6 +145,7 @@ void print_growth(struct out *out, const struct why_growth *growth,
 		const struct why_kind_sum *kind = growth->kinds[i];
 
 		words_group(out, &kind->names);
+		marks_operation_after(out, kind->names.operation);
 		out_printf(out, "    %s before, %s now\n", COUNT(kind->latency[WHY_OLD].count),
 			   COUNT(kind->latency[WHY_NEW].count));
 		if (why_kind_is_in_both(kind)) {
@@ -211,6 +213,7 @@ void print_growth_json(struct out *out, const struct why_growth *growth,
 		json_text(json, "name", kind->names.name);
 		json_text(json, "client", kind->names.client[0] ? kind->names.client : NULL);
 		json_text(json, "server", kind->names.server[0] ? kind->names.server : NULL);
+		json_text(json, "operation", kind->names.operation);
 		json_run(json, "old", kind, WHY_OLD, &losses[WHY_OLD]);
 		json_run(json, "new", kind, WHY_NEW, &losses[WHY_NEW]);
 		json_text(json, "cause", changed ? why_cause_name(main_cause(kind)) : NULL);

@@ -11,4 +11,9 @@ void marks_in_brief(struct out *out, const char *lead, const struct why_request 
 /* A line for each. */
 void marks_in_full(struct out *out, const struct why_request *request);
 
+/* Writes up to @most bytes of an operation's text. */
+void marks_operation(struct out *out, const char *operation, size_t most);
+/* For a table: a colon and the start of @operation, unless that is NULL. */
+void marks_operation_after(struct out *out, const char *operation);
+
 #endif

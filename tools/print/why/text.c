@@ -14,6 +14,8 @@
 #define FEW_STEPS 8
 #define MAX_ROWS 8
 #define MAX_INDENT 10
+/* A longer operation gets a line of its own. */
+#define HEADING_OPERATION 100
 
 struct unit {
 	const char *name;
@@ -149,13 +151,20 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 			  struct unit unit)
 {
 	out_printf(out, "Request %llu  ", (unsigned long long)request->number);
-	words_title(out, request);
+	if (request->operation.text)
+		marks_operation(out, request->operation.text, HEADING_OPERATION);
+	else
+		words_title(out, request);
 	out_str(out, why_latency_is_lower_bound(request) ? "    at least " : "    ");
 	amount(out, request->latency, unit, 0);
 	out_printf(out, " %s", unit.name);
 	if (usual)
 		out_printf(out, ", usually %s", DURATION(usual));
 	out_char(out, '\n');
+	if (request->operation.text) {
+		words_title(out, request);
+		out_char(out, '\n');
+	}
 	words_verdict(out, request);
 	out_char(out, '\n');
 	stacks_in_brief(out, request);
@@ -166,6 +175,11 @@ static void print_heading(struct out *out, const struct why_request *request, ui
 		out_char(out, '\n');
 	}
 	print_next(out, request);
+	if (request->operation.text && strlen(request->operation.text) > HEADING_OPERATION) {
+		out_str(out, "In full: ");
+		out_text(out, request->operation.text);
+		out_char(out, '\n');
+	}
 	if (request->text_size) {
 		out_str(out, "It began with ");
 		out_quoted_n(out, request->text, request->text_size);
@@ -206,6 +220,7 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 static void title_and_marks(struct out *out, const struct why_request *request)
 {
 	words_title(out, request);
+	marks_operation_after(out, request->operation.text);
 	marks_in_brief(out, ", ", request);
 }
 
@@ -288,6 +303,8 @@ void print_summary(struct out *out, const struct why_summary *summary)
 		out_duration(out, group->latency.max, 10);
 		out_str(out, "  ");
 		words_group(out, group);
+		marks_operation_after(out, group->operation);
+		print_tally(out, group->failed, "failed");
 		print_tally(out, group->unanswered, "unanswered");
 		print_tally(out, group->abandoned, "abandoned");
 		print_tally(out, group->streams, "with a stream");
