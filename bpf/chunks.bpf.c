@@ -135,16 +135,10 @@ static __always_inline int result_of(void *context)
 	return result;
 }
 
-/* An accepted socket inherits its listener's backlog. */
-static __always_inline bool is_accepted(const struct sock *sock)
-{
-	return sock->sk_max_ack_backlog;
-}
-
 /* At the end that connected, bytes_acked counts the SYN. */
-static __always_inline __u32 first_sent(const struct sock *sock, const struct tcp_sock *tcp)
+static __always_inline __u32 first_sent(const struct tcp_sock *tcp, bool accepted)
 {
-	return tcp->snd_una - (__u32)tcp->bytes_acked + !is_accepted(sock);
+	return tcp->snd_una - (__u32)tcp->bytes_acked + !accepted;
 }
 
 static __always_inline __u32 first_received(const struct tcp_sock *tcp)
@@ -152,20 +146,35 @@ static __always_inline __u32 first_received(const struct tcp_sock *tcp)
 	return tcp->rcv_nxt - (__u32)tcp->bytes_received;
 }
 
-static __always_inline __u64 tcp_conversation(const struct sock *sock, const struct tcp_sock *tcp)
+/*
+ * Names the conversation and the direction, and returns the sequence number of its first byte. An
+ * accepted socket inherits its listener's backlog, which tells it from a client.
+ */
+static __always_inline __u32 describe_tcp(struct call *call, const struct sock *sock,
+					  const struct tcp_sock *tcp, const bool reads)
 {
-	if (is_accepted(sock))
-		return (__u64)bpf_ntohs(sock->__sk_common.skc_dport) << 32 | first_received(tcp);
-	return (__u64)sock->__sk_common.skc_num << 32 | first_sent(sock, tcp);
+	__u32 first;
+
+	if (sock->sk_max_ack_backlog) {
+		first = first_received(tcp);
+		call->conversation = (__u64)bpf_ntohs(sock->__sk_common.skc_dport) << 32 | first;
+		call->flags |= reads ? 0 : CHUNK_FROM_SERVER;
+		return reads ? first : first_sent(tcp, true);
+	}
+	first = first_sent(tcp, false);
+	call->conversation = (__u64)sock->__sk_common.skc_num << 32 | first;
+	call->flags |= reads ? CHUNK_FROM_SERVER : 0;
+	return reads ? first_received(tcp) : first;
 }
 
 static __always_inline bool has_local_peer(const struct sock_common *sock)
 {
 	const __u32 *peer = sock->skc_v6_daddr.in6_u.u6_addr32;
 	const __u32 *own = sock->skc_v6_rcv_saddr.in6_u.u6_addr32;
+	const __be32 address = sock->skc_daddr;
 
-	if (sock->skc_daddr != NO_IPV4_ADDRESS)
-		return sock->skc_daddr == sock->skc_rcv_saddr || (__u8)sock->skc_daddr == 127;
+	if (address != NO_IPV4_ADDRESS)
+		return (__u8)address == 127 || address == sock->skc_rcv_saddr;
 	return peer[0] == own[0] && peer[1] == own[1] && peer[2] == own[2] && peer[3] == own[3];
 }
 
@@ -173,13 +182,11 @@ SEC("chunks/fentry/tcp_sendmsg_locked")
 int BPF_PROG(on_tcp_send, struct sock *sock, struct msghdr *message, __u64 size)
 {
 	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
-	struct call call = { .size = size, .transport = CHUNK_TCP };
+	struct call call = { .size = size, .flags = CHUNK_FIRST, .transport = CHUNK_TCP };
 
 	if (!tcp || !call.size)
 		return 0;
-	call.conversation = tcp_conversation(sock, tcp);
-	call.offset = tcp->write_seq - first_sent(sock, tcp);
-	call.flags = CHUNK_FIRST | (is_accepted(sock) ? CHUNK_FROM_SERVER : 0);
+	call.offset = tcp->write_seq - describe_tcp(&call, sock, tcp, false);
 	find_buffers(&call, &message->msg_iter, 0);
 	put_call(&call);
 	return 0;
@@ -203,12 +210,9 @@ int BPF_PROG(on_tcp_read, struct sock *sock, struct msghdr *message, __u64 room,
 	size = result_of(ctx);
 	tcp = bpf_skc_to_tcp_sock(sock);
 	if (tcp && size > 0 && !(flags & TAKES_NO_BYTES)) {
-		struct call call = { .size = size, .transport = CHUNK_TCP };
+		struct call call = { .size = size, .flags = CHUNK_FIRST | CHUNK_RECEIVED, .transport = CHUNK_TCP };
 
-		call.conversation = tcp_conversation(sock, tcp);
-		call.offset = tcp->copied_seq - took_fin(sock, tcp) - size - first_received(tcp);
-		call.flags =
-			CHUNK_FIRST | CHUNK_RECEIVED | (is_accepted(sock) ? 0 : CHUNK_FROM_SERVER);
+		call.offset = tcp->copied_seq - took_fin(sock, tcp) - size - describe_tcp(&call, sock, tcp, true);
 		find_buffers(&call, &message->msg_iter, size);
 		put_call(&call);
 	}

@@ -57,7 +57,7 @@ struct chunk_ring {
 
 /* Fixed before the programs are loaded. */
 struct chunk_settings {
-	__u32 ring_mask;
+	__u32 ring_mask; /* its size less 8, which also shows the verifier that chunks are aligned */
 	__u32 secret; /* so that no traffic can pose as a chunk */
 	__u32 rare_ring; /* its index; 0 if rare chunks are not copied */
 	__u8 local_reads; /* keep reads too where the send was on this machine */

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# `make fuzz`: libFuzzer on recordings and on etapd's requests. docs/testing.md describes it.
+# `make fuzz`: libFuzzer on recordings, on etapd's requests and on the parsers of operations. docs/testing.md describes it.
 
 FUZZ_SECONDS ?= 120
 FUZZ_TARGETS := $(basename $(notdir $(wildcard tests/fuzz/targets/*.c)))
@@ -14,6 +14,8 @@ FUZZ_COMMANDS := $(addprefix tests/fuzz/,commands.c invariants.c output.c render
 $(BUILD)/obj/std/tests/fuzz/%.o: FILE_CFLAGS += -Itests -O2 -fno-sanitize=all,fuzzer-no-link
 
 $(BUILD)/fuzz-recording $(BUILD)/fuzz-script: $(call objects,$(FUZZ_COMMANDS))
+FUZZ_PROTOCOLS := $(basename $(notdir $(wildcard tools/capture/operations/protocols/*.c)))
+$(addprefix $(BUILD)/fuzz-,$(FUZZ_PROTOCOLS)): $(call objects,tests/fuzz/conversation.c)
 $(BUILD)/fuzz-socket: $(call objects,$(filter-out tools/cmd/etapd/main.c,$(call find,tools/cmd/etapd,*.c)))
 $(BUILD)/fuzz-socket: LDFLAGS += -Wl,--wrap=trace_open_live
 $(BUILD)/fuzz-%: $(call objects,tests/fuzz/targets/%.c) $(call archives)
@@ -26,6 +28,11 @@ $(BUILD)/convert: $(call objects,tests/fuzz/convert.c $(FUZZ_COMMANDS)) $(call a
 
 $(BUILD)/tests/unit/hostile: \
 		$(call objects,tests/unit/hostile.c tests/lib/unit.c $(FUZZ_COMMANDS),san) $(call archives,san)
+	$(call step,LD)
+	$(Q)$(LINK) $(FLAVOUR_san) $^ $(TOOL_LIBS) $(shell pkg-config --libs check)
+
+$(BUILD)/tests/unit/operations: \
+		$(call objects,tests/unit/operations.c tests/lib/unit.c tests/fuzz/conversation.c,san) $(call archives,san)
 	$(call step,LD)
 	$(Q)$(LINK) $(FLAVOUR_san) $^ $(TOOL_LIBS) $(shell pkg-config --libs check)
 

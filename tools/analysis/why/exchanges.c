@@ -227,7 +227,7 @@ static void note_late_rest(struct why *why, const struct why_thread *thread,
 		why_trouble(why, connection, LANE_SERVER, late);
 }
 
-/* Among streams, a message that starts none is a part of one, or the protocol's own business. */
+/* A message that is no request as a rule goes on with the one that was read just before. */
 static bool passes_over(struct why *why, struct why_thread *thread, struct connection *connection,
 			const struct message *message)
 {
@@ -236,7 +236,7 @@ static bool passes_over(struct why *why, struct why_thread *thread, struct conne
 	if (!connection->operations)
 		return false;
 	connection->operations->read_passed_over =
-		why_has_streams(connection) && !why_has_unread_operation(connection, message->time);
+		why_needs_operation(why, connection) && !why_has_unread_operation(connection, message->time);
 	if (connection->operations->read_passed_over && is_open_call(latest) &&
 	    thread->job != latest->id && why->now < latest->read + PAUSE)
 		why_mark(why, thread, latest->id, SEGMENT_READ);

@@ -125,7 +125,7 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 			message.voucher = data->flags & ETAP_IPC_GUESS ? 0 : data->voucher;
 			copy_text(&message, record);
 			if (why_operations_ask(why, thread, connection, data) ||
-			    !why_has_streams(connection))
+			    !why_needs_operation(why, connection))
 				why_request_sent(why, thread, connection, &message, part);
 		} else {
 			struct job *job = why_operations_answer(why, thread, connection, data);

@@ -211,6 +211,16 @@ struct job *why_oldest_operation(const struct why *why, const struct connection 
 	return operations->end ? open_job(why, &operations->at[operations->first]) : NULL;
 }
 
+/* HTTP always ends with a status. What came before it, such as "100 Continue", has asked for more. */
+bool why_needs_operation(const struct why *why, const struct connection *connection)
+{
+	const struct job *job = connection->operations ? why_oldest_operation(why, connection) : NULL;
+
+	if (why_has_streams(connection))
+		return true;
+	return job && !job->framed && job->protocol == OPERATION_HTTP && job->replies && !job->status;
+}
+
 static void reply_reaches(struct why *why, struct job *job, struct message_brief by)
 {
 	job->unread &= !job->server_unseen;

@@ -38,7 +38,7 @@ struct operations {
 	uint8_t view, transport;
 	bool framed;
 	bool has_streams; /* messages without an operation are no requests */
-	bool read_passed_over; /* the server's latest read was taken for such a message */
+	bool read_passed_over; /* the server's latest read was taken for no request */
 };
 
 static inline bool why_is_framed(const struct connection *connection)
@@ -72,6 +72,8 @@ void why_operation_answered(struct why *why, struct connection *connection, cons
 struct job *why_operation_job(const struct why *why, const struct connection *connection,
 			      uint32_t number);
 struct job *why_oldest_operation(const struct why *why, const struct connection *connection);
+/* Whether a client's message that asks for no operation is no request, but part of one or of none. */
+bool why_needs_operation(const struct why *why, const struct connection *connection);
 /* Whether a request that was sent by @time has not been read yet. */
 bool why_has_unread_operation(const struct connection *connection, uint64_t time);
 /* The requests that were sent by @time belong to the exchange @job. */

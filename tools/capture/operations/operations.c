@@ -95,7 +95,7 @@ static int start(struct operations *operations, const struct operations_options 
 	struct rings rings = { .count = cpus,
 			       .has_rare = options->for_windows,
 			       .size = ring_size(options->ring_bytes, cpus) };
-	struct chunk_settings settings = { .ring_mask = rings.size - 1,
+	struct chunk_settings settings = { .ring_mask = rings.size - 8,
 					   .rare_ring = options->for_windows ? cpus : 0,
 					   .local_reads = options->ends_apart,
 					   .whole_http2 = !options->for_windows };
@@ -245,6 +245,7 @@ static int drain(void *context, struct trace *trace)
 	error = error ?: parser_ask(&operations->parser, order, take_result, operations);
 	if (error != -EPIPE && error != -EINVAL)
 		return error;
+	parser_stop(&operations->parser);
 	cli_warn("the process etap-parser has failed, so later requests have no operation");
 	return 0;
 }
@@ -256,18 +257,9 @@ int operations_follow(struct operations *operations, struct trace *trace)
 	return define_events(operations, trace) ?: trace_add_producer(trace, &producer);
 }
 
-static int take_nothing(void *context, struct parser_result *result)
-{
-	(void)context;
-	(void)result;
-	return -EPIPE;
-}
-
 int operations_keep_up(struct operations *operations)
 {
-	const struct parser_order order = { .task = PARSE_RARE, .to = monotonic_ns() };
-
-	return parser_ask(&operations->parser, order, take_nothing, NULL);
+	return parser_nudge(&operations->parser);
 }
 
 int operations_add_window(struct operations *operations, struct trace *trace, uint64_t from,
@@ -277,6 +269,14 @@ int operations_add_window(struct operations *operations, struct trace *trace, ui
 	const struct parser_order order = { PARSE_WINDOW, from, to < now ? to : now, false };
 
 	operations->order = order;
+	operations->nr_texts = 0;
 	return define_events(operations, trace) ?:
 		       parser_ask(&operations->parser, order, take_result, operations);
+}
+
+void operations_window_fds(const struct operations *operations, int fds[OPERATIONS_WINDOW_FDS])
+{
+	fds[0] = operations->parser.asked;
+	fds[1] = operations->parser.answered;
+	fds[2] = operations->parser.ended;
 }

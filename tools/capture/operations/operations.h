@@ -50,7 +50,7 @@ void operations_close(struct operations *operations);
 int operations_follow(struct operations *operations, struct trace *trace);
 
 /*
- * Reads the messages that prepare a statement, and no others. The child keeps at least the 65,536
+ * Has the child read the messages that prepare a statement, and no others; it does not wait. The child keeps at least the 65,536
  * statements that were prepared or met in a window last, or 2 MiB of distinct ones, in under 32 MiB.
  */
 int operations_keep_up(struct operations *operations);
@@ -58,9 +58,15 @@ int operations_keep_up(struct operations *operations);
  * Adds the records of [@from, @to], in CLOCK_MONOTONIC nanoseconds, to a snapshot, as far as the rings
  * still hold them. Windows may overlap and come in any order. On each connection, operations start with
  * the first whole request in the window, so give a @from that is before the requests that matter.
+ *
+ * A process that was forked later may call this, while its parent goes on with operations_keep_up(). It
+ * needs the handle's descriptors, which the next function lists, and no capability. It may be killed at
+ * any moment, and must not close the handle. One window is added at a time.
  */
 int operations_add_window(struct operations *operations, struct trace *trace, uint64_t from,
 			  uint64_t to);
+#define OPERATIONS_WINDOW_FDS 3
+void operations_window_fds(const struct operations *operations, int fds[OPERATIONS_WINDOW_FDS]);
 
 /* Puts uprobes on the OpenSSL in @library, named as for --uprobe. Returns an exit status. */
 int operations_probe_tls(struct operations *operations, const char *library);

@@ -48,11 +48,12 @@ int parser_start(struct parser *parser, int map, struct rings rings, bool ends_a
 	*parser = (struct parser){
 		.asked = eventfd(0, EFD_CLOEXEC),
 		.answered = eventfd(0, EFD_CLOEXEC),
+		.nudged = eventfd(0, EFD_CLOEXEC),
 		.ended = pidfd_open(getpid(), 0),
 		.mailbox = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE,
 				MAP_SHARED | MAP_ANONYMOUS, -1, 0),
 	};
-	if (parser->asked < 0 || parser->answered < 0 || parser->ended < 0 ||
+	if (parser->asked < 0 || parser->answered < 0 || parser->nudged < 0 || parser->ended < 0 ||
 	    parser->mailbox == MAP_FAILED)
 		error = -errno;
 	else
@@ -105,18 +106,36 @@ static int take_results(const struct mailbox *mailbox,
 int parser_ask(struct parser *parser, struct parser_order order,
 	       int (*take)(void *context, struct parser_result *result), void *context)
 {
+	struct mailbox *mailbox = parser->mailbox;
 	int error;
 
 	if (!parser->pid)
 		return -EPIPE;
-	parser->mailbox->order = order;
+	mailbox->order = order;
+	mailbox->first_turn = mailbox->asked + 1;
 	do {
-		error = eventfd_write(parser->asked, 1) ? -errno : await_answer(parser);
-		error = error ?: take_results(parser->mailbox, take, context);
-	} while (!error && parser->mailbox->more);
-	if (error)
+		const uint64_t turn = mailbox->asked + 1;
+
+		/* Pairs with the acquire in await_turn(). */
+		__atomic_store_n(&mailbox->asked, turn, __ATOMIC_RELEASE);
+		error = eventfd_write(parser->asked, 1) ? -errno : 0;
+		/* Pairs with the release in answer(). An earlier turn's signal may have been left. */
+		while (!error && __atomic_load_n(&mailbox->answered, __ATOMIC_ACQUIRE) != turn)
+			error = await_answer(parser);
+		error = error ?: take_results(mailbox, take, context);
+	} while (!error && mailbox->more);
+	if (error == -EPIPE)
 		parser_stop(parser);
 	return error;
+}
+
+int parser_nudge(const struct parser *parser)
+{
+	struct pollfd ended = { parser->ended, POLLIN, 0 };
+
+	if (!parser->pid || poll(&ended, 1, 0) > 0)
+		return -EPIPE;
+	return eventfd_write(parser->nudged, 1) ? -errno : 0;
 }
 
 void parser_stop(struct parser *parser)
@@ -130,6 +149,7 @@ void parser_stop(struct parser *parser)
 	}
 	close(parser->asked);
 	close(parser->answered);
+	close(parser->nudged);
 	close(parser->ended);
 	if (parser->mailbox != MAP_FAILED)
 		munmap(parser->mailbox, sizeof(*parser->mailbox));

@@ -14,7 +14,6 @@
 
 enum parser_task {
 	PARSE_NEW, /* all chunks since the last time, up to @to */
-	PARSE_RARE, /* likewise the rare ones, for no result */
 	PARSE_WINDOW, /* those from @from to @to, as if there had been none before */
 };
 
@@ -44,7 +43,8 @@ struct parser_result {
 
 struct parser {
 	pid_t pid; /* 0 if it does not run */
-	int asked, answered, ended; /* two eventfds and a pidfd */
+	int asked, answered, nudged; /* eventfds */
+	int ended; /* a pidfd */
 	struct mailbox *mailbox;
 };
 
@@ -52,10 +52,13 @@ struct parser {
 int parser_start(struct parser *parser, int map, struct rings rings, bool ends_apart);
 /*
  * Has @take get each result, with its bytes, which are printable ASCII. Returns 0, the error that
- * @take gave, or -EPIPE if the parser has died, hangs or talks nonsense. Any error stops it.
+ * @take gave, or -EPIPE if the parser has died, hangs or talks nonsense, which stops it. A child of
+ * its parent may ask too, and may be killed meanwhile. One asks at a time.
  */
 int parser_ask(struct parser *parser, struct parser_order order,
 	       int (*take)(void *context, struct parser_result *result), void *context);
+/* Has it read the rare chunks when it is next idle, and does not wait. Returns 0 or -EPIPE. */
+int parser_nudge(const struct parser *parser);
 void parser_stop(struct parser *parser);
 
 /* ---- Between parser.c and parser_process.c. ---- */
@@ -64,6 +67,9 @@ void parser_stop(struct parser *parser);
 
 struct mailbox {
 	struct parser_order order;
+	/* Each filling of the mailbox is a turn, and they are counted. */
+	uint64_t first_turn; /* of the order */
+	uint64_t asked, answered;
 	int error; /* of its start */
 	uint32_t size; /* of the results */
 	uint32_t more; /* follow once it is asked again */

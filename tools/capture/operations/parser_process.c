@@ -11,44 +11,87 @@
 #include "capture/operations/conversation.h"
 #include "capture/operations/parser.h"
 #include "capture/operations/sandbox.h"
+#include "trace/clock.h"
 #include "util/alloc.h"
+
+/* A daemon's child that asks for a window may be killed. Rare chunks wait for so long then. */
+#define PATIENCE_S 30
 
 struct process {
 	const struct parser *parser;
 	struct mailbox *mailbox;
+	uint64_t turn;
+	bool given_up; /* nobody takes the results of the present order */
+	struct mailbox *results, spare; /* where they go: the mailbox, or then the spare */
 	struct ring_reader reader, rare_reader;
 	struct texts texts, unused_texts;
 	struct statements statements;
 	struct conversations conversations, rare_conversations;
 };
 
-/* Hands the mailbox over, and returns once it is asked for again. Ends with the parent. */
+static void parse_rare(struct process *process, uint64_t until);
+
 static void answer(const struct process *process, bool more)
 {
+	process->mailbox->more = more;
+	__atomic_store_n(&process->mailbox->answered, process->turn, __ATOMIC_RELEASE);
+	eventfd_write(process->parser->answered, 1);
+}
+
+/*
+ * Waits for a later turn, and ends with the parent. When @idle, it serves nudges meanwhile. Else it
+ * returns false if the one who asked seems to be gone.
+ */
+static bool await_turn(struct process *process, bool idle)
+{
 	const struct parser *parser = process->parser;
-	struct pollfd fds[] = { { parser->asked, POLLIN, 0 }, { parser->ended, POLLIN, 0 } };
+	struct pollfd fds[] = { { parser->asked, POLLIN, 0 },
+				{ parser->ended, POLLIN, 0 },
+				{ idle ? parser->nudged : -1, POLLIN, 0 } };
+	/* A recorder may be stopped for any time, and has no rare chunks. */
+	const struct timespec *patience =
+		!idle && process->rare_reader.count ? &(struct timespec){ PATIENCE_S, 0 } : NULL;
 	eventfd_t count;
 
-	process->mailbox->more = more;
-	eventfd_write(parser->answered, 1);
-	while (ppoll(fds, ARRAY_SIZE(fds), NULL, NULL) < 0 && errno == EINTR)
-		continue;
-	if (!fds[0].revents || eventfd_read(parser->asked, &count))
-		_exit(0);
-	process->mailbox->size = 0;
+	while (__atomic_load_n(&process->mailbox->asked, __ATOMIC_ACQUIRE) == process->turn) {
+		if (!ppoll(fds, ARRAY_SIZE(fds), patience, NULL))
+			return false;
+		if (fds[1].revents)
+			_exit(0);
+		if (fds[0].revents)
+			eventfd_read(parser->asked, &count);
+		if (fds[2].revents && !eventfd_read(parser->nudged, &count))
+			parse_rare(process, monotonic_ns());
+	}
+	return true;
+}
+
+/* Once an order has been given up, its further results only overwrite each other. */
+static __attribute__((noinline)) void empty_mailbox(struct process *process)
+{
+	struct mailbox *mailbox = process->mailbox;
+
+	if (!process->given_up) {
+		answer(process, true);
+		process->given_up = !await_turn(process, false) || mailbox->first_turn > process->turn;
+	}
+	if (process->given_up)
+		process->results = &process->spare;
+	else
+		process->turn++;
+	process->results->size = 0;
 }
 
 static inline struct parser_result *add_result(struct process *process, enum result_type type,
 					       const char *bytes, size_t size)
 {
 	const struct chunk *chunk = (const struct chunk *)process->reader.copy;
-	struct mailbox *mailbox = process->mailbox;
 	struct parser_result *result;
 
-	if (mailbox->size + result_bytes(size) > MAILBOX_BYTES)
-		answer(process, true);
-	result = (struct parser_result *)((char *)mailbox->results + mailbox->size);
-	mailbox->size += result_bytes(size);
+	if (process->results->size + result_bytes(size) > MAILBOX_BYTES)
+		empty_mailbox(process);
+	result = (void *)((char *)process->results->results + process->results->size);
+	process->results->size += result_bytes(size);
 	*result = (struct parser_result){ .time = chunk->time,
 					  .tid = chunk->tid,
 					  .cpu = process->reader.cpu,
@@ -114,12 +157,10 @@ static void carry_out(struct process *process, struct parser_order order)
 {
 	struct ring_reader *reader = &process->reader;
 
-	if (order.task != PARSE_NEW)
+	if (order.task == PARSE_WINDOW) {
 		parse_rare(process, order.to);
-	if (order.task == PARSE_RARE)
-		return;
-	if (order.task == PARSE_WINDOW)
 		ring_reader_seek(reader, order.from);
+	}
 	if (order.unix_chunks_missed)
 		reader->lost_at = order.to;
 	parse(reader, &process->conversations, order.to);
@@ -135,7 +176,7 @@ static void carry_out(struct process *process, struct parser_order order)
 /* A terminal's signals reach it too, and it must outlast the last round of its parent. */
 static int confine(const struct parser *parser, int map, struct rings *rings, uint32_t nr_rings)
 {
-	const int kept[] = { parser->asked, parser->answered, parser->ended };
+	const int kept[] = { parser->asked, parser->answered, parser->nudged, parser->ended };
 	sigset_t all;
 
 	sigfillset(&all);
@@ -170,7 +211,18 @@ void parser_process(const struct parser *parser, int map, struct rings rings, bo
 	ring_reader_init(&process.reader, &rings, 0, rings.count);
 	ring_reader_init(&process.rare_reader, &rings, rings.count, rings.has_rare);
 	for (;;) {
-		answer(&process, false);
-		carry_out(&process, process.mailbox->order);
+		bool is_new;
+
+		if (!process.given_up)
+			answer(&process, false);
+		await_turn(&process, true);
+		process.turn = process.mailbox->asked;
+		/* One who comes back to an order that was given up gets no more of it. */
+		is_new = process.mailbox->first_turn == process.turn;
+		process.given_up = false;
+		process.results = process.mailbox;
+		process.results->size = 0;
+		if (is_new)
+			carry_out(&process, process.mailbox->order);
 	}
 }

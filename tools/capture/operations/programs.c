@@ -143,21 +143,23 @@ static int attach(struct chunk_programs *programs)
 int chunk_programs_start(struct chunk_programs *programs, int map,
 			 const struct chunk_settings *settings, bool tls)
 {
-	struct intern places = { 0 };
+	/* libbpf 1.1 keeps a freed table when its last handler goes, so this one stays. */
+	static struct intern places;
+	static int handler;
 	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)&places,
 		    .prog_prepare_load_fn = aim);
 	const libbpf_print_fn_t before = libbpf_set_print(links_log_if_asked);
-	const int handler =
-		libbpf_register_prog_handler(SECTION, BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
 	const int types = memfd_create("etap-types", MFD_CLOEXEC);
-	int error = handler < 0 ? handler : types < 0 ? -errno : 0;
+	int error = types < 0 ? -errno : 0;
 
+	if (handler <= 0)
+		handler = libbpf_register_prog_handler(SECTION, BPF_PROG_TYPE_RAW_TRACEPOINT, 0,
+						       &options);
+	error = handler < 0 ? handler : error;
 	error = error ?: load(programs, &places, types, map, settings, tls);
 	error = error ?: attach(programs);
-	libbpf_unregister_prog_handler(handler);
 	libbpf_set_print(before);
 	close(types);
-	intern_free(&places);
 	return error;
 }
 

@@ -6,6 +6,7 @@
 #ifndef ETAP_CAPTURE_OPERATIONS_PROTOCOL_H
 #define ETAP_CAPTURE_OPERATIONS_PROTOCOL_H
 
+#include <endian.h>
 #include <string.h>
 
 #include "capture/operations/texts.h"
@@ -154,9 +155,8 @@ static inline uint32_t big_endian(const uint8_t *bytes, unsigned int size)
 {
 	uint32_t value = 0;
 
-	for (unsigned int i = 0; i < size; i++)
-		value = value << 8 | bytes[i];
-	return value;
+	memcpy((uint8_t *)&value + sizeof(value) - size, bytes, size);
+	return be32toh(value);
 }
 
 static inline struct view view_from(struct view in, size_t at)
@@ -202,17 +202,5 @@ static inline bool view_is(struct view word, const char *string)
 {
 	return word.size == strlen(string) && !memcmp(word.data, string, word.size);
 }
-
-/* ---- sql.c ---- */
-
-enum sql_dialect {
-	SQL_POSTGRES,
-	SQL_MYSQL
-};
-
-/* Sets @text to the statement without its literals and comments. It is empty if this is no SQL. */
-void sql_normalise(struct text *text, struct view sql, enum sql_dialect dialect);
-/* The number of that text. */
-uint32_t sql_id(struct conversation *conversation, struct view sql, enum sql_dialect dialect);
 
 #endif

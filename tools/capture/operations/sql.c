@@ -3,13 +3,16 @@
  * Takes the literals and comments out of a statement. Only names, keywords and punctuation pass.
  * Where a server's settings decide what is a literal, the text ends.
  */
+#include "capture/operations/sql.h"
+
 #include <strings.h>
 
-#include "capture/operations/protocol.h"
+#include "util/alloc.h"
 
 struct lexer {
-	const uint8_t *at, *end;
+	const uint8_t *start, *at, *end;
 	struct text *text;
+	struct sql_literals *literals;
 	enum sql_dialect dialect;
 	const char *verb; /* of the present statement, or NULL before it */
 	struct view word; /* the latest token, if that was a word */
@@ -101,9 +104,24 @@ static void skip_quoted(struct lexer *lexer)
 	} while (peek(lexer, 0) == quote);
 }
 
+static void note_literal(struct lexer *lexer, const uint8_t *start)
+{
+	struct sql_literals *literals = lexer->literals;
+
+	if (literals->count < ARRAY_SIZE(literals->at) && !lexer->in_doubt)
+		literals->at[literals->count++] = (struct sql_literal){
+			start - lexer->start, lexer->at - lexer->start,
+			!lexer->after_value && (start == lexer->start || start[-1] != '-')
+		};
+}
+
 static void take_string(struct lexer *lexer)
 {
+	const uint8_t *start = lexer->at;
+
 	skip_quoted(lexer);
+	if (*start == '\'')
+		note_literal(lexer, start);
 	put_literal(lexer);
 }
 
@@ -130,10 +148,16 @@ static void take_quoted_name(struct lexer *lexer)
 /* Also hex, exponents and MySQL's names that start with a digit. */
 static void take_number(struct lexer *lexer)
 {
+	const uint8_t *start = lexer->at;
+	bool is_whole = *start != '.';
+
 	for (lexer->at++; is_in_word(peek(lexer, 0)) || peek(lexer, 0) == '.'; lexer->at++) {
+		is_whole &= is_digit(*lexer->at);
 		if ((*lexer->at | 0x20) == 'e' && (peek(lexer, 1) == '-' || peek(lexer, 1) == '+'))
 			lexer->at++;
 	}
+	if (is_whole)
+		note_literal(lexer, start);
 	put_literal(lexer);
 }
 
@@ -320,9 +344,10 @@ static void take_token(struct lexer *lexer)
 	}
 }
 
-void sql_normalise(struct text *text, struct view sql, enum sql_dialect dialect)
+void sql_normalise_noting(struct text *text, struct view sql, enum sql_dialect dialect,
+			  struct sql_literals *literals)
 {
-	struct lexer lexer = { .at = sql.data,
+	struct lexer lexer = { .start = sql.data, .at = sql.data, .literals = literals,
 			       .end = sql.data + sql.size,
 			       .text = text,
 			       .dialect = dialect,
@@ -342,10 +367,7 @@ void sql_normalise(struct text *text, struct view sql, enum sql_dialect dialect)
 		text_add_string(text, " ...");
 }
 
-uint32_t sql_id(struct conversation *conversation, struct view sql, enum sql_dialect dialect)
+void sql_normalise(struct text *text, struct view sql, enum sql_dialect dialect)
 {
-	struct text text;
-
-	sql_normalise(&text, sql, dialect);
-	return text_id(conversation, &text);
+	sql_normalise_noting(text, sql, dialect, &(struct sql_literals){ 0 });
 }

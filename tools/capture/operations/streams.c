@@ -222,7 +222,7 @@ static void leap(struct conversation *conversation, struct stream *stream)
 		streams_lose(conversation);
 }
 
-void streams_feed(struct conversation *conversation, const struct chunk *chunk)
+static __attribute__((noinline)) void feed_any(struct conversation *conversation, const struct chunk *chunk)
 {
 	const uint8_t side = chunk->flags & CHUNK_FROM_SERVER;
 	struct stream *stream = &conversation->streams[side];
@@ -263,6 +263,42 @@ void streams_feed(struct conversation *conversation, const struct chunk *chunk)
 		take_bytes(conversation, stream, (const uint8_t *)(chunk + 1) + seen, kept - seen);
 	if (covered > kept)
 		take_gap(conversation, stream, covered - (seen > kept ? seen : kept));
+}
+
+/* A whole call over TCP that starts a message, where both directions are being followed. */
+static bool is_usual(const struct conversation *conversation, const struct stream *stream,
+		     const struct chunk *chunk)
+{
+	return chunk->transport == CHUNK_TCP && chunk->offset == stream->position &&
+	       chunk->kept == chunk->size && !(chunk->flags & CHUNK_UNREADABLE) && conversation->state &&
+	       conversation->streams[0].followed && conversation->streams[1].followed &&
+	       stream->started && !stream->nr_held && !stream->skip && !conversation->all->sparse;
+}
+
+void streams_feed(struct conversation *conversation, const struct chunk *chunk)
+{
+	const uint8_t side = chunk->flags & CHUNK_FROM_SERVER;
+	struct stream *stream = &conversation->streams[side];
+	const struct view in = { (const uint8_t *)(chunk + 1), chunk->kept, false };
+	int64_t used;
+
+	if (!is_usual(conversation, stream, chunk)) {
+		feed_any(conversation, chunk);
+		return;
+	}
+	conversation->latest = side;
+	stream->position += in.size;
+	used = side ? conversation->protocol->reply(conversation, conversation->reply_state, in) :
+		      conversation->protocol->request(conversation, conversation->state, in);
+	if (used == NO_FIT) {
+		lose(conversation, stream);
+		return;
+	}
+	stream->skip = used;
+	if ((size_t)used == in.size)
+		pass_over(conversation, stream, used);
+	else
+		take_bytes(conversation, stream, in.data, in.size);
 }
 
 void streams_free(struct conversation *conversation)

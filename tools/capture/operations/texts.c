@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/operations/sql.h"
 #include "trace/limit.h"
 #include "util/xtable.h"
 
@@ -26,6 +27,8 @@ void texts_free(struct texts *texts)
 	texts->before += texts->known.count;
 	intern_free(&texts->known);
 	map_free(&texts->by_address);
+	sql_cache_free(texts->sql_cache);
+	texts->sql_cache = NULL;
 	texts->known = (struct intern){ 0 };
 }
 

@@ -24,6 +24,7 @@ struct texts {
 	struct operation_sink sink;
 	struct intern known;
 	struct map by_address;
+	struct sql_cache *sql_cache; /* or NULL */
 	uint32_t before; /* ids up to this have ended */
 };
 

@@ -143,7 +143,8 @@ static int64_t request(struct conversation *conversation, void *state, struct vi
 	size = first_line(in, &content);
 	if (!size && !in.cut)
 		return NEED_MORE;
-	if (!read_line(content, &line))
+	/* Only a list of keys is long. Any other line may have lost its noreply. */
+	if (!read_line(content, &line) || (!size && !line.command->is_always_answered))
 		return NO_FIT;
 	if (line.quiet)
 		conversation_ignore_replies(conversation);

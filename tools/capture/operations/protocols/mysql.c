@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* MySQL's and MariaDB's protocol: queries, prepared statements, and an error's number. */
-#include "capture/operations/protocol.h"
+#include "capture/operations/sql.h"
 #include "util/alloc.h"
 
 #define HEADER 4 /* a length of three bytes, and a sequence number */

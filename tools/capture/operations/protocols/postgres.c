@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* PostgreSQL's protocol 3: simple queries, prepared statements and pipelines, and an error's SQLSTATE. */
-#include "capture/operations/protocol.h"
+#include "capture/operations/sql.h"
 
 #define HEADER 5 /* the type, and a length that counts itself */
 #define MAX_LENGTH (1U << 30)
@@ -144,15 +144,16 @@ static void read_parse(struct conversation *conversation, struct client *client,
 	const struct view name = take_string(&body);
 	struct text text, prepare;
 
-	sql_normalise(&text, take_string(&body), SQL_POSTGRES);
-	if (name.size)
-		conversation_prepare(conversation, name.data, name.size, text.data, text.size);
-	else
-		client->unnamed = text_id(conversation, &text);
 	client->has_parsed = true;
 	client->prepared = 0;
 	/* Most statements without a name are executed at once, and need no second text. */
-	if (!name.size || !text.size)
+	if (!name.size) {
+		client->unnamed = sql_id(conversation, take_string(&body), SQL_POSTGRES);
+		return;
+	}
+	sql_normalise(&text, take_string(&body), SQL_POSTGRES);
+	conversation_prepare(conversation, name.data, name.size, text.data, text.size);
+	if (!text.size)
 		return;
 	text_clear(&prepare);
 	text_add_string(&prepare, "PREPARE ");
@@ -319,10 +320,22 @@ static bool ends_reply(enum kind kind, uint8_t type, struct view body)
 	return type == 'E';
 }
 
+/* Takes the messages at the start of @in that only carry a result. Returns their bytes. */
+static size_t skip_results(struct view in)
+{
+	size_t done = 0;
+
+	while (done + HEADER <= in.size && in.data[done] >= '1' && in.data[done] <= 'T' &&
+	       in.data[done] != 'E' && in.data[done] != 'R' && has_sane_length(view_from(in, done)))
+		done += 1 + big_endian(in.data + done + 1, 4);
+	return done;
+}
+
 static int64_t reply(struct conversation *conversation, void *state, struct view in)
 {
 	const uint8_t *kind = conversation_open(conversation, 0);
 	struct view body;
+	size_t skipped;
 	uint8_t type;
 
 	(void)state;
@@ -332,6 +345,9 @@ static int64_t reply(struct conversation *conversation, void *state, struct view
 	}
 	if (in.size < HEADER)
 		return NEED_MORE;
+	skipped = kind && *kind == UNTIL_READY ? skip_results(in) : 0;
+	if (skipped)
+		return (int64_t)skipped;
 	type = in.data[0];
 	if (type < '1' || type > 'v' || !has_sane_length(in))
 		return NO_FIT;

@@ -8,6 +8,10 @@
 
 struct client {
 	int64_t arguments; /* of the present command, that are yet to come */
+	/* A client mostly repeats itself: its latest short command, from the "*" to the name's end. */
+	const char *command;
+	uint64_t head[2], head_mask[2];
+	uint32_t head_size, count;
 };
 
 struct server {
@@ -148,7 +152,7 @@ static void ask(struct conversation *conversation, const char *command, struct v
 		conversation_ignore_replies(conversation);
 }
 
-static int64_t read_plain_line(struct conversation *conversation, struct view in)
+static __attribute__((noinline)) int64_t read_plain_line(struct conversation *conversation, struct view in)
 {
 	struct view line, name;
 	const size_t size = first_line(in, &line);
@@ -165,7 +169,30 @@ static int64_t read_plain_line(struct conversation *conversation, struct view in
 	return (int64_t)size;
 }
 
-static int64_t read_command(struct conversation *conversation, struct client *client,
+static void remember(struct client *client, const char *command, struct view head)
+{
+	if (!command || head.size > sizeof(client->head) || is_listed(&with_subcommand, command))
+		return;
+	*client = (struct client){ .arguments = client->arguments,
+				   .command = command,
+				   .head_size = head.size,
+				   .count = client->arguments };
+	memcpy(client->head, head.data, head.size);
+	memset(client->head_mask, 0xff, head.size);
+}
+
+static bool repeats(const struct client *client, struct view in)
+{
+	uint64_t head[2];
+
+	if (!client->command || in.size < sizeof(head))
+		return false;
+	memcpy(head, in.data, sizeof(head));
+	return (head[0] & client->head_mask[0]) == client->head[0] &&
+	       (head[1] & client->head_mask[1]) == client->head[1];
+}
+
+static __attribute__((noinline)) int64_t read_command(struct conversation *conversation, struct client *client,
 			    struct view in)
 {
 	struct view name, second = { in.data, 0, false };
@@ -187,6 +214,7 @@ static int64_t read_command(struct conversation *conversation, struct client *cl
 			return NEED_MORE;
 	}
 	client->arguments = count;
+	remember(client, command, (struct view){ in.data, used, false });
 	ask(conversation, command, second);
 	return used;
 }
@@ -200,8 +228,14 @@ static int64_t request(struct conversation *conversation, void *state, struct vi
 		return NEED_MORE;
 	if (!client->arguments && in.data[0] != '*')
 		return read_plain_line(conversation, in);
-	if (!client->arguments)
+	if (!client->arguments && repeats(client, in)) {
+		conversation_ask(conversation,
+				 (struct request){ .text = constant_id(conversation, client->command) });
+		client->arguments = client->count;
+		used = client->head_size;
+	} else if (!client->arguments) {
 		used = read_command(conversation, client, in);
+	}
 	while (used >= 0 && client->arguments && (size_t)used < in.size) {
 		struct view argument;
 		const int64_t more = read_argument(view_from(in, used), &argument);

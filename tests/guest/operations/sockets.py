@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+from _replayed import check
+
+check("sockets")
