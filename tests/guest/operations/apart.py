@@ -5,7 +5,7 @@ from etaptest import OUT, equal, rows, run
 check("apart")
 assert "SECRET" not in run("etap", "dump", OUT / "apart.etap").stdout
 equal({request["protocol"] for request in rows("etap", "why", "--json", OUT / "none.etap")}, {None})
-assert "SECRET" in run("etap", "dump", OUT / "none.etap").stdout, "only --payload keeps raw bytes"
+assert "SECRET" in run("etap", "why", "--json", OUT / "none.etap").stdout, "only --payload keeps raw bytes"
 
 check("flood")
 lost = rows("etap", "why", "--json", "--slowest", "1", OUT / "flood.etap")[0]["losses"]["unparsed_messages"]

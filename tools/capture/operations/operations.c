@@ -273,10 +273,3 @@ int operations_add_window(struct operations *operations, struct trace *trace, ui
 	return define_events(operations, trace) ?:
 		       parser_ask(&operations->parser, order, take_result, operations);
 }
-
-void operations_window_fds(const struct operations *operations, int fds[OPERATIONS_WINDOW_FDS])
-{
-	fds[0] = operations->parser.asked;
-	fds[1] = operations->parser.answered;
-	fds[2] = operations->parser.ended;
-}

@@ -60,13 +60,11 @@ int operations_keep_up(struct operations *operations);
  * the first whole request in the window, so give a @from that is before the requests that matter.
  *
  * A process that was forked later may call this, while its parent goes on with operations_keep_up(). It
- * needs the handle's descriptors, which the next function lists, and no capability. It may be killed at
+ * needs the descriptors that it has inherited, and no capability. It may be killed at
  * any moment, and must not close the handle. One window is added at a time.
  */
 int operations_add_window(struct operations *operations, struct trace *trace, uint64_t from,
 			  uint64_t to);
-#define OPERATIONS_WINDOW_FDS 3
-void operations_window_fds(const struct operations *operations, int fds[OPERATIONS_WINDOW_FDS]);
 
 /* Puts uprobes on the OpenSSL in @library, named as for --uprobe. Returns an exit status. */
 int operations_probe_tls(struct operations *operations, const char *library);

@@ -197,7 +197,7 @@ static bool precedes_password(const struct lexer *lexer, struct view word)
 static void take_word_token(struct lexer *lexer)
 {
 	struct view word = { .data = lexer->at };
-	bool is_value;
+	bool is_whole, is_value;
 
 	while (is_in_word(peek(lexer, 0)))
 		lexer->at++;
@@ -205,8 +205,10 @@ static void take_word_token(struct lexer *lexer)
 	/* E'', N'', X'' and B''. */
 	if (word.size == 1 && peek(lexer, 0) == '\'')
 		return;
-	lexer->verb = lexer->verb ?: word_find_any_case(&verbs, word.data, word.size);
-	if (!lexer->verb || (lexer->cut && lexer->at == lexer->end)) {
+	is_whole = !lexer->cut || lexer->at < lexer->end;
+	if (is_whole && !lexer->verb)
+		lexer->verb = word_find_any_case(&verbs, word.data, word.size);
+	if (!is_whole || !lexer->verb) {
 		give_up(lexer);
 		return;
 	}
