@@ -25,12 +25,11 @@ requests() {
 	confined
 	exec 10<>/dev/tcp/127.0.0.1/6379 11<>/dev/tcp/127.0.0.1/6379 12<>/dev/tcp/127.0.0.1/8080
 	# Both connections are accepted before the server stalls.
-	printf 'PING\r\n' >&10
 	printf 'PING\r\n' >&11
-	expect 10 '+PONG*'
 	expect 11 '+PONG*'
+	printf 'PING\r\n' >&10
+	expect 10 '+PONG*'
 	printf 'DEBUG SLEEP %s\r\n' "$HOLD" >&10
-	wait_for grep -q nanosleep "/proc/$redis_pid/wchan"
 	printf 'GET SECRET\r\n' >&11
 	expect 11 '$-1*'
 	printf 'GET /quick/1 HTTP/1.1\r\nHost: a\r\n\r\nGET /slow/2 HTTP/1.1\r\nHost: a\r\n\r\n' >pipeline

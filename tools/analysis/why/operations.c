@@ -218,7 +218,7 @@ bool why_needs_operation(const struct why *why, const struct connection *connect
 
 	if (why_has_streams(connection))
 		return true;
-	return job && !job->framed && job->protocol == OPERATION_HTTP && job->replies && !job->status;
+	return job && !job->framed && job->protocol == OPERATION_HTTP && job->replies == 1 && !job->status;
 }
 
 static void reply_reaches(struct why *why, struct job *job, struct message_brief by)

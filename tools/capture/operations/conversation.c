@@ -9,7 +9,7 @@
 #include "util/xtable.h"
 
 /* A quiet connection takes about 250 bytes. When they all take more, the longest idle go. */
-#define MAX_BYTES LIMIT(64UL << 20)
+#define MAX_BYTES LIMIT(256UL << 20)
 /* What malloc(), the table, and HPACK's usual two tables of 4 KiB add. */
 #define OVERHEAD 64
 #define HPACK_BYTES 16384
@@ -232,6 +232,7 @@ static bool drop_if_idle(struct map_slot *slot, void *since)
 
 static void make_room(struct conversations *all, uint64_t now)
 {
+	all->has_forgotten = true;
 	for (uint64_t idle = 600 * NS_PER_S; all->bytes > MAX_BYTES / 2; idle /= 4) {
 		uint64_t since = idle ? now - (idle < now ? idle : now) : UINT64_MAX;
 
@@ -267,6 +268,10 @@ static __attribute__((noinline)) struct conversation *add(struct conversations *
 	};
 	all->bytes += sizeof(*conversation) + OVERHEAD;
 	xmap_insert(&all->by_key, key)->pointer = conversation;
+	/* It may have been forgotten with requests open. */
+	if (all->has_forgotten && chunk->offset && chunk->transport == CHUNK_TCP)
+		conversation_record(conversation, true,
+				    (struct operation_record){ .flags = OPERATION_LOST_TRACK }, NULL);
 	return conversation;
 }
 
@@ -313,4 +318,5 @@ void conversations_free(struct conversations *all)
 {
 	map_free_with(&all->by_key, free_conversation);
 	all->lost_at = 0;
+	all->has_forgotten = false;
 }

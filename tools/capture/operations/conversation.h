@@ -19,6 +19,7 @@ struct conversations {
 	struct map by_key;
 	size_t bytes; /* of memory */
 	uint32_t last_serial;
+	bool has_forgotten; /* conversations, for want of room */
 };
 
 /* The kept bytes follow @chunk. Chunks come in order of time. */

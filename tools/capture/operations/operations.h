@@ -51,7 +51,7 @@ int operations_follow(struct operations *operations, struct trace *trace);
 
 /*
  * Has the child read the messages that prepare a statement, and no others; it does not wait. The child keeps at least the 65,536
- * statements that were prepared or met in a window last, or 2 MiB of distinct ones, in under 32 MiB.
+ * statements that were prepared or met in a window last, or 2 MiB of distinct ones.
  */
 int operations_keep_up(struct operations *operations);
 /*
