@@ -5,9 +5,9 @@ TOOL_LIBS += -lnghttp2 -lseccomp
 
 CHUNKS_OBJECT := $(BUILD)/gen/chunks.bpf.o
 
-$(CHUNKS_OBJECT): $(wildcard bpf/chunks*)
+$(CHUNKS_OBJECT): $(wildcard bpf/chunks/*) bpf/hooks/wire.h
 	$(call step,BPF)
-	$(Q)$(CLANG) $(BPF_CFLAGS) $(WERROR) -fdebug-prefix-map='$(CURDIR)'=. -c bpf/chunks.bpf.c -o $@
+	$(Q)$(CLANG) $(BPF_CFLAGS) $(WERROR) -fdebug-prefix-map='$(CURDIR)'=. -c bpf/chunks/sockets.c -o $@
 
 GENERATED += $(BUILD)/gen/chunks_object.h
 

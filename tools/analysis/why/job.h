@@ -183,7 +183,7 @@ void why_feed_receive(struct why *why, struct why_thread *thread,
 		      const struct trace_record *record);
 
 /* operation_records.c */
-/* Returns false unless @record is one of analysis/operation.h. */
+/* For an event that a tool has defined. Returns false unless it is one of analysis/operation.h. */
 bool why_feed_operation(struct why *why, const struct trace_record *record);
 
 /* connections.c */

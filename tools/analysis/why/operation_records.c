@@ -143,7 +143,7 @@ bool why_feed_operation(struct why *why, const struct trace_record *record)
 	struct why_thread *thread;
 	struct said said;
 
-	if (record->id < ETAP_MAX_EVENTS || event->fixed_size < sizeof(said.record))
+	if (event->fixed_size < sizeof(said.record))
 		return false;
 	said = (struct said){ .is_reply = !strcmp(event->name, OPERATION_REPLY_EVENT) };
 	if (!said.is_reply && strcmp(event->name, OPERATION_REQUEST_EVENT) != 0)

@@ -3,7 +3,7 @@
 #ifndef ETAP_CAPTURE_OPERATIONS_CONVERSATION_H
 #define ETAP_CAPTURE_OPERATIONS_CONVERSATION_H
 
-#include "bpf/chunks.h"
+#include "bpf/chunks/wire.h"
 #include "capture/operations/protocol.h"
 
 /* Set the members down to @lost_at, and zero the rest. */

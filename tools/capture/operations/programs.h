@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/chunks.h"
+#include "bpf/chunks/wire.h"
 
 /* Zeroed, it has none. */
 struct chunk_programs {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "bpf/chunks.h"
+#include "bpf/chunks/wire.h"
 #include "trace/heap.h"
 
 struct rings {

@@ -14,7 +14,7 @@ bool record_wants_operations(const struct recorder *recorder)
 
 	for (unsigned int i = 0; i < source->nr_patterns; i++)
 		has_usual_events |= source_is_default(source->patterns[i]);
-	return has_usual_events && !recorder->no_operations &&
+	return has_usual_events && !source->no_operations &&
 	       !(source->live & TRACE_LIVE_SNAPSHOT) && !source_excludes(source, &requests);
 }
 

@@ -228,6 +228,7 @@ int recorder_run_for(const struct source *reader, int *command_status)
 	recorder_init(&recorder);
 	recorder.source.command = reader->command;
 	recorder.source.command_only = reader->command_only;
+	recorder.source.no_operations = reader->no_operations;
 	recorder.source.no_stacks = reader->no_stacks;
 	recorder.source.duration = reader->duration;
 	recorder.source.buffer_size = reader->buffer_size;

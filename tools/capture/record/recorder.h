@@ -18,7 +18,6 @@ struct recorder {
 	const char *ready;
 	struct target target; /* its max_size */
 	bool quiet, background;
-	bool no_operations;
 	const char *tls_library; /* or NULL: the OpenSSL inside which operations are read too */
 
 	/* Private. */

@@ -52,6 +52,7 @@ struct source {
 	bool quiet; /* no closing line of counts; warnings remain */
 	bool record_first; /* file is yet to be recorded: see source_default_to_file() */
 	bool with_arguments; /* that recording is to have each program's arguments */
+	bool no_operations; /* a recording is to read no message's bytes */
 	bool no_stacks; /* a recording is to go without those of long waits and runs */
 	const char *sample_rate; /* for that recording, or NULL for no samples */
 

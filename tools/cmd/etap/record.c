@@ -53,7 +53,7 @@ static void take_option(struct recorder *recorder, enum option_id option)
 	else if (option == OPT_BACKGROUND)
 		recorder->background = true;
 	else if (option == OPT_NO_OPERATIONS)
-		recorder->no_operations = true;
+		source->no_operations = true;
 	else if (option == OPT_TLS)
 		recorder->tls_library = optarg ?: "libssl";
 	else if (!recorder_add_extra(recorder, option, optarg))

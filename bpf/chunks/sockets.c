@@ -3,8 +3,9 @@
  * Makes chunks of the sends and reads on sockets. A send is copied before the kernel
  * takes it, and a read once it is done. A read of what this machine has sent is left out.
  */
-#include "chunks_ring.h"
-#include "chunks_tls.h"
+#include "../hooks/wire.h"
+#include "ring.h"
+#include "tls.h"
 
 #include <bpf/bpf_endian.h>
 
@@ -178,7 +179,7 @@ static __always_inline bool has_local_peer(const struct sock_common *sock)
 	return peer[0] == own[0] && peer[1] == own[1] && peer[2] == own[2] && peer[3] == own[3];
 }
 
-SEC("chunks/fentry/tcp_sendmsg_locked")
+SEC(HOOK_SECTION "/fentry/tcp_sendmsg_locked")
 int BPF_PROG(on_tcp_send, struct sock *sock, struct msghdr *message, __u64 size)
 {
 	const struct tcp_sock *tcp = bpf_skc_to_tcp_sock(sock);
@@ -199,7 +200,7 @@ static __always_inline bool took_fin(const struct sock *sock, const struct tcp_s
 	       tcp->copied_seq == tcp->rcv_nxt && !sock->sk_receive_queue.qlen;
 }
 
-SEC("chunks/fexit/tcp_recvmsg_locked")
+SEC(HOOK_SECTION "/fexit/tcp_recvmsg_locked")
 int BPF_PROG(on_tcp_read, struct sock *sock, struct msghdr *message, __u64 room, int flags)
 {
 	const struct tcp_sock *tcp;
@@ -247,7 +248,7 @@ static __always_inline bool describe_unix(struct call *call, const struct socket
 	return call->conversation;
 }
 
-SEC("chunks/fentry/unix_stream_sendmsg")
+SEC(HOOK_SECTION "/fentry/unix_stream_sendmsg")
 int BPF_PROG(on_unix_send, struct socket *socket, struct msghdr *message, __u64 size)
 {
 	struct call call = { .size = size, .flags = CHUNK_FIRST };
@@ -260,7 +261,7 @@ int BPF_PROG(on_unix_send, struct socket *socket, struct msghdr *message, __u64 
 }
 
 /* No sequence number shows how much a unix socket has taken. */
-SEC("chunks/fexit/unix_stream_sendmsg")
+SEC(HOOK_SECTION "/fexit/unix_stream_sendmsg")
 int BPF_PROG(on_unix_sent, struct socket *socket, struct msghdr *message, __u64 size, int sent)
 {
 	struct call call = { .size = sent > 0 ? sent : 0, .flags = CHUNK_SHORT };
@@ -270,7 +271,7 @@ int BPF_PROG(on_unix_sent, struct socket *socket, struct msghdr *message, __u64 
 	return 0;
 }
 
-SEC("chunks/fexit/unix_stream_recvmsg")
+SEC(HOOK_SECTION "/fexit/unix_stream_recvmsg")
 int BPF_PROG(on_unix_read, struct socket *socket, struct msghdr *message, __u64 room, int flags,
 	     int size)
 {
@@ -294,25 +295,25 @@ static __always_inline int put_datagram(const struct msghdr *message, int size, 
 }
 
 /* An IPv6 socket comes here too, after udpv6_sendmsg(), when it sends to an IPv4 address. */
-SEC("chunks/fentry/udp_sendmsg")
+SEC(HOOK_SECTION "/fentry/udp_sendmsg")
 int BPF_PROG(on_udp_send, struct sock *sock, struct msghdr *message, __u64 size)
 {
 	return sock->__sk_common.skc_family == AF_INET ? put_datagram(message, size, 0) : 0;
 }
 
-SEC("chunks/fentry/udpv6_sendmsg")
+SEC(HOOK_SECTION "/fentry/udpv6_sendmsg")
 int BPF_PROG(on_udp6_send, struct sock *sock, struct msghdr *message, __u64 size)
 {
 	return put_datagram(message, size, 0);
 }
 
-SEC("chunks/fexit/udp_recvmsg")
+SEC(HOOK_SECTION "/fexit/udp_recvmsg")
 int BPF_PROG(on_udp_read, struct sock *sock, struct msghdr *message, __u64 room, int flags)
 {
 	return flags & TAKES_NO_BYTES ? 0 : put_datagram(message, result_of(ctx), CHUNK_RECEIVED);
 }
 
-SEC("chunks/fexit/udpv6_recvmsg")
+SEC(HOOK_SECTION "/fexit/udpv6_recvmsg")
 int BPF_PROG(on_udp6_read, struct sock *sock, struct msghdr *message, __u64 room, int flags)
 {
 	return flags & TAKES_NO_BYTES ? 0 : put_datagram(message, result_of(ctx), CHUNK_RECEIVED);

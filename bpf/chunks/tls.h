@@ -5,7 +5,7 @@
 
 #include <asm/ptrace.h>
 
-#include "chunks_ring.h"
+#include "ring.h"
 
 #define MAX_TLS_CALLS 16384
 

@@ -3,8 +3,8 @@
  * Chunks: the first bytes of what programs send and read, as the BPF programs leave them in their
  * rings. Each CPU has a ring, and one more holds copies of the rare chunks. A ring overwrites.
  */
-#ifndef ETAP_BPF_CHUNKS_H
-#define ETAP_BPF_CHUNKS_H
+#ifndef ETAP_BPF_CHUNKS_WIRE_H
+#define ETAP_BPF_CHUNKS_WIRE_H
 
 #include <linux/types.h>
 

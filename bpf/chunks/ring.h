@@ -10,7 +10,7 @@
 #include <bpf/bpf_helpers.h>
 #include <bpf/bpf_tracing.h>
 
-#include "chunks.h"
+#include "wire.h"
 
 /* A call gives so many chunks at most: one for each buffer, and for each CHUNK_MAX_KEPT bytes. */
 #define MAX_CHUNKS 64
