@@ -40,7 +40,7 @@ struct call {
 	__u64 conversation;
 	struct user_buffer buffer;
 	__u64 next_buffers; /* the kernel's array of those that follow, or 0 */
-	__u32 offset, size;
+	__u32 offset, size, replied;
 	__u32 budget; /* of bytes to keep */
 	__u8 flags, transport;
 };
@@ -67,6 +67,7 @@ static __always_inline const __u8 *put_in_ring(__u32 index, const struct call *c
 	chunk->conversation = call->conversation;
 	chunk->offset = call->offset;
 	chunk->size = call->size;
+	chunk->replied = call->replied;
 	chunk->tid = bpf_get_current_pid_tgid();
 	chunk->kept = kept;
 	chunk->transport = call->transport;

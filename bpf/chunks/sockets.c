@@ -24,8 +24,13 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* A read is followed back through so many of its buffers. */
 #define MAX_READ_BUFFERS 8
 
-enum iter_type { ITER_IOVEC, ITER_UBUF };
-enum sock_flags { SOCK_DONE };
+enum iter_type {
+	ITER_IOVEC,
+	ITER_UBUF
+};
+enum sock_flags {
+	SOCK_DONE
+};
 
 struct iov_iter {
 	__u8 iter_type;
@@ -160,11 +165,13 @@ static __always_inline __u32 describe_tcp(struct call *call, const struct sock *
 		first = first_received(tcp);
 		call->conversation = (__u64)bpf_ntohs(sock->__sk_common.skc_dport) << 32 | first;
 		call->flags |= reads ? 0 : CHUNK_FROM_SERVER;
+		call->replied = reads ? tcp->write_seq - first_sent(tcp, true) : 0;
 		return reads ? first : first_sent(tcp, true);
 	}
 	first = first_sent(tcp, false);
 	call->conversation = (__u64)sock->__sk_common.skc_num << 32 | first;
 	call->flags |= reads ? CHUNK_FROM_SERVER : 0;
+	call->replied = reads ? 0 : tcp->copied_seq - first_received(tcp);
 	return reads ? first_received(tcp) : first;
 }
 
@@ -196,7 +203,8 @@ int BPF_PROG(on_tcp_send, struct sock *sock, struct msghdr *message, __u64 size)
 /* The FIN takes a sequence number, and is no byte. */
 static __always_inline bool took_fin(const struct sock *sock, const struct tcp_sock *tcp)
 {
-	return (sock->__sk_common.skc_flags >> bpf_core_enum_value(enum sock_flags, SOCK_DONE) & 1) &&
+	return (sock->__sk_common.skc_flags >> bpf_core_enum_value(enum sock_flags, SOCK_DONE) &
+		1) &&
 	       tcp->copied_seq == tcp->rcv_nxt && !sock->sk_receive_queue.qlen;
 }
 
@@ -211,9 +219,12 @@ int BPF_PROG(on_tcp_read, struct sock *sock, struct msghdr *message, __u64 room,
 	size = result_of(ctx);
 	tcp = bpf_skc_to_tcp_sock(sock);
 	if (tcp && size > 0 && !(flags & TAKES_NO_BYTES)) {
-		struct call call = { .size = size, .flags = CHUNK_FIRST | CHUNK_RECEIVED, .transport = CHUNK_TCP };
+		struct call call = { .size = size,
+				     .flags = CHUNK_FIRST | CHUNK_RECEIVED,
+				     .transport = CHUNK_TCP };
 
-		call.offset = tcp->copied_seq - took_fin(sock, tcp) - size - describe_tcp(&call, sock, tcp, true);
+		call.offset = tcp->copied_seq - took_fin(sock, tcp) - size -
+			      describe_tcp(&call, sock, tcp, true);
 		find_buffers(&call, &message->msg_iter, size);
 		put_call(&call);
 	}

@@ -36,10 +36,12 @@ struct chunk {
 	__u64 conversation;
 	__u32 offset; /* TCP: in its direction of the stream. Else in its call. */
 	__u32 size; /* from here to the end of the call */
+	__u32 replied; /* TCP, from a client: the bytes of replies that came before these; else 0 */
 	__u32 tid;
 	__u16 kept;
 	__u8 flags;
 	__u8 transport; /* enum chunk_transport */
+	__u32 reserved;
 };
 
 #define CHUNK_BYTES(kept) ((sizeof(struct chunk) + (kept) + 7) & ~7UL)

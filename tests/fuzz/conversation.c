@@ -94,6 +94,7 @@ void listener_call(struct listener *listener, uint8_t flags, const uint8_t *data
 		chunk->transport = flags & CALL_DATAGRAM ? CHUNK_UDP : CHUNK_TLS;
 	} else {
 		chunk->offset = listener->offsets[side];
+		chunk->replied = side ? 0 : listener->offsets[CALL_FROM_SERVER];
 		listener->offsets[side] += size;
 	}
 	memcpy(chunk + 1, data, kept);

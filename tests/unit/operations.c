@@ -88,7 +88,8 @@ static void check_split(const struct capture *capture, uint8_t flags, size_t mos
 	char *lines;
 
 	listener_start(&listener, NULL);
-	for (const struct call *call = capture->calls; call < capture->calls + capture->count; call++)
+	for (const struct call *call = capture->calls; call < capture->calls + capture->count;
+	     call++)
 		for (size_t at = 0, size; at < call->size; at += size) {
 			size = evenly ? most : 1 + unit_random() % most;
 			size = size < call->size - at ? size : call->size - at;
@@ -96,8 +97,8 @@ static void check_split(const struct capture *capture, uint8_t flags, size_t mos
 		}
 	lines = heard(&listener, true);
 	if (strcmp(lines, capture->expected) != 0) {
-		fprintf(stderr, "%s in pieces of %zu gives\n%sand not\n%s", capture->name, most, lines,
-			capture->expected);
+		fprintf(stderr, "%s in pieces of %zu gives\n%sand not\n%s", capture->name, most,
+			lines, capture->expected);
 		ck_abort();
 	}
 	free(lines);
@@ -123,7 +124,8 @@ TEST(real_traffic_gives_its_operations_however_it_is_split)
 /* Whether @text is an operation of the capture, or starts as one does and is marked as cut. */
 static bool is_expected(const struct capture *capture, const char *text)
 {
-	char *sought = strstr(text, " ...") ? xstrndup(text, strcspn(text, "?(.")) : xasprintf("%s|", text);
+	char *sought = strstr(text, " ...") ? xstrndup(text, strcspn(text, "?(.")) :
+					      xasprintf("%s|", text);
 	const bool found = strstr(capture->expected, sought);
 
 	free(sought);
@@ -138,21 +140,24 @@ static void check_gaps(const struct capture *capture)
 		char *lines;
 
 		listener_start(&listener, NULL);
-		for (const struct call *call = capture->calls; call < capture->calls + capture->count;
-		     call++) {
+		for (const struct call *call = capture->calls;
+		     call < capture->calls + capture->count; call++) {
 			const size_t half = round % 2 ? unit_random() % call->size : 0;
 			const uint8_t damage[8] = { CALL_MISSED, CALL_HALF_KEPT };
 
 			/* The start of a call is missed only where the stream is known to have a gap. */
-			listener_call(&listener,
-				      call->flags | (call > capture->calls + 1 ? damage[unit_random() % 8] : 0),
-				      call->data, half);
+			listener_call(
+				&listener,
+				call->flags |
+					(call > capture->calls + 1 ? damage[unit_random() % 8] : 0),
+				call->data, half);
 			listener_call(&listener, call->flags | damage[unit_random() % 8],
 				      call->data + half, call->size - half);
 		}
 		for (size_t i = 0; i < listener.count; i++)
 			if (!is_expected(capture, listener.requests[i].text))
-				ck_abort_msg("%s gives '%s'", capture->name, listener.requests[i].text);
+				ck_abort_msg("%s gives '%s'", capture->name,
+					     listener.requests[i].text);
 		lines = heard(&listener, false);
 		ck_assert_msg(!strcasestr(lines, "SECRET"), "%s gives %s", capture->name, lines);
 		free(lines);
@@ -190,6 +195,24 @@ TEST(what_follows_a_gap_is_not_parsed_until_the_server_has_spoken)
 	say(&listener, 0, "GET /next HTTP/1.1\r\n\r\n");
 	say(&listener, CALL_FROM_SERVER, "HTTP/1.1 503 \r\n\r\n");
 	check_heard(&listener, "GET /first|204\nGET /next|503!\n");
+}
+
+TEST(a_reply_that_is_not_seen_to_end_holds_no_later_one_up)
+{
+	struct listener listener;
+
+	for (uint8_t way = 0; way <= CALL_IN_TLS; way += CALL_IN_TLS) {
+		listener_start(&listener, NULL);
+		say(&listener, way, "GET /file HTTP/1.1\r\n\r\n");
+		say(&listener, way | CALL_FROM_SERVER,
+		    "HTTP/1.1 200 \r\nContent-Length: 9\r\n\r\n");
+		say(&listener, way | CALL_FROM_SERVER | CALL_MISSED, "sendfile!");
+		say(&listener, way, "GET /short HTTP/1.1\r\n\r\n");
+		say(&listener, way | CALL_FROM_SERVER, "HTTP/1.1 201 \r\n");
+		say(&listener, way, "GET /next HTTP/1.1\r\n\r\n");
+		say(&listener, way | CALL_FROM_SERVER, "HTTP/1.1 304 \r\n\r\n");
+		check_heard(&listener, "GET /file|200\nGET /short|201\nGET /next|304\n");
+	}
 }
 
 TEST(random_bytes_fit_no_protocol)
@@ -279,7 +302,8 @@ TEST(no_literal_or_comment_passes_wherever_a_statement_is_cut)
 
 TEST(the_cache_of_statements_gives_what_the_lexer_would)
 {
-	static const char *const parts[] = { "1", "22", "-", "-3", "'a'", "'", "\\", " ", "x", ".", "e", ", " };
+	static const char *const parts[] = { "1",  "22", "-", "-3", "'a'", "'",
+					     "\\", " ",	 "x", ".",  "e",   ", " };
 	struct listener listener;
 	struct conversation conversation = { .all = &listener.conversations };
 
@@ -315,7 +339,8 @@ TEST(paths_keep_their_words_and_lose_their_ids)
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		struct text text = { 0 };
 
-		text_add_path(&text, (struct view){ (uint8_t *)rows[i][0], strlen(rows[i][0]), false });
+		text_add_path(&text,
+			      (struct view){ (uint8_t *)rows[i][0], strlen(rows[i][0]), false });
 		ck_assert_str_eq(text.data + !rows[i][1], rows[i][1] ?: rows[i][0]);
 	}
 }
@@ -372,8 +397,10 @@ TEST(rings_give_whole_chunks_in_order_and_count_the_rest)
 		for (; (chunk = ring_reader_next(&reader)); read++) {
 			const uint8_t *bytes = (const uint8_t *)(chunk + 1);
 
-			if (chunk->time <= latest || (chunk->kept && bytes[chunk->kept - 1] != (uint8_t)chunk->time))
-				ck_abort_msg("the chunk of time %lu is wrong", (unsigned long)chunk->time);
+			if (chunk->time <= latest ||
+			    (chunk->kept && bytes[chunk->kept - 1] != (uint8_t)chunk->time))
+				ck_abort_msg("the chunk of time %lu is wrong",
+					     (unsigned long)chunk->time);
 			latest = chunk->time;
 		}
 		ck_assert_uint_eq(read + reader.lost, written);

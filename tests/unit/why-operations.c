@@ -104,7 +104,8 @@ TEST(each_command_of_a_pipeline_ends_with_its_own_reply)
 	is(0, "GET", 301);
 	is(1, "SET", 201);
 	is(2, "GET", 1);
-	ck_assert(summary.slowest[0]->outcome == WHY_UNANSWERED && summary.slowest[1]->operation.failed);
+	ck_assert(summary.slowest[0]->outcome == WHY_UNANSWERED &&
+		  summary.slowest[1]->operation.failed);
 	ck_assert_uint_eq(summary.slowest[1]->by_cause[WHY_CPU] / MS, 201);
 }
 
@@ -116,10 +117,12 @@ TEST(streams_end_in_any_order_and_other_frames_are_no_requests)
 	story.now += 20 * MS;
 	story_run(&story, CLIENT);
 	asks(CLIENT, 3, GET, STREAM);
-	story_read(&story, SERVER, CLIENT, SERVER_END, story_send(&story, CLIENT, CLIENT, CLIENT_END));
+	story_read(&story, SERVER, CLIENT, SERVER_END,
+		   story_send(&story, CLIENT, CLIENT, CLIENT_END));
 	piece_after(5, 3, 0, 0);
 	story_run(&story, CLIENT);
-	story_read(&story, SERVER, CLIENT, SERVER_END, story_send(&story, CLIENT, CLIENT, CLIENT_END));
+	story_read(&story, SERVER, CLIENT, SERVER_END,
+		   story_send(&story, CLIENT, CLIENT, CLIENT_END));
 	piece_after(50, 1, 0, 0);
 	ck_assert(!explain()->guesses && summary.nr_slowest == 2);
 	is(0, "SET", 75);
@@ -157,7 +160,8 @@ TEST(a_culprit_has_an_operation_only_if_that_is_sure)
 		to_client(CLIENT);
 		explain();
 		ck_assert_uint_eq(slowest_of(CLIENT)->culprit.client.pid, OTHER);
-		ck_assert_pstr_eq(slowest_of(CLIENT)->culprit.operation, second == GET ? "GET" : NULL);
+		ck_assert_pstr_eq(slowest_of(CLIENT)->culprit.operation,
+				  second == GET ? "GET" : NULL);
 	}
 }
 
@@ -201,16 +205,21 @@ TEST(any_records_give_requests_that_add_up)
 			const uint32_t thread = end ? SERVER : CLIENT;
 			const uint64_t channel = round % 8 < 4 ? CLIENT : OTHER;
 
-			story.now += unit_random() % 16 ? 0 : (unit_random() % 30 * MS) << (step % 8);
+			story.now +=
+				unit_random() % 16 ? 0 : (unit_random() % 30 * MS) << (step % 8);
 			if (choice < 4)
-				STORY(&story, thread, (unit_random() % 8 ? end : !end) ? REPLY_EVENT : REQUEST_EVENT,
-				      operation_record, .number = unit_random() % 4, .text = unit_random() % 5,
-				      .protocol = unit_random() % 8,
-				      .flags = (unit_random() & unit_random()) | (unit_random() % 4 ? OPERATION_OVERLAPS : 0));
+				STORY(&story, thread,
+				      (unit_random() % 8 ? end : !end) ? REPLY_EVENT :
+									 REQUEST_EVENT,
+				      operation_record, .number = unit_random() % 4,
+				      .text = unit_random() % 5, .protocol = unit_random() % 8,
+				      .flags = (unit_random() & unit_random()) |
+					       (unit_random() % 4 ? OPERATION_OVERLAPS : 0));
 			else if (choice < 6)
 				unread[end] = story_send(&story, thread, channel, end);
 			else
-				story_read(&story, thread, channel, end, channel == CLIENT ? unread[!end] : 0);
+				story_read(&story, thread, channel, end,
+					   channel == CLIENT ? unread[!end] : 0);
 		}
 		explain();
 	}

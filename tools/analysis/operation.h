@@ -50,7 +50,8 @@ enum operation_view {
  */
 #define OPERATION_OVERLAPS 0x2
 #define OPERATION_STREAM 0x4 /* a request: the connection also carries messages that are none */
-#define OPERATION_UNSURE 0x8 /* a request: replies to requests that were missed may precede its own */
+#define OPERATION_UNSURE \
+	0x8 /* a request: replies to requests that were missed may precede its own */
 #define OPERATION_FAILED 0x10 /* a reply: its status is an error */
 #define OPERATION_GOES_ON 0x20 /* a reply: this is not its end */
 #define OPERATION_LOST_TRACK 0x40 /* no reply: the open requests will get no more records */

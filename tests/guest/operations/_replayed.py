@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Compares the requests in a recording of operation-replay with what the captures' clients asked for."""
+import struct
+import subprocess
 from pathlib import Path
 
 from etaptest import OUT, equal, rows
@@ -25,3 +27,13 @@ def check(name):
         equal({request["outcome"] for request in requests}, {"answered"}, argument)
         if way.startswith("far"):
             equal({request["peer"] for request in requests}, {"198.51.100.2"}, f"the far end of {argument}")
+
+
+def unpacked(recording):
+    """The file with each of its sections decompressed, as docs/formats.md lays them out."""
+    data, at, packed = recording.read_bytes(), 16, b""
+    while at < len(data):
+        flags, size = struct.unpack_from("<HI", data, at + 6)
+        packed += data[at + 48:at + 48 + size] if flags & 1 else b""
+        at += 48 + size
+    return data + subprocess.run(["zstd", "-d"], input=packed, capture_output=True, check=True).stdout

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
-from _replayed import check
+from _replayed import check, unpacked
 from etaptest import OUT, equal, rows, run
 
 check("apart")
-assert "SECRET" not in run("etap", "dump", OUT / "apart.etap").stdout
+assert b"SECRET" not in unpacked(OUT / "apart.etap")
+assert b"GET /orders" in unpacked(OUT / "apart.etap") and b"GET /orders" not in unpacked(OUT / "other.etap")
 equal({request["protocol"] for request in rows("etap", "why", "--json", OUT / "none.etap")}, {None})
 assert "SECRET" in run("etap", "why", "--json", OUT / "none.etap").stdout, "only --payload keeps raw bytes"
 

@@ -6,6 +6,13 @@
 . "$ROOT/tests/guest/operations/_lib.sh"
 
 replayed apart --only-command {tcp4,unix}:'*' udp6:dns-dig
+# What other processes ask for meanwhile is not in a recording that leaves them out.
+mkfifo go
+etap record -q -o "$OUT/other.etap" --only-command -- sh -c ': >started; read -r _ <go' &
+wait_for test -e started
+operation-replay "tcp4:$CAPTURES/http1-curl.calls"
+echo >go
+wait $!
 replayed none '--no-operations --payload 256' tcp4:redis-cli
 exits 2 etap record --tls --no-operations -- true
 exits 1 as-user -u watcher etap record --tls -o /dev/null -- true

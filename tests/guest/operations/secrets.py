@@ -1,23 +1,11 @@
 # SPDX-License-Identifier: MIT
 import gzip
-import struct
-import subprocess
 from pathlib import Path
 
-from _replayed import check
+from _replayed import check, unpacked
 from etaptest import OUT, run
 
 check("all")
-
-
-def unpacked(recording):
-    """The file with each of its sections decompressed, as docs/formats.md lays them out."""
-    data, at, packed = recording.read_bytes(), 16, b""
-    while at < len(data):
-        flags, size = struct.unpack_from("<HI", data, at + 6)
-        packed += data[at + 48:at + 48 + size] if flags & 1 else b""
-        at += 48 + size
-    return data + subprocess.run(["zstd", "-d"], input=packed, capture_output=True, check=True).stdout
 
 
 def outputs(recording):

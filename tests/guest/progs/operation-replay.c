@@ -56,17 +56,28 @@ static void far_send(uint8_t flags, const uint8_t *data, size_t size)
 {
 	const size_t length = sizeof(struct tcphdr) + size;
 	struct packet packet = {
-		.ip = { .version = 4, .ihl = 5, .tot_len = htons(sizeof(packet.ip) + length), .ttl = 9,
-			.protocol = IPPROTO_TCP, .saddr = htonl(FAR), .daddr = htonl(NEAR) },
-		.tcp = { .th_sport = far.port, .th_dport = far.near_port, .th_seq = htonl(far.sent),
-			 .th_ack = htonl(far.received), .th_off = 5, .th_flags = flags, .th_win = 0xffff },
+		.ip = { .version = 4,
+			.ihl = 5,
+			.tot_len = htons(sizeof(packet.ip) + length),
+			.ttl = 9,
+			.protocol = IPPROTO_TCP,
+			.saddr = htonl(FAR),
+			.daddr = htonl(NEAR) },
+		.tcp = { .th_sport = far.port,
+			 .th_dport = far.near_port,
+			 .th_seq = htonl(far.sent),
+			 .th_ack = htonl(far.received),
+			 .th_off = 5,
+			 .th_flags = flags,
+			 .th_win = 0xffff },
 	};
 
 	if (size)
 		memcpy(packet.data, data, size);
 	packet.ip.check = checksum(&packet.ip, sizeof(packet.ip), 0);
 	packet.tcp.th_sum = checksum(&packet.tcp, length,
-				     (NEAR >> 16) * 2 + (NEAR & 0xffff) + (FAR & 0xffff) + IPPROTO_TCP + length);
+				     (NEAR >> 16) * 2 + (NEAR & 0xffff) + (FAR & 0xffff) +
+					     IPPROTO_TCP + length);
 	MUST(write(far.tunnel, &packet, sizeof(packet.ip) + length));
 	far.sent += size + !!(flags & TH_SYN);
 }
@@ -84,7 +95,8 @@ static uint8_t far_receive(void)
 		far.near_port = packet.tcp.th_sport;
 		far.taken = far.received = ntohl(packet.tcp.th_seq) + 1;
 	} else if (ntohl(packet.tcp.th_seq) == far.received) {
-		far.received += ntohs(packet.ip.tot_len) - sizeof(packet.ip) - 4 * packet.tcp.th_off;
+		far.received +=
+			ntohs(packet.ip.tot_len) - sizeof(packet.ip) - 4 * packet.tcp.th_off;
 	}
 	return packet.tcp.th_flags;
 }
@@ -105,7 +117,9 @@ static void transfer(int fd, bool sends, uint8_t *data, size_t size)
 	for (size_t done = 0; done < size;) {
 		uint8_t *at = sends ? data + done : room;
 		const size_t left = size - done, first = datagrams ? left : left / 3;
-		const struct iovec parts[] = { { at, first }, { at, 0 }, { at + first, left - first } };
+		const struct iovec parts[] = { { at, first },
+					       { at, 0 },
+					       { at + first, left - first } };
 		ssize_t moved;
 
 		if (turn++ % 3)
@@ -152,7 +166,9 @@ static union address address_of(const char *way, uint16_t port)
 	else if (way[3] == '6')
 		address.v6 = (struct sockaddr_in6){ AF_INET6, port, 0, in6addr_loopback, 0 };
 	else if (!strcmp(way, "unix"))
-		address.local = (struct sockaddr_un){ AF_UNIX, { 0, 'r', 'a' + ntohs(port) % 26, 'a' + ntohs(port) / 26 % 26 } };
+		address.local = (struct sockaddr_un){
+			AF_UNIX, { 0, 'r', 'a' + ntohs(port) % 26, 'a' + ntohs(port) / 26 % 26 }
+		};
 	return address;
 }
 
@@ -235,7 +251,7 @@ static void replay(const char *way, const char *path, uint16_t port)
 int main(int argc, char **argv)
 {
 	struct ifreq device = { .ifr_name = "far0", .ifr_flags = IFF_TUN | IFF_NO_PI };
-	char name[16];
+	char name[24];
 	int status;
 
 	for (int i = 1; i < argc; i++) {

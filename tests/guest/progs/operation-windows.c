@@ -27,11 +27,13 @@ struct link {
 static struct link connected(void)
 {
 	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) }, { 0 } };
-	const int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
+	const int listener = socket(AF_INET, SOCK_STREAM, 0),
+		  client = socket(AF_INET, SOCK_STREAM, 0);
 	socklen_t size = sizeof(address);
 
 	if (bind(listener, (void *)&address, size) || listen(listener, 1) ||
-	    getsockname(listener, (void *)&address, &size) || connect(client, (void *)&address, size))
+	    getsockname(listener, (void *)&address, &size) ||
+	    connect(client, (void *)&address, size))
 		err(1, "cannot connect");
 	return (struct link){ client, accept(listener, NULL, NULL) };
 }
@@ -42,7 +44,8 @@ static void pass(int from, int to, const char *bytes, size_t size)
 
 	/* As in a real program, the bytes are in memory that has been touched. */
 	memcpy(room, bytes, size);
-	if (write(from, room, size) != (ssize_t)size || recv(to, room, size, MSG_WAITALL) != (ssize_t)size)
+	if (write(from, room, size) != (ssize_t)size ||
+	    recv(to, room, size, MSG_WAITALL) != (ssize_t)size)
 		err(1, "cannot pass a message");
 }
 
@@ -97,8 +100,10 @@ int main(void)
 	start = monotonic_ns();
 	/* The statement with a name is the second of its call. */
 	ASK(postgres, "P\0\0\0\x0d\0BEGIN\0\0\0P\0\0\0\x1cs1\0SELECT a, 'SECRET'\0\0\0S\0\0\0\4");
-	ANSWER(postgres, "1\0\0\0\4" "1\0\0\0\4" READY);
-	ASK(mysql, "\x0e\0\0\0\x16" "DO b + 123456");
+	ANSWER(postgres, "1\0\0\0\4"
+			 "1\0\0\0\4" READY);
+	ASK(mysql, "\x0e\0\0\0\x16"
+		   "DO b + 123456");
 	ANSWER(mysql, "\x0c\0\0\1\0\7\0\0\0\0\0\0\0\0\0\0");
 	flood(noise);
 	ASK(web, "POST /cut HTTP/1.1\r\nContent-Length: 6\r\n\r\n");

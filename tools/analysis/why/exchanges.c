@@ -236,7 +236,8 @@ static bool passes_over(struct why *why, struct why_thread *thread, struct conne
 	if (!connection->operations)
 		return false;
 	connection->operations->read_passed_over =
-		why_needs_operation(why, connection) && !why_has_unread_operation(connection, message->time);
+		why_needs_operation(why, connection) &&
+		!why_has_unread_operation(connection, message->time);
 	if (connection->operations->read_passed_over && is_open_call(latest) &&
 	    thread->job != latest->id && why->now < latest->read + PAUSE)
 		why_mark(why, thread, latest->id, SEGMENT_READ);

@@ -116,8 +116,8 @@ void why_growth_add(struct why_growth *growth, enum why_run run, const struct wh
 		return;
 	}
 	add_request(service, run, request);
-	operation = request->operation.text ? kind_of(growth, request, request->operation.text) :
-					      NULL;
+	operation =
+		request->operation.text ? kind_of(growth, request, request->operation.text) : NULL;
 	if (operation) {
 		operation->service = service;
 		add_request(operation, run, request);

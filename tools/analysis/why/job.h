@@ -55,7 +55,8 @@ struct job {
 	uint32_t last_call,
 		earlier_call; /* its calls, latest first; and its place in its parent's */
 	uint32_t operation, status; /* texts */
-	uint32_t carrier, next_rider; /* as operations.h explains; a carrier has its first rider here */
+	uint32_t carrier,
+		next_rider; /* as operations.h explains; a carrier has its first rider here */
 	uint32_t lanes; /* of its connection, if the network has had trouble with that */
 	union {
 		struct {

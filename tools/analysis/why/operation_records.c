@@ -37,7 +37,8 @@ static uint32_t text_of(struct why *why, const struct trace_record *record, uint
 	struct map *cache = &why->connections.operation_texts;
 	uint32_t text = key ? map_value(cache, key) : 0;
 	const struct trace_name *name =
-		key && !text ? trace_name(why->trace, OPERATION_NAME_TEXT, key, record->time) : NULL;
+		key && !text ? trace_name(why->trace, OPERATION_NAME_TEXT, key, record->time) :
+			       NULL;
 
 	if (!name)
 		return text;

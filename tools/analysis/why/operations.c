@@ -78,8 +78,8 @@ static struct operation *append(struct why *why, struct connection *connection)
 	/* Most connections never have a second. */
 	if (operations->end == operations->capacity) {
 		operations->capacity = 2 * operations->capacity + 1;
-		operations->at =
-			xreallocarray(operations->at, operations->capacity, sizeof(*operations->at));
+		operations->at = xreallocarray(operations->at, operations->capacity,
+					       sizeof(*operations->at));
 	}
 	return &operations->at[operations->end++];
 }
@@ -129,7 +129,8 @@ static void copy_reading(struct job *rider, const struct job *carrier, uint64_t 
 	rider->read = carrier->unread || carrier->server_unseen ? rider->arrived : read;
 }
 
-static struct job *add_rider(struct why *why, struct job *carrier, const struct operation *operation)
+static struct job *add_rider(struct why *why, struct job *carrier,
+			     const struct operation *operation)
 {
 	const uint64_t sent = later(operation->sent, carrier->sent);
 	struct job *rider =
@@ -172,7 +173,8 @@ bool why_has_unread_operation(const struct connection *connection, uint64_t time
 {
 	const struct operations *operations = connection->operations;
 
-	return operations->unread < operations->end && operations->at[operations->unread].sent <= time;
+	return operations->unread < operations->end &&
+	       operations->at[operations->unread].sent <= time;
 }
 
 void why_operations_take(struct why *why, struct connection *connection, struct job *job,
@@ -214,11 +216,13 @@ struct job *why_oldest_operation(const struct why *why, const struct connection 
 /* HTTP always ends with a status. What came before it, such as "100 Continue", has asked for more. */
 bool why_needs_operation(const struct why *why, const struct connection *connection)
 {
-	const struct job *job = connection->operations ? why_oldest_operation(why, connection) : NULL;
+	const struct job *job =
+		connection->operations ? why_oldest_operation(why, connection) : NULL;
 
 	if (why_has_streams(connection))
 		return true;
-	return job && !job->framed && job->protocol == OPERATION_HTTP && job->replies == 1 && !job->status;
+	return job && !job->framed && job->protocol == OPERATION_HTTP && job->replies == 1 &&
+	       !job->status;
 }
 
 static void reply_reaches(struct why *why, struct job *job, struct message_brief by)
@@ -263,7 +267,11 @@ void why_operation_answered(struct why *why, struct connection *connection, cons
 		job->status = said->text;
 		job->failed = flags & OPERATION_FAILED;
 	}
-	if (job && job->framed && from_client) {
+	if (job && job->framed && from_client && !operations->has_streams) {
+		/* Only the next request has shown that the reply is over. */
+		reply_reaches(why, job, (struct message_brief){ job->active, 0, job->reader });
+		job->guess = true;
+	} else if (job && job->framed && from_client) {
 		job->outcome = WHY_ABANDONED;
 		job->end = later(by.time, job->read);
 	} else if (job && job->framed) {

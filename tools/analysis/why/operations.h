@@ -57,7 +57,8 @@ bool why_operations_ask(struct why *why, struct why_thread *thread, struct conne
 			const struct etap_ev_message *send);
 /* Has @thread's send count as a reply, by its records or else by its time. Returns its exchange. */
 struct job *why_operations_answer(struct why *why, struct why_thread *thread,
-				  struct connection *connection, const struct etap_ev_message *send);
+				  struct connection *connection,
+				  const struct etap_ev_message *send);
 /* Forgets the records of threads that are gone. */
 void why_operation_records_sweep(struct why *why);
 void why_operation_records_free(struct connections *connections);
@@ -65,7 +66,7 @@ void why_operation_records_free(struct connections *connections);
 /* operations.c */
 void why_operation_asked(struct why *why, struct connection *connection, struct said *said,
 			 const struct message *message);
-/* @by is the message that carries the reply; if @from_client, that is a cancellation. */
+/* @by is the message that carries the reply; @from_client, it may cancel a stream. */
 void why_operation_answered(struct why *why, struct connection *connection, const struct said *said,
 			    struct message_brief by, bool from_client);
 /* The jobs of the open request with @number, and of the oldest. Either may be NULL. */

@@ -15,7 +15,8 @@ struct why_group {
 	const char *operation; /* or NULL; valid until why_free() */
 	bool rest; /* stands for all groups past the limit */
 	struct histogram latency;
-	uint64_t unanswered, abandoned, failed, streams, multiplexed; /* of the requests in @latency */
+	uint64_t unanswered, abandoned, failed, streams,
+		multiplexed; /* of the requests in @latency */
 	/* Means for one request, set by why_summary_finish(). */
 	uint64_t nr_slow, nr_usual;
 	uint64_t slow[WHY_CAUSES], usual[WHY_CAUSES];

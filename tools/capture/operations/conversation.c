@@ -75,6 +75,24 @@ bool conversation_follows_replies(const struct conversation *conversation)
 	return conversation->streams[!conversation->client].followed;
 }
 
+bool conversation_awaits_only_one(const struct conversation *conversation)
+{
+	return count_open(conversation) == 1 &&
+	       !open_request(conversation, conversation->oldest)->overlapped;
+}
+
+/*
+ * A client that has heard whole messages and then asks again has had its reply, whatever its parser
+ * made of them. Were it still awaited, each later reply would go to the request before its own.
+ */
+static bool has_overlooked_an_end(const struct conversation *conversation)
+{
+	const struct stream *replies = &conversation->streams[!conversation->client];
+
+	return conversation_awaits_only_one(conversation) && conversation->heard &&
+	       !replies->skip && !replies->nr_held;
+}
+
 void conversation_ask(struct conversation *conversation, struct request request)
 {
 	struct operation_record record = { .number = conversation->next_number,
@@ -82,6 +100,12 @@ void conversation_ask(struct conversation *conversation, struct request request)
 					   .protocol = conversation->protocol->id };
 	bool overlaps;
 
+	if (has_overlooked_an_end(conversation)) {
+		memset(conversation->reply_state, 0, conversation->protocol->reply_state_size);
+		conversation->oldest++;
+		conversation->sure = false;
+	}
+	conversation->heard = false;
 	if (count_open(conversation) == MAX_OPEN)
 		conversation_lose_replies(conversation);
 	if (count_open(conversation) == conversation->open_capacity)
@@ -178,8 +202,8 @@ const char *conversation_prepared(struct conversation *conversation, const void 
 				  size_t name_size)
 {
 	return statements_get(conversation->all->statements,
-			      statement_key(conversation, name, name_size),
-			      conversation->gap_at, conversation->all->chunk->time);
+			      statement_key(conversation, name, name_size), conversation->gap_at,
+			      conversation->all->chunk->time);
 }
 
 static size_t state_bytes(const struct protocol *protocol)
@@ -271,7 +295,8 @@ static __attribute__((noinline)) struct conversation *add(struct conversations *
 	/* It may have been forgotten with requests open. */
 	if (all->has_forgotten && chunk->offset && chunk->transport == CHUNK_TCP)
 		conversation_record(conversation, true,
-				    (struct operation_record){ .flags = OPERATION_LOST_TRACK }, NULL);
+				    (struct operation_record){ .flags = OPERATION_LOST_TRACK },
+				    NULL);
 	return conversation;
 }
 

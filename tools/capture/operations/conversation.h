@@ -57,6 +57,7 @@ struct conversation {
 	uint8_t latest; /* of the stream that had the latest bytes */
 	bool knows_client;
 	bool sure; /* every request and reply so far has been seen */
+	bool heard; /* the server has spoken since the latest request */
 	bool ignores_replies;
 	bool answers_after_skip;
 	/* A ring, by their numbers. */
@@ -67,6 +68,8 @@ struct conversation {
 /* conversation.c */
 /* Starts to parse @protocol, or with NULL stops. */
 void conversation_start(struct conversation *conversation, const struct protocol *protocol);
+/* Whether one request is open, and has overlapped no other. */
+bool conversation_awaits_only_one(const struct conversation *conversation);
 /* The open requests will not be matched with replies. */
 void conversation_lose_replies(struct conversation *conversation);
 

@@ -41,16 +41,22 @@ struct operations {
 	int events[2]; /* by RESULT_REQUEST and RESULT_REPLY */
 	uint32_t *texts; /* the keys of the names that have no end yet */
 	size_t nr_texts, texts_capacity;
+	/* With ends_apart, by key: the names that no delivered record has had yet. */
+	bool withholds;
+	struct map withheld, withheld_before;
+	uint64_t before_ended;
 };
 
-#define FIELD(member, ...)                                                    \
-	{ .name = #member,                                                    \
-	  .offset = offsetof(struct operation_record, member),                \
-	  .size = sizeof(((struct operation_record *)0)->member), __VA_ARGS__ }
+#define FIELD(member, ...)                                                            \
+	{                                                                             \
+		.name = #member, .offset = offsetof(struct operation_record, member), \
+		.size = sizeof(((struct operation_record *)0)->member), __VA_ARGS__   \
+	}
 #define NUMBER(member, ...) FIELD(member, .type = ETAP_TYPE_UNSIGNED, __VA_ARGS__)
 
 static const struct trace_field fields[] = {
-	NUMBER(text, .format = ETAP_FORMAT_NAME, .name_kind = OPERATION_NAME_TEXT, .labels = "none"),
+	NUMBER(text, .format = ETAP_FORMAT_NAME, .name_kind = OPERATION_NAME_TEXT,
+	       .labels = "none"),
 	NUMBER(number),
 	NUMBER(flags, .format = ETAP_FORMAT_FLAGS,
 	       .labels = "received,overlaps,stream,unsure,failed,goes_on,lost_track"),
@@ -127,6 +133,7 @@ int operations_open(struct operations **result, const struct operations_options 
 		return obstacle == TRACE_NEEDS_ROOT ? -EPERM : -EOPNOTSUPP;
 	operations = xcalloc(1, sizeof(*operations));
 	operations->order.to = monotonic_ns();
+	operations->withholds = options->ends_apart;
 	error = start(operations, options);
 	if (error)
 		operations_close(operations);
@@ -141,6 +148,8 @@ void operations_close(struct operations *operations)
 		return;
 	chunk_programs_free(&operations->programs);
 	parser_stop(&operations->parser);
+	map_free_with(&operations->withheld, free);
+	map_free_with(&operations->withheld_before, free);
 	free(operations->texts);
 	free(operations);
 }
@@ -150,19 +159,52 @@ int operations_probe_tls(struct operations *operations, const char *library)
 	return tls_probe(&operations->programs, library);
 }
 
-static int add_text(struct operations *operations, const struct parser_result *result)
+/* A name that finds no room is counted as lost. @until is 0 for no end. */
+static void add_name(struct trace *trace, const struct parser_result *text, uint64_t until)
 {
+	trace_add_name(trace, &(struct trace_name){ .kind = OPERATION_NAME_TEXT,
+						    .key = text->record.text,
+						    .from = text->time - TEXT_GRACE,
+						    .until = until,
+						    .size = text->size,
+						    .data = text + 1 });
+}
+
+static int add_text(struct operations *operations, const struct parser_result *text)
+{
+	const size_t size = sizeof(*text) + text->size;
+	struct map_slot *slot;
+
 	if (operations->nr_texts == MAX_TEXTS)
 		return -EPIPE;
 	GROW(operations->texts, operations->texts_capacity, operations->nr_texts + 1);
-	operations->texts[operations->nr_texts++] = result->record.text;
-	/* A name that finds no room is counted as lost. */
-	trace_add_name(operations->trace, &(struct trace_name){ .kind = OPERATION_NAME_TEXT,
-								.key = result->record.text,
-								.from = result->time - TEXT_GRACE,
-								.size = result->size,
-								.data = result + 1 });
+	operations->texts[operations->nr_texts++] = text->record.text;
+	if (operations->withholds) {
+		slot = xmap_insert(&operations->withheld, text->record.text);
+		slot->pointer = memcpy(xrealloc(slot->pointer, size), text, size);
+	} else {
+		add_name(operations->trace, text, 0);
+	}
 	return 0;
+}
+
+void operations_name_text(struct operations *operations, const struct trace_record *record)
+{
+	const struct operation_record *operation = record->data;
+	struct parser_result *text;
+	uint64_t until = 0;
+
+	if (record->id != operations->events[RESULT_REQUEST] &&
+	    record->id != operations->events[RESULT_REPLY])
+		return;
+	text = map_take(&operations->withheld, operation->text);
+	if (!text) {
+		text = map_take(&operations->withheld_before, operation->text);
+		until = operations->before_ended + TEXT_GRACE;
+	}
+	if (text)
+		add_name(operations->trace, text, until);
+	free(text);
 }
 
 static void end_texts(struct operations *operations, uint64_t time)
@@ -177,6 +219,10 @@ static void end_texts(struct operations *operations, uint64_t time)
 			trace_add_name(operations->trace, &ended);
 	}
 	operations->nr_texts = 0;
+	map_free_with(&operations->withheld_before, free);
+	operations->withheld_before = operations->withheld;
+	operations->withheld = (struct map){ 0 };
+	operations->before_ended = time;
 }
 
 static int push(const struct operations *operations, struct parser_result *result)

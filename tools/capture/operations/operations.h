@@ -29,7 +29,7 @@ struct operations;
 struct operations_options {
 	/*
 	 * For each CPU; 0 for 4 MiB. It is rounded down to a power of two, from 64 KiB to 128 MiB. A send,
-	 * or a read from another machine, takes 40 bytes and up to 4 KiB of its own.
+	 * or a read from another machine, takes 48 bytes and up to 4 KiB of its own.
 	 */
 	size_t ring_bytes;
 	bool for_windows; /* takes one more ring, for the rare messages; and follows no HTTP/2 */
@@ -45,6 +45,12 @@ struct operations_options {
 int operations_open(struct operations **operations, const struct operations_options *options);
 /* Close every trace that follows it first. Takes NULL too. */
 void operations_close(struct operations *operations);
+
+/*
+ * With ends_apart, call it for each record that is delivered, before that is written. A text gets its
+ * name only then, so that a recording holds none of the threads that it leaves out.
+ */
+void operations_name_text(struct operations *operations, const struct trace_record *record);
 
 /* Has each round of @trace parse what is new. If the child dies, it warns once and goes on. */
 int operations_follow(struct operations *operations, struct trace *trace);

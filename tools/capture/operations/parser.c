@@ -72,8 +72,7 @@ static bool is_printable(const char *text, size_t size)
 }
 
 static int take_results(const struct mailbox *mailbox,
-			int (*take)(void *context, struct parser_result *result),
-			void *context)
+			int (*take)(void *context, struct parser_result *result), void *context)
 {
 	const size_t size = __atomic_load_n(&mailbox->size, __ATOMIC_RELAXED);
 	const char *at = (const char *)mailbox->results, *end;

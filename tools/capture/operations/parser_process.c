@@ -73,7 +73,8 @@ static __attribute__((noinline)) void empty_mailbox(struct process *process)
 
 	if (!process->given_up) {
 		answer(process, true);
-		process->given_up = !await_turn(process, false) || mailbox->first_turn > process->turn;
+		process->given_up =
+			!await_turn(process, false) || mailbox->first_turn > process->turn;
 	}
 	if (process->given_up)
 		process->results = &process->spare;
@@ -182,8 +183,8 @@ static int confine(const struct parser *parser, int map, struct rings *rings, ui
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, NULL);
 	prctl(PR_SET_NAME, "etap-parser");
-	rings->memory = mmap(NULL, nr_rings * CHUNK_RING_BYTES(rings->size), PROT_READ, MAP_SHARED,
-			     map, 0);
+	rings->memory =
+		mmap(NULL, nr_rings * CHUNK_RING_BYTES(rings->size), PROT_READ, MAP_SHARED, map, 0);
 	return rings->memory == MAP_FAILED ? -errno : sandbox_enter(kept, ARRAY_SIZE(kept));
 }
 
@@ -198,7 +199,8 @@ void parser_process(const struct parser *parser, int map, struct rings rings, bo
 		eventfd_write(parser->answered, 1);
 		_exit(1);
 	}
-	process.texts.sink = (struct operation_sink){ &process, add_text, add_texts_end, add_record };
+	process.texts.sink =
+		(struct operation_sink){ &process, add_text, add_texts_end, add_record };
 	process.unused_texts.sink =
 		(struct operation_sink){ NULL, drop_text, drop_texts_end, drop_record };
 	process.conversations = (struct conversations){ .texts = &process.texts,

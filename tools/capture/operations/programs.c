@@ -36,8 +36,9 @@ static int load(struct bpf_object *object, int map, const struct chunk_settings 
 	int error = choose(object, settings, tls);
 
 	error = error ?: bpf_map__reuse_fd(bpf_object__find_map_by_name(object, "rings"), map);
-	error = error ?: bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
-						    settings, sizeof(*settings));
+	error = error ?:
+			bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"),
+						   settings, sizeof(*settings));
 	return error ?: bpf_object__load(object);
 }
 
@@ -100,8 +101,7 @@ void chunk_programs_skipped(const struct chunk_programs *programs, uint64_t *of_
 
 		if (bpf_program__autoload(program) &&
 		    !bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size))
-			*(name_has(program, "unix") ? of_unix : of_rest) +=
-				info.recursion_misses;
+			*(name_has(program, "unix") ? of_unix : of_rest) += info.recursion_misses;
 	}
 }
 

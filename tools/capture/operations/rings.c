@@ -77,8 +77,9 @@ void ring_reader_init(struct ring_reader *reader, const struct rings *rings, uin
 					.cursors = xcalloc(count, sizeof(*reader->cursors)),
 					.count = count };
 	for (uint32_t i = 0; i < count; i++) {
-		reader->cursors[i].ring = (const void *)((const char *)rings->memory +
-							 (first + i) * CHUNK_RING_BYTES(rings->size));
+		reader->cursors[i].ring =
+			(const void *)((const char *)rings->memory +
+				       (first + i) * CHUNK_RING_BYTES(rings->size));
 		reader->cursors[i].cpu = i;
 	}
 }

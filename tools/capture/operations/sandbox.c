@@ -42,10 +42,11 @@ static int drop_capabilities(void)
 static int filter_calls(void)
 {
 	static const int allowed[] = {
-		SCMP_SYS(read),		   SCMP_SYS(write),	    SCMP_SYS(ppoll),
-		SCMP_SYS(brk),		   SCMP_SYS(munmap),	    SCMP_SYS(mremap),
-		SCMP_SYS(getrandom),	   SCMP_SYS(clock_gettime), SCMP_SYS(exit_group),
-		SCMP_SYS(restart_syscall),
+		SCMP_SYS(read),	      SCMP_SYS(write),
+		SCMP_SYS(ppoll),      SCMP_SYS(brk),
+		SCMP_SYS(munmap),     SCMP_SYS(mremap),
+		SCMP_SYS(getrandom),  SCMP_SYS(clock_gettime),
+		SCMP_SYS(exit_group), SCMP_SYS(restart_syscall),
 	};
 	static const int without_code[] = { SCMP_SYS(mmap), SCMP_SYS(mprotect) };
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);

@@ -26,12 +26,13 @@ struct lexer {
 };
 
 static struct word_list verbs = {
-	.words = "ABORT ALTER ANALYZE BEGIN CALL CHANGE CHECK CHECKPOINT CHECKSUM CLOSE CLUSTER COMMENT "
-		 "COMMIT COPY CREATE DEALLOCATE DECLARE DELETE DESC DESCRIBE DISCARD DO DROP END EXECUTE "
-		 "EXPLAIN FETCH FLUSH GRANT HANDLER IMPORT INSERT INSTALL KILL LISTEN LOAD LOCK MERGE "
-		 "MOVE NOTIFY OPTIMIZE PREPARE PURGE REASSIGN REFRESH REINDEX RELEASE RENAME REPAIR "
-		 "REPLACE RESET REVOKE ROLLBACK SAVEPOINT SECURITY SELECT SET SHOW START STOP TABLE "
-		 "TRUNCATE UNLISTEN UNLOCK UPDATE USE VACUUM VALUES WITH XA"
+	.words =
+		"ABORT ALTER ANALYZE BEGIN CALL CHANGE CHECK CHECKPOINT CHECKSUM CLOSE CLUSTER COMMENT "
+		"COMMIT COPY CREATE DEALLOCATE DECLARE DELETE DESC DESCRIBE DISCARD DO DROP END EXECUTE "
+		"EXPLAIN FETCH FLUSH GRANT HANDLER IMPORT INSERT INSTALL KILL LISTEN LOAD LOCK MERGE "
+		"MOVE NOTIFY OPTIMIZE PREPARE PURGE REASSIGN REFRESH REINDEX RELEASE RENAME REPAIR "
+		"REPLACE RESET REVOKE ROLLBACK SAVEPOINT SECURITY SELECT SET SHOW START STOP TABLE "
+		"TRUNCATE UNLISTEN UNLOCK UPDATE USE VACUUM VALUES WITH XA"
 };
 
 static bool starts_word(uint8_t byte)
@@ -109,10 +110,10 @@ static void note_literal(struct lexer *lexer, const uint8_t *start)
 	struct sql_literals *literals = lexer->literals;
 
 	if (literals->count < ARRAY_SIZE(literals->at) && !lexer->in_doubt)
-		literals->at[literals->count++] = (struct sql_literal){
-			start - lexer->start, lexer->at - lexer->start,
-			!lexer->after_value && (start == lexer->start || start[-1] != '-')
-		};
+		literals->at[literals->count++] =
+			(struct sql_literal){ start - lexer->start, lexer->at - lexer->start,
+					      !lexer->after_value &&
+						      (start == lexer->start || start[-1] != '-') };
 }
 
 static void take_string(struct lexer *lexer)
@@ -237,8 +238,8 @@ static void skip_line(struct lexer *lexer)
 static void skip_comment(struct lexer *lexer)
 {
 	const bool is_run =
-		lexer->dialect == SQL_MYSQL && (peek(lexer, 2) == '!' || peek(lexer, 2) == 'M' ||
-						peek(lexer, 2) == '+');
+		lexer->dialect == SQL_MYSQL &&
+		(peek(lexer, 2) == '!' || peek(lexer, 2) == 'M' || peek(lexer, 2) == '+');
 	unsigned int depth = 1;
 
 	for (lexer->at += 2; depth && lexer->at < lexer->end;) {
@@ -282,8 +283,8 @@ static void take_punctuation(struct lexer *lexer)
 	const bool opens = byte == '(' || byte == '[', closes = byte == ')' || byte == ']';
 
 	if (opens || closes)
-		lexer->in_list =
-			opens && (is_keyword(lexer->word, "IN") || is_keyword(lexer->word, "ARRAY"));
+		lexer->in_list = opens && (is_keyword(lexer->word, "IN") ||
+					   is_keyword(lexer->word, "ARRAY"));
 	if (byte <= ' ' || byte > '~' || byte == '\\' || (!lexer->verb && !opens && byte != ';')) {
 		give_up(lexer);
 		return;
@@ -349,7 +350,9 @@ static void take_token(struct lexer *lexer)
 void sql_normalise_noting(struct text *text, struct view sql, enum sql_dialect dialect,
 			  struct sql_literals *literals)
 {
-	struct lexer lexer = { .start = sql.data, .at = sql.data, .literals = literals,
+	struct lexer lexer = { .start = sql.data,
+			       .at = sql.data,
+			       .literals = literals,
 			       .end = sql.data + sql.size,
 			       .text = text,
 			       .dialect = dialect,
@@ -361,7 +364,8 @@ void sql_normalise_noting(struct text *text, struct view sql, enum sql_dialect d
 		take_token(&lexer);
 		is_sql |= !!lexer.verb;
 	}
-	while (text->size && (text->data[text->size - 1] == ';' || text->data[text->size - 1] == ' '))
+	while (text->size &&
+	       (text->data[text->size - 1] == ';' || text->data[text->size - 1] == ' '))
 		text->size--;
 	if (!is_sql)
 		text_clear(text);

@@ -60,7 +60,8 @@ static bool matches(const struct sample *sample, struct view sql)
 			return false;
 		done = literal->end;
 	}
-	return (size_t)(end - at) == sample->size - done && !memcmp(at, sample->bytes + done, end - at);
+	return (size_t)(end - at) == sample->size - done &&
+	       !memcmp(at, sample->bytes + done, end - at);
 }
 
 static struct sample **set_of(struct texts *texts, struct view sql)

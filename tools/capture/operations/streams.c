@@ -56,8 +56,9 @@ static enum fit recognise(struct conversation *conversation, struct view in)
 	enum fit best = FITS_NOT;
 
 	for (size_t i = 0; i < ARRAY_SIZE(protocols) && in.size; i++) {
-		const enum fit fit =
-			may_speak(conversation, protocols[i]) ? protocols[i]->recognise(in) : FITS_NOT;
+		const enum fit fit = may_speak(conversation, protocols[i]) ?
+					     protocols[i]->recognise(in) :
+					     FITS_NOT;
 
 		if (fit == FITS) {
 			conversation_start(conversation, protocols[i]);
@@ -92,7 +93,8 @@ static inline size_t pass_over(struct conversation *conversation, struct stream 
 	if (size > stream->skip)
 		size = stream->skip;
 	stream->skip -= size;
-	if (!stream->skip && conversation->answers_after_skip && !is_clients(conversation, stream)) {
+	if (!stream->skip && conversation->answers_after_skip &&
+	    !is_clients(conversation, stream)) {
 		conversation->answers_after_skip = false;
 		conversation_answer(conversation);
 	}
@@ -214,6 +216,32 @@ static uint32_t position_of(struct stream *stream, const struct chunk *chunk)
 	return stream->call_start + chunk->offset;
 }
 
+static bool shows_missed_replies(const struct conversation *conversation, const struct chunk *chunk)
+{
+	return chunk->replied &&
+	       (int32_t)(chunk->replied - conversation->streams[CHUNK_FROM_SERVER].position) > 0;
+}
+
+/*
+ * Bytes of a reply may pass no hook, as with sendfile() before Linux 6.5. TCP says how many did. Elsewhere,
+ * a client that speaks in the middle of its only reply has had the rest.
+ */
+static void catch_up_on_replies(struct conversation *conversation, const struct chunk *chunk)
+{
+	struct stream *replies = &conversation->streams[!conversation->client];
+
+	if (chunk->transport != CHUNK_TCP) {
+		if (replies->followed && replies->skip &&
+		    conversation_awaits_only_one(conversation))
+			lose(conversation, replies);
+	} else if (shows_missed_replies(conversation, chunk)) {
+		take_gap(conversation, replies, chunk->replied - replies->position);
+		replies->position = chunk->replied;
+		replies->started = true;
+		conversation->latest = !conversation->client;
+	}
+}
+
 /* Of a sparse conversation, only a request and the start of its reply belong together. */
 static void leap(struct conversation *conversation, struct stream *stream)
 {
@@ -222,14 +250,15 @@ static void leap(struct conversation *conversation, struct stream *stream)
 		streams_lose(conversation);
 }
 
-static __attribute__((noinline)) void feed_any(struct conversation *conversation, const struct chunk *chunk)
+static __attribute__((noinline)) void feed_any(struct conversation *conversation,
+					       const struct chunk *chunk)
 {
 	const uint8_t side = chunk->flags & CHUNK_FROM_SERVER;
 	struct stream *stream = &conversation->streams[side];
 	const uint32_t kept = chunk->flags & CHUNK_UNREADABLE ? 0 : chunk->kept;
 	const uint32_t covered = chunk->flags & CHUNK_LAST ? chunk->size : chunk->kept;
-	bool is_turn = conversation->latest != side;
 	uint32_t position, seen;
+	bool is_turn;
 
 	if (chunk->flags & CHUNK_SHORT) {
 		stream->call_end = stream->call_start + chunk->size;
@@ -237,6 +266,9 @@ static __attribute__((noinline)) void feed_any(struct conversation *conversation
 	}
 	if (conversation->all->sparse)
 		leap(conversation, stream);
+	else if (is_clients(conversation, stream))
+		catch_up_on_replies(conversation, chunk);
+	is_turn = conversation->latest != side;
 	position = position_of(stream, chunk);
 	if (!stream->started) {
 		stream->started = true;
@@ -258,6 +290,7 @@ static __attribute__((noinline)) void feed_any(struct conversation *conversation
 	if (is_turn && !seen && (chunk->flags & CHUNK_FIRST))
 		take_turn(conversation, stream);
 	conversation->latest = side;
+	conversation->heard |= !is_clients(conversation, stream);
 	stream->position = position + covered;
 	if (seen < kept && stream->followed)
 		take_bytes(conversation, stream, (const uint8_t *)(chunk + 1) + seen, kept - seen);
@@ -270,7 +303,8 @@ static bool is_usual(const struct conversation *conversation, const struct strea
 		     const struct chunk *chunk)
 {
 	return chunk->transport == CHUNK_TCP && chunk->offset == stream->position &&
-	       chunk->kept == chunk->size && !(chunk->flags & CHUNK_UNREADABLE) && conversation->state &&
+	       !shows_missed_replies(conversation, chunk) && chunk->kept == chunk->size &&
+	       !(chunk->flags & CHUNK_UNREADABLE) && conversation->state &&
 	       conversation->streams[0].followed && conversation->streams[1].followed &&
 	       stream->started && !stream->nr_held && !stream->skip && !conversation->all->sparse;
 }
@@ -287,6 +321,7 @@ void streams_feed(struct conversation *conversation, const struct chunk *chunk)
 		return;
 	}
 	conversation->latest = side;
+	conversation->heard |= side;
 	stream->position += in.size;
 	used = side ? conversation->protocol->reply(conversation, conversation->reply_state, in) :
 		      conversation->protocol->request(conversation, conversation->state, in);

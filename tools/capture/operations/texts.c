@@ -72,9 +72,10 @@ static struct statement *keep(struct statement_generation *generation, uint64_t 
 	slot->pointer = statement;
 	/* A window of the past is read after later statements have been kept. */
 	if (statement->time <= time)
-		*statement = (struct statement){
-			time, intern_key(&generation->texts, xintern(&generation->texts, text, size))
-		};
+		*statement =
+			(struct statement){ time,
+					    intern_key(&generation->texts,
+						       xintern(&generation->texts, text, size)) };
 	return statement;
 }
 
@@ -105,11 +106,12 @@ void statements_put(struct statements *statements, uint64_t key, uint64_t time, 
 }
 
 const char *statements_get(struct statements *statements, uint64_t key, uint64_t since,
- uint64_t time)
+			   uint64_t time)
 {
 	const struct statement *statement = find(statements, key);
 
-	if (!statement || statement->time > time || statement->time < since || statement->time < statements->valid_from)
+	if (!statement || statement->time > time || statement->time < since ||
+	    statement->time < statements->valid_from)
 		return "";
 	return statement->text;
 }

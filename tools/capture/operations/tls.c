@@ -22,7 +22,8 @@ static const struct function {
 static int attach(struct chunk_programs *programs, const struct probe *probe, unsigned int role,
 		  const char *program, uint64_t cookie)
 {
-	for (const struct site *site = probe->sites; site < probe->sites + probe->nr_sites; site++) {
+	for (const struct site *site = probe->sites; site < probe->sites + probe->nr_sites;
+	     site++) {
 		errno = site->roles & role ? -chunk_programs_probe(programs, program, probe->path,
 								   site->offset, cookie) :
 					     0;

@@ -85,8 +85,9 @@ const char *word_find_any_case(struct word_list *list, const uint8_t *word, size
 static bool is_numbered_word(const uint8_t *word, size_t size)
 {
 	static struct word_list known = {
-		.words = "OAUTH2 SAML2 S3 EC2 K8S I18N L10N H2 HTTP2 IP4 IP6 IPV4 IPV6 UTF8 2FA MP3 MP4 "
-			 "M3U8 WOFF2 BZ2 MD5 SHA1 SHA256 X509"
+		.words =
+			"OAUTH2 SAML2 S3 EC2 K8S I18N L10N H2 HTTP2 IP4 IP6 IPV4 IPV6 UTF8 2FA MP3 MP4 "
+			"M3U8 WOFF2 BZ2 MD5 SHA1 SHA256 X509"
 	};
 	size_t at = 1;
 
@@ -140,8 +141,9 @@ bool is_plain_name(const uint8_t *name, size_t size)
 static void add_segment(struct text *text, const uint8_t *segment, size_t size)
 {
 	static struct word_list endings = {
-		.words = ".css .csv .gif .gz .html .ico .jpeg .jpg .js .json .mp4 .pdf .php .png .svg "
-			 ".txt .webp .woff2 .xml .zip"
+		.words =
+			".css .csv .gif .gz .html .ico .jpeg .jpg .js .json .mp4 .pdf .php .png .svg "
+			".txt .webp .woff2 .xml .zip"
 	};
 	const uint8_t *dot;
 
@@ -192,8 +194,9 @@ void text_add_path(struct text *text, struct view target)
 const char *http_method(const uint8_t *method, size_t size)
 {
 	static struct word_list methods = {
-		.words = "GET HEAD POST PUT DELETE CONNECT OPTIONS TRACE PATCH QUERY PURGE PROPFIND "
-			 "PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH"
+		.words =
+			"GET HEAD POST PUT DELETE CONNECT OPTIONS TRACE PATCH QUERY PURGE PROPFIND "
+			"PROPPATCH MKCOL COPY MOVE LOCK UNLOCK REPORT SEARCH"
 	};
 
 	return word_find(&methods, method, size);

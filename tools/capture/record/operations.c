@@ -8,7 +8,8 @@
 
 bool record_wants_operations(const struct recorder *recorder)
 {
-	static const struct etap_event_def requests = { .subsystem = "operation", .name = "request" };
+	static const struct etap_event_def requests = { .subsystem = "operation",
+							.name = "request" };
 	const struct source *source = &recorder->source;
 	bool has_usual_events = !source->nr_patterns;
 
@@ -31,9 +32,9 @@ int record_operations_prepare(struct recorder *recorder)
 		return 0;
 	errno = -operations_open(&recorder->operations, &options);
 	if (!errno)
-		return options.tls ? operations_probe_tls(recorder->operations,
-							  recorder->tls_library) :
-				     0;
+		return options.tls ?
+			       operations_probe_tls(recorder->operations, recorder->tls_library) :
+			       0;
 	if (options.tls && errno == EPERM)
 		return cli_error("--tls needs root");
 	if (options.tls)

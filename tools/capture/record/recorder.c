@@ -154,6 +154,8 @@ static void copy_records(struct recorder *recorder)
 		progress_start("records:", 0);
 	while (!error && (step = source_next(source, &record)) > 0) {
 		if (step == TRACE_RECORD) {
+			if (recorder->operations)
+				operations_name_text(recorder->operations, record);
 			error = trace_writer_record(writer, record) ?:
 								      trace_writer_catch_up(writer);
 			continue;

@@ -13,15 +13,15 @@
 #define CLASS_CHAOS 3
 
 static const char *const types[] = {
-	[1] = "A",     [2] = "NS",     [5] = "CNAME",  [6] = "SOA",	[12] = "PTR",
-	[15] = "MX",   [16] = "TXT",   [28] = "AAAA",  [33] = "SRV",	[35] = "NAPTR",
-	[43] = "DS",   [46] = "RRSIG", [48] = "DNSKEY", [52] = "TLSA",	[64] = "SVCB",
-	[65] = "HTTPS", [251] = "IXFR", [252] = "AXFR", [255] = "ANY",	[257] = "CAA",
+	[1] = "A",	[2] = "NS",	[5] = "CNAME",	 [6] = "SOA",	[12] = "PTR",
+	[15] = "MX",	[16] = "TXT",	[28] = "AAAA",	 [33] = "SRV",	[35] = "NAPTR",
+	[43] = "DS",	[46] = "RRSIG", [48] = "DNSKEY", [52] = "TLSA", [64] = "SVCB",
+	[65] = "HTTPS", [251] = "IXFR", [252] = "AXFR",	 [255] = "ANY", [257] = "CAA",
 };
 
-static const char *const codes[] = { "NOERROR", "FORMERR",  "SERVFAIL", "NXDOMAIN",
-				     "NOTIMP",	"REFUSED",  "YXDOMAIN", "YXRRSET",
-				     "NXRRSET", "NOTAUTH",  "NOTZONE" };
+static const char *const codes[] = { "NOERROR", "FORMERR", "SERVFAIL", "NXDOMAIN",
+				     "NOTIMP",	"REFUSED", "YXDOMAIN", "YXRRSET",
+				     "NXRRSET", "NOTAUTH", "NOTZONE" };
 
 /* The offset of the question's type, or 0 unless this is a standard query or the reply to one. */
 static size_t find_type(struct view message)

@@ -79,8 +79,9 @@ static bool read_header(struct message *message, struct view line)
 		return (int64_t)message->length >= 0;
 	}
 	if (take_header(&line, "transfer-encoding:"))
-		message->chunked = line.size >= 7 &&
-				   !strncasecmp((const char *)line.data + line.size - 7, "chunked", 7);
+		message->chunked =
+			line.size >= 7 &&
+			!strncasecmp((const char *)line.data + line.size - 7, "chunked", 7);
 	else if (take_header(&line, "traceparent:") && is_traceparent(line.data, line.size))
 		memcpy(message->traceparent, line.data, line.size);
 	return true;

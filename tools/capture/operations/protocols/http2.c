@@ -113,12 +113,23 @@ static void tell(struct conversation *conversation, const struct direction *dire
 static void answer(struct conversation *conversation, const struct direction *direction)
 {
 	static const char *const grpc_codes[] = {
-		"OK",		      "CANCELLED",	   "UNKNOWN",
-		"INVALID_ARGUMENT",   "DEADLINE_EXCEEDED", "NOT_FOUND",
-		"ALREADY_EXISTS",     "PERMISSION_DENIED", "RESOURCE_EXHAUSTED",
-		"FAILED_PRECONDITION", "ABORTED",	   "OUT_OF_RANGE",
-		"UNIMPLEMENTED",      "INTERNAL",	   "UNAVAILABLE",
-		"DATA_LOSS",	      "UNAUTHENTICATED",
+		"OK",
+		"CANCELLED",
+		"UNKNOWN",
+		"INVALID_ARGUMENT",
+		"DEADLINE_EXCEEDED",
+		"NOT_FOUND",
+		"ALREADY_EXISTS",
+		"PERMISSION_DENIED",
+		"RESOURCE_EXHAUSTED",
+		"FAILED_PRECONDITION",
+		"ABORTED",
+		"OUT_OF_RANGE",
+		"UNIMPLEMENTED",
+		"INTERNAL",
+		"UNAVAILABLE",
+		"DATA_LOSS",
+		"UNAUTHENTICATED",
 	};
 	const struct headers *headers = direction->headers;
 	const bool ends = direction->flags & NGHTTP2_FLAG_END_STREAM;
@@ -223,7 +234,8 @@ static int64_t read_frame(struct conversation *conversation, struct direction *d
 			return NEED_MORE;
 		code = big_endian(in.data + FRAME_HEADER, sizeof(code));
 		tell(conversation, direction,
-		     code ? constant_id(conversation, nghttp2_http2_strerror(code)) : 0, code, true);
+		     code ? constant_id(conversation, nghttp2_http2_strerror(code)) : 0, code,
+		     true);
 	} else if (type == NGHTTP2_DATA && !from_client && (in.data[4] & NGHTTP2_FLAG_END_STREAM)) {
 		tell(conversation, direction, 0, false, true);
 	}

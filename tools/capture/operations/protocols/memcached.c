@@ -21,34 +21,47 @@ struct command {
 };
 
 static const struct command commands[] = {
-	{ "get", 1, 0, true },	  { "gets", 1, 0, true },
-	{ "gat", 2, 0, true },	  { "gats", 2, 0, true },
-	{ "set", 4, 4, false },	  { "add", 4, 4, false },
-	{ "replace", 4, 4, false },	  { "append", 4, 4, false },
-	{ "prepend", 4, 4, false },	  { "cas", 5, 4, false },
-	{ "delete", 1, 0, false },	  { "incr", 2, 0, false },
-	{ "decr", 2, 0, false },	  { "touch", 2, 0, false },
-	{ "mg", 1, 0, false },	  { "ms", 2, 2, false },
-	{ "md", 1, 0, false },	  { "ma", 1, 0, false },
-	{ "me", 1, 0, false },	  { "mn", 0, 0, false },
-	{ "stats", 0, 0, true },	  { "version", 0, 0, false },
-	{ "flush_all", 0, 0, false },  { "verbosity", 1, 0, false },
+	{ "get", 1, 0, true },
+	{ "gets", 1, 0, true },
+	{ "gat", 2, 0, true },
+	{ "gats", 2, 0, true },
+	{ "set", 4, 4, false },
+	{ "add", 4, 4, false },
+	{ "replace", 4, 4, false },
+	{ "append", 4, 4, false },
+	{ "prepend", 4, 4, false },
+	{ "cas", 5, 4, false },
+	{ "delete", 1, 0, false },
+	{ "incr", 2, 0, false },
+	{ "decr", 2, 0, false },
+	{ "touch", 2, 0, false },
+	{ "mg", 1, 0, false },
+	{ "ms", 2, 2, false },
+	{ "md", 1, 0, false },
+	{ "ma", 1, 0, false },
+	{ "me", 1, 0, false },
+	{ "mn", 0, 0, false },
+	{ "stats", 0, 0, true },
+	{ "version", 0, 0, false },
+	{ "flush_all", 0, 0, false },
+	{ "verbosity", 1, 0, false },
 	{ "cache_memlimit", 1, 0, false },
 };
 
 /* By opcode. The quiet commands are left out: as a rule they get no reply. */
 static const char *const binary_commands[] = {
-	[0x00] = "get",	      [0x01] = "set",	[0x02] = "add",	      [0x03] = "replace",
-	[0x04] = "delete",    [0x05] = "incr",	[0x06] = "decr",      [0x07] = "quit",
-	[0x08] = "flush_all", [0x0a] = "noop",	[0x0b] = "version",   [0x0c] = "get",
-	[0x0e] = "append",    [0x0f] = "prepend", [0x10] = "stats",   [0x1b] = "verbosity",
-	[0x1c] = "touch",     [0x1d] = "gat",	[0x20] = "sasl_list", [0x21] = "sasl_auth",
-	[0x22] = "sasl_step", [0x23] = "gat",	[0x24] = NULL,
+	[0x00] = "get",	      [0x01] = "set",	  [0x02] = "add",	[0x03] = "replace",
+	[0x04] = "delete",    [0x05] = "incr",	  [0x06] = "decr",	[0x07] = "quit",
+	[0x08] = "flush_all", [0x0a] = "noop",	  [0x0b] = "version",	[0x0c] = "get",
+	[0x0e] = "append",    [0x0f] = "prepend", [0x10] = "stats",	[0x1b] = "verbosity",
+	[0x1c] = "touch",     [0x1d] = "gat",	  [0x20] = "sasl_list", [0x21] = "sasl_auth",
+	[0x22] = "sasl_step", [0x23] = "gat",	  [0x24] = NULL,
 };
 
 static struct word_list statuses = {
-	.words = "VALUE END STORED NOT_STORED EXISTS NOT_FOUND DELETED TOUCHED OK VERSION STAT ITEM RESET "
-		 "ERROR CLIENT_ERROR SERVER_ERROR VA HD EN NF NS EX MN ME"
+	.words =
+		"VALUE END STORED NOT_STORED EXISTS NOT_FOUND DELETED TOUCHED OK VERSION STAT ITEM RESET "
+		"ERROR CLIENT_ERROR SERVER_ERROR VA HD EN NF NS EX MN ME"
 };
 
 /* A line of the text protocol, as far as it matters. */
@@ -116,7 +129,8 @@ static enum fit recognise(struct view in)
 
 static void ask(struct conversation *conversation, const char *command)
 {
-	conversation_ask(conversation, (struct request){ .text = constant_id(conversation, command) });
+	conversation_ask(conversation,
+			 (struct request){ .text = constant_id(conversation, command) });
 }
 
 static const char *binary_command(uint8_t opcode)
@@ -155,9 +169,8 @@ static int64_t request(struct conversation *conversation, void *state, struct vi
 
 static int64_t binary_reply(struct conversation *conversation, struct view in)
 {
-	static const char *const outcomes[] = {
-		"OK", "NOT_FOUND", "EXISTS", NULL, NULL, "NOT_STORED"
-	};
+	static const char *const outcomes[] = { "OK", "NOT_FOUND", "EXISTS",
+						NULL, NULL,	   "NOT_STORED" };
 	const uint8_t stats = 0x10;
 	const char *outcome;
 	uint32_t status;
@@ -217,7 +230,8 @@ static int64_t reply(struct conversation *conversation, void *state, struct view
 	if (status && !server->has_status)
 		conversation_status(conversation, constant_id(conversation, status),
 				    strstr(status, "ERROR"));
-	server->has_status = view_is(word, "VALUE") || view_is(word, "STAT") || view_is(word, "ITEM");
+	server->has_status =
+		view_is(word, "VALUE") || view_is(word, "STAT") || view_is(word, "ITEM");
 	if (!server->has_status)
 		conversation_answer_after(conversation);
 	return (int64_t)size + data;

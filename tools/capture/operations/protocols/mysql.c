@@ -71,12 +71,18 @@ struct server {
 static const uint8_t latest_statement[4] = { 0xff, 0xff, 0xff, 0xff };
 
 static const char *const command_names[] = {
-	[0x02] = "USE",		[COM_FIELD_LIST] = "FIELD LIST",
-	[0x07] = "REFRESH",	[COM_STATISTICS] = "STATISTICS",
-	[0x0c] = "KILL",	[0x0d] = "DEBUG",
-	[COM_PING] = "PING",	[COM_CHANGE_USER] = "CHANGE USER",
-	[0x1a] = "RESET",	[0x1b] = "SET OPTION",
-	[COM_STMT_FETCH] = "FETCH", [0x1f] = "RESET CONNECTION",
+	[0x02] = "USE",
+	[COM_FIELD_LIST] = "FIELD LIST",
+	[0x07] = "REFRESH",
+	[COM_STATISTICS] = "STATISTICS",
+	[0x0c] = "KILL",
+	[0x0d] = "DEBUG",
+	[COM_PING] = "PING",
+	[COM_CHANGE_USER] = "CHANGE USER",
+	[0x1a] = "RESET",
+	[0x1b] = "SET OPTION",
+	[COM_STMT_FETCH] = "FETCH",
+	[0x1f] = "RESET CONNECTION",
 };
 
 static uint32_t little_endian(const uint8_t *bytes, unsigned int size)

@@ -316,7 +316,8 @@ static bool ends_reply(enum kind kind, uint8_t type, struct view body)
 	if (kind == UNTIL_DESCRIBED)
 		return type == 'T' || type == 'n' || type == 'E';
 	if (type == 'R' && body.size >= 4)
-		return big_endian(body.data, 4) != accepted && big_endian(body.data, 4) != sasl_final;
+		return big_endian(body.data, 4) != accepted &&
+		       big_endian(body.data, 4) != sasl_final;
 	return type == 'E';
 }
 
