@@ -8,7 +8,7 @@ noisy = sorted(why("noisy", "--server", known["redis"]), key=lambda request: req
 
 
 def saying(words, among=requests):
-    return [request for request in among if words in request["payload"]]
+    return [request for request in among if words in (request["payload"] or "")]
 
 
 for among in requests, noisy:
@@ -20,6 +20,7 @@ for among in requests, noisy:
             equal(victim["client"]["pid"], known[f"client{client}"])
             blames(victim, known["redis"], "queued", known["client10"])
             equal((victim["culprit"]["doing"], victim["culprit"]["request"]), (doing, hog["request"]))
+            equal(victim["culprit"]["operation"].split()[0], command)
     assert any(step["function"] for step in steps(hog["path"])), hog
 assert why("noisy", "--client", "pgbench")
 
@@ -29,4 +30,6 @@ blames(blocking, known["shell"], "timer")
 [subscribe] = saying("SUBSCRIBE")
 assert subscribe["time"] + subscribe["latency_ns"] < saying("PUBLISH")[0]["time"], subscribe
 equal(len(saying("GET\r\n$16")), 2, "the pipelines")
+equal(sum((request["client"]["comm"], request["operation"]) == ("redis-benchmark", "GET") for request in requests), 8,
+      "their commands")
 equal({request["client"]["comm"] for request in requests}, {"redis-cli", "redis-benchmark"})

@@ -122,6 +122,12 @@ uint32_t why_likely_reader(const struct why *why, const struct connection *conne
 /* Fills in what @message says of an exchange. */
 void why_exchange_describe(const struct why *why, struct job *job,
 			   const struct connection *connection, const struct message *message);
+struct job *why_exchange_start(struct why *why, struct connection *connection,
+			       const struct message *message);
+/* Makes @job, which may be NULL, the connection's latest exchange. */
+void why_take_turn(struct why *why, struct connection *connection, struct job *job);
+/* Notes that @thread is a server of the connection. */
+void why_serves(struct why_thread *thread, const struct connection *connection);
 /* Makes an exchange of the request that the server has not been seen to read. NULL if none. */
 struct job *why_exchange_unread(struct why *why, struct connection *connection);
 /* Notes that @thread calls a server, and in @message for which job. */
@@ -131,6 +137,8 @@ void why_request_sent(struct why *why, struct why_thread *thread, struct connect
 		      struct message *message, bool part);
 void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part);
+
+/* replies.c */
 /* Returns the exchange that the message answers, or NULL. */
 struct job *why_reply_sent(struct why *why, struct why_thread *thread,
 			   struct connection *connection, bool part);
