@@ -18,11 +18,14 @@ cost() {
 }
 
 # recorded LOAD OPTION...: the same under a recorder, without its start, its end and a first run.
+# Stacks are left out, as reading a program's symbols once would drown the figure.
 recorded() {
 	rm -f started stop
 	mkfifo stop
-	etap record -q -o load.etap "${@:2}" -- sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
+	etap record -q --no-stacks -o load.etap "${@:2}" -- sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
 	wait_for test -e started
+	# The kernel takes seconds to detach the programs of the recorder before.
+	sleep 8
 	cost "$1" >/dev/null
 	cost "$1"
 	echo >stop
@@ -32,6 +35,7 @@ recorded() {
 # compare NAME REQUESTS LOAD TARGET [OPTION]
 compare() {
 	local plain without with
+	sleep 8
 	cost "$3" >/dev/null
 	plain=$(cost "$3")
 	without=$(recorded "$3" --no-operations)

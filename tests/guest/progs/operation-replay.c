@@ -46,6 +46,7 @@ struct packet {
 static uint16_t checksum(const void *bytes, size_t size, uint32_t sum)
 {
 	for (size_t i = 0; i < size; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): bit fields */
 		sum += ((const uint8_t *)bytes)[i] << (i % 2 ? 0 : 8);
 	while (sum >> 16)
 		sum = (sum & 0xffff) + (sum >> 16);

@@ -99,7 +99,7 @@ static int64_t read_chunked(struct message *message, struct view line, size_t si
 		return (int64_t)size;
 	}
 	for (; at < line.size && line.data[at] != ';' && line.data[at] != ' '; at++) {
-		const char *digit = memchr(digits, line.data[at] | 0x20, 16);
+		const char *digit = strchr(digits, line.data[at] | 0x20);
 
 		if (!digit || length >> 48)
 			return NO_FIT;
