@@ -20,7 +20,8 @@
 	X(UNCOUNTED, uncounted_hits) \
 	X(DAMAGE, damaged_bytes) \
 	X(CUT, cut) \
-	X(STACKS, stacks)
+	X(STACKS, stacks) \
+	X(OPERATIONS, unparsed_messages)
 /* clang-format on */
 #define AS_ROW(kind, name) [LOSS_##kind] = #name,
 #define AS_LABEL(kind, name) "," #name

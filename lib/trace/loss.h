@@ -23,6 +23,7 @@ enum trace_loss {
 	LOSS_DAMAGE, /* bytes of the file */
 	LOSS_CUT, /* 1 if the file ends early */
 	LOSS_STACKS, /* of long waits and runs */
+	LOSS_OPERATIONS, /* sends and reads whose first bytes were overwritten unread */
 	LOSS_KINDS
 };
 

@@ -13,7 +13,7 @@ LAYERS = (
     "tools/profile",
     "tools/util",
     "lib/trace lib/preload lib/debuginfod",
-    "bpf/stacks",
+    "bpf/chunks bpf/stacks",
     "lib/etap bpf bpf/hooks",
 )
 depth = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}

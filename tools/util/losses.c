@@ -29,6 +29,8 @@ static const struct wording {
 	[LOSS_STACKS] = { "stack dropped", "stacks dropped",
 			  "too many long waits ended at once, so some do not say where they waited" },
 	[LOSS_CUT] = { "the recording cut short", NULL, "what came later is unknown" },
+	[LOSS_OPERATIONS] = { "message not parsed", "messages not parsed",
+			      "their requests have no operation; a larger --buffer-size loses fewer" },
 };
 
 const char *format_losses(char text[LOSSES_SIZE], const struct trace_losses *losses)

@@ -27,6 +27,7 @@ struct why_operation {
 	const char *protocol; /* http, grpc, postgresql, mysql, redis, memcached or dns */
 	const char *status; /* of the reply, in the protocol's terms: "404", "40P01", "NXDOMAIN" */
 	bool failed; /* that status is an error */
+	char traceparent[56]; /* the W3C header that came with it, or empty; untrusted */
 };
 
 struct why_request {

@@ -143,7 +143,8 @@ void why_feed(struct why *why, const struct trace_record *record)
 		why_gap_add(why, record);
 		return;
 	}
-	if (record->id >= ETAP_MAX_EVENTS && why_feed_wait_stack(why, record))
+	if (record->id >= ETAP_MAX_EVENTS &&
+	    (why_feed_operation(why, record) || why_feed_wait_stack(why, record)))
 		return;
 	why->credit += why->credit < MAX_CREDIT ? CREDIT_PER_RECORD : 0;
 	why->scheduled |= record->id == ETAP_EV_SCHED_SWITCH;

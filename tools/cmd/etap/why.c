@@ -113,7 +113,7 @@ static void take_option(struct job *job, enum option_id option)
 	else if (option == OPT_BUDGET)
 		job->rules.budget = cli_budget("--budget", optarg);
 	else if (option == OPT_NO_OPERATIONS)
-		job->rules.no_operations = true;
+		job->rules.no_operations = job->source.no_operations = true;
 	else if (option == OPT_DB)
 		job->database = optarg;
 	else if (option == OPT_JSON)

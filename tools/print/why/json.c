@@ -148,6 +148,8 @@ void print_json_start(struct out *out, const struct why_request *request)
 	json_text(json, "protocol", request->operation.protocol);
 	json_text(json, "status", request->operation.status);
 	json_bool(json, "failed", request->operation.failed);
+	json_text(json, "traceparent",
+		  request->operation.traceparent[0] ? request->operation.traceparent : NULL);
 	who_object(json, "client", &request->client);
 	who_or_null(json, "server", &request->server);
 	json_text(json, "peer", request->peer);

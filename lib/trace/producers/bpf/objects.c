@@ -8,9 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "bpf/hooks/wire.h"
+#include "chunks_object.h"
 #include "hooks_object.h"
 #include "stacks_object.h"
 #include "trace/producers/bpf/kernel_types.h"
@@ -23,6 +25,15 @@
 
 EMBED(hooks_object, HOOKS_OBJECT);
 EMBED(stacks_object, STACKS_OBJECT);
+EMBED(chunks_object, CHUNKS_OBJECT);
+
+static const struct {
+	const char *start, *end;
+} objects[EMBEDDED_OBJECTS] = {
+	[EMBEDDED_HOOKS] = { hooks_object, hooks_object_end },
+	[EMBEDDED_STACKS] = { stacks_object, stacks_object_end },
+	[EMBEDDED_CHUNKS] = { chunks_object, chunks_object_end },
+};
 
 static const struct kind {
 	const char *word; /* in a section's name */
@@ -95,8 +106,7 @@ static int aim(struct bpf_program *program, struct bpf_prog_load_opts *options, 
 
 static struct bpf_object *open_object(enum embedded_object which)
 {
-	const char *start = which == EMBEDDED_HOOKS ? hooks_object : stacks_object;
-	const char *end = which == EMBEDDED_HOOKS ? hooks_object_end : stacks_object_end;
+	const char *start = objects[which].start, *end = objects[which].end;
 	char path[32];
 	LIBBPF_OPTS(bpf_object_open_opts, options, .btf_custom_path = path);
 	struct bpf_program *program;
@@ -118,18 +128,21 @@ static struct bpf_object *open_object(enum embedded_object which)
 /* @object is the one that is open already. */
 static int search_kernel(struct bpf_object *object, enum embedded_object which)
 {
-	struct bpf_object *other =
-		open_object(which == EMBEDDED_HOOKS ? EMBEDDED_STACKS : EMBEDDED_HOOKS);
+	struct bpf_object *others[EMBEDDED_OBJECTS] = { 0 };
 	const struct btf *own[EMBEDDED_OBJECTS];
-	int error;
+	int error = 0;
 
-	if (!other)
-		return -errno;
-	own[0] = bpf_object__btf(object);
-	own[1] = bpf_object__btf(other);
-	error = kernel_types_search(own, EMBEDDED_OBJECTS, &kernel.places, kernel.types);
+	for (enum embedded_object i = 0; i < EMBEDDED_OBJECTS && !error; i++) {
+		others[i] = i == which ? NULL : open_object(i);
+		if (i == which || others[i])
+			own[i] = bpf_object__btf(others[i] ?: object);
+		else
+			error = -errno ?: -ENOMEM;
+	}
+	error = error ?: kernel_types_search(own, EMBEDDED_OBJECTS, &kernel.places, kernel.types);
 	kernel.searched = !error;
-	bpf_object__close(other);
+	for (enum embedded_object i = 0; i < EMBEDDED_OBJECTS; i++)
+		bpf_object__close(others[i]);
 	return error;
 }
 
@@ -163,4 +176,40 @@ struct bpf_object *embedded_open(enum embedded_object which)
 	bpf_object__close(object);
 	errno = -error;
 	return NULL;
+}
+
+/* A bpffs that is mounted nowhere, and ends with its descriptor; or -1. */
+static int open_private_bpffs(void)
+{
+	const int context = fsopen("bpf", FSOPEN_CLOEXEC);
+	int folder = -1;
+
+	if (context < 0)
+		return -1;
+	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		folder = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	close(context);
+	return folder;
+}
+
+/*
+ * Closing a link to a function waits for a grace period of tasks RCU, a quarter of a second each.
+ * When a file system drops a link's last reference, a worker of the kernel does that waiting. So
+ * the links are pinned in one, which then goes. Without CAP_SYS_ADMIN, this process waits.
+ */
+void embedded_detach(struct bpf_link *const *links, size_t count)
+{
+	const int folder = open_private_bpffs();
+	char path[64];
+
+	for (size_t i = 0; i < count; i++) {
+		struct bpf_link *link = links[i];
+
+		snprintf(path, sizeof(path), "/proc/self/fd/%d/%zu", folder, i);
+		if (link && folder >= 0)
+			bpf_obj_pin(bpf_link__fd(link), path);
+		bpf_link__destroy(link);
+	}
+	if (folder >= 0)
+		close(folder);
 }

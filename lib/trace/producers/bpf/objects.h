@@ -12,6 +12,7 @@
 enum embedded_object {
 	EMBEDDED_HOOKS,
 	EMBEDDED_STACKS,
+	EMBEDDED_CHUNKS,
 	EMBEDDED_OBJECTS
 };
 
@@ -19,6 +20,8 @@ enum embedded_object {
 struct bpf_object *embedded_open(enum embedded_object which);
 /* For a program of an object that is open. */
 bool embedded_has_place(const struct bpf_program *program);
+/* Destroys those of @links that are not NULL, as a rule without waiting for the kernel. */
+void embedded_detach(struct bpf_link *const *links, size_t count);
 /* For libbpf_set_print(). libbpf's messages, with the verifier's log, show only with ETAP_BPF_LOG. */
 __attribute__((format(printf, 2, 0))) int embedded_log(enum libbpf_print_level level,
 						       const char *format, va_list list);

@@ -11,7 +11,6 @@
 #include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -226,47 +225,15 @@ int hook_programs_losses(const struct hook_programs *programs, struct hook_losse
 	return error;
 }
 
-/* A bpffs that is mounted nowhere, and ends with its descriptor; or -1. */
-static int open_private_bpffs(void)
-{
-	const int context = fsopen("bpf", FSOPEN_CLOEXEC);
-	int folder = -1;
-
-	if (context < 0)
-		return -1;
-	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		folder = fsmount(context, FSMOUNT_CLOEXEC, 0);
-	close(context);
-	return folder;
-}
-
-/*
- * Closing a link to a function waits for a grace period of tasks RCU, a quarter of a second each.
- * When a file system drops a link's last reference, a worker of the kernel does that waiting. So
- * the links are pinned in one, which then goes. Without CAP_SYS_ADMIN, this process waits.
- */
-static void detach_all(struct hook_programs *programs)
-{
-	const int folder = open_private_bpffs();
-	char path[64];
-
-	for (unsigned int i = 0; i < programs->count; i++) {
-		struct bpf_link *link = programs->all[i].link;
-
-		snprintf(path, sizeof(path), "/proc/self/fd/%d/%u", folder, i);
-		if (link && folder >= 0)
-			bpf_obj_pin(bpf_link__fd(link), path);
-		bpf_link__destroy(link);
-	}
-	if (folder >= 0)
-		close(folder);
-}
-
 void hook_programs_free(struct hook_programs *programs)
 {
+	struct bpf_link *links[MAX_PROGRAMS];
+
 	if (!programs)
 		return;
-	detach_all(programs);
+	for (unsigned int i = 0; i < programs->count; i++)
+		links[i] = programs->all[i].link;
+	embedded_detach(links, programs->count);
 	bpf_object__close(programs->object);
 	free(programs);
 }
