@@ -82,7 +82,7 @@ static const struct field culprit_fields[] = {
 
 #define F(...) FIELD_OF(struct why_operation, __VA_ARGS__)
 static const struct field operation_fields[] = {
-	F(text, TEXT), F(protocol, TEXT), F(status, TEXT), F(failed, FLAG),
+	F(text, TEXT), F(protocol, TEXT), F(status, TEXT), F(failed, FLAG), F(traceparent, CHARS),
 	{ 0 },
 };
 #undef F

@@ -18,6 +18,7 @@
 #include "watch/episode.h"
 #include "watch/explain.h"
 #include "watch/module_watch.h"
+#include "watch/switch.h"
 
 /* Deadlines are looked at four times in the lowest threshold, within these bounds. */
 #define LOOKS_PER_THRESHOLD 4
@@ -50,6 +51,7 @@ struct watcher {
 	struct buffers buffers;
 	struct details details;
 	struct sym_cache *own_cache;
+	uint64_t parser_cpu_ns; /* as far as the budget has paid for it */
 	uint64_t look_at, rare_at, update_at;
 	bool stopped;
 
@@ -77,29 +79,41 @@ struct watcher *watcher_new(const struct watcher_options *options)
 	return watcher;
 }
 
-int watcher_attach(struct watcher *watcher)
+/* Loading BPF programs takes long, so what is likely to fail is tried first. */
+static int check_module(void)
 {
-	const struct watch_rules *rules = watcher->options.rules;
-	int error = lookback_open(&watcher->lookback, source_default_patterns);
+	struct etap_control *control;
+	const int error = etap_control_open(&control);
 
 	if (error)
 		return error;
-	error = buffers_start(&watcher->buffers, watcher->lookback, rules);
-	error = error ?:
-			module_watch_start(&watcher->module, lookback_control(watcher->lookback),
-					   &watcher->services);
-	if (error) {
-		watcher_detach(watcher);
+	etap_control_close(control);
+	return module_switch_state() == MODULE_OFF ? -ESHUTDOWN : 0;
+}
+
+int watcher_attach(struct watcher *watcher)
+{
+	const struct watch_rules *rules = watcher->options.rules;
+	const struct details_options of_details = {
+		.rules = rules,
+		.cache = watcher->options.cache ?: watcher->own_cache,
+		.lowest_threshold = services_first_limit(&watcher->services),
+		.samples_runs = watcher->own_cache,
+		.warn = watcher->options.warn,
+	};
+	int error = check_module();
+
+	if (error)
 		return error;
-	}
-	details_open(&watcher->details,
-		     &(struct details_options){
-			     .rules = rules,
-			     .cache = watcher->options.cache ?: watcher->own_cache,
-			     .lowest_threshold = services_first_limit(&watcher->services),
-			     .samples_runs = watcher->own_cache,
-			     .warn = watcher->options.warn });
-	return 0;
+	details_open(&watcher->details, &of_details);
+	watcher->parser_cpu_ns = 0;
+	error = lookback_open(&watcher->lookback, source_default_patterns);
+	error = error ?: buffers_start(&watcher->buffers, watcher->lookback, rules);
+	error = error ?: module_watch_start(&watcher->module, lookback_control(watcher->lookback),
+					    &watcher->services);
+	if (error)
+		watcher_detach(watcher);
+	return error;
 }
 
 bool watcher_is_attached(const struct watcher *watcher)
@@ -307,6 +321,14 @@ static void review_provisional(struct watcher *watcher)
 	drop_window(watcher);
 }
 
+static uint64_t new_parser_time(struct watcher *watcher)
+{
+	const uint64_t before = watcher->parser_cpu_ns;
+
+	watcher->parser_cpu_ns = MAX(details_cpu_ns(&watcher->details), before);
+	return watcher->parser_cpu_ns - before;
+}
+
 static int take_explanation(struct watcher *watcher, uint64_t now)
 {
 	struct explanation *result = &watcher->explanation;
@@ -323,7 +345,7 @@ static int take_explanation(struct watcher *watcher, uint64_t now)
 		explain_free(result);
 		return fail_window(watcher, error);
 	}
-	budget_spend_on(&watcher->budget, result->report.cpu_ns, watcher->window.bytes);
+	budget_spend_on(&watcher->budget, result->report.cpu_ns + new_parser_time(watcher), watcher->window.bytes);
 	if (watcher->provisional)
 		review_provisional(watcher);
 	if (!watcher->provisional) {
@@ -462,6 +484,7 @@ void watcher_overview(struct watcher *watcher, struct overview *overview)
 		module_watch_update(&watcher->module, monotonic_ns());
 	*overview = watcher->counts;
 	overview->time = monotonic_ns();
+	overview->cpu_ns = details_cpu_ns(&watcher->details);
 	overview->missed = watcher->module.missed;
 	overview->buffer_bytes = watcher->buffers.pace.buffer_size * watcher->buffers.pace.cpus;
 	overview->services = owned_add(&overview->owned,

@@ -87,7 +87,7 @@ void why_job_answered(struct why *why, struct job *job)
 static void describe(const struct why *why, const struct job *job, struct why_request *request)
 {
 	const struct job *ancestor = why_job(why, job->parent);
-	const char *name = why_text(why, job->name) ?: "";
+	const char *name = why_text(why, job->name) ?: "", *traceparent = job->traceparent;
 
 	request->number = request->root = job->number;
 	request->root_voucher = job->voucher;
@@ -95,8 +95,11 @@ static void describe(const struct why *why, const struct job *job, struct why_re
 	for (unsigned int i = 0; ancestor && i < MAX_ANCESTORS; i++) {
 		request->root = ancestor->number;
 		request->root_voucher = ancestor->voucher ?: request->root_voucher;
+		traceparent = ancestor->traceparent ?: traceparent;
 		ancestor = why_job(why, ancestor->parent);
 	}
+	if (traceparent)
+		memcpy(request->root_traceparent, traceparent, strlen(traceparent));
 	request->origin = why_job_origin(why, job)->number;
 	request->kind = job->is_command ? WHY_COMMAND : job->kind;
 	request->outcome = job->unfinished ? WHY_UNANSWERED : job->outcome;

@@ -41,6 +41,7 @@ struct why_request {
 	uint64_t channel; /* of an exchange; 0 if it has none */
 	uint64_t voucher; /* or 0 */
 	uint64_t root_voucher; /* the outermost that it, or a request that it was made for, has */
+	char root_traceparent[56]; /* likewise, of their W3C headers; or empty */
 	uint64_t lost; /* records that were lost while it was open */
 	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
 	struct why_who client, server;

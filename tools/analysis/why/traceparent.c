@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Takes a traceparent from a request's voucher. */
+/* Takes a traceparent from a request's voucher, or else from its header. */
 #include "analysis/why/traceparent.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include <etap/ipc.h>
 
@@ -23,7 +24,8 @@ const char *why_traceparent(char text[WHY_TRACEPARENT_SIZE], struct trace *trace
 	char *at = text + 2;
 
 	if (!voucher || !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
-		return NULL;
+		return request->root_traceparent[0] ?
+ memcpy(text, request->root_traceparent, WHY_TRACEPARENT_SIZE) : NULL;
 	text[0] = text[1] = '0';
 	at = put_part(at, voucher->trace_id, sizeof(voucher->trace_id));
 	at = put_part(at, voucher->parent_id, sizeof(voucher->parent_id));

@@ -308,6 +308,17 @@ int operations_keep_up(struct operations *operations)
 	return parser_nudge(&operations->parser);
 }
 
+uint64_t operations_cpu_ns(const struct operations *operations)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (!operations->parser.pid || clock_getcpuclockid(operations->parser.pid, &clock) ||
+	    clock_gettime(clock, &time))
+		return 0;
+	return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
+}
+
 int operations_add_window(struct operations *operations, struct trace *trace, uint64_t from,
 			  uint64_t to)
 {

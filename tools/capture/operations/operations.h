@@ -72,6 +72,9 @@ int operations_keep_up(struct operations *operations);
 int operations_add_window(struct operations *operations, struct trace *trace, uint64_t from,
 			  uint64_t to);
 
+/* The CPU time that the child has taken. */
+uint64_t operations_cpu_ns(const struct operations *operations);
+
 /* Puts uprobes on the OpenSSL in @library, named as for --uprobe. Returns an exit status. */
 int operations_probe_tls(struct operations *operations, const char *library);
 

@@ -14,6 +14,8 @@
 #include "watch/switch.h"
 
 #define ATTACH_EVERY NS_PER_S
+/* After a failure that took more than a look at the device. */
+#define RETRY_AFTER (30 * NS_PER_S)
 
 static void found(void *context, struct findings *findings)
 {
@@ -43,6 +45,8 @@ static void attach(struct watching *watching)
 	const int error = watcher_attach(watching->watcher);
 
 	if (error) {
+		if (error != -ENOENT && error != -ENXIO && error != -ENODEV && error != -EACCES && error != -ESHUTDOWN)
+			watching->attach_at = monotonic_ns() + RETRY_AFTER;
 		note_trouble(watching, error);
 		return;
 	}
@@ -215,7 +219,7 @@ void watching_overview(struct daemon *daemon, struct overview *overview)
 		overview->trouble = "ETAP is switched off";
 	else if (!is_watching(watching))
 		overview->trouble = watching->trouble;
-	overview->cpu_ns = cpu_time(RUSAGE_SELF) + cpu_time(RUSAGE_CHILDREN);
+	overview->cpu_ns += cpu_time(RUSAGE_SELF) + cpu_time(RUSAGE_CHILDREN);
 	overview->resident_bytes = own_memory();
 	overview->database_bytes = watching->keeper.bytes;
 	overview->unsaved_verdicts = watching->keeper.unsaved;
