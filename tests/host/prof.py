@@ -114,6 +114,6 @@ equal(table("--db", "stripped", "--debug-dir", "debug"), {"grind": 9})
 assert "libcurl" not in run("ldd", shutil.which("etap")).stdout, "every start would load TLS libraries"
 
 with sqlite3.connect("db/202601011300.db") as later:
-    later.execute("PRAGMA user_version = 3")
+    later.execute("PRAGMA user_version = 4")
 assert "later ETAP" in prof().stderr
 equal(table(), table(*first))

@@ -12,7 +12,7 @@
 #include "profile/slice.h"
 
 #define APPLICATION_ID 0x45544150 /* "ETAP" */
-#define FORMAT 2 /* raised only by a change that older readers would misread */
+#define FORMAT 3 /* raised only by a change that older readers would misread */
 #define BUSY_MS 20000
 #define TEXT_OF(number) TEXT_OF_(number)
 #define TEXT_OF_(number) #number
@@ -275,12 +275,12 @@ bool epoch_take_slice(sqlite3_stmt *row, struct epoch_slice *slice, struct out *
 	*slice = (struct epoch_slice){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
 				       sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3),
 				       sqlite3_column_int64(row, 4), sqlite3_column_int64(row, 5) };
-	if (slice->encoding != SLICE_ENCODING && slice->encoding != SLICE_FIRST_ENCODING)
+	if (slice->encoding < SLICE_FIRST_ENCODING || slice->encoding > SLICE_ENCODING)
 		return false;
 	return packed && slice->start > 0 && slice->end >= slice->start && slice->hz > 0 &&
 	       slice->hz <= UINT32_MAX && (uint64_t)(slice->samples | slice->lost) < 1ULL << 48 &&
 	       slice_unpack(stacks, packed, (size_t)sqlite3_column_bytes(row, 6)) &&
-	       (slice->encoding == SLICE_ENCODING || slice_upgrade(stacks));
+	       (slice->encoding == SLICE_ENCODING || slice_upgrade(stacks, (unsigned int)slice->encoding));
 }
 
 void epoch_add_slice(struct epoch *epoch, const struct epoch_slice *slice, const struct out *stacks,

@@ -40,15 +40,16 @@ struct profile_frame {
 #define PROFILE_STACK_LABEL_GUESSED 16u
 #define PROFILE_STACK_TIME_ESTIMATED 32u /* its period was in cycles, whose length varies */
 
-#define PROFILE_STACK_STRINGS 4
+#define PROFILE_STACK_STRINGS 5
 
 struct profile_stack {
 	uint32_t hz;
 	uint32_t pid; /* 0 if it is not known */
+	uint32_t tid; /* likewise; a database keeps only the thread's name */
 	uint32_t depth; /* at least 1 */
 	union {
 		struct {
-			uint32_t process, label, cgroup, container;
+			uint32_t process, label, cgroup, container, thread;
 		};
 		uint32_t strings[PROFILE_STACK_STRINGS];
 	};

@@ -9,8 +9,16 @@
 #include "util/proto.h"
 
 #define HEAD_WORDS (PROFILE_STACK_STRINGS + 2) /* the strings, the label's user and the flags */
-#define FIRST_HEAD_WORDS 3 /* of the first encoding: process, label and flags */
 #define MAX_SLICE_BYTES (1 << 30)
+
+/* By encoding: the words that its stacks start with, as places in the head of the current one. */
+static const struct {
+	uint8_t count, places[HEAD_WORDS];
+} heads[SLICE_ENCODING + 1] = {
+	[1] = { 3, { 0, 1, 6 } },
+	[2] = { 6, { 0, 1, 2, 3, 5, 6 } },
+	[3] = { 7, { 0, 1, 2, 3, 4, 5, 6 } },
+};
 
 struct slice_writer {
 	struct out *out;
@@ -107,7 +115,7 @@ static bool get(struct slice_reader *reader, uint64_t max, uint64_t *value)
 int slice_next(struct slice_reader *reader)
 {
 	struct profile_stack *stack = &reader->stack;
-	const uint32_t head = reader->encoding == SLICE_ENCODING ? HEAD_WORDS : FIRST_HEAD_WORDS;
+	const uint32_t head = heads[reader->encoding].count;
 	uint64_t shared, more, word;
 
 	if (reader->at == reader->end)
@@ -117,12 +125,12 @@ int slice_next(struct slice_reader *reader)
 		return -1;
 	stack->depth = (uint32_t)(shared + more - head);
 	for (uint32_t i = (uint32_t)shared; i < shared + more; i++) {
-		/* The words that the first encoding lacks all come just before the flags. */
-		const uint32_t lacking = i < head - 1 ? 0 : HEAD_WORDS - head;
+		const uint32_t place =
+			i < head ? heads[reader->encoding].places[i] : i - head + HEAD_WORDS;
 
 		if (!get(reader, UINT32_MAX, &word))
 			return -1;
-		*word_at(stack, i + lacking) = (uint32_t)word;
+		*word_at(stack, place) = (uint32_t)word;
 	}
 	if (!get(reader, UINT32_MAX, &word) || !get(reader, 1ULL << 48, &reader->count))
 		return -1;
@@ -130,7 +138,7 @@ int slice_next(struct slice_reader *reader)
 	return 1;
 }
 
-bool slice_upgrade(struct out *slice)
+bool slice_upgrade(struct out *slice, unsigned int encoding)
 {
 	struct out upgraded;
 	struct slice_writer writer = { .out = &upgraded };
@@ -139,7 +147,7 @@ bool slice_upgrade(struct out *slice)
 
 	out_memory(&upgraded);
 	slice_start(&reader, slice);
-	reader.encoding = SLICE_FIRST_ENCODING;
+	reader.encoding = encoding;
 	while ((state = slice_next(&reader)) > 0)
 		put(&writer, &reader.stack, reader.count);
 	out_reset(slice);

@@ -7,7 +7,7 @@
 #include "profile/profile.h"
 
 #define SLICE_FIRST_ENCODING 1
-#define SLICE_ENCODING 2
+#define SLICE_ENCODING 3
 
 struct slice_reader {
 	const unsigned char *at, *end;
@@ -22,8 +22,8 @@ void slice_encode(struct out *out, const struct profile *profile);
 bool slice_merge(struct out *out, const struct out *first, const struct out *second);
 void slice_pack(struct out *out, const struct out *slice, int level);
 bool slice_unpack(struct out *out, const void *packed, size_t size);
-/* Rewrites a slice of the first encoding in the current one. False if it is malformed. */
-bool slice_upgrade(struct out *slice);
+/* Rewrites a slice of an earlier @encoding in the current one. False if it is malformed. */
+bool slice_upgrade(struct out *slice, unsigned int encoding);
 
 void slice_start(struct slice_reader *reader, const struct out *slice);
 /* 1: a stack was read; 0: the end; -1: malformed. */

@@ -122,9 +122,21 @@ void profile_name_offsets(struct profile *profile)
 	free(named);
 }
 
+static const char *image_path(const struct profile *profile, const struct profile_frame *frame)
+{
+	return profile_string(profile, profile_image(profile, frame->image)->path);
+}
+
+static bool is_of_runtime(const struct profile *profile, const struct profile_frame *frame)
+{
+	const char *path = image_path(profile, frame);
+
+	return !strcmp(path, SYM_PYTHON) || !strcmp(path, SYM_JAVA);
+}
+
 static bool could_have_name(const struct profile *profile, const struct profile_frame *frame)
 {
-	const char *path = profile_string(profile, profile_image(profile, frame->image)->path);
+	const char *path = image_path(profile, frame);
 
 	if (!strcmp(path, SYM_JIT))
 		return frame->flags & PROFILE_FRAME_UNNAMED;
@@ -144,6 +156,9 @@ static uint32_t image_lacking_most(const struct profile *profile)
 			const struct profile_frame *frame =
 				profile_frame(profile, stack->frames[at]);
 
+			/* What started an interpreter is not worth a hint. */
+			if (is_of_runtime(profile, frame))
+				break;
 			if (!(frame->flags & PROFILE_FRAME_UNNAMED) ||
 			    !could_have_name(profile, frame))
 				continue;
@@ -167,9 +182,33 @@ char *profile_names_hint(const struct profile *profile)
 	path = profile_string(profile, profile_image(profile, id)->path);
 	if (!strcmp(path, SYM_JIT))
 		return xstrdup(
-			"generated code has names only if its runtime writes /tmp/perf-PID.map: "
-			"`jcmd PID Compiler.perfmap`, `node --perf-basic-prof`, `python -X perf`");
+			"this generated code has names only if its runtime writes /tmp/perf-PID.map, "
+			"as with `node --perf-basic-prof` or `jcmd PID Compiler.perfmap`");
 	return symbols_hint(path, profile_string(profile, profile_image(profile, id)->build_id));
+}
+
+char *profile_runtime_hint(const struct profile *profile)
+{
+	uint64_t *samples = xcalloc(profile->frames.count + 1UL, sizeof(*samples)), count;
+	const char *note;
+	uint32_t most = 0;
+
+	for (uint32_t id = 1; id <= profile->stacks.count; id++) {
+		const uint32_t outermost = profile_stack(profile, id)->frames[0];
+
+		if (strcmp(image_path(profile, profile_frame(profile, outermost)), SYM_NOTE) != 0)
+			continue;
+		samples[outermost] += profile_count(profile, id);
+		most = samples[outermost] > samples[most] ? outermost : most;
+	}
+	count = samples[most];
+	free(samples);
+	if (!most || count < profile->samples / 100)
+		return NULL;
+	note = profile_string(profile, profile_frame(profile, most)->function);
+	note += *note == '[';
+	return xasprintf("%.1f%% of samples have %.*s", 100.0 * (double)count / (double)profile->samples,
+			 (int)strcspn(note, "]"), note);
 }
 
 char *profile_offset_hint(const struct profile *profile, const char *function)

@@ -20,6 +20,8 @@ void profile_name_offsets(struct profile *profile);
 
 /* Each returns a text to be freed, or NULL. How to get the names that the samples lack most: */
 char *profile_names_hint(const struct profile *profile);
+/* Why the most samples lack the frames of their runtime, if that is 1% of them or more: */
+char *profile_runtime_hint(const struct profile *profile);
 /* How to get the name of @function, if that is a bare offset. */
 char *profile_offset_hint(const struct profile *profile, const char *function);
 

@@ -96,9 +96,9 @@ static bool read_stack(void *context, uint64_t address, void *out, size_t size)
 }
 
 /* The registers' ABI, the registers, the room for the stack, the stack, and how much of it is. */
-static void add_user_stack(struct sample *sample, struct sym_space *space, const uint64_t *words)
+static void add_user_stack(struct sample *sample, struct sym_space *space, const uint64_t *words,
+			   struct sym_thread *thread)
 {
-	struct sym_registers registers = { .compat = words[0] == PERF_SAMPLE_REGS_ABI_32 };
 	struct sym_place *places = sample->places + sample->depth;
 	const uint64_t *room = words + 1 + SAMPLED_REGISTERS;
 	struct stack_copy stack;
@@ -107,32 +107,54 @@ static void add_user_stack(struct sample *sample, struct sym_space *space, const
 	if (words[0] == PERF_SAMPLE_REGS_ABI_NONE)
 		return;
 	sample->flags = SYM_STACK_CUT;
-	stack.start = take_registers(&registers, words + 1);
+	thread->registers.compat = words[0] == PERF_SAMPLE_REGS_ABI_32;
+	stack.start = take_registers(&thread->registers, words + 1);
 	stack.bytes = (const char *)(room + 1);
 	stack.size = *room ? room[1 + *room / sizeof(*room)] : 0;
 	/* The kernel's own workers in a process have registers, but never a place in its code. */
-	if (!registers.pc)
+	if (!thread->registers.pc)
 		sample->flags = 0;
-	if (!space || !registers.pc)
+	if (!space || !thread->registers.pc)
 		return;
-	count = sym_unwind(space, &registers, read_stack, &stack, places,
-			   SAMPLER_MAX_DEPTH - sample->depth, &sample->flags);
+	thread->read = read_stack;
+	thread->context = &stack;
+	count = sym_unwind_thread(space, thread, places, SAMPLER_MAX_DEPTH - sample->depth,
+				  &sample->flags);
+	thread->context = NULL;
 	if (places[0].image)
 		sample->depth += count;
 }
 
-static void add_stacks(struct sampler *sampler, struct sym_space *space, const uint64_t *words)
+/* @words are a count, the kernel's addresses, and then a mark, the user's address and its callers. */
+static uint64_t count_kernel_words(const uint64_t *words)
+{
+	uint64_t count = 0;
+
+	while (count < words[0] && words[count + 1] != PERF_CONTEXT_USER)
+		count++;
+	return count;
+}
+
+static void add_stacks(struct sampler *sampler, struct sym_space *space,
+		       const struct sample_record *record)
 {
 	struct sample *sample = &sampler->sample;
+	const uint64_t *words = record->more, in_kernel = count_kernel_words(words);
+	struct sym_thread thread = { .time = record->time };
 
-	for (uint64_t i = 1; i <= words[0] && sample->depth < SAMPLER_MAX_DEPTH / 2; i++) {
+	if (words[0] > in_kernel + 2) {
+		thread.returns = words + 1 + in_kernel + 2;
+		thread.return_count = words[0] - in_kernel - 2;
+	}
+	sampler_python_take(sampler, &sampler->rings[sample->cpu], record, &thread);
+	for (uint64_t i = 1; i <= in_kernel && sample->depth < SAMPLER_MAX_DEPTH / 2; i++) {
 		/* All but the first are return addresses, which lie just after their calls. */
 		uint64_t address = words[i] - (sample->depth != 0);
 
 		if (words[i] < PERF_CONTEXT_MAX && sampler->kernel)
 			sample->places[sample->depth++] = sym_kernel_find(sampler->kernel, address);
 	}
-	add_user_stack(sample, space, words + 1 + words[0]);
+	add_user_stack(sample, space, words + 1 + words[0], &thread);
 }
 
 static bool starts_with_any(const char *name, const char *const prefixes[])
@@ -145,7 +167,9 @@ static bool starts_with_any(const char *name, const char *const prefixes[])
 static bool stack_has(const struct sampler *sampler, const struct sample_record *record,
 		      const char *const prefixes[])
 {
-	for (uint64_t i = 1; sampler->scope.kernel_names && i <= record->more[0]; i++) {
+	const uint64_t count = sampler->scope.kernel_names ? count_kernel_words(record->more) : 0;
+
+	for (uint64_t i = 1; i <= count; i++) {
 		struct sym_frame frames[SYM_MAX_INLINED];
 
 		if (record->more[i] >= PERF_CONTEXT_MAX)
@@ -219,11 +243,16 @@ static bool decode_sample(struct sampler *sampler, unsigned int cpu,
 	sample->tid = process && record->tid > 0 ? (uint32_t)record->tid : sample->pid;
 	sample->tag = process ? process->tag : 0;
 	sample->process = process ? process->name : name_without_process(record, idle);
+	sample->thread = sample->tid == sample->pid ? sample->process :
+						      sampler_thread_name(sampler, record->tid);
 	sample->flags = 0;
 	sample->depth = 0;
 	if (sampler->options.stack_bytes &&
 	    (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER))
-		add_stacks(sampler, space, record->more);
+		add_stacks(sampler, space, record);
+	/* An interpreter in a program of another name is first seen in a stack. */
+	if (process)
+		sampler_python_update(sampler, record->pid, process);
 	if (sample->depth)
 		return true;
 	if (mode == PERF_RECORD_MISC_KERNEL && sampler->kernel)
@@ -248,22 +277,27 @@ static void decode_mapping(struct sampler *sampler, const struct mapping_record 
 		.path = record->path,
 	};
 
-	if (process)
-		sym_space_map(process->space, &mapping);
+	if (!process)
+		return;
+	sym_space_map(process->space, &mapping);
+	sampler_python_update(sampler, record->pid, process);
 }
 
 static void decode_name(struct sampler *sampler, const struct name_record *record)
 {
 	struct sampler_process *process;
 
-	if (record->pid != record->tid)
+	if (record->pid != record->tid) {
+		sampler_name_thread(sampler, record->tid, record->name);
 		return;
+	}
 	process = sampler_process(sampler, record->pid);
 	if (!process)
 		return;
 	snprintf(process->name, sizeof(process->name), "%s", record->name);
 	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
 		sym_space_clear(process->space);
+		sampler_python_forget(sampler, record->pid, process);
 		process->kernel_thread = false;
 	}
 }
@@ -277,8 +311,13 @@ static void decode_task(struct sampler *sampler, const struct task_record *recor
 		map_insert(&sampler->own.covered, (uint64_t)record->tid);
 	else if (!sampler->scope.machine)
 		map_remove(&sampler->own.covered, (uint64_t)record->tid);
-	if (record->pid != record->tid)
+	if (record->pid != record->tid) {
+		if (born)
+			sampler_fork_thread(sampler, record->parent_tid, record->tid);
+		else
+			sampler_forget_thread(sampler, record->tid);
 		return;
+	}
 	if (born)
 		sampler_fork(sampler, record->parent_pid, record->pid);
 	process = born ? NULL : map_get(&sampler->processes, (uint64_t)record->pid);
@@ -303,11 +342,15 @@ static void decode_cgroup(const struct sampler *sampler, const struct cgroup_rec
 bool sampler_decode(struct sampler *sampler, unsigned int cpu,
 		    const struct perf_event_header *record)
 {
+	const struct sample_record *sample = (const void *)record;
 	struct sampler_ring *ring = &sampler->rings[cpu];
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		return decode_sample(sampler, cpu, (const void *)record);
+		if (!sampler_is_python_record(sampler, sample->more[0]))
+			return decode_sample(sampler, cpu, sample);
+		sampler_python_keep(ring, sample);
+		break;
 	case PERF_RECORD_MMAP2:
 		decode_mapping(sampler, (const void *)record);
 		break;

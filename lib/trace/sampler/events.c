@@ -90,7 +90,8 @@ static void describe(struct sampler *sampler, uint64_t cycles)
 		.inherit = !scope->machine,
 		.exclude_kernel = !scope->kernel,
 		.exclude_idle = !cycles,
-		.exclude_callchain_user = 1,
+		/* Go's calls go on in other stacks than the one that is copied. */
+		.exclude_callchain_user = !sampler->options.stack_bytes,
 		.exclude_callchain_kernel = !scope->kernel,
 		/* Not .build_id: some kernels then spoil the mapping records of other profilers. */
 		.mmap = 1,
@@ -212,6 +213,8 @@ int sampler_ring_open(struct sampler *sampler, unsigned int cpu)
 
 	while (error == -ENOMEM && (bytes /= 2) >= 2UL * SAMPLER_MAX_STACK_BYTES)
 		error = map_ring(sampler, cpu, bytes);
+	if (!error)
+		sampler_python_attach(sampler, cpu);
 	return error;
 }
 
@@ -219,6 +222,7 @@ void sampler_ring_close(struct sampler_ring *ring)
 {
 	if (ring->fd < 0)
 		return;
+	sampler_python_detach(ring);
 	munmap(ring->page, (size_t)getpagesize() + ring->size);
 	close(ring->fd);
 	*ring = (struct sampler_ring){ .fd = -1 };

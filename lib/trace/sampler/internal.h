@@ -6,6 +6,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 
+#include "bpf/python_wire.h"
 #include "trace/clock.h"
 #include "trace/heap.h"
 #include "trace/map.h"
@@ -31,6 +32,19 @@ struct queued_record {
 	uint64_t time, words[];
 };
 
+/* The Python frames that came for the next sample of a CPU. */
+struct sampler_python_ring {
+	int fd; /* of the event through which they reach the ring */
+	int32_t tid; /* whose they are; 0 once they are used */
+	struct cpython_stack stack;
+};
+
+struct sampler_python {
+	struct bpf_object *object; /* loaded when the first Python process is seen */
+	int program, processes, rings; /* descriptors, which are the object's */
+	const char *lack; /* why it cannot be loaded, or NULL */
+};
+
 struct sampler_ring {
 	int fd; /* -1 while its CPU is offline */
 	struct perf_event_mmap_page *page;
@@ -39,6 +53,7 @@ struct sampler_ring {
 	struct queued_record *first, *last; /* these come before what is in the ring */
 	uint64_t enabled, throttled_at;
 	bool was_idle; /* at its latest sample */
+	struct sampler_python_ring *python; /* NULL until Python frames are taken on this CPU */
 };
 
 struct sampler_process {
@@ -48,6 +63,7 @@ struct sampler_process {
 	bool suspect; /* it may have ended */
 	bool kernel_thread;
 	uint32_t tag;
+	uint64_t python; /* the address of the interpreter that the BPF program was told of, or 0 */
 	char name[16];
 };
 
@@ -97,6 +113,8 @@ struct sampler {
 	int64_t wall_offset;
 
 	struct map processes; /* by pid */
+	struct map threads; /* by tid: the names of those that were sampled, or that took a name */
+	struct sampler_python python;
 	size_t tagged;
 	uint64_t lost;
 	uint64_t losses; /* how often records of mappings may have been missed */
@@ -141,6 +159,31 @@ void sampler_free_processes(struct sampler *sampler);
 /* Calls @visit with each number that names an entry of the folder. */
 void sampler_each_id(struct sampler *sampler, const char *path, pid_t pid,
 		     void (*visit)(struct sampler *sampler, pid_t pid, pid_t id));
+
+/* threads.c */
+const char *sampler_thread_name(struct sampler *sampler, pid_t tid);
+void sampler_name_thread(struct sampler *sampler, pid_t tid, const char *name);
+void sampler_fork_thread(struct sampler *sampler, pid_t parent, pid_t tid);
+void sampler_forget_thread(struct sampler *sampler, pid_t tid);
+
+/* python.c */
+/* Call it when the process's mappings may have changed. */
+void sampler_python_update(struct sampler *sampler, pid_t pid, struct sampler_process *process);
+void sampler_python_forget(struct sampler *sampler, pid_t pid, struct sampler_process *process);
+void sampler_python_attach(struct sampler *sampler, unsigned int cpu);
+void sampler_python_detach(struct sampler_ring *ring);
+void sampler_python_close(struct sampler *sampler);
+/* Keeps the frames in a record of the BPF program. */
+void sampler_python_keep(struct sampler_ring *ring, const struct sample_record *record);
+/* Gives @thread the frames that came for this sample, or else the reason why none did. */
+void sampler_python_take(struct sampler *sampler, struct sampler_ring *ring,
+			 const struct sample_record *record, struct sym_thread *thread);
+
+/* @word is the first after a sample's time: a small count, unless the record is the BPF program's. */
+static inline bool sampler_is_python_record(const struct sampler *sampler, uint64_t word)
+{
+	return sampler->options.stack_bytes && word >> 32 == PYTHON_SAMPLE_MARK;
+}
 
 /* own.c */
 void sampler_own_list(struct sampler *sampler);

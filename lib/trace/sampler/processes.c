@@ -40,6 +40,7 @@ static struct sampler_process *add(struct sampler *sampler, pid_t pid, struct sy
 
 	if (process) {
 		set_tag(sampler, process, 0);
+		sampler_python_forget(sampler, pid, process);
 		free_process(process);
 	}
 	process = space ? calloc(1, sizeof(*process)) : NULL;
@@ -110,6 +111,7 @@ struct sampler_process *sampler_process(struct sampler *sampler, pid_t pid)
 		set_tag(sampler, process, parent->tag);
 	if (!process->kernel_thread && sym_space_load(process->space))
 		process->suspect = true;
+	sampler_python_update(sampler, pid, process);
 	return process;
 }
 
@@ -133,11 +135,13 @@ void sampler_fork(struct sampler *sampler, pid_t parent_pid, pid_t pid)
 	}
 	child->losses = sampler->losses;
 	set_tag(sampler, child, parent->tag);
+	sampler_python_update(sampler, pid, child);
 }
 
 void sampler_missed_records(struct sampler *sampler)
 {
 	sampler->losses++;
+	map_free_with(&sampler->threads, free);
 }
 
 static bool has_ended(struct map_slot *slot, void *context)
@@ -154,6 +158,7 @@ static bool has_ended(struct map_slot *slot, void *context)
 	if (process->gone_at >= sampler->read_to)
 		return false;
 	set_tag(sampler, process, 0);
+	sampler_python_forget(sampler, (pid_t)slot->key, process);
 	free_process(process);
 	return true;
 }
@@ -166,6 +171,7 @@ void sampler_sweep(struct sampler *sampler)
 void sampler_free_processes(struct sampler *sampler)
 {
 	map_free_with(&sampler->processes, free_process);
+	map_free_with(&sampler->threads, free);
 }
 
 void sampler_each_id(struct sampler *sampler, const char *path, pid_t pid,

@@ -58,7 +58,8 @@ static struct layout layout_at_tail(const struct sampler *sampler, const struct 
 	struct layout layout = { .size = header->size };
 	size_t at = sizeof(struct sample_record), room;
 
-	if (header->type != PERF_RECORD_SAMPLE || !sampler->options.stack_bytes)
+	if (header->type != PERF_RECORD_SAMPLE || !sampler->options.stack_bytes ||
+	    sampler_is_python_record(sampler, word_at(ring, at)))
 		return layout;
 	at += WORD * (1 + word_at(ring, at));
 	at += WORD * (word_at(ring, at) == PERF_SAMPLE_REGS_ABI_NONE ? 1 : 1 + SAMPLED_REGISTERS);

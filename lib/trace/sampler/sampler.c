@@ -96,6 +96,7 @@ void sampler_close(struct sampler *sampler)
 	sampler_own_free(&sampler->own);
 	for (unsigned int cpu = 0; sampler->rings && cpu < sampler->cpus; cpu++)
 		sampler_ring_close(&sampler->rings[cpu]);
+	sampler_python_close(sampler);
 	sampler_free_processes(sampler);
 	sym_kernel_free(sampler->kernel);
 	free(sampler->rings);

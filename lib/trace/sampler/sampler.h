@@ -13,6 +13,8 @@
 #define SAMPLER_STACK_BYTES 32768
 #define SAMPLER_MAX_STACK_BYTES 61440
 #define SAMPLER_INTERRUPTS "[interrupts]" /* in place of a process, on a CPU that was idle */
+/* The note on the first samples of a Python process, from before the sampler had heard of it. */
+#define SAMPLER_PYTHON_IS_NEW "[no Python frames: the process had only just started]"
 #define SAMPLER_ROUND_MS 250 /* the longest pause between rounds that keeps names fresh */
 
 struct sampler;
@@ -40,7 +42,7 @@ struct sample {
 	uint32_t tag;
 	uint64_t cgroup; /* its id in the hierarchy of the perf_event controller, or 0 */
 	bool interrupted_idle; /* the ids are then 0 too */
-	const char *process;
+	const char *process, *thread; /* their names; the thread's is "" if it is not known */
 	unsigned int flags; /* SYM_STACK_* */
 	size_t depth; /* at least 1 */
 	struct sym_place places[SAMPLER_MAX_DEPTH]; /* innermost first */

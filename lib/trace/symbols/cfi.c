@@ -123,6 +123,7 @@ static enum sym_rule_kind compile_frame(Dwarf_Frame *frame, const struct sym_mac
 static void drop_table(struct sym_image *image)
 {
 	dwarf_cfi_end(image->cfi);
+	sym_table_free(&image->go_cfi.functions);
 	elf_end(image->cfi_elf);
 	image->cache->cfi_bytes -= image->cfi_bytes;
 	image->cfi = NULL;
@@ -149,7 +150,7 @@ static void load_table(struct sym_image *image)
 	     id++) {
 		struct sym_image *other = *sym_pointer(&cache->images, id);
 
-		if (other && other->cfi)
+		if (other && other->cfi_bytes)
 			drop_table(other);
 	}
 	image->cfi_tried = true;
@@ -158,6 +159,8 @@ static void load_table(struct sym_image *image)
 	/* A handle of its own, so that ending it gives the table's memory back. */
 	image->cfi_elf = elf_begin(image->file.fd, ELF_C_READ, NULL);
 	image->cfi = dwarf_getcfi_elf(image->cfi_elf);
+	if (sym_go_read(&image->go_cfi, image->cfi_elf))
+		size += image->go_cfi.size;
 	image->cfi_bytes = size;
 	cache->cfi_bytes += size;
 }
@@ -173,8 +176,10 @@ static uint32_t make_rule(struct sym_place place, const struct sym_machine *mach
 
 	if (!image->cfi_tried)
 		load_table(image);
-	if (sym_image_address(image, place.offset, &address) && image->cfi &&
-	    !dwarf_cfi_addrframe(image->cfi, address, &frame))
+	if (sym_image_address(image, place.offset, &address) &&
+	    sym_table_find(&image->go_cfi.functions, address))
+		rule.kind = (uint16_t)sym_go_rule(&image->go_cfi, machine, address, &rule);
+	else if (address && image->cfi && !dwarf_cfi_addrframe(image->cfi, address, &frame))
 		rule.kind = (uint16_t)compile_frame(frame, machine, address, &rule);
 	else if (image->entry && address - image->entry < ENTRY_CODE_SIZE)
 		rule.kind = SYM_RULE_ROOT; /* the dynamic loader's entry has no table */

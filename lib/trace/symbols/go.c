@@ -17,6 +17,7 @@
 /* The 32-bit fields of a function that follow its entry. */
 enum function_field {
 	FIELD_NAME = 0,
+	FIELD_STACK_DEPTHS = 3,
 	FIELD_FILES = 4,
 	FIELD_LINES = 5,
 	FIELD_UNIT = 7,
@@ -156,6 +157,12 @@ static void load(struct sym_go *go, Elf *elf)
 	list_functions(go, header_word(go, offsets + 4), text);
 }
 
+bool sym_go_read(struct sym_go *go, Elf *elf)
+{
+	load(go, elf);
+	return go->functions.count;
+}
+
 void sym_go_load(struct sym_image *image)
 {
 	load(&image->go, image->file.elf);
@@ -218,6 +225,16 @@ void sym_go_name(const struct sym_go *go, uint64_t address, enum sym_detail deta
 	in_units = go->units + 4 * ((uint64_t)field(go, function, FIELD_UNIT) + (uint64_t)file);
 	frame->file = text_at(go, go->files + number_at(go, in_units, 4));
 	frame->line = frame->file ? (uint32_t)line : 0;
+}
+
+const char *sym_go_frame(const struct sym_go *go, uint64_t address, int32_t *depth)
+{
+	const struct sym_span *function = sym_table_find(&go->functions, address);
+
+	if (!function)
+		return NULL;
+	*depth = value_at(go, function, FIELD_STACK_DEPTHS, address);
+	return text_at(go, go->names + field(go, function, FIELD_NAME));
 }
 
 void sym_go_each_function(Elf *elf, sym_visit_fn *visit, void *context)

@@ -36,6 +36,8 @@ void sym_cache_trim(struct sym_cache *cache)
 	}
 	intern_free(&cache->images);
 	intern_free(&cache->by_inode);
+	free(cache->pages);
+	cache->pages = NULL;
 	cache->generation++;
 }
 
@@ -141,6 +143,8 @@ void sym_image_put(struct sym_image *image)
 	sym_table_free(&image->symbols);
 	intern_free(&image->names);
 	intern_free(&image->generated);
+	intern_free(&image->sources);
+	intern_free(&image->chains);
 	free(image->segments);
 	free(image->path);
 	free(image->key);
@@ -263,6 +267,35 @@ struct sym_place sym_generated(struct sym_cache *cache, const char *path, const 
 		*intern_value(&place.image->generated, id) =
 			intern_string(&place.image->names, name);
 	return place;
+}
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+	return 31 * hash + (text ? intern_hash(text, strlen(text)) : 0);
+}
+
+/* The offset is a hash of the texts, so it means the same in every process and every save. */
+uint64_t sym_add_source(struct sym_image *image, const struct sym_frame *frames, size_t count)
+{
+	struct sym_frame kept[SYM_MAX_INLINED];
+	uint64_t offset = 0;
+	uint32_t id;
+
+	memset(kept, 0, count * sizeof(*kept));
+	for (size_t i = 0; i < count; i++) {
+		kept[i].function = sym_keep(image, frames[i].function);
+		kept[i].file = frames[i].file && frames[i].line ? sym_keep(image, frames[i].file) :
+								  NULL;
+		kept[i].line = frames[i].line;
+		offset = hash_text(hash_text(31 * offset + kept[i].line, kept[i].function),
+				   kept[i].file);
+	}
+	offset = offset % INT64_MAX + 1;
+	id = intern_add(&image->sources, &offset, sizeof(offset));
+	if (id && !*intern_value(&image->sources, id))
+		*intern_value(&image->sources, id) =
+			intern_add(&image->chains, kept, count * sizeof(*kept));
+	return id ? offset : 0;
 }
 
 bool sym_image_address(const struct sym_image *image, uint64_t offset, uint64_t *address)

@@ -83,6 +83,11 @@ void sym_go_load(struct sym_image *image);
 void sym_go_name(const struct sym_go *go, uint64_t address, enum sym_detail detail,
 		 struct sym_frame *frame);
 
+/* Whether the table is there. It lasts as @elf does; sym_table_free() its functions. */
+bool sym_go_read(struct sym_go *go, Elf *elf);
+/* The name of the function at @address, and how far its stack pointer is below that at its entry. */
+const char *sym_go_frame(const struct sym_go *go, uint64_t address, int32_t *depth);
+
 /* ---- image.c ---- */
 
 struct sym_segment {
@@ -112,6 +117,7 @@ struct sym_image {
 	bool cfi_tried;
 	Elf *cfi_elf;
 	Dwarf_CFI *cfi;
+	struct sym_go go_cfi; /* Go's own table, read through @cfi_elf */
 	size_t cfi_bytes;
 	struct intern rules; /* offset -> number of its rule in the cache */
 
@@ -124,6 +130,11 @@ struct sym_image {
 	struct intern names; /* demangled names and whole paths */
 
 	struct intern generated; /* offset -> number in @names; for JIT and BPF code */
+	struct intern sources; /* offset -> number in @chains; for the frames of runtimes */
+	struct intern chains; /* runs of struct sym_frame, whose texts are in @names */
+
+	bool runtime_tried;
+	unsigned int runtimes; /* a bit for each that it holds */
 };
 
 struct sym_cache {
@@ -133,6 +144,7 @@ struct sym_cache {
 	struct intern rules;
 	size_t cfi_bytes;
 	uint64_t max_dwarf;
+	struct sym_page *pages; /* copies of processes' memory */
 };
 
 /* An image without a file, with one reference. */
@@ -142,6 +154,8 @@ struct sym_image *sym_image_named(struct sym_cache *cache, const char *path);
 struct sym_image *sym_image_vdso(struct sym_cache *cache);
 /* The place of generated code called @name, in the image called @path. */
 struct sym_place sym_generated(struct sym_cache *cache, const char *path, const char *name);
+/* Returns the offset, in an image without a file, that sym_name() gives these frames for; or 0. */
+uint64_t sym_add_source(struct sym_image *image, const struct sym_frame *frames, size_t count);
 bool sym_image_address(const struct sym_image *image, uint64_t offset, uint64_t *address);
 /* False once the file has been written to since it was opened, and while its server hangs. */
 bool sym_image_intact(const struct sym_image *image);
@@ -151,6 +165,18 @@ void sym_elf_close(struct sym_elf *file);
 Elf_Scn *sym_elf_section(Elf *elf, const char *name, GElf_Shdr *header);
 void sym_elf_build_id(Elf *elf, char hex[2 * SYM_BUILD_ID_MAX + 1]);
 void sym_hex(const void *bytes, size_t size, char hex[2 * SYM_BUILD_ID_MAX + 1]);
+
+/* ---- space.c ---- */
+
+#define SYM_RUNTIMES 2
+
+struct sym_runtimes {
+	void *states[SYM_RUNTIMES]; /* NULL for one that the process lacks */
+};
+
+struct sym_runtimes *sym_space_runtimes(struct sym_space *space);
+struct sym_cache *sym_space_cache(const struct sym_space *space);
+pid_t sym_space_pid(const struct sym_space *space);
 
 /* ---- open.c ---- */
 
@@ -211,7 +237,10 @@ enum sym_rule_kind {
 	SYM_RULE_NONE,
 	SYM_RULE_ROOT,
 	SYM_RULE_CALL,
-	SYM_RULE_SIGNAL
+	SYM_RULE_SIGNAL,
+	SYM_RULE_GO, /* a call; but where it fails, frame pointers are known to lead on */
+	SYM_RULE_GO_SWITCH, /* the function changes stacks, so only frame pointers do */
+	SYM_RULE_GO_SIGNAL, /* likewise; the function that a signal handler returns to starts next */
 };
 
 /* How to get from a frame to its caller's. */
@@ -230,6 +259,12 @@ const struct sym_machine *sym_machine(bool compat);
 /* Only the first @count of the rule's saved registers are there. NULL: no rule is known. */
 const struct sym_rule *sym_rule_at(struct sym_place place, const struct sym_machine *machine);
 void sym_cfi_unload(struct sym_image *image);
+
+/* ---- runtimes/go.c ---- */
+
+/* The rule that Go's own table gives for @address. */
+enum sym_rule_kind sym_go_rule(const struct sym_go *go, const struct sym_machine *machine,
+			       uint64_t address, struct sym_rule *rule);
 
 /* Interning tables keep a pointer in a key's word. */
 static inline void **sym_pointer(const struct intern *table, uint32_t id)

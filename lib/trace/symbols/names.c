@@ -198,6 +198,18 @@ static const char *name_without_file(struct sym_image *image, uint64_t offset)
 	return symbol_at(image, offset);
 }
 
+/* Returns how many frames sym_add_source() had for @offset. */
+static size_t find_source(const struct sym_image *image, uint64_t offset, struct sym_frame *frames)
+{
+	const uint32_t id = intern_find(&image->sources, &offset, sizeof(offset));
+	const uint32_t chain = id ? (uint32_t)*intern_value(&image->sources, id) : 0;
+
+	if (!chain)
+		return 0;
+	memcpy(frames, intern_key(&image->chains, chain), intern_size(&image->chains, chain));
+	return intern_size(&image->chains, chain) / sizeof(*frames);
+}
+
 size_t sym_name(struct sym_place place, enum sym_detail detail,
 		struct sym_frame frames[SYM_MAX_INLINED])
 {
@@ -209,6 +221,8 @@ size_t sym_name(struct sym_place place, enum sym_detail detail,
 	uint64_t address;
 
 	frames[0] = (struct sym_frame){ 0 };
+	if (image && image->sources.count)
+		return find_source(image, place.offset, frames) ?: 1;
 	if (image && !image->file.elf)
 		frames[0].function = name_without_file(image, place.offset);
 	if (!image || detail == SYM_NO_NAMES || !sym_image_address(image, place.offset, &address))

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "runtimes/runtime.h"
 
 #define DELETED " (deleted)"
 
@@ -18,6 +18,8 @@ struct sym_space {
 	pid_t pid, parent;
 	struct sym_ranges mappings, registered;
 	struct sym_jit jit;
+	struct sym_runtimes runtimes;
+	bool has_runtime_file, runtimes_are_known;
 };
 
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid)
@@ -38,6 +40,7 @@ struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid)
 	if (!space)
 		return NULL;
 	space->parent = parent->pid;
+	space->has_runtime_file = parent->has_runtime_file;
 	if (!sym_ranges_copy(&space->mappings, &parent->mappings) &&
 	    !sym_ranges_copy(&space->registered, &parent->registered))
 		return space;
@@ -51,6 +54,8 @@ void sym_space_clear(struct sym_space *space)
 	sym_ranges_free(&space->registered);
 	sym_ranges_free(&space->jit.code);
 	space->jit = (struct sym_jit){ 0 };
+	sym_runtimes_close(&space->runtimes);
+	space->has_runtime_file = false;
 }
 
 void sym_space_free(struct sym_space *space)
@@ -88,6 +93,10 @@ int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
 {
 	if (mapping->inode && space->registered.count)
 		sym_ranges_put(&space->registered, mapping->start, mapping->size, 0, NULL);
+	if (sym_is_runtime_file(mapping->path)) {
+		space->has_runtime_file = true;
+		space->runtimes_are_known = false;
+	}
 	return add_mapping(&space->mappings, mapping);
 }
 
@@ -159,6 +168,19 @@ static void discard_maps(void *job)
 	sym_ranges_free(&((struct maps_job *)job)->mappings);
 }
 
+/* Whether each file of @before is still at its place in @now. */
+static bool are_same_files(const struct sym_ranges *before, const struct sym_ranges *now)
+{
+	for (size_t i = 0; i < before->count; i++) {
+		const struct sym_range *range = sym_ranges_find(now, before->at[i].start);
+		const uint64_t inode = before->at[i].content->inode;
+
+		if (inode && (!range || range->content->inode != inode))
+			return false;
+	}
+	return true;
+}
+
 int sym_space_load(struct sym_space *space)
 {
 	struct maps_job job = { .pid = space->pid, .error = -ETIMEDOUT };
@@ -170,8 +192,13 @@ int sym_space_load(struct sym_space *space)
 		discard_maps(&job);
 		return job.error ?: -ESRCH;
 	}
+	/* The process may have run another program since the records that were missed. */
+	if (!are_same_files(&space->mappings, &job.mappings))
+		sym_runtimes_close(&space->runtimes);
 	sym_ranges_free(&space->mappings);
 	space->mappings = job.mappings;
+	space->has_runtime_file = true;
+	space->runtimes_are_known = false;
 	return 0;
 }
 
@@ -298,4 +325,33 @@ void sym_space_locate(struct sym_space *space, const struct sym_image *image, ui
 		    offset - range->offset < range->end - range->start)
 			*address = range->start + offset - range->offset;
 	}
+}
+
+struct sym_runtimes *sym_space_runtimes(struct sym_space *space)
+{
+	if (!space->has_runtime_file || space->runtimes_are_known)
+		return &space->runtimes;
+	space->has_runtime_file = false;
+	space->runtimes_are_known = true;
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const struct sym_range *range = &space->mappings.at[i];
+		/* A mapping's first and last page may reach beyond its segment. */
+		const uint64_t middle = range->start + (range->end - range->start) / 2;
+
+		if (!sym_is_runtime_file(range->content->text))
+			continue;
+		space->has_runtime_file = true;
+		sym_runtimes_notice(&space->runtimes, sym_space_find(space, middle), middle);
+	}
+	return &space->runtimes;
+}
+
+struct sym_cache *sym_space_cache(const struct sym_space *space)
+{
+	return space->cache;
+}
+
+pid_t sym_space_pid(const struct sym_space *space)
+{
+	return space->pid;
 }

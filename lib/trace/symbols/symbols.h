@@ -14,6 +14,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct cpython_process;
+struct cpython_stack;
 struct sym_cache;
 struct sym_image;
 struct sym_space;
@@ -44,6 +46,10 @@ int sym_allow_downloads(const char *program, const char *urls, unsigned int seco
 /* ---- Images ---- */
 
 #define SYM_JIT "[jit]"
+#define SYM_PYTHON "[python]"
+#define SYM_JAVA "[java]"
+/* A place in it is the outermost of its stack, and its name says why a runtime's frames are missing. */
+#define SYM_NOTE "[note]"
 
 /* The ELF file behind @fd, which stays the caller's. NULL if it is none. */
 struct sym_image *sym_image_open(struct sym_cache *cache, int fd, const char *path);
@@ -54,7 +60,7 @@ struct sym_image *sym_image_open(struct sym_cache *cache, int fd, const char *pa
 struct sym_image *sym_image_find(struct sym_cache *cache, const char *path, const char *build_id);
 struct sym_image *sym_image_get(struct sym_image *image);
 void sym_image_put(struct sym_image *image);
-/* A file's path, or "[kernel]", "[MODULE]", "[bpf]", "[vdso]", "[jit]". */
+/* A file's path, or "[kernel]", "[MODULE]", "[bpf]", "[vdso]", or one of the names above. */
 const char *sym_image_path(const struct sym_image *image);
 /* In hex; "" if the image has none. */
 const char *sym_image_build_id(const struct sym_image *image);
@@ -125,6 +131,8 @@ int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, u
 void sym_space_locate(struct sym_space *space, const struct sym_image *image, uint64_t offset,
 		      uint64_t *address);
 struct sym_place sym_space_find(struct sym_space *space, uint64_t address);
+/* The process's Python interpreter, if it has one of a known version. Cheap. */
+const struct cpython_process *sym_space_python(struct sym_space *space);
 
 /* ---- The kernel ---- */
 
@@ -154,7 +162,26 @@ typedef bool sym_read_fn(void *context, uint64_t address, void *out, size_t size
 #define SYM_STACK_CUT 1u /* it does not reach the thread's first function */
 #define SYM_STACK_GUESSED 2u /* a step had no unwind table, and followed the frame pointer */
 
-/* Fills @places, innermost first, and returns how many. */
+#define SYM_MAX_DEPTH 512
+
+/* All that is known of a thread at one moment. */
+struct sym_thread {
+	struct sym_registers registers;
+	sym_read_fn *read;
+	void *context;
+	uint64_t time; /* by monotonic_ns() */
+	bool is_asleep; /* it has not run since, so its Python frames can be read now */
+	const struct cpython_stack *python; /* as they were taken then, or NULL */
+	const char *python_lack; /* without them: the note for a Python process's stack, or NULL */
+	/* The return addresses that the kernel found by frame pointers, also beyond a copied stack. */
+	const uint64_t *returns;
+	size_t return_count;
+};
+
+/* Fills @places, innermost first and with the frames of runtimes, and returns how many. */
+size_t sym_unwind_thread(struct sym_space *space, const struct sym_thread *thread,
+			 struct sym_place *places, size_t max, unsigned int *flags);
+/* The same without Python's frames. */
 size_t sym_unwind(struct sym_space *space, const struct sym_registers *registers, sym_read_fn *read,
 		  void *context, struct sym_place *places, size_t max, unsigned int *flags);
 

@@ -13,10 +13,11 @@
 #define ROOT (UINT32_MAX - 2)
 
 struct row_key {
-	uint32_t symbol, image, file, process, label, line, pid, label_uid;
+	uint32_t symbol, image, file, process, label, thread, container;
+	uint32_t line, pid, tid, label_uid;
 };
 
-static const struct row_key blank = { NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, 0, 0, 0 };
+static const struct row_key blank = { NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, 0, 0, 0, 0 };
 
 struct tally {
 	const struct profile *profile;
@@ -52,6 +53,9 @@ static void charge(struct tally *tally, const struct row_key *key, bool self, bo
 					 .file = text_of(profile, key->file),
 					 .process = text_of(profile, key->process),
 					 .label = text_of(profile, key->label),
+					 .thread = text_of(profile, key->thread),
+					 .container = text_of(profile, key->container),
+					 .tid = key->tid,
 					 .line = key->line,
 					 .pid = key->pid,
 					 .label_uid = key->label_uid,
@@ -133,10 +137,27 @@ static void charge_neighbours(struct tally *tally, const struct profile_stack *s
 		tally->table->matched += profile_count(tally->profile, tally->stack);
 }
 
+static struct row_key key_of_owner(const struct profile_stack *stack, enum hot_view view)
+{
+	struct row_key key = blank;
+
+	if (view == HOT_LABEL) {
+		key.label = stack->label;
+		key.label_uid = stack->label_uid;
+	} else if (view == HOT_CONTAINER) {
+		key.container = stack->container;
+	} else {
+		key.process = stack->process;
+		key.pid = view == HOT_PID ? stack->pid : 0;
+		key.thread = view == HOT_THREAD ? stack->thread : NO_TEXT;
+		key.tid = view == HOT_THREAD ? stack->tid : 0;
+	}
+	return key;
+}
+
 static void charge_stack(struct tally *tally, const struct profile_stack *stack)
 {
 	enum hot_view view = tally->options->view;
-	struct row_key key = blank;
 
 	if (view >= HOT_CALLERS) {
 		if (tally->function)
@@ -145,10 +166,8 @@ static void charge_stack(struct tally *tally, const struct profile_stack *stack)
 		for (uint32_t at = 0, running = running_at(tally, stack); at < stack->depth; at++)
 			charge_frame(tally, stack->frames[at], at == running);
 	} else {
-		key.label = view == HOT_LABEL ? stack->label : NO_TEXT;
-		key.label_uid = view == HOT_LABEL ? stack->label_uid : 0;
-		key.process = view == HOT_LABEL ? NO_TEXT : stack->process;
-		key.pid = view == HOT_PID ? stack->pid : 0;
+		const struct row_key key = key_of_owner(stack, view);
+
 		charge(tally, &key, true, false);
 	}
 }
@@ -173,6 +192,9 @@ static int by_names(const void *left, const void *right)
 	order = order ? order : compare_text(a->image, b->image);
 	order = order ? order : compare_text(a->process, b->process);
 	order = order ? order : compare_text(a->label, b->label);
+	order = order ? order : compare_text(a->thread, b->thread);
+	order = order ? order : compare_text(a->container, b->container);
+	order = order ? order : compare_number(a->tid, b->tid);
 	order = order ? order : compare_number(a->label_uid, b->label_uid);
 	return order ? order : compare_number(a->pid, b->pid);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Adds up a profile by function, image, process, label or line, and compares two such tables. */
+/* Adds up a profile by function, line, process and the like, and compares two such tables. */
 #ifndef ETAP_ANALYSIS_PROF_HOTSPOTS_H
 #define ETAP_ANALYSIS_PROF_HOTSPOTS_H
 
@@ -10,6 +10,8 @@ enum hot_view {
 	HOT_IMAGE,
 	HOT_PROCESS,
 	HOT_PID,
+	HOT_THREAD,
+	HOT_CONTAINER,
 	HOT_LABEL,
 	HOT_LINE,
 	HOT_CALLERS, /* these three are of one function */
@@ -26,8 +28,8 @@ struct hot_options {
 
 /* Texts point into the profile, and are NULL where the view has none. */
 struct hot_row {
-	const char *symbol, *image, *file, *process, *label;
-	uint32_t line, pid, label_uid;
+	const char *symbol, *image, *file, *process, *label, *thread, *container;
+	uint32_t line, pid, tid, label_uid;
 	bool inlined; /* every call of it was */
 	uint64_t samples, total; /* the total includes what it called */
 	uint64_t served, guessed; /* of its samples, those whose label came with a message */

@@ -107,7 +107,7 @@ static void take_selection(struct prof_selection *selection, enum option_id opti
 
 static void take_option(struct request *request, enum option_id option)
 {
-	static const char *const views[] = { "function", "image", "process", "pid",
+	static const char *const views[] = { "function", "image", "process", "pid", "thread", "container",
 					     "label",	 "line",  NULL };
 	static const char *const formats[] = { "text", "json", "flame", "folded", "pprof", NULL };
 	static const char *const orders[] = { "self", "total", NULL };
@@ -322,8 +322,10 @@ static int report(struct out *out, const struct request *request)
 	prof_describe(&about, &profile, &table);
 	if (!status)
 		cli_note("%s", out_string(&about));
-	if (!status)
+	if (!status) {
+		symbols_note_hint(profile_runtime_hint(&profile));
 		symbols_note_hint(profile_names_hint(&profile));
+	}
 	if (!status && !profile.samples)
 		explain_no_samples(&request->selection);
 	if (status)
@@ -413,6 +415,9 @@ static int prof_main(int argc, char **argv)
 		take_option(&request, option);
 	take_operands(&request, argc - optind, argv + optind);
 	check(&request);
+	/* The threads of two runs have nothing in common but their names. */
+	request.selection.with_tids = request.style.table.view == HOT_THREAD && !request.sides[0];
+	request.selection.needs_containers = request.style.table.view == HOT_CONTAINER;
 	if (!request.selection.source.file)
 		request.selection.database = database =
 			prof_find_database(request.selection.database);

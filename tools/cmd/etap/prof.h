@@ -13,6 +13,8 @@ struct prof_selection {
 	const char *database, *epoch, *span;
 	struct profile_filter filter;
 	uint32_t label_uid; /* for the filter to point at */
+	bool with_tids; /* a recording's threads are told apart by more than their names */
+	bool needs_containers;
 };
 
 /* Those that return int give the exit status, after a message if that is not 0. */

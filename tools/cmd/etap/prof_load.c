@@ -7,6 +7,7 @@
 
 #include "util/cli.h"
 #include "util/outfile.h"
+#include "trace/cgroup.h"
 #include "trace/loss.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
@@ -144,7 +145,7 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	if (selection->span)
 		cli_usage("a database has no spans; --span is for a recording");
 	if (options->nr_tids)
-		cli_usage("a database does not tell threads apart; --tid is for a recording");
+		cli_usage("a database knows threads by name only; --tid is for a recording");
 	if (options->last.kind && moment_wall(&options->last) <= moment_wall(&options->first))
 		cli_usage("--until must be later than --since");
 	count = list(selection->database, &epochs);
@@ -176,13 +177,80 @@ static int load_database(struct profile *profile, const struct prof_selection *s
 	return filter.label && !filter.label_uid ? label_keep_one_user(profile, filter.label) : 0;
 }
 
+/* A container's name may come after its first samples, so until the end a stack has its cgroup's number. */
+struct placed_samples {
+	struct intern stacks; /* -> count */
+	struct intern cgroups; /* ids */
+};
+
+static void take_sample(struct placed_samples *samples, struct sample_reader *reader,
+			struct trace *trace, const struct trace_record *record, bool with_tid)
+{
+	struct profile *profile = reader->profile;
+	const struct trace_task *task = record->task;
+	struct profile_stack stack;
+	int64_t wall;
+
+	if (!sample_read(reader, trace, record, &stack))
+		return;
+	wall = trace_wall_time(trace, record->time);
+	profile_cover(profile, wall, wall);
+	if (task->flags & TRACE_TASK_IDLE)
+		stack.thread = stack.process;
+	else if (!(task->flags & TRACE_TASK_UNKNOWN))
+		stack.thread = profile_add_string(profile, task->comm);
+	stack.tid = with_tid ? task->tid : 0;
+	stack.cgroup = profile_intern(&samples->cgroups, &task->cgroup, sizeof(task->cgroup));
+	++*intern_value(&samples->stacks,
+			profile_intern(&samples->stacks, &stack, profile_stack_size(&stack)));
+}
+
+/* As etapd stores it: NAMESPACE/POD/CONTAINER in a pod. */
+static uint32_t add_container(struct profile *profile, const struct trace_cgroup *cgroup)
+{
+	uint32_t string;
+	char *name;
+
+	if (!cgroup->pod)
+		return profile_add_string(profile, cgroup->container);
+	name = xasprintf("%s/%s/%s", cgroup->pod_namespace ?: "", cgroup->pod,
+			 cgroup->container ?: "");
+	string = profile_add_string(profile, name);
+	free(name);
+	return string;
+}
+
+/* Frees @samples. Returns whether any had a cgroup. */
+static bool add_samples(struct profile *profile, struct placed_samples *samples,
+			struct trace *trace)
+{
+	struct profile_stack stack;
+	bool any_cgroup = false;
+
+	for (uint32_t id = 1; id <= samples->stacks.count; id++) {
+		const struct trace_cgroup *cgroup;
+
+		memcpy(&stack, intern_key(&samples->stacks, id), intern_size(&samples->stacks, id));
+		cgroup = trace_cgroup(trace,
+				      *(const uint64_t *)intern_key(&samples->cgroups, stack.cgroup));
+		stack.cgroup = cgroup ? profile_add_string(profile, cgroup->path) : 0;
+		stack.container = cgroup ? add_container(profile, cgroup) : 0;
+		profile_add_stack(profile, &stack, *intern_value(&samples->stacks, id));
+		any_cgroup |= cgroup != NULL;
+	}
+	intern_free(&samples->stacks);
+	intern_free(&samples->cgroups);
+	return any_cgroup;
+}
+
 static int load_recording(struct profile *profile, const struct prof_selection *selection)
 {
 	struct source source = source_copy(&selection->source);
 	struct sample_reader reader = { .profile = profile };
 	struct prof_span span = { .name = selection->span };
 	const struct trace_record *record;
-	bool sampled;
+	struct placed_samples samples = { 0 };
+	bool sampled, has_cgroups;
 	int status;
 
 	source.quiet = true;
@@ -190,7 +258,8 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 		return source_close(&source);
 	while (prof_span_next(&span, &source, &record) > 0)
 		if (sample_is(record))
-			sample_add(&reader, source.trace, record, &selection->filter);
+			take_sample(&samples, &reader, source.trace, record, selection->with_tids);
+	has_cgroups = add_samples(profile, &samples, source.trace);
 	sample_reader_free(&reader);
 	profile->other_losses = trace_losses(source.trace);
 	profile->lost = profile->other_losses.count[LOSS_SAMPLES];
@@ -199,6 +268,9 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 	status = source_close(&source);
 	if (!status && !sampled)
 		return cli_error("%s holds no samples; make one with `etap record --sample 99`",
+				 selection->source.file);
+	if (!status && profile->samples && selection->needs_containers && !has_cgroups)
+		return cli_error("%s holds no cgroups; record with the module loaded, or ask etapd's database",
 				 selection->source.file);
 	return status;
 }

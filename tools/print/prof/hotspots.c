@@ -65,6 +65,9 @@ static void json_names(struct json *json, const struct hot_row *row)
 	json_text(json, "file", row->file);
 	json_u64_or_null(json, "line", row->line, row->line);
 	json_u64_or_null(json, "pid", row->pid, row->pid);
+	json_text(json, "thread", row->thread);
+	json_u64_or_null(json, "tid", row->tid, row->tid);
+	json_text(json, "container", row->container);
 	json_bool(json, "inlined", row->inlined);
 }
 
@@ -109,6 +112,12 @@ static void name_row(struct out *name, const struct hot_row *row, enum hot_view 
 			out_text(name, LABEL_USER(row->label_uid));
 			out_char(name, ')');
 		}
+	} else if (view == HOT_THREAD) {
+		out_text(name, row->thread ? row->thread : "[not known]");
+		if (row->tid)
+			out_printf(name, " (%u)", row->tid);
+	} else if (view == HOT_CONTAINER) {
+		out_text(name, row->container ? row->container : "[no container]");
 	} else if (view == HOT_PROCESS || view == HOT_PID) {
 		out_text(name, row->process ? row->process : "");
 	} else {
@@ -122,6 +131,8 @@ static const char *const headings[][2] = {
 	[HOT_IMAGE] = { "image", "" },
 	[HOT_PROCESS] = { "process", "" },
 	[HOT_PID] = { "process", "pid" },
+	[HOT_THREAD] = { "thread", "process" },
+	[HOT_CONTAINER] = { "container", "" },
 	[HOT_LABEL] = { "label", "" },
 	[HOT_LINE] = { "line", "function" },
 	[HOT_CALLERS] = { "caller", "image" },
@@ -158,10 +169,17 @@ static void print_heading(struct out *out, const struct names *names)
 		   heading[1]);
 }
 
+static const char *second_name(const struct hot_row *row, enum hot_view view)
+{
+	if (view == HOT_LINE || view == HOT_THREAD)
+		return view == HOT_LINE ? row->symbol : row->process;
+	return row->image ? basename(row->image) : NULL;
+}
+
 static void print_names(struct out *out, struct names *names, const struct hot_row *row)
 {
 	enum hot_view view = names->view;
-	const char *second = view == HOT_LINE ? row->symbol : row->image;
+	const char *second = second_name(row, view);
 	size_t width;
 
 	name_row(&names->name, row, view);
@@ -170,7 +188,7 @@ static void print_names(struct out *out, struct names *names, const struct hot_r
 	if (*headings[view][1] && (second || view == HOT_PID)) {
 		out_repeat(out, ' ', 2 + (width < names->width ? names->width - width : 0));
 		if (second)
-			out_text(out, view == HOT_LINE ? second : basename(second));
+			out_text(out, second);
 		else
 			out_printf(out, row->pid ? "%u" : "-", row->pid);
 	}
