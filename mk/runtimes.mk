@@ -14,3 +14,17 @@ GENERATED += $(BUILD)/gen/python_object.h
 $(BUILD)/gen/python_object.h: $(PYTHON_OBJECT)
 	$(Q)echo "#define PYTHON_OBJECT \"$<\"" >$@
 	$(Q)echo "static const unsigned long python_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
+
+# The tests' programs in Go and Java.
+RUNTIME_TESTS := $(addprefix $(BUILD)/tests/guest/,go-switches java/Sleepers.class java/Handler.class)
+
+guest-helpers: $(if $(CROSS_COMPILE),,$(RUNTIME_TESTS))
+
+$(BUILD)/tests/guest/go-switches: tests/runtimes/switches.go
+	$(call step,GO)
+	$(Q)GOCACHE=$(abspath $(BUILD))/go-cache $(lastword $(wildcard /usr/lib/go-*/bin/go)) \
+		build -ldflags=-s -o $@ $<
+
+$(BUILD)/tests/guest/java/%.class: tests/runtimes/%.java
+	$(call step,JAVAC)
+	$(Q)javac -J-XX:TieredStopAtLevel=1 --release 11 -d $(@D) $<

@@ -149,14 +149,6 @@ static inline __u64 cpython_bytecode(const struct cpython_layout *layout, void *
 	return start;
 }
 
-/* A freed object starts with a null or a pointer, where a living one counts its references. */
-static inline bool cpython_is_alive(const struct cpython_layout *layout, void *memory, __u64 object)
-{
-	const __u64 word = cpython_word(memory, object);
-
-	return layout->free_threaded || ((__u32)word && !(word >> 32 & 0xffff));
-}
-
 /* False if the frame's code object has gone since the frame was taken. */
 static inline bool cpython_find_source(const struct cpython_layout *layout, void *memory,
 				       const struct cpython_frame *frame,
@@ -166,7 +158,7 @@ static inline bool cpython_find_source(const struct cpython_layout *layout, void
 	struct cpython_code_texts texts;
 	__u64 start, size;
 
-	if (!cpython_read(memory, frame->code + layout->code_texts, &texts, sizeof(texts)) ||
+	if (!frame->fingerprint || !cpython_read(memory, frame->code + layout->code_texts, &texts, sizeof(texts)) ||
 	    !cpython_text(layout, memory, texts.qualified_name, source->function) ||
 	    !cpython_text(layout, memory, texts.file, source->file))
 		return false;
@@ -178,8 +170,7 @@ static inline bool cpython_find_source(const struct cpython_layout *layout, void
 	/* Up to 3.12, a frame that has not begun is one unit before its bytecode. */
 	if (frame->instruction + 2 != start)
 		source->line = cpython_line(&table, source->line, (frame->instruction - start) / 2);
-	return cpython_is_alive(layout, memory, frame->code) &&
-	       cpython_fingerprint(layout, memory, frame->code) == frame->fingerprint;
+	return cpython_fingerprint(layout, memory, frame->code) == frame->fingerprint;
 }
 
 /* From 3.13 a call of a class puts a frame of the interpreter's own under that of __init__. */

@@ -41,21 +41,30 @@ CPYTHON_INLINE bool cpython_walk_start(struct cpython_walk *walk, __u64 thread)
 	return walk->frame;
 }
 
-/* Sums up a code object's file, names and table of lines, to tell it from a later one there. */
+/* A freed object starts with a null or a pointer, where a living one counts its references. */
+CPYTHON_INLINE bool cpython_is_alive(const struct cpython_layout *layout, void *memory, __u64 object)
+{
+	const __u64 word = cpython_word(memory, object);
+
+	return layout->free_threaded || ((__u32)word && !(word >> 32 & 0xffff));
+}
+
+/* Sums up a code object's texts, to tell it from a later one at its address. 0 if it has gone. */
 CPYTHON_INLINE __u64 cpython_fingerprint(const struct cpython_layout *layout, void *memory,
 					 __u64 code)
 {
 	struct cpython_code_texts texts;
 
-	if (!cpython_read(memory, code + layout->code_texts, &texts, sizeof(texts)))
+	if (!cpython_is_alive(layout, memory, code) ||
+	    !cpython_read(memory, code + layout->code_texts, &texts, sizeof(texts)))
 		return 0;
 	/* A string's hash follows its length. */
 	return texts.file + 31 * texts.qualified_name + 961 * texts.lines +
 	       cpython_word(memory, texts.name + layout->string_length + sizeof(__u64));
 }
 
-/* Takes the next frame outwards. False at the end, and then @walk->frame is 0 unless a read failed. */
-CPYTHON_INLINE bool cpython_walk_step(struct cpython_walk *walk, struct cpython_frame *out)
+/* As cpython_walk_step(), without the fingerprint. */
+CPYTHON_INLINE bool cpython_walk_links(struct cpython_walk *walk, struct cpython_frame *out)
 {
 	const struct cpython_layout *layout = walk->layout;
 	const __u32 last = layout->frame_owner, words = CPYTHON_FRAME_HEAD / sizeof(__u64);
@@ -78,9 +87,17 @@ CPYTHON_INLINE bool cpython_walk_step(struct cpython_walk *walk, struct cpython_
 	} else if (owner >= CPYTHON_FIRST_ENTRY_OWNER) {
 		*out = (struct cpython_frame){ .entry = walk->frame };
 	}
-	if (out->code)
-		out->fingerprint = cpython_fingerprint(layout, walk->memory, out->code);
 	walk->frame = head[previous];
+	return true;
+}
+
+/* Takes the next frame outwards. False at the end, and then @walk->frame is 0 unless a read failed. */
+CPYTHON_INLINE bool cpython_walk_step(struct cpython_walk *walk, struct cpython_frame *out)
+{
+	if (!cpython_walk_links(walk, out))
+		return false;
+	if (out->code)
+		out->fingerprint = cpython_fingerprint(walk->layout, walk->memory, out->code);
 	return true;
 }
 

@@ -67,7 +67,7 @@ bool same_object(const void *one, const void *other);
 
 /* The events by which one subsystem describes its stacks. */
 struct describer {
-	struct etap_site *stack, *image;
+	struct etap_site *stack, *image, *source;
 	unsigned int depth;
 };
 
@@ -80,6 +80,27 @@ extern const struct describer heap_describer, lock_describer;
 uint64_t stack_id(const struct describer *describer, void *const *frame, const void *variable);
 /* From now on an address may mean other code than it did. */
 void stack_new_space(bool unmapped);
+
+/* What a description is good for: one subsystem, space, capture and second. */
+struct occasion {
+	const struct describer *describer;
+	uint64_t space, salt, epoch;
+};
+
+/* The id, for a stack, of an interpreter's frame that these two numbers tell from all others. */
+uint64_t stack_source_id(const struct occasion *now, uint64_t first, uint64_t second);
+bool stack_is_described(const struct occasion *now, uint64_t id);
+void stack_describe_source(const struct occasion *now, uint64_t id, const char *function,
+			   const char *file, uint32_t line, const char *image);
+
+/* ---- python.c ---- */
+
+extern bool python_is_there;
+
+void python_resolve(void);
+/* As unwind(), up to the outermost Python frame. Returns 0 if the thread has none. */
+unsigned int python_unwind(const struct occasion *now, void *const *frame, bool is_wait,
+			   uint64_t *frames, unsigned int max, bool *cut);
 
 /* ---- pace.c ---- */
 

@@ -9,6 +9,7 @@
 #include <gnu/libc-version.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -42,6 +43,9 @@ static struct {
 	FUNCTIONS(AS_MEMBER)
 	typeof(pthread_cond_wait) *old_cond_wait;
 	typeof(pthread_cond_timedwait) *old_cond_timedwait;
+	typeof(sem_wait) *sem_wait;
+	typeof(sem_timedwait) *sem_timedwait;
+	typeof(sem_clockwait) *sem_clockwait;
 	long (*syscall)(long number, ...);
 } next;
 static bool ready;
@@ -61,6 +65,9 @@ void pthread_resolve(void)
 	next.old_cond_wait = dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.2.5");
 	next.old_cond_timedwait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.2.5");
 #endif
+	next.sem_wait = next_symbol("sem_wait");
+	next.sem_timedwait = next_symbol("sem_timedwait");
+	next.sem_clockwait = next_symbol("sem_clockwait");
 	next.syscall = next_symbol("syscall");
 	sandbox_note_inherited();
 	__atomic_store_n(&ready, true, __ATOMIC_RELEASE);
@@ -299,6 +306,30 @@ int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 	AWAIT(condition, mutex, old_cond_timedwait(condition, mutex, until));
 }
 #endif
+
+/* Python's locks wait for a semaphore, whose futex is its first word. The stack names that wait. */
+#define AWAIT_SEMAPHORE(semaphore, call) \
+	do { \
+		if (wanted(&futex_site, &futex_site) && python_is_there) \
+			note(&futex_site, semaphore, \
+			     take_stack(&futex_site, __builtin_frame_address(0), semaphore), 0); \
+		return next.call; \
+	} while (0)
+
+HOOK int sem_wait(sem_t *semaphore)
+{
+	AWAIT_SEMAPHORE(semaphore, sem_wait(semaphore));
+}
+
+HOOK int sem_timedwait(sem_t *semaphore, const struct timespec *until)
+{
+	AWAIT_SEMAPHORE(semaphore, sem_timedwait(semaphore, until));
+}
+
+HOOK int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *until)
+{
+	AWAIT_SEMAPHORE(semaphore, sem_clockwait(semaphore, clock, until));
+}
 
 /* Rust, the C++ library and hand-made locks wait by this call. Their stack names the next wait. */
 HOOK long syscall(long number, ...)

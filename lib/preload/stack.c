@@ -29,14 +29,19 @@
 	{                                                                                       \
 		"build_id", ETAP_ARG_BYTES                                                      \
 	}
+#define SOURCE_FIELDS \
+	{ "source", ETAP_ARG_HEX }, { "line", ETAP_ARG_U64 }, { "function", ETAP_ARG_STR }, \
+	{ "file", ETAP_ARG_STR }, { "image", ETAP_ARG_STR }
 
 SITE(heap_stack, "heap", "stack", STACK_FIELDS);
 SITE(heap_image, "heap", "image", IMAGE_FIELDS);
+SITE(heap_source, "heap", "source", SOURCE_FIELDS);
 SITE(lock_stack, "pthread", "stack", STACK_FIELDS);
 SITE(lock_image, "pthread", "image", IMAGE_FIELDS);
+SITE(lock_source, "pthread", "source", SOURCE_FIELDS);
 
-const struct describer heap_describer = { &heap_stack, &heap_image, PRELOAD_MAX_FRAMES };
-const struct describer lock_describer = { &lock_stack, &lock_image, LOCK_FRAMES };
+const struct describer heap_describer = { &heap_stack, &heap_image, &heap_source, PRELOAD_MAX_FRAMES };
+const struct describer lock_describer = { &lock_stack, &lock_image, &lock_source, LOCK_FRAMES };
 
 static uint64_t described[DESCRIBED_SLOTS];
 /* Names one arrangement of one process's code. 0 asks for a new name. */
@@ -73,12 +78,6 @@ static __attribute__((noinline)) uint64_t name_space(void)
 		       none;
 }
 
-/* What a description is good for: one subsystem, space, capture and second. */
-struct occasion {
-	const struct describer *describer;
-	uint64_t space, salt, epoch;
-};
-
 static inline bool is_described(const struct occasion *now, uint64_t id)
 {
 	return __atomic_load_n(&described[id % DESCRIBED_SLOTS], __ATOMIC_RELAXED) ==
@@ -88,6 +87,31 @@ static inline bool is_described(const struct occasion *now, uint64_t id)
 static void set_described(const struct occasion *now, uint64_t id)
 {
 	__atomic_store_n(&described[id % DESCRIBED_SLOTS], id + now->epoch, __ATOMIC_RELAXED);
+}
+
+uint64_t stack_source_id(const struct occasion *now, uint64_t first, uint64_t second)
+{
+	return mix(mix(now->salt, first), second) | PRELOAD_SOURCE;
+}
+
+bool stack_is_described(const struct occasion *now, uint64_t id)
+{
+	return is_described(now, id);
+}
+
+void stack_describe_source(const struct occasion *now, uint64_t id, const char *function,
+			   const char *file, uint32_t line, const char *image)
+{
+	const struct etap_arg args[] = {
+		{ id, 0 }, { line, 0 }, { (uintptr_t)function, PATH_MAX }, { (uintptr_t)file, PATH_MAX },
+		{ (uintptr_t)image, PATH_MAX },
+	};
+
+	if (!may_record(now->describer->source))
+		return;
+	etap_site_emit(now->describer->source, args);
+	pace_count(48 + strlen(function) + strlen(file));
+	set_described(now, id);
 }
 
 static struct etap_arg find_build_id(const struct object *object)
@@ -180,7 +204,7 @@ static __attribute__((noinline)) void describe_stack(const struct occasion *now,
 	if (!may_record(now->describer->stack))
 		return;
 	for (unsigned int i = 0; i < count; i++)
-		if (frames[i] - 1 - segment.value >= segment.size)
+		if (!(frames[i] & PRELOAD_SOURCE) && frames[i] - 1 - segment.value >= segment.size)
 			segment = describe_image(now, frames[i] - 1);
 	etap_site_emit(now->describer->stack, args);
 	pace_count(32 + 8 * count);
@@ -193,7 +217,7 @@ uint64_t stack_id(const struct describer *describer, void *const *frame, const v
 	const unsigned char *status = __atomic_load_n(&describer->stack->status, __ATOMIC_RELAXED);
 	uint64_t frames[PRELOAD_MAX_FRAMES], id;
 	struct timespec time;
-	unsigned int count;
+	unsigned int count = 0;
 	bool cut;
 
 	if (unlikely(!now.space))
@@ -201,7 +225,10 @@ uint64_t stack_id(const struct describer *describer, void *const *frame, const v
 	clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
 	now.epoch = (uint64_t)time.tv_sec << 8 | __atomic_load_n(status, __ATOMIC_RELAXED);
 	now.salt = mix(now.space, describer->depth);
-	count = unwind(frame, frames, describer->depth, &cut);
+	if (unlikely(__atomic_load_n(&python_is_there, __ATOMIC_ACQUIRE)))
+		count = python_unwind(&now, frame, variable, frames, describer->depth, &cut);
+	if (likely(!count))
+		count = unwind(frame, frames, describer->depth, &cut);
 	id = now.salt + cut;
 	for (unsigned int i = 0; i < count; i++)
 		id = mix(id, frames[i]);

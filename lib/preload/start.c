@@ -66,6 +66,7 @@ static __attribute__((constructor)) void start(void)
 	__atomic_fetch_and(&silence, ~SILENT_TOO_EARLY, __ATOMIC_RELAXED);
 	new_resolve();
 	pthread_resolve();
+	python_resolve();
 	exit_prepare();
 	if (!silence)
 		start_recording();

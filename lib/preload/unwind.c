@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Walks a stack by rules that are cached per return address. */
+#include <stddef.h>
 #include <unwind.h>
 
 #include "preload/unwind.h"
 
 struct walk {
-	uint64_t *frames;
+	uint64_t *frames, *starts; /* the second may be NULL */
 	uintptr_t first;
 	unsigned int count, max;
 	bool whole;
@@ -21,21 +22,31 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *context, void *data)
 	walk->whole = !pc;
 	if (!pc || walk->count == walk->max)
 		return _URC_END_OF_STACK;
+	if (walk->starts)
+		walk->starts[walk->count] = _Unwind_GetCFA(context);
 	/* Readers step back from a return address; a signal's address is exact already. */
 	if (walk->count || pc == walk->first)
 		walk->frames[walk->count++] = pc + !!interrupted;
 	return _URC_NO_REASON;
 }
 
-unsigned int unwind_slowly(void *const *frame, uint64_t *frames, unsigned int max, bool *cut)
+static unsigned int walk_slowly(void *const *frame, uint64_t *frames, uint64_t *starts,
+				unsigned int max, bool *cut)
 {
-	struct walk walk = { frames, (uintptr_t)frame[1], 0, max, false };
+	struct walk walk = { frames, starts, (uintptr_t)frame[1], 0, max, false };
 
 	_Unwind_Backtrace(visit, &walk);
 	*cut = !walk.whole || !walk.count;
+	if (!walk.count && starts)
+		starts[0] = (uintptr_t)(frame + 2);
 	if (!walk.count)
 		frames[walk.count++] = walk.first;
 	return walk.count;
+}
+
+unsigned int unwind_slowly(void *const *frame, uint64_t *frames, unsigned int max, bool *cut)
+{
+	return walk_slowly(frame, frames, NULL, max, cut);
 }
 
 #ifdef __x86_64__
@@ -91,8 +102,8 @@ static inline uint64_t rule_for(uintptr_t pc)
 	return entry >> TAG_SHIFT == pc >> SET_BITS ? entry : learn(pc, set);
 }
 
-__attribute__((no_sanitize_address)) unsigned int unwind(void *const *frame, uint64_t *frames,
-							 unsigned int max, bool *cut)
+static inline __attribute__((always_inline, no_sanitize_address)) unsigned int
+walk_by_rules(void *const *frame, uint64_t *frames, uint64_t *starts, unsigned int max, bool *cut)
 {
 	const uintptr_t *sp = (const uintptr_t *)frame + 2, *bp = frame[0];
 	unsigned int count = 0;
@@ -102,6 +113,8 @@ __attribute__((no_sanitize_address)) unsigned int unwind(void *const *frame, uin
 		uint64_t rule = rule_for(frames[count++] = sp[-1]);
 		unsigned int kind = rule >> KIND_SHIFT & 3, saved = rule >> BP_SHIFT & BP_MASK;
 
+		if (starts)
+			starts[count - 1] = (uintptr_t)sp;
 		if (kind == STEP_FROM_SP) {
 			sp += rule & FRAME_MASK;
 		} else if (kind == STEP_FROM_BP) {
@@ -112,7 +125,7 @@ __attribute__((no_sanitize_address)) unsigned int unwind(void *const *frame, uin
 			*cut = false;
 			break;
 		} else {
-			return unwind_slowly(frame, frames, max, cut);
+			return walk_slowly(frame, frames, starts, max, cut);
 		}
 		if (saved)
 			bp = (const uintptr_t *)*(sp - saved);
@@ -122,13 +135,22 @@ __attribute__((no_sanitize_address)) unsigned int unwind(void *const *frame, uin
 
 #else
 
+#define walk_by_rules walk_slowly
+
 void unwind_forget(void)
 {
 }
 
-unsigned int unwind(void *const *frame, uint64_t *frames, unsigned int max, bool *cut)
+#endif
+
+__attribute__((no_sanitize_address)) unsigned int unwind(void *const *frame, uint64_t *frames,
+							 unsigned int max, bool *cut)
 {
-	return unwind_slowly(frame, frames, max, cut);
+	return walk_by_rules(frame, frames, NULL, max, cut);
 }
 
-#endif
+__attribute__((no_sanitize_address)) unsigned int unwind_with_starts(void *const *frame, uint64_t *frames, uint64_t *starts,
+				unsigned int max, bool *cut)
+{
+	return walk_by_rules(frame, frames, starts, max, cut);
+}

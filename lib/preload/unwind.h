@@ -41,7 +41,10 @@ struct step cfi_step(uintptr_t pc);
  * *@cut tells that the thread's first function was not reached.
  */
 unsigned int unwind(void *const *frame, uint64_t *frames, unsigned int max, bool *cut);
-/* The same by the compiler's own unwinder, which knows every rule and takes 50 times as long. */
+/* The same, and for each frame the lowest address that it has on the stack. */
+unsigned int unwind_with_starts(void *const *frame, uint64_t *frames, uint64_t *starts,
+				unsigned int max, bool *cut);
+/* unwind() by the compiler's own unwinder, which knows every rule and takes 50 times as long. */
 unsigned int unwind_slowly(void *const *frame, uint64_t *frames, unsigned int max, bool *cut);
 /* Call it when code was unmapped. */
 void unwind_forget(void);

@@ -6,6 +6,11 @@
 #include <stdint.h>
 
 #define PRELOAD_MAX_FRAMES 64
+/* A frame with this bit is no address, but the id of a "source" record: a function, file and line. */
+#define PRELOAD_SOURCE (1ULL << 63)
+/* The field image of such a record. A note is in no stack, and says why frames are missing. */
+#define PRELOAD_PYTHON "[python]"
+#define PRELOAD_NOTE "[note]"
 
 /* The field kind of pthread.wait and pthread.lock. */
 enum preload_lock_kind {

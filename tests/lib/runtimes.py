@@ -1,14 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Compares the stacks that ETAP reads from a stopped interpreter or JVM with what that prints itself."""
 import json
-import os
 import random
 import subprocess
 import time
 from collections import namedtuple
 from pathlib import Path
 
-from etaptest import ROOT, SEED, equal, run, scale
+from etaptest import BUILD, ROOT, SEED, equal, run, scale
 
 Frame = namedtuple("Frame", "function file line image")
 CUT = 1
@@ -19,6 +18,10 @@ DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 def conda(name):
     """The folder of one of the environments that tests/runtimes/install knows."""
     return Path(run(SOURCES / "install", name).stdout.strip())
+
+
+def line_of(name, comment):
+    return next(number for number, line in enumerate((SOURCES / name).read_text().splitlines(), 1) if line.endswith(comment))
 
 
 class Subject(subprocess.Popen):
@@ -81,10 +84,8 @@ def check_unknown_python(python):
 
 def check_java(jdk, *options):
     """With -Xbatch the JVM waits for each compilation, so what is compiled does not depend on time."""
-    if not os.path.exists("Sleepers.class"):
-        run(DEBIAN_JDK / "bin/javac", "-J-XX:TieredStopAtLevel=1", "--release", "11", "-d", ".", SOURCES / "Sleepers.java")
     with Subject(jdk / "bin/java", "-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Sleepers::maybeSleep",
-                 *options, "-cp", ".", "Sleepers") as subject:
+                 *options, "-cp", BUILD / "tests/guest/java", "Sleepers") as subject:
         *sleepers, (_, busy) = [subject.stdout.readline().split() for _ in range(4)]
         for name, tid, *wanted in sleepers:
             frames, flags = subject.stack_once(tid, lambda frames: any("Unsafe.park" in f.function for f in frames))

@@ -2,6 +2,7 @@
 /* Reads the slices of an epoch into a profile, which may already hold other epochs. */
 #include <stdlib.h>
 
+#include "trace/cgroups/path.h"
 #include "util/alloc.h"
 #include "profile/epoch.h"
 #include "profile/slice.h"
@@ -67,6 +68,15 @@ static bool may_have_wanted_pid(const struct reading *reading, const struct prof
 	return profile_wants(&any_pid, reading->from, stack);
 }
 
+/* A container whose name was not found goes by the start of its id, as in a recording. */
+static uint32_t name_by_id(struct profile *profile, uint32_t cgroup)
+{
+	struct cgroup_origin origin;
+
+	cgroup_path_parse(profile_string(profile, cgroup), &origin);
+	return profile_add_string(profile, origin.container);
+}
+
 static void add_stacks(const struct reading *reading, const struct out *stacks, uint32_t hz)
 {
 	struct slice_reader reader;
@@ -82,6 +92,8 @@ static void add_stacks(const struct reading *reading, const struct out *stacks, 
 		stack.hz = hz;
 		for (size_t i = 0; i < PROFILE_STACK_STRINGS; i++)
 			stack.strings[i] = copy_string(reading, stack.strings[i]);
+		if (!stack.container)
+			stack.container = name_by_id(reading->to, stack.cgroup);
 		for (uint32_t i = 0; i < stack.depth; i++) {
 			uint32_t *known = &reading->frames[stack.frames[i]];
 

@@ -315,7 +315,7 @@ static void decode_task(struct sampler *sampler, const struct task_record *recor
 		if (born)
 			sampler_fork_thread(sampler, record->parent_tid, record->tid);
 		else
-			sampler_forget_thread(sampler, record->tid);
+			sampler_end_thread(sampler, record->tid);
 		return;
 	}
 	if (born)

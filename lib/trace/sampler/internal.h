@@ -164,7 +164,8 @@ void sampler_each_id(struct sampler *sampler, const char *path, pid_t pid,
 const char *sampler_thread_name(struct sampler *sampler, pid_t tid);
 void sampler_name_thread(struct sampler *sampler, pid_t tid, const char *name);
 void sampler_fork_thread(struct sampler *sampler, pid_t parent, pid_t tid);
-void sampler_forget_thread(struct sampler *sampler, pid_t tid);
+void sampler_end_thread(struct sampler *sampler, pid_t tid);
+void sampler_sweep_threads(struct sampler *sampler);
 
 /* python.c */
 /* Call it when the process's mappings may have changed. */

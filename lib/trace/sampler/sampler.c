@@ -139,6 +139,7 @@ static void do_chores(struct sampler *sampler)
 	sampler->chores_at = sampler->round_time;
 	sampler_own_count_missed(sampler);
 	sampler_sweep(sampler);
+	sampler_sweep_threads(sampler);
 	if (!sampler->scope.machine && !own->listed_count) {
 		sampler_own_list(sampler);
 		own->listed_at = monotonic_ns();

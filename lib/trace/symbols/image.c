@@ -349,3 +349,9 @@ bool sym_image_is_kernel(const struct sym_image *image)
 {
 	return image->kernel;
 }
+
+bool sym_image_is_of_runtime(const struct sym_image *image)
+{
+	return !strcmp(image->path, SYM_PYTHON) || !strcmp(image->path, SYM_JAVA) ||
+	       !strcmp(image->path, SYM_NOTE);
+}

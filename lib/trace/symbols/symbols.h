@@ -67,6 +67,8 @@ const char *sym_image_build_id(const struct sym_image *image);
 /* Equal only for equal contents: the build id, or else the file's identity. */
 const char *sym_image_key(const struct sym_image *image);
 bool sym_image_is_kernel(const struct sym_image *image);
+/* Whether it is SYM_PYTHON, SYM_JAVA or SYM_NOTE. */
+bool sym_image_is_of_runtime(const struct sym_image *image);
 /* Where the .text section is linked, how long it is, and where it lies in the file. */
 int sym_image_text(struct sym_image *image, uint64_t *address, uint64_t *size, uint64_t *offset);
 /* Frees the symbols and debug data that naming loaded, and with them the names it returned. */

@@ -23,6 +23,14 @@ bool futex_looks_idle(const struct etap_ev_futex *wait)
 	return !(wait->value & WAITER_FLAGS) || wait->value == UINT32_MAX;
 }
 
+/* Python builds its conditions, events and joins on the same lock that programs use. */
+static bool python_looks_idle(const struct frame *frame)
+{
+	if (frame_is_of_threading(frame))
+		return strcmp(frame->function, "Condition.__enter__") != 0;
+	return frame->file && strstr(frame->file, "/concurrent/futures/");
+}
+
 bool frames_look_idle(const struct frames *frames, bool otherwise)
 {
 	static const struct {
@@ -37,13 +45,21 @@ bool frames_look_idle(const struct frames *frames, bool otherwise)
 		{ "pthread_rwlock_", false },  { "Mutex::LockSlow", false },
 		{ "Condvar", true },	       { "CondVar", true },
 		{ "pthread_cond_", true },     { "pthread_barrier_", true },
-		{ "sem_wait", true },	       { "Barrier::wait", true },
+		{ "Barrier::wait", true },
 		{ "Barrier>::wait", true },
 	};
 
-	for (size_t i = 0; i < frames->count && i < LIBRARY_FRAMES; i++)
-		for (size_t sign = 0; frames->at[i].function && sign < ARRAY_SIZE(signs); sign++)
-			if (strstr(frames->at[i].function, signs[sign].word))
+	bool in_semaphore = false;
+
+	for (size_t i = 0; i < frames->count && i < LIBRARY_FRAMES; i++) {
+		const struct frame *frame = &frames->at[i];
+
+		if (frame->image && !strcmp(frame->image, PRELOAD_PYTHON))
+			return in_semaphore || !i ? python_looks_idle(frame) : otherwise;
+		in_semaphore |= frame->function && strstr(frame->function, "sem_wait");
+		for (size_t sign = 0; frame->function && sign < ARRAY_SIZE(signs); sign++)
+			if (strstr(frame->function, signs[sign].word))
 				return signs[sign].idle;
-	return otherwise;
+	}
+	return in_semaphore || otherwise;
 }

@@ -2,46 +2,64 @@
 /* Merges the stacks of a profile into a tree, and lays that out in the order of a flame graph. */
 #include "analysis/prof/calltree.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "util/alloc.h"
 
-#define CUT_NAME UINT32_MAX
+#define SIDE_WEIGHT 1e12
+/* In standard deviations. Chance gives one in some 370 calls a larger change. */
+#define BEYOND_NOISE 3
 
 struct builder {
-	const struct profile *profile;
+	struct intern names; /* the texts of both profiles */
 	struct intern edges; /* parent and name -> node */
 	struct call_node *nodes;
 	size_t capacity;
+	/* Of the stack that is being added: */
+	const struct profile *profile;
+	uint32_t *name_of; /* by the profile's string, or 0 */
+	int side;
+	uint64_t samples, weight;
 };
 
-static uint32_t descend(struct builder *builder, uint32_t parent, uint32_t name, uint32_t image,
-			enum call_kind kind, uint64_t samples)
+static uint32_t descend(struct builder *builder, uint32_t parent, uint32_t name,
+			const struct call_node *like)
 {
 	uint32_t known = builder->edges.count, edge[] = { parent, name };
 	uint32_t id = profile_intern(&builder->edges, edge, sizeof(edge));
 
 	GROW(builder->nodes, builder->capacity, id + 1);
-	if (id > known)
-		builder->nodes[id] = (struct call_node){
-			.name = name == CUT_NAME ? CALL_CUT :
-						   profile_string(builder->profile, name),
-			.image = profile_string(builder->profile, image),
-			.parent = parent,
-			.depth = builder->nodes[parent].depth + 1,
-			.kind = kind,
-		};
-	builder->nodes[id].samples += samples;
+	if (id > known) {
+		builder->nodes[id] = *like;
+		builder->nodes[id].parent = parent;
+		builder->nodes[id].depth = builder->nodes[parent].depth + 1;
+	}
+	builder->nodes[id].samples += builder->weight;
+	builder->nodes[id].sides[builder->side].samples += builder->samples;
 	return id;
 }
 
-static void add_stack(struct builder *builder, const struct profile_stack *stack, uint64_t samples)
+static uint32_t descend_by_string(struct builder *builder, uint32_t parent, uint32_t name,
+				  uint32_t image, enum call_kind kind)
 {
-	uint32_t node = descend(builder, 0, stack->process, 0, CALL_PROCESS, samples);
+	const struct call_node like = { .name = profile_string(builder->profile, name),
+					.image = profile_string(builder->profile, image),
+					.kind = kind };
+
+	if (!builder->name_of[name])
+		builder->name_of[name] = profile_intern(&builder->names, like.name, strlen(like.name));
+	return descend(builder, parent, builder->name_of[name], &like);
+}
+
+static void add_stack(struct builder *builder, const struct profile_stack *stack)
+{
+	static const struct call_node cut = { .name = CALL_CUT, .image = "", .kind = CALL_UNNAMED };
+	uint32_t node = descend_by_string(builder, 0, stack->process, 0, CALL_PROCESS);
 
 	if (stack->flags & PROFILE_STACK_CUT)
-		node = descend(builder, node, CUT_NAME, 0, CALL_UNNAMED, samples);
+		node = descend(builder, node, 0, &cut);
 	for (uint32_t i = 0; i < stack->depth; i++) {
 		const struct profile_frame *frame =
 			profile_frame(builder->profile, stack->frames[i]);
@@ -54,10 +72,26 @@ static void add_stack(struct builder *builder, const struct profile_stack *stack
 			kind = CALL_UNNAMED;
 		else if (frame->flags & PROFILE_FRAME_INLINED)
 			kind = CALL_INLINED;
-		node = descend(builder, node, frame->function, image->path, kind, samples);
+		node = descend_by_string(builder, node, frame->function, image->path, kind);
 	}
-	builder->nodes[node].self += samples;
-	builder->nodes[0].samples += samples;
+	builder->nodes[node].self += builder->weight;
+	builder->nodes[node].sides[builder->side].self += builder->samples;
+	builder->nodes[0].samples += builder->weight;
+	builder->nodes[0].sides[builder->side].samples += builder->samples;
+}
+
+static void add_profile(struct builder *builder, const struct profile *profile, bool is_compared)
+{
+	builder->profile = profile;
+	builder->name_of = xcalloc(profile->strings.count + 1UL, sizeof(*builder->name_of));
+	for (uint32_t id = 1; id <= profile->stacks.count; id++) {
+		builder->weight = builder->samples = profile_count(profile, id);
+		if (is_compared && builder->samples)
+			builder->weight = (uint64_t)(SIDE_WEIGHT * (double)builder->samples /
+						     (double)profile->samples);
+		add_stack(builder, profile_stack(profile, id));
+	}
+	free(builder->name_of);
 }
 
 static int by_name(const void *a, const void *b, void *context)
@@ -96,18 +130,42 @@ static void lay_out(struct call_tree *tree, struct call_node *nodes)
 	free(place);
 }
 
-void call_tree_build(struct call_tree *tree, const struct profile *profile)
+static void build(struct call_tree *tree, const struct profile *profiles, int count)
 {
-	struct builder builder = { .profile = profile };
+	struct builder builder = { 0 };
 
 	GROW(builder.nodes, builder.capacity, 1);
 	builder.nodes[0] = (struct call_node){ .name = "all", .image = "", .kind = CALL_PROCESS };
-	for (uint32_t id = 1; id <= profile->stacks.count; id++)
-		add_stack(&builder, profile_stack(profile, id), profile_count(profile, id));
+	tree->is_comparison = count > 1;
+	for (; builder.side < count; builder.side++)
+		add_profile(&builder, &profiles[builder.side], tree->is_comparison);
 	tree->count = builder.edges.count + 1;
+	intern_free(&builder.names);
 	intern_free(&builder.edges);
 	lay_out(tree, builder.nodes);
 	free(builder.nodes);
+}
+
+void call_tree_build(struct call_tree *tree, const struct profile *profile)
+{
+	build(tree, profile, 1);
+}
+
+void call_tree_compare(struct call_tree *tree, const struct profile profiles[2])
+{
+	build(tree, profiles, 2);
+}
+
+double call_tree_change(const struct call_tree *tree, const struct call_node *node)
+{
+	const double all[] = { (double)tree->nodes[0].sides[0].samples,
+			       (double)tree->nodes[0].sides[1].samples };
+	const double own[] = { (double)node->sides[0].samples, (double)node->sides[1].samples };
+	const double before = own[0] / all[0], after = own[1] / all[1];
+	const double pooled = (own[0] + own[1]) / (all[0] + all[1]);
+	const double noise = sqrt(pooled * (1 - pooled) * (1 / all[0] + 1 / all[1]));
+
+	return fabs(after - before) > BEYOND_NOISE * noise ? (after - before) / (after + before) : 0;
 }
 
 void call_tree_free(struct call_tree *tree)

@@ -11,6 +11,7 @@
 #define NO_TEXT UINT32_MAX
 #define SELF (UINT32_MAX - 1)
 #define ROOT (UINT32_MAX - 2)
+#define NOT_KNOWN (UINT32_MAX - 3)
 
 struct row_key {
 	uint32_t symbol, image, file, process, label, thread, container;
@@ -30,6 +31,8 @@ struct tally {
 
 static const char *text_of(const struct profile *profile, uint32_t id)
 {
+	if (id == NOT_KNOWN)
+		return "[not known]";
 	if (id == SELF || id == ROOT)
 		return id == SELF ? "[itself]" : "[no known caller]";
 	return id == NO_TEXT || !id ? NULL : profile_string(profile, id);
@@ -145,7 +148,7 @@ static struct row_key key_of_owner(const struct profile_stack *stack, enum hot_v
 		key.label = stack->label;
 		key.label_uid = stack->label_uid;
 	} else if (view == HOT_CONTAINER) {
-		key.container = stack->container;
+		key.container = stack->cgroup ? stack->container : NOT_KNOWN;
 	} else {
 		key.process = stack->process;
 		key.pid = view == HOT_PID ? stack->pid : 0;

@@ -120,6 +120,16 @@ static void name_kernel(struct stacks *stacks, const struct place *place, struct
 	frame->line = number;
 }
 
+static void name_source(const struct stacks *stacks, const struct place *place, struct frame *frame)
+{
+	const struct source_frame *source = intern_key(&stacks->sources, place->name);
+
+	frame->function = intern_key(&stacks->texts, source->function);
+	frame->image = intern_key(&stacks->texts, source->image);
+	frame->file = source->line ? intern_key(&stacks->texts, source->file) : NULL;
+	frame->line = source->line;
+}
+
 static void name_place(struct stacks *stacks, const struct place *place, struct frames *frames)
 {
 	struct frame frame = { .offset = place->offset };
@@ -129,6 +139,8 @@ static void name_place(struct stacks *stacks, const struct place *place, struct 
 
 	if (place->kind == PLACE_KERNEL)
 		name_kernel(stacks, place, &frame);
+	if (place->kind == PLACE_SOURCE)
+		name_source(stacks, place, &frame);
 	if (place->kind != PLACE_FILE) {
 		frames->at[frames->count++] = frame;
 		return;
@@ -169,23 +181,34 @@ void stacks_name(struct stacks *stacks, uint32_t path, struct frames *frames)
 			continue;
 		name_place(stacks, &places[i], frames);
 		function = frames->at[frames->count - 1].function;
-		if (function && strcmp(function, "main") == 0)
+		if (function && places[i].kind != PLACE_SOURCE && strcmp(function, "main") == 0)
 			break;
 	}
+}
+
+bool frame_is_of_threading(const struct frame *frame)
+{
+	static const char *const files[] = { "threading.py", "queue.py" };
+
+	for (size_t i = 0; frame->file && i < ARRAY_SIZE(files); i++)
+		if (strstr(frame->file, "/python3.") && !strcmp(basename(frame->file), files[i]))
+			return true;
+	return false;
 }
 
 static bool is_wrapper(const struct frame *frame)
 {
 	static const char *const prefixes[] = {
-		"std::", "__gthread_", "__gnu_cxx::", "operator new", "core::", "alloc::", "<std::"
+		"std::", "__gthread_", "__gnu_cxx::", "operator new", "core::", "alloc::", "<std::",
+		"java.", "jdk.internal."
 	};
 
 	for (size_t i = 0; frame->function && i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(frame->function, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
-	return (frame->file && strstr(frame->file, "/include/c++/")) ||
+	return (frame->file && strstr(frame->file, "/include/c++/")) || frame_is_of_threading(frame) ||
 	       (frame->image &&
-		(strstr(frame->image, "/libstdc++.so") || strstr(frame->image, "/libc.so")));
+		(strstr(frame->image, "/libstdc++.so") || strstr(frame->image, "/libc.so") || strstr(frame->image, "/libjvm.so")));
 }
 
 const struct frame *frames_caller(const struct frames *frames)

@@ -26,6 +26,7 @@ static const struct known {
 	  PRELOADED_IMAGE,
 	  5,
 	  { "space", "start", "size", "offset", "bias", "path", "build_id" } },
+	{ ".source", PRELOADED_SOURCE, 2, { "source", "line", "function", "file", "image" } },
 	{ "pthread.wait", PRELOADED_WAIT, 3, { "lock", "kind", "stack" } },
 	{ "pthread.waited", PRELOADED_WAITED, 2, { "lock", "error" } },
 	{ "pthread.lock", PRELOADED_LOCK, 3, { "lock", "kind", "stack" } },

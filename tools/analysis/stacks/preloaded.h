@@ -21,6 +21,7 @@ enum preloaded_kind {
 	PRELOADED_UNSEEN, /* surely */
 	PRELOADED_STACK, /* stack, space, cut, frames */
 	PRELOADED_IMAGE, /* space, start, size, offset, bias, path, build_id */
+	PRELOADED_SOURCE, /* source, line, function, file, image */
 	/* Those of locks alone come last. */
 	PRELOADED_WAIT, /* lock, kind, stack */
 	PRELOADED_WAITED, /* lock, error */

@@ -43,6 +43,8 @@ void stacks_free(struct stacks *stacks)
 	intern_free(&stacks->paths);
 	intern_free(&stacks->files);
 	intern_free(&stacks->texts);
+	intern_free(&stacks->sources);
+	map_free(&stacks->source_ids);
 	free(stacks->handles);
 	free(stacks);
 }
@@ -136,6 +138,48 @@ static void add_image(struct stacks *stacks, const struct preloaded *layout,
 	space->segments[rank] = segment;
 }
 
+static uint32_t add_text(struct stacks *stacks, const struct trace_record *record,
+			 const struct trace_field *field)
+{
+	const struct trace_bytes text = trace_field_bytes(record, field);
+
+	return xintern(&stacks->texts, text.data, text.size < MAX_PATH ? text.size : MAX_PATH);
+}
+
+static void add_source(struct stacks *stacks, const struct preloaded *layout,
+		       const struct trace_record *record)
+{
+	const struct source_frame source = { add_text(stacks, record, layout->fields[2]),
+					     add_text(stacks, record, layout->fields[3]),
+					     add_text(stacks, record, layout->fields[4]),
+					     preloaded_number(layout, record, 1) };
+
+	if (!strcmp(intern_key(&stacks->texts, source.image), PRELOAD_NOTE))
+		stacks->note = intern_key(&stacks->texts, source.function);
+	else
+		xmap_insert(&stacks->source_ids, preloaded_number(layout, record, 0))->value =
+			xintern(&stacks->sources, &source, sizeof(source));
+}
+
+const char *stacks_runtime_note(const struct stacks *stacks)
+{
+	return stacks->note;
+}
+
+/* @word is a return address, or the id of a source. */
+static struct place find_place(const struct stacks *stacks, const struct space *space, uint64_t word)
+{
+	const uint32_t source = word & PRELOAD_SOURCE ? map_value(&stacks->source_ids, word) : 0;
+	const uint64_t address = word - 1;
+	const struct segment *segment = space_find(space, address);
+
+	if (source)
+		return (struct place){ 0, source, PLACE_SOURCE };
+	if (!segment)
+		return (struct place){ address, 0, PLACE_NOWHERE };
+	return (struct place){ address - segment->start + segment->offset, segment->file, PLACE_FILE };
+}
+
 static void add_stack(struct stacks *stacks, const struct preloaded *layout,
 		      const struct trace_record *record)
 {
@@ -150,16 +194,11 @@ static void add_stack(struct stacks *stacks, const struct preloaded *layout,
 	handle->space = space_of(stacks, preloaded_number(layout, record, 1));
 	handle->settled = true;
 	for (; count < words.size / 8 && count < PRELOAD_MAX_FRAMES; count++) {
-		const struct segment *segment;
-		uint64_t address;
+		uint64_t word;
 
-		memcpy(&address, (const char *)words.data + 8 * count, 8);
-		segment = space_find(handle->space, --address);
-		handle->settled &= segment != NULL;
-		path[count] = (struct place){ address, 0, PLACE_NOWHERE };
-		if (segment)
-			path[count] = (struct place){ address - segment->start + segment->offset,
-						      segment->file, PLACE_FILE };
+		memcpy(&word, (const char *)words.data + 8 * count, 8);
+		path[count] = find_place(stacks, handle->space, word);
+		handle->settled &= path[count].kind != PLACE_NOWHERE;
 	}
 	if (count < words.size / 8 || preloaded_number(layout, record, 2))
 		path[count++] = (struct place){ .kind = PLACE_CUT };
@@ -173,6 +212,8 @@ void stacks_feed(struct stacks *stacks, const struct preloaded *layout,
 		add_image(stacks, layout, record);
 	else if (layout->kind == PRELOADED_STACK)
 		add_stack(stacks, layout, record);
+	else if (layout->kind == PRELOADED_SOURCE)
+		add_source(stacks, layout, record);
 }
 
 static uint32_t kernel_text(struct stacks *stacks, uint64_t address, uint64_t time)

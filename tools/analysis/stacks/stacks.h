@@ -15,7 +15,7 @@ struct stacks;
 struct stacks *stacks_new(struct trace *trace);
 void stacks_free(struct stacks *stacks);
 
-/* Takes PRELOADED_STACK and PRELOADED_IMAGE records, and ignores others. */
+/* Takes PRELOADED_STACK, _IMAGE and _SOURCE records, and ignores others. */
 void stacks_feed(struct stacks *stacks, const struct preloaded *layout,
 		 const struct trace_record *record);
 
@@ -45,7 +45,9 @@ struct frames {
 };
 
 void stacks_name(struct stacks *stacks, uint32_t path, struct frames *frames);
-/* The first frame that is no wrapper from the C or C++ library; NULL if there is none at all. */
+/* Whether it is of Python's modules threading or queue. */
+bool frame_is_of_threading(const struct frame *frame);
+/* The first frame that is no wrapper from a language's own library; NULL if there is none at all. */
 const struct frame *frames_caller(const struct frames *frames);
 
 /* "name" or "name+0x10" for a variable of the process that made the stack @handle, or NULL. */
@@ -56,5 +58,7 @@ const char *stacks_kernel_symbol(struct stacks *stacks, uint64_t address, uint64
 const char *stacks_missing_file(const struct stacks *stacks);
 /* Likewise one that lacked the name of a function, with its build id. */
 const char *stacks_stripped_file(const struct stacks *stacks, const char **build_id);
+/* Why the stacks of a Python or Java process lack its frames, in brackets; or NULL. */
+const char *stacks_runtime_note(const struct stacks *stacks);
 
 #endif

@@ -11,14 +11,20 @@ enum place_kind {
 	PLACE_NOWHERE,
 	PLACE_FILE,
 	PLACE_KERNEL,
+	PLACE_SOURCE,
 	PLACE_CUT
 };
 
 /* A path is a run of these. */
 struct place {
 	uint64_t offset; /* in the file; otherwise an address */
-	uint32_t name; /* PLACE_FILE: one of files; PLACE_KERNEL: one of texts, or 0 */
+	uint32_t name; /* one of files, of sources, or for the kernel of texts or 0 */
 	uint32_t kind;
+};
+
+/* A frame of an interpreter or a JVM. All but the line are numbers of texts. */
+struct source_frame {
+	uint32_t function, file, image, line;
 };
 
 struct segment {
@@ -47,6 +53,9 @@ struct stacks {
 	struct intern paths;
 	struct intern files; /* path, NUL, build id in hex -> its image, once opened */
 	struct intern texts;
+	struct intern sources; /* struct source_frame */
+	struct map source_ids; /* the library's id -> one of those */
+	const char *note; /* why a runtime's frames are missing */
 	struct sym_cache *cache;
 	const char *missing;
 	uint32_t stripped; /* the first of files that lacked a function's name, or 0 */

@@ -23,6 +23,7 @@ enum event {
 	STUCK,
 	STACK,
 	IMAGE,
+	SOURCE,
 	EVENTS
 };
 
@@ -63,6 +64,10 @@ static const struct definition {
 		    { NUMBER(0, "space", HEX), NUMBER(1, "start", HEX), NUMBER(2, "size", HEX),
 		      NUMBER(3, "offset", HEX), NUMBER(4, "bias", HEX), SLICE(5, "path", STRING),
 		      SLICE(6, "build_id", BYTES) } },
+	[SOURCE] = { "futex.source",
+		     "A Python or Java frame of such a stack.",
+		     { NUMBER(0, "source", HEX), NUMBER(1, "line", PLAIN), SLICE(2, "function", STRING),
+		       SLICE(3, "file", STRING), SLICE(4, "image", STRING) } },
 };
 
 struct payload {
@@ -87,7 +92,7 @@ struct watch {
 	struct map sightings; /* by tid */
 	struct map switches, earlier_switches; /* by pid, of this scan and of the one before */
 	int ids[EVENTS], error;
-	uint64_t scan, next_scan, stacks;
+	uint64_t scan, next_scan, stacks, sources;
 	bool has_warned;
 };
 
@@ -136,12 +141,48 @@ static void push_image(struct watch *watch, const struct sighting *sighting, uin
 	push(watch, sighting, IMAGE, &payload);
 }
 
+/* Describes the frames of a runtime's place, and returns how many ids of them it put into @frames. */
+static size_t push_sources(struct watch *watch, const struct sighting *sighting,
+			   struct sym_place place, uint64_t *frames, size_t room)
+{
+	const char *image = sym_image_path(place.image);
+	struct sym_frame names[SYM_MAX_INLINED];
+	const size_t count = sym_name(place, SYM_LINES, names);
+	size_t i;
+
+	for (i = 0; i < count && i < room; i++) {
+		const char *function = names[i].function ?: "[unknown]", *file = names[i].file ?: "";
+		struct payload payload = { { ++watch->sources | PRELOAD_SOURCE, names[i].line },
+					   8 * count_fields(SOURCE) };
+
+		add_slice(&payload, 2, function, strlen(function));
+		add_slice(&payload, 3, file, strlen(file));
+		add_slice(&payload, 4, image, strlen(image));
+		push(watch, sighting, SOURCE, &payload);
+		frames[i] = payload.words[0];
+	}
+	return strcmp(image, SYM_NOTE) ? i : 0;
+}
+
+/* Describes the file of a native place, and returns the place as a return address. */
+static uint64_t push_native(struct watch *watch, const struct sighting *sighting,
+			    struct sym_place place)
+{
+	uint64_t address = sighting->waiter.futex.ip;
+
+	if (place.image) {
+		sym_space_locate(watch->space, place.image, place.offset, &address);
+		push_image(watch, sighting, address, place, 0);
+	}
+	return address + 1;
+}
+
 static void describe_stack(struct watch *watch, struct sighting *sighting)
 {
 	struct sym_place places[MAX_FRAMES], variable = { 0 };
 	uint64_t frames[MAX_FRAMES], bias = 0;
 	struct payload payload;
-	size_t count;
+	size_t count = 0, depth;
 	bool cut;
 
 	sighting->stack = ++watch->stacks;
@@ -151,16 +192,15 @@ static void describe_stack(struct watch *watch, struct sighting *sighting)
 			out_of_memory();
 		sym_space_load(watch->space);
 	}
-	count = waiter_unwind(&sighting->waiter, watch->space, places, MAX_FRAMES, &cut);
-	for (size_t i = 0; i < count; i++) {
-		frames[i] = sighting->waiter.futex.ip;
-		if (places[i].image) {
-			sym_space_locate(watch->space, places[i].image, places[i].offset,
-					 &frames[i]);
-			push_image(watch, sighting, frames[i], places[i], 0);
-		}
-		/* Readers step back from a return address. */
-		frames[i]++;
+	depth = waiter_unwind(&sighting->waiter, watch->space, places, MAX_FRAMES, &cut);
+	for (size_t i = 0; i < depth; i++) {
+		if (count == MAX_FRAMES)
+			cut = true;
+		else if (places[i].image && sym_image_is_of_runtime(places[i].image))
+			count += push_sources(watch, sighting, places[i], frames + count,
+					      MAX_FRAMES - count);
+		else
+			frames[count++] = push_native(watch, sighting, places[i]);
 	}
 	variable.image = waiter_image(&sighting->waiter, watch->space, &bias);
 	if (variable.image)

@@ -11,6 +11,7 @@
 #include <sys/uio.h>
 
 #include "capture/locks/blocked.h"
+#include "trace/clock.h"
 
 #ifdef __x86_64__
 #define DWARF_SP 7
@@ -199,11 +200,16 @@ uint64_t waiter_switches_if_all_wait(pid_t pid)
 size_t waiter_unwind(const struct waiter *waiter, struct sym_space *space, struct sym_place *places,
 		     size_t max, bool *cut)
 {
-	const struct sym_registers registers = { .pc = waiter->futex.ip,
-						 .value[DWARF_SP] = waiter->sp };
+	const struct sym_thread thread = {
+		.registers = { .pc = waiter->futex.ip, .value[DWARF_SP] = waiter->sp },
+		.read = read_memory,
+		.context = (void *)waiter,
+		.time = monotonic_ns(),
+		.is_asleep = true,
+	};
 	unsigned int flags;
 	const size_t count =
-		sym_unwind(space, &registers, read_memory, (void *)waiter, places, max, &flags);
+		sym_unwind_thread(space, &thread, places, max, &flags);
 
 	*cut = flags & SYM_STACK_CUT;
 	return count;

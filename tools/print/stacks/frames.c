@@ -73,11 +73,14 @@ void frames_json(struct json *json, const struct frames *frames)
 void warn_of_missing_file(const struct stacks *stacks)
 {
 	const char *build_id, *stripped = stacks_stripped_file(stacks, &build_id);
+	const char *note = stacks_runtime_note(stacks);
 
 	if (stacks_missing_file(stacks))
 		cli_warn("%s is gone or was rebuilt, so its frames have no names; "
 			 "give --debug-dir with a folder that holds a copy, or --debuginfod URL",
 			 stacks_missing_file(stacks));
+	if (note && *note == '[')
+		cli_note("some stacks have %.*s", (int)strcspn(note + 1, "]"), note + 1);
 	if (stripped)
 		symbols_note_hint(symbols_hint(stripped, build_id));
 }
