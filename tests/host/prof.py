@@ -99,6 +99,11 @@ assert "--label-user" in prof("--db", "users", "--label", "shared", status=1).st
 equal(table("--db", "users", "--by", "label", key="samples", value="label_uid"), {10: 0, 11: 4321, 12: 4321, 13: 4322})
 assert "estimated from cycles" in prof("--db", "users").stderr and "estimated" not in prof().stderr
 
+# Earlier encodings have no threads, and the first has no cgroups.
+for database in "stored", "users":
+    equal(set(table("--db", database, "--by", "thread", key="thread")), {None})
+equal(table("--db", "stored", "--by", "container", key="container"), {"[not known]": 349 + 139})
+
 write_epoch("202601011200", NOON, 100, {("app", "", 0, "main"): 580}, folder="merged", pid=0)
 assert "580 samples may be of that pid" in prof("--db", "merged", "--pid", "7").stderr
 

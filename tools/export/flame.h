@@ -11,7 +11,12 @@ void flame_fragment(struct out *out, const struct profile *profile);
 /* A whole page, which loads nothing else. */
 void flame_page(struct out *out, const struct profile *profile, const char *title,
 		const char *subtitle);
+/* A page of two profiles in one graph, coloured by how each call's share has changed. */
+void flame_page_of_changes(struct out *out, const struct profile profiles[2], const char *title,
+			   const char *subtitle);
 void folded_write(struct out *out, const struct profile *profile);
+/* Each line has a count for each profile. */
+void folded_write_changes(struct out *out, const struct profile profiles[2]);
 void pprof_write(struct out *out, const struct profile *profile);
 
 #endif

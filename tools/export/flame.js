@@ -7,7 +7,8 @@
 	 * @property {number} index
 	 * @property {number} depth
 	 * @property {number} start
-	 * @property {number} samples
+	 * @property {number} samples its width
+	 * @property {number[]} counts of its samples, in each profile of the graph
 	 * @property {number} kind
 	 * @property {string} name
 	 * @property {string} image
@@ -33,12 +34,12 @@
 		const /** @type {Call[]} */ all = [], /** @type {Call[]} */ path = [];
 
 		for (const line of lines('.flame-calls').filter(Boolean)) {
-			const [depth, start, samples, kind, name, image] = line.split(' ').map(Number);
+			const [depth, start, samples, kind, name, image, ...sides] = line.split(' ').map(Number);
 			const caller = path[depth - 1];
 
 			path[depth] = {
 				index: all.length, depth, start, samples, kind, name: texts[name], image: texts[image],
-				caller, callees: [],
+				counts: sides.length ? sides : [samples], caller, callees: [],
 			};
 			caller?.callees.push(path[depth]);
 			all.push(path[depth]);
@@ -47,12 +48,15 @@
 	}
 
 	const callAt = (/** @type {EventTarget | null} */ target) => callOfCell.get(target ?? box);
-	const about = (/** @type {Call} */ call) => `${call.name} (${share(call.samples)}) ${call.image}`;
+	const about = (/** @type {Call} */ call) => `${call.name} (${share(call.counts)}) ${call.image}`;
 
-	/** @param {number} samples */
-	function share(samples) {
-		return `${samples.toLocaleString('en')} ${box.dataset.unit}${samples == 1 ? '' : 's'}, ` +
-			`${(100 * samples / (calls[0].samples || 1)).toFixed(2)}%`;
+	/** @param {number[]} counts */
+	function share(counts) {
+		const texts = counts.map((count, side) =>
+			`${count.toLocaleString('en')} ${box.dataset.unit}${count == 1 ? '' : 's'}, ` +
+			`${(100 * count / (calls[0].counts[side] || 1)).toFixed(2)}%`);
+
+		return texts.length > 1 ? `A: ${texts[0]}; B: ${texts[1]}` : texts[0];
 	}
 
 	/** @param {Call} call @param {number} left @param {number} width in percent */
@@ -113,15 +117,15 @@
 
 	function find() {
 		const typed = search.value.trim(), [matches, how] = matcher(typed);
-		let sum = 0;
+		let sums = calls[0].counts.map(() => 0);
 
 		for (const call of calls) {
 			call.hit = Boolean(typed && call.caller && matches(call.name));
 			call.underHit = call.caller?.hit || call.caller?.underHit;
 			if (call.hit && !call.underHit)
-				sum += call.samples;
+				sums = sums.map((sum, side) => sum + call.counts[side]);
 		}
-		part('.flame-found').textContent = typed ? `Matched ${share(sum)}${sum ? how : ''}` : '';
+		part('.flame-found').textContent = typed ? `Matched ${share(sums)}${sums.some(Boolean) ? how : ''}` : '';
 		draw();
 	}
 

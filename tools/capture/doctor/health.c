@@ -100,12 +100,18 @@ static void check_symbols(const struct health *health)
 		fclose(symbols);
 }
 
-static void check_bpf(const struct health *health)
+/* Gives a descriptor, or a negative errno. */
+static int load_empty_program(enum bpf_prog_type type)
 {
 	static const struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
 						   { .code = BPF_JMP | BPF_EXIT } };
-	const int fd = bpf_prog_load(BPF_PROG_TYPE_KPROBE, "etap_doctor", "Dual MIT/GPL", nothing,
-				     2, NULL);
+
+	return bpf_prog_load(type, "etap_doctor", "Dual MIT/GPL", nothing, 2, NULL);
+}
+
+static void check_bpf(const struct health *health)
+{
+	const int fd = load_empty_program(BPF_PROG_TYPE_KPROBE);
 
 	if (fd == -EPERM || fd == -EACCES)
 		health_report(
@@ -167,10 +173,37 @@ static void check_rare_events(const struct health *health)
 	trace_close(trace);
 }
 
+/* Python's frames are taken by a BPF program. Java's need only the right to read the JVM's memory. */
+static void check_runtimes(const struct health *health)
+{
+	const int fd = load_empty_program(BPF_PROG_TYPE_PERF_EVENT);
+	char scope[16];
+
+	read_setting("/proc/sys/kernel/yama/ptrace_scope", scope, sizeof(scope));
+	if (fd < 0)
+		health_report(health, "runtimes", HEALTH_LIMITED,
+			      geteuid() ? "profile as root" :
+					  "allow bpf() in this container or lockdown mode",
+			      "profiles have no Python frames%s",
+			      geteuid() && strtol(scope, NULL, 10) ?
+				      ", and Java's at most for a JVM that etap starts" :
+				      "");
+	else if (access("/sys/kernel/btf/vmlinux", F_OK))
+		health_report(health, "runtimes", HEALTH_LIMITED,
+			      "use a kernel with CONFIG_DEBUG_INFO_BTF",
+			      "profiles have no Python frames");
+	else
+		health_report(health, "runtimes", HEALTH_OK, NULL,
+			      "profiles have the frames of Python, Java and Go, with no flag");
+	if (fd >= 0)
+		close(fd);
+}
+
 void health_check_system(const struct health *health)
 {
 	check_sampling(health);
 	check_symbols(health);
 	check_bpf(health);
 	check_rare_events(health);
+	check_runtimes(health);
 }

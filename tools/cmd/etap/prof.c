@@ -58,7 +58,7 @@ static const struct cli_help help[] = {
 	     "Examples:\n"
 	     "  etap prof --since yesterday --by process\n"
 	     "  etap prof --process postgres -o flame.html\n"
-	     "  etap prof --diff previous latest\n"
+	     "  etap prof --diff previous latest -o changes.html\n"
 	     "  etap prof -- ./app && etap prof --list main " SOURCE_DEFAULT_FILE "\n"),
 	{},
 };
@@ -228,10 +228,11 @@ static void check(struct request *request)
 	if (selection->source.file && (selection->epoch || selection->filter.label ||
 				       selection->filter.label_uid || request->epochs))
 		cli_usage("a recording has no epochs and no labels; those are in etapd's database");
-	if (request->format > JSON &&
-	    (request->view_option || request->sides[0] || request->epochs))
+	if (request->format == PPROF && request->sides[0])
+		cli_usage("pprof compares two files itself; write each, and give it -diff_base");
+	if (request->format > JSON && (request->view_option || request->epochs))
 		cli_usage("this format holds whole stacks, so it takes no %s",
-			  request->view_option ? request->view_option : "--diff or --epochs");
+			  request->view_option ? request->view_option : "--epochs");
 	if (request->sides[0] && style->table.view == HOT_LISTING)
 		cli_usage("--diff and --list cannot be combined; try --diff with --by line");
 	if (request->format == PPROF && !request->output && isatty(STDOUT_FILENO))
@@ -291,9 +292,11 @@ static void explain_no_samples(const struct prof_selection *selection)
 		cli_note("there are no samples of that time; an idle CPU gives none");
 }
 
-static void write_flame_page(struct out *out, const struct profile *profile,
-			     const struct prof_selection *selection, const char *about)
+/* With --diff there are two @profiles. */
+static void write_flame_page(struct out *out, const struct profile *profiles,
+			     const struct request *request, const char *about)
 {
+	const struct prof_selection *selection = &request->selection;
 	struct out filters;
 	char *subtitle;
 
@@ -305,7 +308,10 @@ static void write_flame_page(struct out *out, const struct profile *profile,
 		filters_add(&filters, "labelled by", LABEL_USER(selection->label_uid));
 	filters_add_source(&filters, &selection->source);
 	subtitle = filters_lead(&filters, about);
-	flame_page(out, profile, "CPU profile", subtitle);
+	if (request->sides[0])
+		flame_page_of_changes(out, profiles, "CPU profiles compared", subtitle);
+	else
+		flame_page(out, profiles, "CPU profile", subtitle);
 	free(subtitle);
 }
 
@@ -333,7 +339,7 @@ static int report(struct out *out, const struct request *request)
 	else if (style->table.function && !table.matched)
 		status = explain_no_function(&profile, style->table.function);
 	else if (request->format == FLAME)
-		write_flame_page(out, &profile, &request->selection, out_string(&about));
+		write_flame_page(out, &profile, request, out_string(&about));
 	else if (request->format == FOLDED)
 		folded_write(out, &profile);
 	else if (request->format == PPROF)
@@ -377,10 +383,11 @@ static int compare(struct out *out, const struct request *request)
 {
 	struct profile profiles[2] = { 0 };
 	struct hot_table tables[2] = { 0 };
-	struct out about;
+	struct out about, both;
 	int status = 0;
 
 	out_memory(&about);
+	out_memory(&both);
 	for (int side = 0; !status && side < 2; side++) {
 		status = load_side(&profiles[side], request, request->sides[side]);
 		hot_table_build(&tables[side], &profiles[side], &request->style.table);
@@ -389,12 +396,23 @@ static int compare(struct out *out, const struct request *request)
 		if (!status)
 			cli_note("%c is %s: %s", 'A' + side, request->sides[side],
 				 out_string(&about));
+		out_printf(&both, "%c is %s: %s. ", 'A' + side, request->sides[side],
+			   out_string(&about));
 	}
+	out_str(&both, "A call's width is the mean of its two shares.");
 	if (!status) {
+		symbols_note_hint(profile_runtime_hint(&profiles[1]) ?:
+					  profile_runtime_hint(&profiles[0]));
 		symbols_note_hint(profile_names_hint(&profiles[1]) ?:
 					  profile_names_hint(&profiles[0]));
-		prof_print_changes(out, tables, &request->style);
 	}
+	if (!status && request->format == FLAME)
+		write_flame_page(out, profiles, request, out_string(&both));
+	else if (!status && request->format == FOLDED)
+		folded_write_changes(out, profiles);
+	else if (!status)
+		prof_print_changes(out, tables, &request->style);
+	out_close(&both);
 	for (int side = 0; side < 2; side++) {
 		hot_table_free(&tables[side]);
 		profile_free(&profiles[side]);
