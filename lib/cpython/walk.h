@@ -10,7 +10,7 @@
 #include "cpython/frames.h"
 
 #define CPYTHON_MAX_THREADS 8192
-#define CPYTHON_FRAME_HEAD 96 /* all members that are read of a frame lie within this */
+#define CPYTHON_HEAD_WORDS 10 /* no frame is smaller, and all that is needed of one lies in these */
 #define CPYTHON_FIRST_ENTRY_OWNER 3 /* FRAME_OWNED_BY_CSTACK, and from 3.14 _BY_INTERPRETER */
 #define CPYTHON_REFERENCE_TAGS 3ULL /* from 3.14, in the low bits of a frame's pointer to its code */
 #define CPYTHON_INLINE static inline __attribute__((always_inline))
@@ -63,31 +63,37 @@ CPYTHON_INLINE __u64 cpython_fingerprint(const struct cpython_layout *layout, vo
 	       cpython_word(memory, texts.name + layout->string_length + sizeof(__u64));
 }
 
+/* The bytes of a frame's head from @offset to the end of their word. */
+CPYTHON_INLINE __u64 cpython_member(const __u64 head[CPYTHON_HEAD_WORDS], __u16 offset)
+{
+	__u64 word = offset / sizeof(*head);
+
+	/* The verifier must see the test on the very register that is then the index. */
+	__asm__ volatile("" : "+r"(word));
+	return word < CPYTHON_HEAD_WORDS ? head[word] >> offset % sizeof(*head) * 8 : 0;
+}
+
 /* As cpython_walk_step(), without the fingerprint. */
 CPYTHON_INLINE bool cpython_walk_links(struct cpython_walk *walk, struct cpython_frame *out)
 {
 	const struct cpython_layout *layout = walk->layout;
-	const __u32 last = layout->frame_owner, words = CPYTHON_FRAME_HEAD / sizeof(__u64);
-	const __u32 code = layout->frame_code / 8, previous = layout->frame_previous / 8;
-	const __u32 instruction = layout->frame_instruction / 8;
-	__u64 head[CPYTHON_FRAME_HEAD / sizeof(__u64)] = { 0 };
+	__u64 head[CPYTHON_HEAD_WORDS];
 	__u8 owner;
 
-	if (last >= CPYTHON_FRAME_HEAD || code >= words || previous >= words ||
-	    instruction >= words)
+	if (!walk->frame || !cpython_read(walk->memory, walk->frame, head, sizeof(head)))
 		return false;
-	if (!walk->frame || !cpython_read(walk->memory, walk->frame, head, last + 1))
-		return false;
-	owner = ((const __u8 *)head)[last];
-	*out = (struct cpython_frame){ .code = head[code] & ~CPYTHON_REFERENCE_TAGS,
-				       .instruction = head[instruction] };
+	owner = (__u8)cpython_member(head, layout->frame_owner);
+	*out = (struct cpython_frame){
+		.code = cpython_member(head, layout->frame_code) & ~CPYTHON_REFERENCE_TAGS,
+		.instruction = cpython_member(head, layout->frame_instruction),
+	};
 	if (layout->minor == 11 && owner) {
 		out->entry = walk->cframe;
 		walk->cframe = cpython_word(walk->memory, walk->cframe + layout->cframe_previous);
 	} else if (owner >= CPYTHON_FIRST_ENTRY_OWNER) {
 		*out = (struct cpython_frame){ .entry = walk->frame };
 	}
-	walk->frame = head[previous];
+	walk->frame = cpython_member(head, layout->frame_previous);
 	return true;
 }
 

@@ -16,6 +16,8 @@ has_samples() {
 }
 
 container=/sys/fs/cgroup/docker/$(printf 'c0ffee%058d' 1)
+# Samples have cgroups only once a controller is on, as under systemd.
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p "$container" private
 cp "$ROOT/tests/runtimes/busy.py" .
 (
@@ -34,5 +36,7 @@ wait_for has_sampled
 wait_for has_samples 5 leaf second main.compute main.clock main.wide runtime.systemstack
 echo 1 >"$container/cgroup.kill"
 kill $!
+wait_for rmdir "$container"
+rmdir /sys/fs/cgroup/docker
 etapctl quit
 keep db
