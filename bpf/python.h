@@ -18,6 +18,7 @@
 /* By pid. The loader fills it. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__uint(max_entries, PYTHON_MAX_PROCESSES);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct cpython_process));
@@ -116,7 +117,7 @@ static __always_inline __u64 python_take_stack(const struct cpython_process *pro
 	if (python_find_thread(process, &taking.walk))
 		bpf_loop(CPYTHON_MAX_FRAMES, python_take_frame, &taking, 0);
 	stack->flags = taking.walk.frame ? 0 : CPYTHON_STACK_WHOLE;
-	return __builtin_offsetof(struct cpython_stack, frames) + stack->count * sizeof(*stack->frames);
+	return cpython_stack_size(stack);
 }
 
 #endif

@@ -15,8 +15,9 @@ $(BUILD)/gen/python_object.h: $(PYTHON_OBJECT)
 	$(Q)echo "#define PYTHON_OBJECT \"$<\"" >$@
 	$(Q)echo "static const unsigned long python_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
 
-# The tests' programs in Go and Java.
-RUNTIME_TESTS := $(addprefix $(BUILD)/tests/guest/,go-switches java/Sleepers.class java/Handler.class)
+# The tests' programs in Go and Java, and a gunicorn that starts soon enough under emulation.
+RUNTIME_TESTS := $(addprefix $(BUILD)/tests/guest/,go-switches packed-gunicorn \
+	java/Sleepers.class java/Handler.class)
 
 guest-helpers: $(if $(CROSS_COMPILE),,$(RUNTIME_TESTS))
 
@@ -28,3 +29,7 @@ $(BUILD)/tests/guest/go-switches: tests/runtimes/switches.go
 $(BUILD)/tests/guest/java/%.class: tests/runtimes/%.java
 	$(call step,JAVAC)
 	$(Q)javac -J-XX:TieredStopAtLevel=1 --release 11 -d $(@D) $<
+
+$(BUILD)/tests/guest/packed-gunicorn: tests/incidents/apps/pack_gunicorn.py
+	$(call step,GEN)
+	$(Q)/usr/bin/python3 -I $< $@

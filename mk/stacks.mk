@@ -3,9 +3,10 @@
 
 STACKS_OBJECT := $(BUILD)/gen/stacks.bpf.o
 
-$(STACKS_OBJECT): bpf/stacks/stacks.bpf.c $(wildcard bpf/stacks/*.h) bpf/hooks/wire.h
+$(STACKS_OBJECT): bpf/stacks/stacks.bpf.c $(wildcard bpf/stacks/*.h) bpf/hooks/wire.h \
+		$(wildcard bpf/python*.h lib/cpython/*.h)
 	$(call step,BPF)
-	$(Q)$(CLANG) $(BPF_CFLAGS) $(WERROR) -fdebug-prefix-map='$(CURDIR)'=. -c $< -o $@
+	$(Q)$(CLANG) $(BPF_CFLAGS) $(WERROR) -iquote lib -fdebug-prefix-map='$(CURDIR)'=. -c $< -o $@
 
 GENERATED += $(BUILD)/gen/stacks_object.h
 

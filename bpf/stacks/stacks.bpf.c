@@ -14,6 +14,7 @@
 #include <bpf/bpf_helpers.h>
 
 #include "../hooks/wire.h"
+#include "../python.h"
 #include "kernel.h"
 #include "wire.h"
 
@@ -60,6 +61,14 @@ struct {
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(struct thread_slot));
 } thread_slots SEC(".maps");
+
+/* Both programs that copy run in interrupts, so neither comes between the other's uses. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct cpython_stack));
+} python_stacks SEC(".maps");
 
 static __always_inline bool ring_is_under(unsigned int share)
 {
@@ -167,6 +176,16 @@ static __always_inline __u32 stack_size(const struct task_struct *task, __u64 st
 	return 0;
 }
 
+/* Returns how many bytes of @stack the current thread's Python frames take; 0 if it is no Python. */
+static __always_inline __u64 take_python(const struct task_struct *task, struct cpython_stack *stack)
+{
+	const __u32 pid = settings.pid_namespace ? id_in_own_namespace(task->group_leader->thread_pid) :
+						   task->tgid;
+	const struct cpython_process *process = python_process(pid);
+
+	return process ? python_take_stack(process, stack) : 0;
+}
+
 /*
  * Writes a record of the current thread. It is the @wait that was noted, or else the thread as the
  * perf event of @context found it. A page that is not in memory reads as zeros.
@@ -176,10 +195,16 @@ static __always_inline void copy_stack(void *context, struct task_struct *task,
 {
 	const __u64 start = sp & -(__u64)CHUNK;
 	const __u32 size = has_program(task) ? stack_size(task, start) : 0;
+	const __u32 zero = 0;
+	struct cpython_stack *python = bpf_map_lookup_elem(&python_stacks, &zero);
 	struct stack_copy *copy;
 	struct bpf_dynptr record;
+	__u64 python_size;
 
-	bpf_ringbuf_reserve_dynptr(&stack_ring, sizeof(*copy) + size, 0, &record);
+	if (!python)
+		return;
+	python_size = take_python(task, python);
+	bpf_ringbuf_reserve_dynptr(&stack_ring, sizeof(*copy) + size + python_size, 0, &record);
 	copy = bpf_dynptr_data(&record, 0, sizeof(*copy));
 	if (!copy) {
 		__sync_fetch_and_add(&counts.failed, 1);
@@ -198,15 +223,18 @@ static __always_inline void copy_stack(void *context, struct task_struct *task,
 	copy->cpu = bpf_get_smp_processor_id();
 	copy->stack_start = start;
 	copy->stack_size = size;
-	copy->runtime_size = 0;
+	copy->runtime_size = python_size;
 	for (__u32 at = 0; at < STACK_MAX_BYTES; at += CHUNK) {
-		/* There is none beyond the record's end. */
+		/* There is none beyond the record's end. What lands past the stack is overwritten. */
 		void *chunk = bpf_dynptr_data(&record, sizeof(*copy) + at, CHUNK);
 
 		if (!chunk)
 			break;
 		bpf_probe_read_user(chunk, CHUNK, (const void *)(start + at));
 	}
+	barrier_var(python_size);
+	if (python_size <= sizeof(*python))
+		bpf_dynptr_write(&record, sizeof(*copy) + size, python, python_size, 0);
 	bpf_ringbuf_submit_dynptr(&record,
 				  ring_is_under(4) ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP);
 }

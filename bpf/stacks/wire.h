@@ -55,7 +55,7 @@ struct stack_copy {
 	struct stack_thread thread;
 	__u64 stack_start;
 	__u32 stack_size;
-	__u32 runtime_size; /* what a language's runtime keeps outside the stack */
+	__u32 runtime_size; /* of a struct cpython_stack, or 0 */
 	__u32 cpu;
 	__u32 kernel_depth;
 	__u64 kernel[STACK_KERNEL_FRAMES]; /* innermost first */

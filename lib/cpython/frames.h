@@ -54,4 +54,9 @@ struct cpython_stack {
 	struct cpython_frame frames[CPYTHON_MAX_FRAMES]; /* innermost first */
 };
 
+static inline __u64 cpython_stack_size(const struct cpython_stack *stack)
+{
+	return __builtin_offsetof(struct cpython_stack, frames) + stack->count * sizeof(*stack->frames);
+}
+
 #endif

@@ -2,14 +2,17 @@
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.net.InetSocketAddress;
 
 /** The JDK's HTTP server, with a handler that sleeps for /sleep and computes for /spin. */
 public class Handler {
+    static final ThreadMXBean CLOCK = ManagementFactory.getThreadMXBean();
     static volatile long sink;
 
     static void spin(long until) {
-        while (System.nanoTime() < until)
+        while (CLOCK.getCurrentThreadCpuTime() < until)
             for (int i = 0; i < 20000; i++)
                 sink += i;
     }
@@ -20,7 +23,7 @@ public class Handler {
             if (path.equals("/sleep"))
                 Thread.sleep(700); // sleeps here
             if (path.equals("/spin"))
-                spin(System.nanoTime() + 700000000); // spins here
+                spin(CLOCK.getCurrentThreadCpuTime() + 700000000); // spins here
         } catch (InterruptedException e) {
             throw new IOException(e);
         }

@@ -118,7 +118,7 @@ static void add_user_stack(struct sample *sample, struct sym_space *space, const
 		return;
 	thread->read = read_stack;
 	thread->context = &stack;
-	count = sym_unwind_thread(space, thread, places, SAMPLER_MAX_DEPTH - sample->depth,
+	count = sym_unwind(space, thread, places, SAMPLER_MAX_DEPTH - sample->depth,
 				  &sample->flags);
 	thread->context = NULL;
 	if (places[0].image)

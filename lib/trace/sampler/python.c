@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -12,6 +11,7 @@
 
 #include "internal.h"
 #include "python_object.h"
+#include "trace/producers/bpf/objects.h"
 
 #define LACK "[no Python frames: "
 
@@ -21,12 +21,6 @@ __asm__(".pushsection .rodata\n"
 	"python_object_end:\n"
 	".popsection");
 extern __attribute__((visibility("hidden"))) const char python_object[], python_object_end[];
-
-static __attribute__((format(printf, 2, 0))) int log_if_asked(enum libbpf_print_level level,
-							      const char *format, va_list list)
-{
-	return level != LIBBPF_DEBUG && getenv("ETAP_BPF_LOG") ? vfprintf(stderr, format, list) : 0;
-}
 
 static int set_namespace(const struct sampler *sampler, struct bpf_object *object)
 {
@@ -41,7 +35,7 @@ static int set_namespace(const struct sampler *sampler, struct bpf_object *objec
 
 static int load(const struct sampler *sampler, struct sampler_python *python)
 {
-	const libbpf_print_fn_t before = libbpf_set_print(log_if_asked);
+	const libbpf_print_fn_t before = libbpf_set_print(embedded_log);
 	struct bpf_object *object =
 		bpf_object__open_mem(python_object, python_object_end - python_object, NULL);
 	int error = object ? set_namespace(sampler, object) : -errno;
@@ -142,8 +136,7 @@ void sampler_python_keep(struct sampler_ring *ring, const struct sample_record *
 
 	if (!ring->python || stack->count > CPYTHON_MAX_FRAMES)
 		return;
-	memcpy(&ring->python->stack, stack,
-	       offsetof(struct cpython_stack, frames) + stack->count * sizeof(*stack->frames));
+	memcpy(&ring->python->stack, stack, cpython_stack_size(stack));
 	ring->python->tid = record->tid;
 }
 

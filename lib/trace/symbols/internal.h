@@ -171,9 +171,11 @@ void sym_hex(const void *bytes, size_t size, char hex[2 * SYM_BUILD_ID_MAX + 1])
 #define SYM_RUNTIMES 2
 
 struct sym_runtimes {
+	unsigned int references;
 	void *states[SYM_RUNTIMES]; /* NULL for one that the process lacks */
 };
 
+/* NULL without memory. */
 struct sym_runtimes *sym_space_runtimes(struct sym_space *space);
 struct sym_cache *sym_space_cache(const struct sym_space *space);
 pid_t sym_space_pid(const struct sym_space *space);

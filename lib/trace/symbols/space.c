@@ -18,8 +18,9 @@ struct sym_space {
 	pid_t pid, parent;
 	struct sym_ranges mappings, registered;
 	struct sym_jit jit;
-	struct sym_runtimes runtimes;
-	bool has_runtime_file, runtimes_are_known;
+	struct sym_runtimes *runtimes; /* NULL until it is needed */
+	bool may_have_new_runtime;
+	bool examines_program;
 };
 
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid)
@@ -40,7 +41,12 @@ struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid)
 	if (!space)
 		return NULL;
 	space->parent = parent->pid;
-	space->has_runtime_file = parent->has_runtime_file;
+	if (pid == parent->pid && parent->runtimes) {
+		space->runtimes = parent->runtimes;
+		space->runtimes->references++;
+	}
+	space->examines_program = sym_runtimes_any(parent->runtimes);
+	space->may_have_new_runtime = space->examines_program || parent->may_have_new_runtime;
 	if (!sym_ranges_copy(&space->mappings, &parent->mappings) &&
 	    !sym_ranges_copy(&space->registered, &parent->registered))
 		return space;
@@ -54,8 +60,8 @@ void sym_space_clear(struct sym_space *space)
 	sym_ranges_free(&space->registered);
 	sym_ranges_free(&space->jit.code);
 	space->jit = (struct sym_jit){ 0 };
-	sym_runtimes_close(&space->runtimes);
-	space->has_runtime_file = false;
+	sym_runtimes_put(&space->runtimes);
+	space->may_have_new_runtime = space->examines_program = false;
 }
 
 void sym_space_free(struct sym_space *space)
@@ -93,10 +99,7 @@ int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
 {
 	if (mapping->inode && space->registered.count)
 		sym_ranges_put(&space->registered, mapping->start, mapping->size, 0, NULL);
-	if (sym_is_runtime_file(mapping->path)) {
-		space->has_runtime_file = true;
-		space->runtimes_are_known = false;
-	}
+	space->may_have_new_runtime |= sym_is_runtime_file(mapping->path);
 	return add_mapping(&space->mappings, mapping);
 }
 
@@ -194,11 +197,10 @@ int sym_space_load(struct sym_space *space)
 	}
 	/* The process may have run another program since the records that were missed. */
 	if (!are_same_files(&space->mappings, &job.mappings))
-		sym_runtimes_close(&space->runtimes);
+		sym_runtimes_put(&space->runtimes);
 	sym_ranges_free(&space->mappings);
 	space->mappings = job.mappings;
-	space->has_runtime_file = true;
-	space->runtimes_are_known = false;
+	space->may_have_new_runtime = true;
 	return 0;
 }
 
@@ -329,21 +331,27 @@ void sym_space_locate(struct sym_space *space, const struct sym_image *image, ui
 
 struct sym_runtimes *sym_space_runtimes(struct sym_space *space)
 {
-	if (!space->has_runtime_file || space->runtimes_are_known)
-		return &space->runtimes;
-	space->has_runtime_file = false;
-	space->runtimes_are_known = true;
+	if (!space->runtimes)
+		space->runtimes = sym_runtimes_new();
+	if (!space->runtimes || !space->may_have_new_runtime)
+		return space->runtimes;
+	space->may_have_new_runtime = false;
 	for (size_t i = 0; i < space->mappings.count; i++) {
 		const struct sym_range *range = &space->mappings.at[i];
+		const char *path = range->content->text;
 		/* A mapping's first and last page may reach beyond its segment. */
 		const uint64_t middle = range->start + (range->end - range->start) / 2;
 
-		if (!sym_is_runtime_file(range->content->text))
-			continue;
-		space->has_runtime_file = true;
-		sym_runtimes_notice(&space->runtimes, sym_space_find(space, middle), middle);
+		if (sym_is_runtime_file(path) || (space->examines_program && sym_is_program_file(path)))
+			sym_runtimes_notice(space->runtimes, sym_space_find(space, middle), middle);
 	}
-	return &space->runtimes;
+	return space->runtimes;
+}
+
+void sym_space_examine_program(struct sym_space *space)
+{
+	space->may_have_new_runtime |= !space->examines_program;
+	space->examines_program = true;
 }
 
 struct sym_cache *sym_space_cache(const struct sym_space *space)

@@ -117,6 +117,7 @@ struct sym_mapping {
 pid_t sym_live_thread(pid_t pid);
 /* An empty space. Files are opened when first needed, under the root of @pid while it lives. */
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid);
+/* With the same @pid it is a copy, which shares what is known of the process's runtimes. */
 struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid);
 void sym_space_free(struct sym_space *space);
 /* Forgets every mapping, as exec does. */
@@ -133,6 +134,8 @@ int sym_space_register(struct sym_space *space, uint64_t start, uint64_t size, u
 void sym_space_locate(struct sym_space *space, const struct sym_image *image, uint64_t offset,
 		      uint64_t *address);
 struct sym_place sym_space_find(struct sym_space *space, uint64_t address);
+/* Looks for a runtime in the program's own file, whatever its name. Otherwise only unwinding does. */
+void sym_space_examine_program(struct sym_space *space);
 /* The process's Python interpreter, if it has one of a known version. Cheap. */
 const struct cpython_process *sym_space_python(struct sym_space *space);
 
@@ -181,10 +184,9 @@ struct sym_thread {
 };
 
 /* Fills @places, innermost first and with the frames of runtimes, and returns how many. */
-size_t sym_unwind_thread(struct sym_space *space, const struct sym_thread *thread,
+size_t sym_unwind(struct sym_space *space, const struct sym_thread *thread,
 			 struct sym_place *places, size_t max, unsigned int *flags);
-/* The same without Python's frames. */
-size_t sym_unwind(struct sym_space *space, const struct sym_registers *registers, sym_read_fn *read,
-		  void *context, struct sym_place *places, size_t max, unsigned int *flags);
+/* Takes the Python frames of a sleeping thread whose stack pointer is @sp. False if it is no Python. */
+bool sym_take_python(struct sym_space *space, uint64_t sp, struct cpython_stack *stack);
 
 #endif

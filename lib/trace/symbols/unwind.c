@@ -120,7 +120,7 @@ static void walk_stack(struct sym_space *space, struct sym_runtimes *runtimes,
 	}
 }
 
-size_t sym_unwind_thread(struct sym_space *space, const struct sym_thread *thread,
+size_t sym_unwind(struct sym_space *space, const struct sym_thread *thread,
 			 struct sym_place *places, size_t max, unsigned int *flags)
 {
 	struct sym_runtimes *runtimes = sym_space_runtimes(space);
@@ -138,18 +138,12 @@ size_t sym_unwind_thread(struct sym_space *space, const struct sym_thread *threa
 	};
 
 	memcpy(walk.value, thread->registers.value, sizeof(walk.value));
-	walk_stack(space, runtimes, &walk);
-	sym_runtimes_finish(runtimes, &walk);
+	if (runtimes) {
+		walk_stack(space, runtimes, &walk);
+		sym_runtimes_finish(runtimes, &walk);
+	} else {
+		add_place(&walk, sym_space_find(space, walk.pc));
+	}
 	*flags = walk.flags;
 	return walk.count;
-}
-
-size_t sym_unwind(struct sym_space *space, const struct sym_registers *registers, sym_read_fn *read,
-		  void *context, struct sym_place *places, size_t max, unsigned int *flags)
-{
-	const struct sym_thread thread = {
-		.registers = *registers, .read = read, .context = context, .time = monotonic_ns()
-	};
-
-	return sym_unwind_thread(space, &thread, places, max, flags);
 }

@@ -57,7 +57,7 @@ static void print_stack(struct sym_space *space, pid_t pid, pid_t tid)
 		exit(1);
 	}
 	thread.time = monotonic_ns();
-	count = sym_unwind_thread(space, &thread, places, SYM_MAX_DEPTH, &flags);
+	count = sym_unwind(space, &thread, places, SYM_MAX_DEPTH, &flags);
 	/* It may have stopped for a signal first, which it must still get. */
 	ptrace(PTRACE_DETACH, tid, NULL, (long)(status >> 16 ? 0 : WSTOPSIG(status)));
 	for (size_t i = 0; i < count; i++) {

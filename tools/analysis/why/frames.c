@@ -46,6 +46,24 @@ bool why_frame_is_programs_own(const struct why_frame *frame)
 	       strcmp(frame->function, "_start") != 0;
 }
 
+/* The JVM's stubs have no class. */
+bool why_frame_is_of_runtime(const struct why_frame *frame)
+{
+	return frame->of_runtime && !frame->unnamed && (frame->file || strchr(frame->function, '.'));
+}
+
+bool why_frame_is_applications_line(const struct why_frame *frame)
+{
+	static const char *const libraries[] = { "<frozen ", "java/", "javax/", "jdk/", "sun/", "com/sun/" };
+
+	if (!why_frame_is_of_runtime(frame) || !frame->file || strstr(frame->file, "/lib/python3"))
+		return false;
+	for (size_t i = 0; i < sizeof(libraries) / sizeof(*libraries); i++)
+		if (!strncmp(frame->file, libraries[i], strlen(libraries[i])))
+			return false;
+	return true;
+}
+
 const struct why_frame *why_first_frame(const struct why_stack *stack, const struct why_frame *at,
 					why_frame_test *test)
 {
@@ -61,9 +79,13 @@ static bool has_purpose(const struct why_frame *frame)
 
 const struct why_frame *why_stack_waiter(const struct why_stack *stack)
 {
-	const struct why_frame *at =
-		stack ? why_first_frame(stack, stack->frames, has_purpose) : NULL;
+	const struct why_frame *at;
 
+	if (!stack)
+		return NULL;
+	/* What a runtime does to wait is the same for all its callers. */
+	at = why_first_frame(stack, stack->frames, why_frame_is_of_runtime) ?: stack->frames;
+	at = why_first_frame(stack, at, has_purpose);
 	/* Everything happens in main(). */
 	return at && strcmp(at->function, "main") != 0 ? at : NULL;
 }

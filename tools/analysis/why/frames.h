@@ -9,6 +9,10 @@ typedef bool why_frame_test(const struct why_frame *frame);
 
 /* It has a name, and is neither the kernel's nor the C library's. */
 bool why_frame_is_programs_own(const struct why_frame *frame);
+/* It is a line of Python or Java, and not of the standard library or an installed Python package. */
+bool why_frame_is_applications_line(const struct why_frame *frame);
+/* It is a function in Python or Java. */
+bool why_frame_is_of_runtime(const struct why_frame *frame);
 /* Its name says that it is a means of waiting, which many callers share. */
 bool why_frame_is_means_of_waiting(const struct why_frame *frame);
 /* The innermost frame, from @at outwards, that passes @test; or NULL. */

@@ -44,14 +44,16 @@ static struct why_frame frame_of(const struct profile *profile, uint32_t id)
 {
 	const struct profile_frame *frame = profile_frame(profile, id);
 	const struct profile_image *image = profile_image(profile, frame->image);
+	const char *path = profile_string(profile, image->path);
 
 	return (struct why_frame){
 		.function = profile_string(profile, frame->function),
 		.file = frame->file ? profile_string(profile, frame->file) : NULL,
 		.line = frame->line,
 		.kernel = image->flags & PROFILE_IMAGE_KERNEL,
-		.libc = stack_image_is_libc(profile_string(profile, image->path)),
-		.unnamed = frame->flags & PROFILE_FRAME_UNNAMED,
+		.libc = stack_image_is_libc(path),
+		.of_runtime = !strcmp(path, SYM_PYTHON) || !strcmp(path, SYM_JAVA),
+		.unnamed = frame->flags & PROFILE_FRAME_UNNAMED || !strcmp(path, SYM_NOTE),
 	};
 }
 

@@ -209,7 +209,7 @@ size_t waiter_unwind(const struct waiter *waiter, struct sym_space *space, struc
 	};
 	unsigned int flags;
 	const size_t count =
-		sym_unwind_thread(space, &thread, places, max, &flags);
+		sym_unwind(space, &thread, places, max, &flags);
 
 	*cut = flags & SYM_STACK_CUT;
 	return count;

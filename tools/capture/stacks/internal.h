@@ -8,6 +8,7 @@
 #include "bpf/stacks/wire.h"
 #include "capture/stacks/frames.h"
 #include "capture/stacks/stacks.h"
+#include "cpython/frames.h"
 #include "trace/heap.h"
 #include "util/xtable.h"
 
@@ -27,6 +28,8 @@ int taps_open(struct taps **taps, const struct stacks_options *options,
 	      const struct taps_readers *readers);
 void taps_close(struct taps *taps);
 int taps_set_min_wait(struct taps *taps, uint64_t ns);
+/* From now on the stacks of @pid come with Python's frames, or with NULL without. 0 or -errno. */
+int taps_set_python(struct taps *taps, pid_t pid, const struct cpython_process *process);
 /* Readable when the ring of copies is filling, until the second call. */
 int taps_fd(const struct taps *taps);
 void taps_take_wakeup(const struct taps *taps);
@@ -51,6 +54,7 @@ struct spaces {
 	struct map processes; /* by pid */
 	struct heap changes; /* by time, those not yet applied */
 	struct map execs; /* pid -> how many of those are its fork or an exec */
+	struct map pythons; /* pid -> the address of the interpreter that the taps were told of */
 	uint64_t arrivals, swept_at;
 	bool missed;
 	DIR *unvisited; /* /proc, until each process in it has been read */
@@ -63,6 +67,8 @@ void spaces_queue(struct spaces *spaces, const struct perf_event_header *record)
 void spaces_advance(struct spaces *spaces, uint64_t time);
 /* The thread's as of that time, with a reference; NULL if it is not known. */
 struct shared_space *spaces_get(struct spaces *spaces, const struct stack_thread *thread);
+/* A new space with what the process has mapped now, for a thread that is waiting. */
+struct shared_space *spaces_read_present(const struct spaces *spaces, const struct stack_thread *thread);
 struct shared_space *shared_space_new(struct sym_space *space);
 void shared_space_put(struct shared_space *shared);
 /* Reads some more of the processes that are older than the capture, and forgets ended ones. */

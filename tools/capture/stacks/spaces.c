@@ -79,6 +79,28 @@ static struct process *process_of(struct spaces *spaces, pid_t pid)
 	return xmap_ensure(&spaces->processes, (uint32_t)pid, sizeof(struct process));
 }
 
+/* Python's frames are taken in the kernel, which must so know the interpreter before a wait ends. */
+static void tell_of_python(struct spaces *spaces, const struct process *process, pid_t pid)
+{
+	const struct cpython_process *python =
+		process->shared ? sym_space_python(process->shared->space) : NULL;
+
+	if ((python ? python->runtime : 0) == map_value(&spaces->pythons, (uint32_t)pid))
+		return;
+	if (!taps_set_python(spaces->taps, pid, python) && python)
+		xmap_insert(&spaces->pythons, (uint32_t)pid)->value = python->runtime;
+	else
+		map_remove(&spaces->pythons, (uint32_t)pid);
+}
+
+static bool forget_if_gone(struct map_slot *python, void *taps)
+{
+	if (!kill((pid_t)python->key, 0) || errno != ESRCH)
+		return false;
+	taps_set_python(taps, (pid_t)python->key, NULL);
+	return true;
+}
+
 /* /proc shows the present. That is of no use for an earlier moment if an exec lies between. */
 static void load(struct spaces *spaces, struct process *process, pid_t pid)
 {
@@ -91,6 +113,7 @@ static void load(struct spaces *spaces, struct process *process, pid_t pid)
 		process->shared = shared;
 	else
 		shared_space_put(shared);
+	tell_of_python(spaces, process, pid);
 }
 
 static bool is_exec(const struct perf_event_header *record)
@@ -142,6 +165,7 @@ static void apply_mapping(struct spaces *spaces, const struct mapping_record *re
 		replace(process, sym_space_fork(process->shared->space, record->pid));
 	if (process->shared && sym_space_map(process->shared->space, &mapping))
 		out_of_memory();
+	tell_of_python(spaces, process, record->pid);
 }
 
 static struct sym_space *inherited(struct spaces *spaces, const struct task_record *fork)
@@ -163,6 +187,7 @@ static void apply_start(struct spaces *spaces, const struct task_record *record)
 	process->execs = process->ended_at = 0;
 	replace(process, is_exec(&record->header) ? sym_space_new(spaces->cache, record->pid) :
 						    inherited(spaces, record));
+	tell_of_python(spaces, process, record->pid);
 }
 
 /* What was missed may have been an exec of any process. */
@@ -206,9 +231,28 @@ struct shared_space *spaces_get(struct spaces *spaces, const struct stack_thread
 	process->execs = thread->execs + 1;
 	if (!process->shared)
 		load(spaces, process, (pid_t)thread->pid);
-	if (process->shared)
-		process->shared->references++;
+	if (!process->shared)
+		return NULL;
+	sym_space_examine_program(process->shared->space);
+	tell_of_python(spaces, process, (pid_t)thread->pid);
+	process->shared->references++;
 	return process->shared;
+}
+
+/* As a copy of the one that is followed, it need not read a JVM's tables again for each thread. */
+struct shared_space *spaces_read_present(const struct spaces *spaces, const struct stack_thread *thread)
+{
+	const struct process *process = map_get(&spaces->processes, thread->pid);
+	const bool is_same_program = process && process->shared &&
+				     (!process->execs || process->execs == thread->execs + 1);
+	const pid_t pid = (pid_t)thread->pid;
+	struct shared_space *present =
+		shared_space_new(is_same_program ? sym_space_fork(process->shared->space, pid) :
+						   sym_space_new(spaces->cache, pid));
+
+	sym_space_load(present->space);
+	sym_space_examine_program(present->space);
+	return present;
 }
 
 static bool has_gone(struct map_slot *slot, void *context)
@@ -258,6 +302,7 @@ void spaces_tend(struct spaces *spaces, uint64_t now)
 	if (now - spaces->swept_at < SWEEP_EVERY)
 		return;
 	map_remove_if(&spaces->processes, has_gone, spaces);
+	map_remove_if(&spaces->pythons, forget_if_gone, spaces->taps);
 	spaces->swept_at = now;
 }
 
@@ -270,6 +315,7 @@ void spaces_free(struct spaces *spaces)
 {
 	start_over(spaces);
 	heap_free(&spaces->changes);
+	map_free(&spaces->pythons);
 	if (spaces->unvisited)
 		closedir(spaces->unvisited);
 }

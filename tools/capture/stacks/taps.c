@@ -180,6 +180,14 @@ int taps_set_min_wait(struct taps *taps, uint64_t ns)
 				   &taps->settings, BPF_ANY);
 }
 
+int taps_set_python(struct taps *taps, pid_t pid, const struct cpython_process *process)
+{
+	const int map = bpf_map__fd(map_named(taps, "python_processes"));
+
+	return process ? bpf_map_update_elem(map, &pid, process, BPF_ANY) :
+			 bpf_map_delete_elem(map, &pid);
+}
+
 static int load(struct taps *taps, uint64_t min_wait)
 {
 	/* A ring is readable whenever it holds anything. Only an edge means that it is filling. */

@@ -75,20 +75,24 @@ static void read_thread(void *data)
 
 static struct kept *keep(struct stacks *stacks, const struct reading *reading)
 {
-	const struct stack_thread *thread = &reading->copy.thread;
-	const size_t size = sizeof(reading->copy) + reading->copy.stack_size;
+	struct stack_copy head = reading->copy;
 	struct kept *kept = xcalloc(1, sizeof(*kept));
+	struct cpython_stack python;
+	size_t size;
+	char *end;
 
-	kept->time = reading->copy.time;
+	if (head.thread.has_program)
+		kept->space = spaces_read_present(&stacks->spaces, &head.thread);
+	if (kept->space && sym_take_python(kept->space->space, head.stack_start, &python))
+		head.runtime_size = (uint32_t)cpython_stack_size(&python);
+	head.stack_size -= head.stack_size % sizeof(uint64_t);
+	size = sizeof(head) + head.stack_size + head.runtime_size;
+	kept->time = head.time;
 	kept->bytes = sizeof(*kept) + size;
-	kept->copy =
-		memcpy(xmalloc(size), (const char *)reading + offsetof(struct reading, copy), size);
+	kept->copy = xmalloc(size);
+	end = mempcpy(mempcpy(kept->copy, &head, sizeof(head)), reading->stack, head.stack_size);
+	memcpy(end, &python, head.runtime_size);
 	kept->kernel_text = xstrdup(reading->kernel);
-	if (thread->has_program) {
-		kept->space =
-			shared_space_new(sym_space_new(stacks->options.cache, (pid_t)thread->pid));
-		sym_space_load(kept->space->space);
-	}
 	return kept;
 }
 

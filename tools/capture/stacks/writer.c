@@ -52,18 +52,23 @@ static size_t unwind(const struct kept *kept, struct sym_place places[SAMPLER_MA
 		     unsigned int *flags)
 {
 	const struct stack_copy *copy = kept->copy;
-	struct sym_registers registers = { .pc = copy->thread.registers[STACK_PC] };
+	const void *after_stack = (const char *)(copy + 1) + copy->stack_size;
+	struct sym_thread thread = { .registers.pc = copy->thread.registers[STACK_PC],
+				     .read = read_copy,
+				     .context = (void *)copy,
+				     .time = copy->time,
+				     .python = copy->runtime_size ? after_stack : NULL,
+				     .python_lack = SAMPLER_PYTHON_IS_NEW };
 
 	*flags = 0;
 	/* The kernel's own workers in a process have registers, but never a place in its code. */
-	if (!copy->thread.has_program || !registers.pc)
+	if (!copy->thread.has_program || !thread.registers.pc)
 		return 0;
 	*flags = SYM_STACK_CUT;
 	if (!kept->space)
 		return 0;
-	take_registers(&registers, copy->thread.registers);
-	return sym_unwind(kept->space->space, &registers, read_copy, (void *)copy, places,
-			  SAMPLER_MAX_DEPTH, flags);
+	take_registers(&thread.registers, copy->thread.registers);
+	return sym_unwind(kept->space->space, &thread, places, SAMPLER_MAX_DEPTH, flags);
 }
 
 void stack_writer_prepare(struct stack_writer *writer, const struct kept *kept)

@@ -3,6 +3,7 @@
 #include "print/why/stacks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/why/frames.h"
 #include "print/why/words.h"
@@ -28,19 +29,46 @@ static bool is_any(const struct why_frame *frame)
 	return frame;
 }
 
+static why_frame_test *choose_frames(const struct why_stack *stack)
+{
+	static why_frame_test *const best_first[] = { why_frame_is_applications_line,
+						      why_frame_is_of_runtime,
+						      why_frame_is_programs_own, is_kernels_own };
+
+	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++)
+		if (why_first_frame(stack, stack->frames, best_first[i]))
+			return best_first[i];
+	return is_any;
+}
+
+/* An application's line comes with the library's function that it called. */
+static const struct why_frame *first_of_wait(const struct why_stack *stack, why_frame_test *tells)
+{
+	const struct why_frame *first = why_first_frame(stack, stack->frames, tells);
+
+	return first && first > stack->frames && why_frame_is_of_runtime(first - 1) ? first - 1 : first;
+}
+
+static void print_in_brief(struct out *out, const struct why_frame *frame, why_frame_test *tells)
+{
+	out_text(out, frame->function);
+	if (!frame->of_runtime || !frame->file || !tells(frame))
+		return;
+	out_str(out, " (");
+	out_text(out, basename(frame->file));
+	out_printf(out, ":%u)", frame->line);
+}
+
 void stack_in_brief(struct out *out, const struct why_step *step)
 {
 	const struct why_stack *stack = step->stack;
 	const bool runs = step->state == WHY_RUNNING;
-	why_frame_test *tells = why_frame_is_programs_own;
+	why_frame_test *tells = choose_frames(stack);
 	const struct why_frame *at, *next;
 	unsigned int shown = 0;
 
-	if (!why_first_frame(stack, stack->frames, tells))
-		tells = why_first_frame(stack, stack->frames, is_kernels_own) ? is_kernels_own :
-										is_any;
 	/* What was running matters, whoever's it is. */
-	at = runs ? stack->frames : why_first_frame(stack, stack->frames, tells);
+	at = runs ? stack->frames : first_of_wait(stack, tells);
 	for (; at && shown < BRIEF_FRAMES; at = next) {
 		next = why_first_frame(stack, at + 1, tells);
 		/* Of several means of waiting in a row, the outermost says what for. */
@@ -48,7 +76,7 @@ void stack_in_brief(struct out *out, const struct why_step *step)
 		    why_frame_is_means_of_waiting(next))
 			continue;
 		out_str(out, shown++ ? " < " : "");
-		out_text(out, at->function);
+		print_in_brief(out, at, tells);
 	}
 	if (stack->guessed)
 		out_str(out, " (by frame pointers)");

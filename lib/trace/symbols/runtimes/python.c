@@ -93,14 +93,13 @@ const struct cpython_process *sym_space_python(struct sym_space *space)
 	return python && !python->lack[0] ? &python->process : NULL;
 }
 
-static void take_stack(const struct python *python, struct sym_walk *walk,
+static void take_stack(const struct cpython_process *process, struct sym_memory *memory, uint64_t sp,
 		       struct cpython_stack *stack)
 {
-	struct cpython_search search = { .walk = { &python->process.layout, &walk->memory },
-					 .sp = walk->thread->registers.value[walk->machine->sp] };
+	struct cpython_search search = { .walk = { &process->layout, memory }, .sp = sp };
 	struct cpython_walk frames = search.walk;
 
-	cpython_search_start(&search, python->process.runtime);
+	cpython_search_start(&search, process->runtime);
 	for (size_t i = 0; i < CPYTHON_MAX_THREADS && cpython_search_step(&search);)
 		i++;
 	stack->count = 0;
@@ -110,6 +109,16 @@ static void take_stack(const struct python *python, struct sym_walk *walk,
 	       cpython_walk_step(&frames, &stack->frames[stack->count]))
 		stack->count++;
 	stack->flags = frames.frame ? 0 : CPYTHON_STACK_WHOLE;
+}
+
+bool sym_take_python(struct sym_space *space, uint64_t sp, struct cpython_stack *stack)
+{
+	const struct cpython_process *process = sym_space_python(space);
+	struct sym_memory memory = { sym_space_cache(space), sym_space_pid(space), monotonic_ns(), 0 };
+
+	if (process)
+		take_stack(process, &memory, sp, stack);
+	return process;
 }
 
 /* Returns the frame's offset in the image, which is 0 if it has no name. */
@@ -235,7 +244,8 @@ static const char *finish(void *state, struct sym_walk *walk)
 		       python->lack[0]	 ? python->lack :
 					   walk->thread->python_lack;
 	if (!stack) {
-		take_stack(python, walk, &taken);
+		take_stack(&python->process, &walk->memory,
+ walk->thread->registers.value[walk->machine->sp], &taken);
 		stack = &taken;
 	}
 	if (python->generation != cache->generation || python->known.count > MAX_KNOWN_FRAMES) {

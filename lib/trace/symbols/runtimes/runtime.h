@@ -51,14 +51,20 @@ extern const struct sym_runtime sym_python, sym_hotspot;
 
 /* ---- runtimes.c ---- */
 
+/* Both go by the name alone. */
 bool sym_is_runtime_file(const char *path);
+bool sym_is_program_file(const char *path);
 /* Opens the runtime that the image at @address holds, if it does and is the first such. */
 void sym_runtimes_notice(struct sym_runtimes *runtimes, struct sym_place place, uint64_t address);
 void *sym_runtimes_state(const struct sym_runtimes *runtimes, const struct sym_runtime *runtime);
 enum sym_step sym_runtimes_step(struct sym_runtimes *runtimes, struct sym_walk *walk,
 				struct sym_place *place);
 void sym_runtimes_finish(struct sym_runtimes *runtimes, struct sym_walk *walk);
-void sym_runtimes_close(struct sym_runtimes *runtimes);
+/* With one reference; NULL without memory. */
+struct sym_runtimes *sym_runtimes_new(void);
+/* Sets *@runtimes to NULL. It may be that already. */
+void sym_runtimes_put(struct sym_runtimes **runtimes);
+bool sym_runtimes_any(const struct sym_runtimes *runtimes);
 /* Where each of the dynamic symbols @names is linked; 0 for one that the image does not define. */
 void sym_find_exports(const struct sym_image *image, const char *const *names, size_t count,
 		      uint64_t *addresses);

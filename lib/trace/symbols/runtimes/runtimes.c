@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Finds which runtimes a process has, and lets each take its part in a walk. */
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime.h"
@@ -39,14 +39,18 @@ bool sym_is_runtime_file(const char *path)
 	return false;
 }
 
+bool sym_is_program_file(const char *path)
+{
+	return path[0] == '/' && !strstr(basename(path), ".so");
+}
+
 static void examine(struct sym_image *image)
 {
-	const bool is_library = strstr(basename(image->path), ".so");
 	const char *symbols[SYM_RUNTIMES];
 	uint64_t addresses[SYM_RUNTIMES];
 
 	image->runtime_tried = true;
-	if (!image->file.elf || (is_library && !sym_is_runtime_file(image->path)))
+	if (!image->file.elf || !(sym_is_program_file(image->path) || sym_is_runtime_file(image->path)))
 		return;
 	for (size_t i = 0; i < SYM_RUNTIMES; i++)
 		symbols[i] = all[i]->symbol;
@@ -70,7 +74,7 @@ void sym_runtimes_notice(struct sym_runtimes *runtimes, struct sym_place place, 
 
 void *sym_runtimes_state(const struct sym_runtimes *runtimes, const struct sym_runtime *runtime)
 {
-	for (size_t i = 0; i < SYM_RUNTIMES; i++)
+	for (size_t i = 0; runtimes && i < SYM_RUNTIMES; i++)
 		if (all[i] == runtime)
 			return runtimes->states[i];
 	return NULL;
@@ -107,10 +111,30 @@ void sym_runtimes_finish(struct sym_runtimes *runtimes, struct sym_walk *walk)
 	}
 }
 
-void sym_runtimes_close(struct sym_runtimes *runtimes)
+struct sym_runtimes *sym_runtimes_new(void)
 {
-	for (size_t i = 0; i < SYM_RUNTIMES; i++)
+	struct sym_runtimes *runtimes = calloc(1, sizeof(*runtimes));
+
+	if (runtimes)
+		runtimes->references = 1;
+	return runtimes;
+}
+
+void sym_runtimes_put(struct sym_runtimes **runtimes)
+{
+	struct sym_runtimes *last = *runtimes && !--(*runtimes)->references ? *runtimes : NULL;
+
+	*runtimes = NULL;
+	for (size_t i = 0; last && i < SYM_RUNTIMES; i++)
+		if (last->states[i])
+			all[i]->close(last->states[i]);
+	free(last);
+}
+
+bool sym_runtimes_any(const struct sym_runtimes *runtimes)
+{
+	for (size_t i = 0; runtimes && i < SYM_RUNTIMES; i++)
 		if (runtimes->states[i])
-			all[i]->close(runtimes->states[i]);
-	*runtimes = (struct sym_runtimes){ 0 };
+			return true;
+	return false;
 }
