@@ -17,7 +17,7 @@ $(BUILD)/gen/python_object.h: $(PYTHON_OBJECT)
 
 # The tests' programs in Go and Java, and a gunicorn that starts soon enough under emulation.
 RUNTIME_TESTS := $(addprefix $(BUILD)/tests/guest/,go-switches packed-gunicorn \
-	java/Sleepers.class java/Handler.class)
+	java/Sleepers.class java/Handler.class java/Reloader.class)
 
 guest-helpers: $(if $(CROSS_COMPILE),,$(RUNTIME_TESTS))
 

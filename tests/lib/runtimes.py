@@ -100,6 +100,7 @@ def check_java(jdk, *options):
 def check_busy_java(subject, tid, what):
     """Stops it anywhere, also while it builds a frame or is in a stub."""
     chance, rounds, whole = random.Random(SEED), scale(300, 3000), 0
+    in_fib = []
     for _ in range(rounds):
         time.sleep(chance.random() / 2000)
         frames, flags = subject.stack(tid)
@@ -108,7 +109,25 @@ def check_busy_java(subject, tid, what):
         if not flags:
             equal(calls[-2:], ["busy", "main"], f"{what}: {frames}")
             assert not ("fib" in calls and "text" in calls), (what, frames)
-        elif flags & CUT:
+        if frames[0].function == "Sleepers.fib" and "-Xint" not in what:
+            in_fib.append(flags)
+        if flags & CUT:
             print("cut short:", [frame.function for frame in frames])
     print(f"{what}: {whole} of {rounds} stacks are whole")
     assert whole > 0.9 * rounds, what
+    assert sum(map(bool, in_fib)) <= 2 + len(in_fib) / 100, f"{what}: a compiled frame's caller was guessed: {in_fib}"
+
+
+def check_moved_code(jdk):
+    """Only the two classes are compiled, and their code is freed as early as the JVM can."""
+    with Subject(jdk / "bin/java", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=quiet",
+                 "-XX:CompileCommand=compileonly,Reloader$*::accept", "-XX:SweeperThreshold=0",
+                 "-cp", BUILD / "tests/guest/java", "Reloader") as subject:
+        for number in range(12):
+            tid, name = subject.stdout.readline().split()
+            frames, _ = subject.stack_once(tid, lambda frames: any("Unsafe.park" in f.function for f in frames))
+            equal({frame.function for frame in frames if frame.function.endswith(".accept")}, {name + ".accept"}, f"round {number}")
+            Path(f"round-{number}").touch()
+        subject.stdout.readline()
+    for path in Path().glob("round-*"):
+        path.unlink()

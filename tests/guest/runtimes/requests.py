@@ -19,7 +19,7 @@ for client, function, file, comment, cause in [("get-8080-sleep", "handle", "sho
                                                ("get-8081-spin", "Handler.handle", "Handler.java", "spins here", "cpu")]:
     line = line_of(file, comment)
     request = max(rows("etap", "why", "--json", "--client", client, RECORDING),
-                  key=lambda request: (request["latency_ns"] > 500e6, request["start"]))
+                  key=lambda request: (request["latency_ns"] > 500e6, request["time"]))
     found = [step for step in steps(request["path"]) if cause in (None, step["cause"]) and any(
         (name, (frame["file"] or "").rsplit("/")[-1], frame["line"]) == (function, file, line)
         for name, frame in zip(step["stack"] or (), step["frames"] or ()))]

@@ -9,16 +9,23 @@
 #include <string.h>
 
 #include "hotspot.h"
-#include "trace/map.h"
 
 #define WORD sizeof(uint64_t)
-#define MAX_HEAPS 8
 #define MAX_SITES 100000
-#define FORGET_AFTER (30 * NS_PER_S) /* a class may be unloaded, and its memory used again */
-#define FREE_SEGMENT 0xff
-#define MAX_MAP_HOPS 1024
+#define FORGET_AFTER NS_PER_S /* a class may be unloaded, and its memory used again */
 #define SEARCHED_WORDS 16 /* for a return address, in a frame of unknown size */
 #define MAX_STUB_FRAME 4096
+#define PROLOGUE_BYTES 16
+
+/* The first bytes of instructions. */
+#define PUSH_RBP "\x55"
+#define POP_RBP "\x5d"
+#define SUB_RSP_SMALL "\x48\x83\xec"
+#define SUB_RSP "\x48\x81\xec"
+#define MOV_RBP_RSP "\x48\x8b\xec"
+#define MOV_RBP_RSP_OTHER "\x48\x89\xe5"
+#define STORE_RBP_NEAR "\x48\x89\x6c\x24"
+#define STORE_RBP "\x48\x89\xac\x24"
 
 /* An interpreted frame, in words below its frame pointer; and the register of the same bytecode. */
 enum {
@@ -26,49 +33,6 @@ enum {
 	SLOT_METHOD = 3,
 	SLOT_BYTECODE = 8,
 	REGISTER_BYTECODE = 13,
-};
-
-struct heap {
-	uint64_t low, high, map;
-	unsigned int shift;
-};
-
-enum site_kind {
-	SITE_NONE,
-	SITE_INTERPRETER,
-	SITE_COMPILED,
-	SITE_STUB,
-};
-
-/* What is known of one address in the code cache. */
-struct site {
-	enum site_kind kind;
-	uint64_t blob, checked_at;
-	uint32_t id; /* of the compilation */
-	uint32_t frame_bytes;
-	uint64_t offset; /* of its name, in the image */
-	bool follows_call;
-	bool is_deoptimized; /* it is a handler's; the true one is this far into the frame: */
-	uint32_t original_pc;
-	uint8_t code[8]; /* the instructions there */
-	int64_t past_entry;
-};
-
-struct hotspot {
-	struct hotspot_vm vm;
-	uint64_t exports[HOTSPOT_EXPORTS];
-	bool has_layout;
-	char lack[128]; /* why it has no frames at all, or "" */
-	struct heap heaps[MAX_HEAPS];
-	size_t heap_count;
-	uint64_t call_stub_return; /* 0 until the JVM has started */
-	uint64_t tried_at; /* when that was last looked at */
-	int error; /* of that look */
-
-	struct map sites; /* by twice the address, plus 1 for a return address */
-	struct intern interpreted; /* a method and a pointer into its bytecode -> offset in @image */
-	struct sym_image *image;
-	uint64_t generation, forget_at; /* until when those three are valid */
 };
 
 static void *open_hotspot(struct sym_image *image, uint64_t bias)
@@ -95,26 +59,6 @@ static void close_hotspot(void *jvm)
 	free(jvm);
 }
 
-static void read_heaps(struct hotspot *jvm)
-{
-	const struct hotspot_vm *vm = &jvm->vm;
-	const struct hotspot_layout *layout = &vm->layout;
-	const uint64_t array = hotspot_word(vm, layout->heaps);
-	const uint64_t list = hotspot_word(vm, array + layout->array_data);
-	const uint32_t count = hotspot_u32(vm, array + layout->array_length);
-
-	for (jvm->heap_count = 0; jvm->heap_count < count && jvm->heap_count < MAX_HEAPS;) {
-		const uint64_t heap = hotspot_word(vm, list + jvm->heap_count * WORD);
-
-		jvm->heaps[jvm->heap_count++] = (struct heap){
-			hotspot_word(vm, heap + layout->heap_memory + layout->space_low),
-			hotspot_word(vm, heap + layout->heap_memory + layout->space_high),
-			hotspot_word(vm, heap + layout->heap_map + layout->space_low),
-			hotspot_u32(vm, heap + layout->heap_shift) % 32,
-		};
-	}
-}
-
 /* The JVM fills in its tables, makes its code cache, and then the stub by which it enters Java. */
 static void follow_start(struct hotspot *jvm)
 {
@@ -133,7 +77,7 @@ static void follow_start(struct hotspot *jvm)
 	jvm->call_stub_return = hotspot_word(vm, vm->layout.call_stub_return);
 	vm->memory->time = monotonic_ns();
 	vm->version = hotspot_u32(vm, vm->layout.version);
-	read_heaps(jvm);
+	hotspot_read_heaps(jvm);
 }
 
 static bool get_ready(struct hotspot *jvm, struct sym_memory *memory)
@@ -146,118 +90,24 @@ static bool get_ready(struct hotspot *jvm, struct sym_memory *memory)
 	}
 	if (!jvm->call_stub_return)
 		return false;
-	if (jvm->generation != memory->cache->generation || memory->time > jvm->forget_at ||
+	if (jvm->generation != memory->cache->generation ||
 	    jvm->sites.count + jvm->interpreted.count > MAX_SITES) {
 		forget(jvm);
 		jvm->image = sym_image_named(memory->cache, SYM_JAVA);
 		jvm->generation = jvm->image ? memory->cache->generation : 0;
+	}
+	if (memory->time > jvm->forget_at) {
+		intern_free(&jvm->interpreted);
 		jvm->forget_at = memory->time + FORGET_AFTER;
 	}
 	return jvm->image;
-}
-
-static const struct heap *heap_of(const struct hotspot *jvm, uint64_t address)
-{
-	for (size_t i = 0; i < jvm->heap_count; i++)
-		if (address >= jvm->heaps[i].low && address < jvm->heaps[i].high)
-			return &jvm->heaps[i];
-	return NULL;
-}
-
-/* A heap's map says for each segment how many to go back, towards the first of its block. */
-static uint64_t find_blob(const struct hotspot_vm *vm, const struct heap *heap, uint64_t address)
-{
-	uint64_t segment = (address - heap->low) >> heap->shift, block;
-	uint8_t back = 1;
-
-	for (size_t hops = 0; back; segment -= back)
-		if (!sym_memory_read(vm->memory, heap->map + segment, &back, 1) ||
-		    back == FREE_SEGMENT || back > segment || ++hops > MAX_MAP_HOPS)
-			return 0;
-	block = heap->low + (segment << heap->shift);
-	return hotspot_u8(vm, block + vm->layout.block_used) ? block + vm->layout.block_size : 0;
-}
-
-/* call with an offset, or through a register */
-static bool is_after_call(const struct hotspot_vm *vm, uint64_t pc)
-{
-	return hotspot_u8(vm, pc - 5) == 0xe8 || (hotspot_u16(vm, pc - 2) & 0xf8ff) == 0xd0ff;
-}
-
-static void describe_compiled(struct hotspot *jvm, struct site *site, uint64_t pc, bool is_return)
-{
-	const struct hotspot_vm *vm = &jvm->vm;
-	struct hotspot_scope scopes[SYM_MAX_INLINED];
-	bool is_listed;
-	const size_t count = hotspot_scopes(vm, site->blob, pc, is_return, scopes, &is_listed);
-
-	site->kind = SITE_COMPILED;
-	site->offset = hotspot_name(vm, jvm->image, scopes, count);
-	site->past_entry = (int64_t)(pc - hotspot_entry(vm, site->blob));
-	site->is_deoptimized = is_return && !is_listed &&
-			       pc >= site->blob + hotspot_u32(vm, site->blob + vm->layout.code_stubs);
-	site->original_pc = hotspot_u32(vm, site->blob + vm->layout.code_original_pc);
-	site->follows_call |= site->is_deoptimized;
-}
-
-static void describe(struct hotspot *jvm, struct site *site, uint64_t pc, bool is_return)
-{
-	const struct hotspot_vm *vm = &jvm->vm;
-	char name[64];
-
-	sym_memory_string(vm->memory, hotspot_word(vm, site->blob + vm->layout.blob_name), name,
-			  sizeof(name));
-	sym_memory_read(vm->memory, pc, site->code, sizeof(site->code));
-	site->frame_bytes = hotspot_u32(vm, site->blob + vm->layout.blob_frame_size);
-	site->frame_bytes = (int32_t)site->frame_bytes > 0 ? site->frame_bytes * WORD : 0;
-	site->follows_call = is_after_call(vm, pc);
-	site->past_entry = INT64_MAX;
-	if (!strcmp(name, "nmethod") || !strcmp(name, "native nmethod")) {
-		describe_compiled(jvm, site, pc, is_return);
-	} else if (name[0]) {
-		const char *shown = pc == jvm->call_stub_return ? "call_stub" : name;
-
-		site->kind = strcmp(name, "Interpreter") ? SITE_STUB : SITE_INTERPRETER;
-		site->follows_call |= site->kind == SITE_INTERPRETER;
-		site->offset = sym_add_source(jvm->image, &(struct sym_frame){ .function = shown }, 1);
-	}
-}
-
-/* Code is freed and other code takes its place, so each batch of samples checks anew. */
-static const struct site *site_at(struct hotspot *jvm, uint64_t pc, bool is_return)
-{
-	const struct hotspot_vm *vm = &jvm->vm;
-	const struct heap *heap = heap_of(jvm, pc);
-	const uint64_t key = 2 * pc + is_return;
-	struct site *site = heap ? map_get(&jvm->sites, key) : NULL;
-	uint64_t blob;
-	uint32_t id;
-
-	if (!heap || (site && site->checked_at >= vm->memory->time))
-		return site && site->kind ? site : NULL;
-	if (!site) {
-		site = calloc(1, sizeof(*site));
-		if (!site || map_put(&jvm->sites, key, site)) {
-			free(site);
-			return NULL;
-		}
-	}
-	blob = find_blob(vm, heap, pc);
-	id = blob ? hotspot_u32(vm, blob + vm->layout.code_id) : 0;
-	/* If nothing is there now, the code or its process has gone since the sample. */
-	if (blob && (blob != site->blob || id != site->id)) {
-		*site = (struct site){ .blob = blob, .id = id };
-		describe(jvm, site, pc, is_return);
-	}
-	site->checked_at = monotonic_ns();
-	return site->kind ? site : NULL;
 }
 
 /* Returns to the address at @slot if that can be a return into Java. The caller's fp is below it. */
 static bool try_return(struct hotspot *jvm, struct sym_walk *walk, uint64_t slot, bool fp_is_saved)
 {
 	uint64_t pc, fp = walk->value[walk->machine->fp];
-	const struct site *site = sym_walk_load(walk, slot, &pc) ? site_at(jvm, pc, true) : NULL;
+	const struct hotspot_site *site = sym_walk_load(walk, slot, &pc) ? hotspot_site_at(jvm, pc, true) : NULL;
 
 	if (!site || !site->follows_call || (fp_is_saved && !sym_walk_load(walk, slot - WORD, &fp)))
 		return false;
@@ -278,37 +128,56 @@ static bool guess_return(struct hotspot *jvm, struct sym_walk *walk, uint64_t fr
 	return from == sp && fp - sp < MAX_STUB_FRAME && try_return(jvm, walk, fp + WORD, true);
 }
 
-static bool is_at(const struct site *site, const char *instruction)
+static bool is_at(const struct hotspot_site *site, const char *instruction)
 {
 	return !memcmp(site->code, instruction, strlen(instruction));
 }
 
-/*
- * A frame is built by "mov [rsp - N], eax; push rbp; sub rsp, N", or by "sub rsp, N; mov [rsp + N],
- * rbp". It ends with "add rsp, N; pop rbp; cmp rsp, [r15 + N]; ja; ret". Returns how many of its
- * bytes are there before the instruction at @site.
- */
-static uint32_t built_bytes(const struct site *site)
+/* Before it returns, a method asks whether the JVM wants it to stop. */
+static bool is_leaving(const struct hotspot_site *site)
 {
-	const bool is_early = site->past_entry < 16;
+	static const struct {
+		const char *instruction;
+		unsigned int return_at; /* if the instruction is not enough to tell */
+	} last[] = {
+		{ "\xc3", 0 }, /* ret */
+		{ "\x49\x3b\xa7", 0 }, /* cmp rsp, [r15 + N] */
+		{ "\x49\x3b\x67", 0 }, /* the same, with a small N */
+		{ "\x0f\x87", 6 }, /* ja */
+		{ "\x4d\x8b\x97", 10 }, /* before JDK 16: mov r10, [r15 + N] */
+		{ "\x41\x85\x02", 3 }, /* and then: test [r10], eax */
+	};
 
-	if (site->past_entry <= 0 || is_at(site, "\x55") || is_at(site, "\xc3") ||
-	    is_at(site, "\x49\x3b\xa7") || is_at(site, "\x49\x3b\x67") ||
-	    (is_at(site, "\x0f\x87") && site->code[6] == 0xc3))
+	for (size_t i = 0; i < sizeof(last) / sizeof(*last); i++)
+		if (is_at(site, last[i].instruction))
+			return !last[i].return_at || site->code[last[i].return_at] == 0xc3;
+	return false;
+}
+
+/*
+ * How many bytes of its frame are there before the instruction at @site. A frame is built by
+ * "mov [rsp - N], eax; push rbp; sub rsp, N", or by "sub rsp, N; mov [rsp + N], rbp". It is given up
+ * by "add rsp, N; pop rbp".
+ */
+static uint32_t built_bytes(const struct hotspot_site *site)
+{
+	const bool is_early = site->past_entry < PROLOGUE_BYTES;
+
+	if (site->past_entry <= 0 || is_at(site, PUSH_RBP) || is_leaving(site))
 		return WORD;
-	if (is_at(site, "\x5d") ||
-	    (is_early && (is_at(site, "\x48\x83\xec") || is_at(site, "\x48\x81\xec") ||
-			  is_at(site, "\x48\x8b\xec") || is_at(site, "\x48\x89\xe5"))))
+	if (is_at(site, POP_RBP) ||
+	    (is_early && (is_at(site, SUB_RSP_SMALL) || is_at(site, SUB_RSP) ||
+			  is_at(site, MOV_RBP_RSP) || is_at(site, MOV_RBP_RSP_OTHER))))
 		return 2 * WORD;
 	return site->frame_bytes;
 }
 
-static bool step_by_size(struct hotspot *jvm, struct sym_walk *walk, const struct site *site)
+static bool step_by_size(struct hotspot *jvm, struct sym_walk *walk, const struct hotspot_site *site)
 {
 	const uint64_t sp = walk->value[walk->machine->sp];
 	const uint32_t bytes = walk->exact ? built_bytes(site) : site->frame_bytes;
-	const bool is_saving_fp = walk->exact && site->past_entry < 16 &&
-				  (is_at(site, "\x48\x89\x6c\x24") || is_at(site, "\x48\x89\xac\x24"));
+	const bool is_saving_fp = walk->exact && site->past_entry < PROLOGUE_BYTES &&
+				  (is_at(site, STORE_RBP_NEAR) || is_at(site, STORE_RBP));
 
 	if (bytes && try_return(jvm, walk, sp + bytes - WORD, bytes > WORD && !is_saving_fp))
 		return true;
@@ -382,19 +251,19 @@ static bool step_out_of_java(struct sym_walk *walk)
 static enum sym_step step(void *state, struct sym_walk *walk, struct sym_place *place)
 {
 	struct hotspot *jvm = state;
-	const struct site *site, *original;
+	const struct hotspot_site *site, *original;
 	uint64_t pc;
 	bool stepped;
 
-	if (!get_ready(jvm, &walk->memory) || !heap_of(jvm, walk->pc))
+	if (!get_ready(jvm, &walk->memory) || !hotspot_heap_of(jvm, walk->pc))
 		return SYM_STEP_NOT_MINE;
-	site = site_at(jvm, walk->pc, !walk->exact);
+	site = hotspot_site_at(jvm, walk->pc, !walk->exact);
 	*place = (struct sym_place){ jvm->image, site ? site->offset : 0 };
 	if (!site)
 		return SYM_STEP_STUCK;
 	if (site->is_deoptimized &&
 	    sym_walk_load(walk, walk->value[walk->machine->sp] + site->original_pc, &pc) &&
-	    (original = site_at(jvm, pc, true)) && original->blob == site->blob)
+	    (original = hotspot_site_at(jvm, pc, true)) && original->blob == site->blob)
 		place->offset = original->offset;
 	if (walk->pc == jvm->call_stub_return)
 		stepped = step_out_of_java(walk);

@@ -4,6 +4,7 @@
 #define ETAP_SYMBOLS_HOTSPOT_H
 
 #include "runtime.h"
+#include "trace/map.h"
 
 /*
  * What is taken from the JVM's own tables: a member's offset, a static member's address, or a
@@ -63,12 +64,57 @@ struct hotspot_layout {
 };
 
 #define HOTSPOT_EXPORTS 11
+#define HOTSPOT_MAX_HEAPS 8
 
 /* One JVM, during one walk. */
 struct hotspot_vm {
 	struct hotspot_layout layout;
 	unsigned int version;
 	struct sym_memory *memory;
+};
+
+struct hotspot_heap {
+	uint64_t low, high, map;
+	unsigned int shift;
+};
+
+enum hotspot_site_kind {
+	SITE_NONE,
+	SITE_INTERPRETER,
+	SITE_COMPILED,
+	SITE_STUB,
+};
+
+/* What is known of one address in the code cache. */
+struct hotspot_site {
+	enum hotspot_site_kind kind;
+	uint64_t blob, checked_at;
+	uint32_t id; /* of the compilation */
+	uint32_t frame_bytes;
+	uint64_t offset; /* of its name, in the image */
+	bool follows_call;
+	bool is_deoptimized; /* it is a handler's; the true one is this far into the frame: */
+	uint32_t original_pc;
+	uint8_t code[12]; /* the instructions there */
+	int64_t past_entry;
+};
+
+struct hotspot {
+	struct hotspot_vm vm;
+	uint64_t exports[HOTSPOT_EXPORTS];
+	bool has_layout;
+	char lack[128]; /* why it has no frames at all, or "" */
+	struct hotspot_heap heaps[HOTSPOT_MAX_HEAPS];
+	size_t heap_count;
+	uint64_t call_stub_return; /* 0 until the JVM has started */
+	uint64_t tried_at; /* when that was last looked at */
+	int error; /* of that look */
+
+	struct map sites; /* by twice the address, plus 1 for a return address */
+	struct intern interpreted; /* a method and a pointer into its bytecode -> offset in @image */
+	struct sym_image *image;
+	uint64_t generation; /* the cache's, in which those three are valid */
+	uint64_t forget_at; /* when @interpreted is emptied */
 };
 
 static inline uint64_t hotspot_word(const struct hotspot_vm *vm, uint64_t address)
@@ -99,6 +145,14 @@ void hotspot_find_tables(const struct sym_image *image, uint64_t bias,
 /* False while the tables cannot be read. *@missing is the first name that they lack, or NULL. */
 bool hotspot_read_layout(struct hotspot_vm *vm, const uint64_t exports[HOTSPOT_EXPORTS],
 			 const char **missing);
+
+/* ---- hotspot_code.c ---- */
+
+void hotspot_read_heaps(struct hotspot *jvm);
+/* NULL outside the code cache. */
+const struct hotspot_heap *hotspot_heap_of(const struct hotspot *jvm, uint64_t address);
+/* NULL if no code is known there. */
+const struct hotspot_site *hotspot_site_at(struct hotspot *jvm, uint64_t pc, bool is_return);
 
 /* ---- hotspot_methods.c ---- */
 

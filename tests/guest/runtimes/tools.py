@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The lines and sizes are those in hoard.py."""
-from etaptest import OUT, equal, rows
+from etaptest import BUILD, OUT, equal, rows
 from runtimes import line_of
 
 
@@ -19,3 +19,6 @@ idle, site = waits["want_lock"]
 equal((idle, place(site["caller"])[1:]), (False, ("hoard.py", line_of("hoard.py", "waits here"))))
 equal([frame["function"] for frame in site["stack"]], ["want_lock", "Thread.run", "Thread._bootstrap_inner", "Thread._bootstrap"])
 assert waits["Condition.wait"][0], waits
+
+stacks = [record["stack"] for record in rows(BUILD / "tests/guest/stack-list", OUT / "waiting.etap")]
+equal([stack[stack.index("nap") + 1] for stack in stacks if "nap" in stack], ["<module>"], stacks)
