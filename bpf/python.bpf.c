@@ -6,7 +6,7 @@
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-const volatile struct python_namespace namespace = { 0 };
+const volatile struct python_namespace loader = { 0 };
 
 /* By CPU: an event that writes to the sampler's ring. libbpf sizes it. */
 struct {
@@ -26,9 +26,9 @@ static __always_inline __u32 current_pid(void)
 {
 	struct bpf_pidns_info ids = { 0 };
 
-	if (!namespace.inode)
+	if (!loader.inode)
 		return bpf_get_current_pid_tgid() >> 32;
-	bpf_get_ns_current_pid_tgid(namespace.device, namespace.inode, &ids, sizeof(ids));
+	bpf_get_ns_current_pid_tgid(loader.device, loader.inode, &ids, sizeof(ids));
 	return ids.tgid;
 }
 

@@ -58,7 +58,8 @@ static long python_take_frame(__u32 index, void *context)
 
 	/* Or the compiler tests one register and indexes by another, which the verifier cannot follow. */
 	barrier_var(at);
-	if (at >= CPYTHON_MAX_FRAMES || !cpython_walk_step(&taking->walk, &taking->stack->frames[at]))
+	if (at >= CPYTHON_MAX_FRAMES ||
+	    !cpython_walk_step(&taking->walk, &taking->stack->frames[at]))
 		return 1;
 	taking->stack->count = at + 1;
 	return 0;
@@ -92,7 +93,8 @@ static __always_inline bool python_find_thread(const struct cpython_process *pro
 	 * Linux 6.1 verifies only a loop's first round, and drops what that cannot reach. A read that
 	 * fails leaves zeros that it does not know of.
 	 */
-	bpf_probe_read_user(&search.thread, sizeof(search) - __builtin_offsetof(typeof(search), thread), 0);
+	bpf_probe_read_user(&search.thread,
+			    sizeof(search) - __builtin_offsetof(typeof(search), thread), 0);
 	cpython_search_start(&search, process->runtime);
 	bpf_loop(CPYTHON_MAX_THREADS, python_search_step, &search, 0);
 	state = cpython_search_result(&search);

@@ -177,10 +177,12 @@ static __always_inline __u32 stack_size(const struct task_struct *task, __u64 st
 }
 
 /* Returns how many bytes of @stack the current thread's Python frames take; 0 if it is no Python. */
-static __always_inline __u64 take_python(const struct task_struct *task, struct cpython_stack *stack)
+static __always_inline __u64 take_python(const struct task_struct *task,
+					 struct cpython_stack *stack)
 {
-	const __u32 pid = settings.pid_namespace ? id_in_own_namespace(task->group_leader->thread_pid) :
-						   task->tgid;
+	const __u32 pid = settings.pid_namespace ?
+				  id_in_own_namespace(task->group_leader->thread_pid) :
+				  task->tgid;
 	const struct cpython_process *process = python_process(pid);
 
 	return process ? python_take_stack(process, stack) : 0;

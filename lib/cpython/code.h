@@ -158,7 +158,8 @@ static inline bool cpython_find_source(const struct cpython_layout *layout, void
 	struct cpython_code_texts texts;
 	__u64 start, size;
 
-	if (!frame->fingerprint || !cpython_read(memory, frame->code + layout->code_texts, &texts, sizeof(texts)) ||
+	if (!frame->fingerprint ||
+	    !cpython_read(memory, frame->code + layout->code_texts, &texts, sizeof(texts)) ||
 	    !cpython_text(layout, memory, texts.qualified_name, source->function) ||
 	    !cpython_text(layout, memory, texts.file, source->file))
 		return false;

@@ -56,7 +56,8 @@ struct cpython_stack {
 
 static inline __u64 cpython_stack_size(const struct cpython_stack *stack)
 {
-	return __builtin_offsetof(struct cpython_stack, frames) + stack->count * sizeof(*stack->frames);
+	return __builtin_offsetof(struct cpython_stack, frames) +
+	       stack->count * sizeof(*stack->frames);
 }
 
 #endif

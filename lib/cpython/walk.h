@@ -12,7 +12,8 @@
 #define CPYTHON_MAX_THREADS 8192
 #define CPYTHON_HEAD_WORDS 10 /* no frame is smaller, and all that is needed of one lies in these */
 #define CPYTHON_FIRST_ENTRY_OWNER 3 /* FRAME_OWNED_BY_CSTACK, and from 3.14 _BY_INTERPRETER */
-#define CPYTHON_REFERENCE_TAGS 3ULL /* from 3.14, in the low bits of a frame's pointer to its code */
+#define CPYTHON_REFERENCE_TAGS \
+	3ULL /* from 3.14, in the low bits of a frame's pointer to its code */
 #define CPYTHON_INLINE static inline __attribute__((always_inline))
 
 static bool cpython_read(void *memory, __u64 address, void *out, __u32 size);
@@ -42,7 +43,8 @@ CPYTHON_INLINE bool cpython_walk_start(struct cpython_walk *walk, __u64 thread)
 }
 
 /* A freed object starts with a null or a pointer, where a living one counts its references. */
-CPYTHON_INLINE bool cpython_is_alive(const struct cpython_layout *layout, void *memory, __u64 object)
+CPYTHON_INLINE bool cpython_is_alive(const struct cpython_layout *layout, void *memory,
+				     __u64 object)
 {
 	const __u64 word = cpython_word(memory, object);
 

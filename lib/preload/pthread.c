@@ -308,12 +308,12 @@ int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
 #endif
 
 /* Python's locks wait for a semaphore, whose futex is its first word. The stack names that wait. */
-#define AWAIT_SEMAPHORE(semaphore, call) \
-	do { \
-		if (wanted(&futex_site, &futex_site) && python_is_there) \
-			note(&futex_site, semaphore, \
+#define AWAIT_SEMAPHORE(semaphore, call)                                                         \
+	do {                                                                                     \
+		if (wanted(&futex_site, &futex_site) && python_is_there)                         \
+			note(&futex_site, semaphore,                                             \
 			     take_stack(&futex_site, __builtin_frame_address(0), semaphore), 0); \
-		return next.call; \
+		return next.call;                                                                \
 	} while (0)
 
 HOOK int sem_wait(sem_t *semaphore)

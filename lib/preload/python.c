@@ -66,8 +66,8 @@ static bool is_of_interpreter(uint64_t return_address)
 }
 
 /* Apart, because of its buffers. False if the frame is to be left out. */
-static __attribute__((noinline)) bool describe(const struct occasion *now, uint64_t id, void *memory,
-					       const struct cpython_frame *frame)
+static __attribute__((noinline)) bool describe(const struct occasion *now, uint64_t id,
+					       void *memory, const struct cpython_frame *frame)
 {
 	struct cpython_source source;
 
@@ -106,7 +106,8 @@ static bool take_call(struct merge *merge)
 
 		if (!cpython_walk_step(&merge->walk, &frame))
 			return false;
-		id = stack_source_id(merge->now, frame.code + 31 * frame.instruction, frame.fingerprint);
+		id = stack_source_id(merge->now, frame.code + 31 * frame.instruction,
+				     frame.fingerprint);
 		if (frame.code && (stack_is_described(merge->now, id) ||
 				   describe(merge->now, id, merge->walk.memory, &frame)))
 			merge->frames[merge->count++] = id;

@@ -29,9 +29,12 @@
 	{                                                                                       \
 		"build_id", ETAP_ARG_BYTES                                                      \
 	}
-#define SOURCE_FIELDS \
+#define SOURCE_FIELDS                                                                       \
 	{ "source", ETAP_ARG_HEX }, { "line", ETAP_ARG_U64 }, { "function", ETAP_ARG_STR }, \
-	{ "file", ETAP_ARG_STR }, { "image", ETAP_ARG_STR }
+		{ "file", ETAP_ARG_STR },                                                   \
+	{                                                                                   \
+		"image", ETAP_ARG_STR                                                       \
+	}
 
 SITE(heap_stack, "heap", "stack", STACK_FIELDS);
 SITE(heap_image, "heap", "image", IMAGE_FIELDS);
@@ -40,7 +43,8 @@ SITE(lock_stack, "pthread", "stack", STACK_FIELDS);
 SITE(lock_image, "pthread", "image", IMAGE_FIELDS);
 SITE(lock_source, "pthread", "source", SOURCE_FIELDS);
 
-const struct describer heap_describer = { &heap_stack, &heap_image, &heap_source, PRELOAD_MAX_FRAMES };
+const struct describer heap_describer = { &heap_stack, &heap_image, &heap_source,
+					  PRELOAD_MAX_FRAMES };
 const struct describer lock_describer = { &lock_stack, &lock_image, &lock_source, LOCK_FRAMES };
 
 static uint64_t described[DESCRIBED_SLOTS];
@@ -103,7 +107,10 @@ void stack_describe_source(const struct occasion *now, uint64_t id, const char *
 			   const char *file, uint32_t line, const char *image)
 {
 	const struct etap_arg args[] = {
-		{ id, 0 }, { line, 0 }, { (uintptr_t)function, PATH_MAX }, { (uintptr_t)file, PATH_MAX },
+		{ id, 0 },
+		{ line, 0 },
+		{ (uintptr_t)function, PATH_MAX },
+		{ (uintptr_t)file, PATH_MAX },
 		{ (uintptr_t)image, PATH_MAX },
 	};
 

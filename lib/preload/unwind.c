@@ -149,8 +149,10 @@ __attribute__((no_sanitize_address)) unsigned int unwind(void *const *frame, uin
 	return walk_by_rules(frame, frames, NULL, max, cut);
 }
 
-__attribute__((no_sanitize_address)) unsigned int unwind_with_starts(void *const *frame, uint64_t *frames, uint64_t *starts,
-				unsigned int max, bool *cut)
+__attribute__((no_sanitize_address)) unsigned int unwind_with_starts(void *const *frame,
+								     uint64_t *frames,
+								     uint64_t *starts,
+								     unsigned int max, bool *cut)
 {
 	return walk_by_rules(frame, frames, starts, max, cut);
 }

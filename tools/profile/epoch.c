@@ -280,7 +280,8 @@ bool epoch_take_slice(sqlite3_stmt *row, struct epoch_slice *slice, struct out *
 	return packed && slice->start > 0 && slice->end >= slice->start && slice->hz > 0 &&
 	       slice->hz <= UINT32_MAX && (uint64_t)(slice->samples | slice->lost) < 1ULL << 48 &&
 	       slice_unpack(stacks, packed, (size_t)sqlite3_column_bytes(row, 6)) &&
-	       (slice->encoding == SLICE_ENCODING || slice_upgrade(stacks, (unsigned int)slice->encoding));
+	       (slice->encoding == SLICE_ENCODING ||
+		slice_upgrade(stacks, (unsigned int)slice->encoding));
 }
 
 void epoch_add_slice(struct epoch *epoch, const struct epoch_slice *slice, const struct out *stacks,

@@ -207,8 +207,9 @@ char *profile_runtime_hint(const struct profile *profile)
 		return NULL;
 	note = profile_string(profile, profile_frame(profile, most)->function);
 	note += *note == '[';
-	return xasprintf("%.1f%% of samples have %.*s", 100.0 * (double)count / (double)profile->samples,
-			 (int)strcspn(note, "]"), note);
+	return xasprintf("%.1f%% of samples have %.*s",
+			 100.0 * (double)count / (double)profile->samples, (int)strcspn(note, "]"),
+			 note);
 }
 
 char *profile_offset_hint(const struct profile *profile, const char *function)

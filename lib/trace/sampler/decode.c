@@ -119,7 +119,7 @@ static void add_user_stack(struct sample *sample, struct sym_space *space, const
 	thread->read = read_stack;
 	thread->context = &stack;
 	count = sym_unwind(space, thread, places, SAMPLER_MAX_DEPTH - sample->depth,
-				  &sample->flags);
+			   &sample->flags);
 	thread->context = NULL;
 	if (places[0].image)
 		sample->depth += count;

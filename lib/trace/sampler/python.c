@@ -24,13 +24,13 @@ extern __attribute__((visibility("hidden"))) const char python_object[], python_
 
 static int set_namespace(const struct sampler *sampler, struct bpf_object *object)
 {
-	struct python_namespace namespace = { 0 };
+	struct bpf_map *constants = bpf_object__find_map_by_name(object, ".rodata");
+	struct python_namespace own = { 0 };
 	struct stat status;
 
 	if (!sampler->first_pid_namespace && !stat("/proc/self/ns/pid", &status))
-		namespace = (struct python_namespace){ status.st_dev, status.st_ino };
-	return bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata"), &namespace,
-					  sizeof(namespace));
+		own = (struct python_namespace){ status.st_dev, status.st_ino };
+	return bpf_map__set_initial_value(constants, &own, sizeof(own));
 }
 
 static int load(const struct sampler *sampler, struct sampler_python *python)
@@ -60,7 +60,8 @@ void sampler_python_attach(struct sampler *sampler, unsigned int cpu)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
 		.sample_period = 1,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
+		.sample_type =
+			PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_RAW,
 		.sample_id_all = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
@@ -97,7 +98,8 @@ static void start(struct sampler *sampler)
 	else if (error && access("/sys/kernel/btf/vmlinux", F_OK))
 		sampler->python.lack = LACK "the kernel lacks CONFIG_DEBUG_INFO_BTF]";
 	else if (error)
-		sampler->python.lack = LACK "the kernel refused the BPF program; see ETAP_BPF_LOG=1]";
+		sampler->python.lack =
+			LACK "the kernel refused the BPF program; see ETAP_BPF_LOG=1]";
 	for (unsigned int cpu = 0; cpu < sampler->cpus; cpu++)
 		sampler_python_attach(sampler, cpu);
 }

@@ -284,8 +284,8 @@ uint64_t sym_add_source(struct sym_image *image, const struct sym_frame *frames,
 	memset(kept, 0, count * sizeof(*kept));
 	for (size_t i = 0; i < count; i++) {
 		kept[i].function = sym_keep(image, frames[i].function);
-		kept[i].file = frames[i].file && frames[i].line ? sym_keep(image, frames[i].file) :
-								  NULL;
+		kept[i].file =
+			frames[i].file && frames[i].line ? sym_keep(image, frames[i].file) : NULL;
 		kept[i].line = frames[i].line;
 		offset = hash_text(hash_text(31 * offset + kept[i].line, kept[i].function),
 				   kept[i].file);

@@ -342,7 +342,8 @@ struct sym_runtimes *sym_space_runtimes(struct sym_space *space)
 		/* A mapping's first and last page may reach beyond its segment. */
 		const uint64_t middle = range->start + (range->end - range->start) / 2;
 
-		if (sym_is_runtime_file(path) || (space->examines_program && sym_is_program_file(path)))
+		if (sym_is_runtime_file(path) ||
+		    (space->examines_program && sym_is_program_file(path)))
 			sym_runtimes_notice(space->runtimes, sym_space_find(space, middle), middle);
 	}
 	return space->runtimes;

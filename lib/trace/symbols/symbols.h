@@ -185,7 +185,7 @@ struct sym_thread {
 
 /* Fills @places, innermost first and with the frames of runtimes, and returns how many. */
 size_t sym_unwind(struct sym_space *space, const struct sym_thread *thread,
-			 struct sym_place *places, size_t max, unsigned int *flags);
+		  struct sym_place *places, size_t max, unsigned int *flags);
 /* Takes the Python frames of a sleeping thread whose stack pointer is @sp. False if it is no Python. */
 bool sym_take_python(struct sym_space *space, uint64_t sp, struct cpython_stack *stack);
 

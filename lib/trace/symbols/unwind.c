@@ -121,7 +121,7 @@ static void walk_stack(struct sym_space *space, struct sym_runtimes *runtimes,
 }
 
 size_t sym_unwind(struct sym_space *space, const struct sym_thread *thread,
-			 struct sym_place *places, size_t max, unsigned int *flags)
+		  struct sym_place *places, size_t max, unsigned int *flags)
 {
 	struct sym_runtimes *runtimes = sym_space_runtimes(space);
 	uint64_t ends[SYM_MAX_DEPTH];

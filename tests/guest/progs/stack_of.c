@@ -33,9 +33,9 @@ static bool get_registers(pid_t tid, struct sym_registers *out)
 	if (ptrace(PTRACE_GETREGS, tid, NULL, &r))
 		return false;
 	*out = (struct sym_registers){ .pc = r.rip,
-				       .value = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp,
-						  r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14,
-						  r.r15 } };
+				       .value = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp,
+						  r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13,
+						  r.r14, r.r15 } };
 	return true;
 #else
 	(void)tid, (void)out;
@@ -65,8 +65,9 @@ static void print_stack(struct sym_space *space, pid_t pid, pid_t tid)
 		const size_t inlined = sym_name(places[i], SYM_FUNCTIONS, frames);
 
 		for (size_t at = 0; at < inlined; at++)
-			printf("%s\t%s\t%u\t%s\n", frames[at].function ?: "?", frames[at].file ?: "",
-			       frames[at].line, places[i].image ? sym_image_path(places[i].image) : "");
+			printf("%s\t%s\t%u\t%s\n", frames[at].function ?: "?",
+			       frames[at].file ?: "", frames[at].line,
+			       places[i].image ? sym_image_path(places[i].image) : "");
 	}
 	printf("end %u\n", flags);
 	fflush(stdout);

@@ -9,9 +9,9 @@ start_daemon --db db
 
 # has_samples COUNT FUNCTION...: of stacks that hold each function
 has_samples() {
-	etap prof --format folded >folded 2>/dev/null
+	etap prof --format folded >stacks 2>/dev/null
 	for name in "${@:2}"; do
-		awk -v name=";${name}[; ]" -v count="$1" '$0 ~ name { sum += $NF } END { exit sum < count }' folded || return
+		awk -v name=";${name}[; ]" -v count="$1" '$0 ~ name { sum += $NF } END { exit sum < count }' stacks || return
 	done
 }
 

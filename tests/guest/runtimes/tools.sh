@@ -3,8 +3,8 @@
 # etap leaks, etap locks and the stack of a waiting thread, on Python. tools.py judges.
 # tags: nodebug noarm64
 cp "$ROOT/tests/runtimes/hoard.py" .
-etap leaks --top 1 -o "$OUT/leaks.etap" -- /usr/bin/python3 -IS hoard.py >leaks
-etap locks --top 1 -o "$OUT/locks.etap" -- /usr/bin/python3 -IS hoard.py >locks
+etap leaks --top 1 -o "$OUT/leaks.etap" -- /usr/bin/python3 -IS hoard.py >/dev/null
+etap locks --top 1 -o "$OUT/locks.etap" -- /usr/bin/python3 -IS hoard.py >/dev/null
 
 /usr/bin/python3 -IS -c $'import posix, time\ndef nap():\n posix.write(1, b"x")\n time.sleep(1000)\nnap()' >napping &
 wait_for test -s napping

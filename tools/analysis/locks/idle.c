@@ -45,8 +45,7 @@ bool frames_look_idle(const struct frames *frames, bool otherwise)
 		{ "pthread_rwlock_", false },  { "Mutex::LockSlow", false },
 		{ "Condvar", true },	       { "CondVar", true },
 		{ "pthread_cond_", true },     { "pthread_barrier_", true },
-		{ "Barrier::wait", true },
-		{ "Barrier>::wait", true },
+		{ "Barrier::wait", true },     { "Barrier>::wait", true },
 	};
 
 	bool in_semaphore = false;

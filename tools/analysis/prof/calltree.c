@@ -49,7 +49,8 @@ static uint32_t descend_by_string(struct builder *builder, uint32_t parent, uint
 					.kind = kind };
 
 	if (!builder->name_of[name])
-		builder->name_of[name] = profile_intern(&builder->names, like.name, strlen(like.name));
+		builder->name_of[name] =
+			profile_intern(&builder->names, like.name, strlen(like.name));
 	return descend(builder, parent, builder->name_of[name], &like);
 }
 
@@ -165,7 +166,8 @@ double call_tree_change(const struct call_tree *tree, const struct call_node *no
 	const double pooled = (own[0] + own[1]) / (all[0] + all[1]);
 	const double noise = sqrt(pooled * (1 - pooled) * (1 / all[0] + 1 / all[1]));
 
-	return fabs(after - before) > BEYOND_NOISE * noise ? (after - before) / (after + before) : 0;
+	return fabs(after - before) > BEYOND_NOISE * noise ? (after - before) / (after + before) :
+							     0;
 }
 
 void call_tree_free(struct call_tree *tree)

@@ -18,7 +18,8 @@ struct row_key {
 	uint32_t line, pid, tid, label_uid;
 };
 
-static const struct row_key blank = { NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, 0, 0, 0, 0 };
+static const struct row_key blank = { NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT, NO_TEXT,
+				      NO_TEXT, 0,	0,	 0,	  0 };
 
 struct tally {
 	const struct profile *profile;

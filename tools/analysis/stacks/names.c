@@ -198,17 +198,18 @@ bool frame_is_of_threading(const struct frame *frame)
 
 static bool is_wrapper(const struct frame *frame)
 {
-	static const char *const prefixes[] = {
-		"std::", "__gthread_", "__gnu_cxx::", "operator new", "core::", "alloc::", "<std::",
-		"java.", "jdk.internal."
-	};
+	static const char *const prefixes[] = { "std::",	"__gthread_", "__gnu_cxx::",
+						"operator new", "core::",     "alloc::",
+						"<std::",	"java.",      "jdk.internal." };
 
 	for (size_t i = 0; frame->function && i < ARRAY_SIZE(prefixes); i++)
 		if (strncmp(frame->function, prefixes[i], strlen(prefixes[i])) == 0)
 			return true;
-	return (frame->file && strstr(frame->file, "/include/c++/")) || frame_is_of_threading(frame) ||
+	return (frame->file && strstr(frame->file, "/include/c++/")) ||
+	       frame_is_of_threading(frame) ||
 	       (frame->image &&
-		(strstr(frame->image, "/libstdc++.so") || strstr(frame->image, "/libc.so") || strstr(frame->image, "/libjvm.so")));
+		(strstr(frame->image, "/libstdc++.so") || strstr(frame->image, "/libc.so") ||
+		 strstr(frame->image, "/libjvm.so")));
 }
 
 const struct frame *frames_caller(const struct frames *frames)

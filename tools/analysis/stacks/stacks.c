@@ -167,7 +167,8 @@ const char *stacks_runtime_note(const struct stacks *stacks)
 }
 
 /* @word is a return address, or the id of a source. */
-static struct place find_place(const struct stacks *stacks, const struct space *space, uint64_t word)
+static struct place find_place(const struct stacks *stacks, const struct space *space,
+			       uint64_t word)
 {
 	const uint32_t source = word & PRELOAD_SOURCE ? map_value(&stacks->source_ids, word) : 0;
 	const uint64_t address = word - 1;
@@ -177,7 +178,8 @@ static struct place find_place(const struct stacks *stacks, const struct space *
 		return (struct place){ 0, source, PLACE_SOURCE };
 	if (!segment)
 		return (struct place){ address, 0, PLACE_NOWHERE };
-	return (struct place){ address - segment->start + segment->offset, segment->file, PLACE_FILE };
+	return (struct place){ address - segment->start + segment->offset, segment->file,
+			       PLACE_FILE };
 }
 
 static void add_stack(struct stacks *stacks, const struct preloaded *layout,

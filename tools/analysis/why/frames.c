@@ -49,12 +49,14 @@ bool why_frame_is_programs_own(const struct why_frame *frame)
 /* The JVM's stubs have no class. */
 bool why_frame_is_of_runtime(const struct why_frame *frame)
 {
-	return frame->of_runtime && !frame->unnamed && (frame->file || strchr(frame->function, '.'));
+	return frame->of_runtime && !frame->unnamed &&
+	       (frame->file || strchr(frame->function, '.'));
 }
 
 bool why_frame_is_applications_line(const struct why_frame *frame)
 {
-	static const char *const libraries[] = { "<frozen ", "java/", "javax/", "jdk/", "sun/", "com/sun/" };
+	static const char *const libraries[] = { "<frozen ", "java/", "javax/",
+						 "jdk/",     "sun/",  "com/sun/" };
 
 	if (!why_frame_is_of_runtime(frame) || !frame->file || strstr(frame->file, "/lib/python3"))
 		return false;

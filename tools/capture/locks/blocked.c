@@ -66,8 +66,9 @@ static const struct definition {
 		      SLICE(6, "build_id", BYTES) } },
 	[SOURCE] = { "futex.source",
 		     "A Python or Java frame of such a stack.",
-		     { NUMBER(0, "source", HEX), NUMBER(1, "line", PLAIN), SLICE(2, "function", STRING),
-		       SLICE(3, "file", STRING), SLICE(4, "image", STRING) } },
+		     { NUMBER(0, "source", HEX), NUMBER(1, "line", PLAIN),
+		       SLICE(2, "function", STRING), SLICE(3, "file", STRING),
+		       SLICE(4, "image", STRING) } },
 };
 
 struct payload {
@@ -151,7 +152,8 @@ static size_t push_sources(struct watch *watch, const struct sighting *sighting,
 	size_t i;
 
 	for (i = 0; i < count && i < room; i++) {
-		const char *function = names[i].function ?: "[unknown]", *file = names[i].file ?: "";
+		const char *function = names[i].function ?: "[unknown]",
+			   *file = names[i].file ?: "";
 		struct payload payload = { { ++watch->sources | PRELOAD_SOURCE, names[i].line },
 					   8 * count_fields(SOURCE) };
 

@@ -208,8 +208,7 @@ size_t waiter_unwind(const struct waiter *waiter, struct sym_space *space, struc
 		.is_asleep = true,
 	};
 	unsigned int flags;
-	const size_t count =
-		sym_unwind(space, &thread, places, max, &flags);
+	const size_t count = sym_unwind(space, &thread, places, max, &flags);
 
 	*cut = flags & SYM_STACK_CUT;
 	return count;

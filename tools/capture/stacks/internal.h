@@ -68,7 +68,8 @@ void spaces_advance(struct spaces *spaces, uint64_t time);
 /* The thread's as of that time, with a reference; NULL if it is not known. */
 struct shared_space *spaces_get(struct spaces *spaces, const struct stack_thread *thread);
 /* A new space with what the process has mapped now, for a thread that is waiting. */
-struct shared_space *spaces_read_present(const struct spaces *spaces, const struct stack_thread *thread);
+struct shared_space *spaces_read_present(const struct spaces *spaces,
+					 const struct stack_thread *thread);
 struct shared_space *shared_space_new(struct sym_space *space);
 void shared_space_put(struct shared_space *shared);
 /* Reads some more of the processes that are older than the capture, and forgets ended ones. */

@@ -240,7 +240,8 @@ struct shared_space *spaces_get(struct spaces *spaces, const struct stack_thread
 }
 
 /* As a copy of the one that is followed, it need not read a JVM's tables again for each thread. */
-struct shared_space *spaces_read_present(const struct spaces *spaces, const struct stack_thread *thread)
+struct shared_space *spaces_read_present(const struct spaces *spaces,
+					 const struct stack_thread *thread)
 {
 	const struct process *process = map_get(&spaces->processes, thread->pid);
 	const bool is_same_program = process && process->shared &&

@@ -107,8 +107,8 @@ static void take_selection(struct prof_selection *selection, enum option_id opti
 
 static void take_option(struct request *request, enum option_id option)
 {
-	static const char *const views[] = { "function", "image", "process", "pid", "thread", "container",
-					     "label",	 "line",  NULL };
+	static const char *const views[] = { "function",  "image", "process", "pid", "thread",
+					     "container", "label", "line",    NULL };
 	static const char *const formats[] = { "text", "json", "flame", "folded", "pprof", NULL };
 	static const char *const orders[] = { "self", "total", NULL };
 	struct prof_style *style = &request->style;

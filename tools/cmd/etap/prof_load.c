@@ -231,8 +231,8 @@ static bool add_samples(struct profile *profile, struct placed_samples *samples,
 		const struct trace_cgroup *cgroup;
 
 		memcpy(&stack, intern_key(&samples->stacks, id), intern_size(&samples->stacks, id));
-		cgroup = trace_cgroup(trace,
-				      *(const uint64_t *)intern_key(&samples->cgroups, stack.cgroup));
+		cgroup = trace_cgroup(
+			trace, *(const uint64_t *)intern_key(&samples->cgroups, stack.cgroup));
 		stack.cgroup = cgroup ? profile_add_string(profile, cgroup->path) : 0;
 		stack.container = cgroup ? add_container(profile, cgroup) : 0;
 		profile_add_stack(profile, &stack, *intern_value(&samples->stacks, id));
@@ -270,8 +270,9 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 		return cli_error("%s holds no samples; make one with `etap record --sample 99`",
 				 selection->source.file);
 	if (!status && profile->samples && selection->needs_containers && !has_cgroups)
-		return cli_error("%s holds no cgroups; record with the module loaded, or ask etapd's database",
-				 selection->source.file);
+		return cli_error(
+			"%s holds no cgroups; record with the module loaded, or ask etapd's database",
+			selection->source.file);
 	return status;
 }
 

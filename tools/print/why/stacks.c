@@ -46,7 +46,8 @@ static const struct why_frame *first_of_wait(const struct why_stack *stack, why_
 {
 	const struct why_frame *first = why_first_frame(stack, stack->frames, tells);
 
-	return first && first > stack->frames && why_frame_is_of_runtime(first - 1) ? first - 1 : first;
+	return first && first > stack->frames && why_frame_is_of_runtime(first - 1) ? first - 1 :
+										      first;
 }
 
 static void print_in_brief(struct out *out, const struct why_frame *frame, why_frame_test *tells)

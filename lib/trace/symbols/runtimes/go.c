@@ -18,19 +18,16 @@ enum sym_rule_kind sym_go_rule(const struct sym_go *go, const struct sym_machine
 			       uint64_t address, struct sym_rule *rule)
 {
 	/* Under the last two the scheduler has left the goroutine, and may never go back to it. */
-	static const char *const roots[] = { "runtime.goexit", "runtime.mstart",    "runtime.rt0_go",
-					     "runtime.mcall",  "runtime.morestack", NULL };
-	static const char *const switches[] = { "runtime.systemstack",
-						"runtime.asmcgocall",
-						"runtime.cgocallback",
-						"runtime.nanotime1",
-						"runtime.walltime",
-						"runtime.walltime1",
-						"runtime.vgetrandom1",
-						"time.now",
-						NULL };
+	static const char *const roots[] = { "runtime.goexit",	  "runtime.mstart",
+					     "runtime.rt0_go",	  "runtime.mcall",
+					     "runtime.morestack", NULL };
+	static const char *const switches[] = {
+		"runtime.systemstack", "runtime.asmcgocall", "runtime.cgocallback",
+		"runtime.nanotime1",   "runtime.walltime",   "runtime.walltime1",
+		"runtime.vgetrandom1", "time.now",	     NULL
+	};
 	static const char *const signal_returns[] = { "runtime.sigreturn",
- "runtime.sigreturn__sigaction", NULL };
+						      "runtime.sigreturn__sigaction", NULL };
 	int32_t depth = -1;
 	const char *next = sym_go_frame(go, address + 1, &depth);
 	const char *name = sym_go_frame(go, address, &depth);
@@ -43,8 +40,10 @@ enum sym_rule_kind sym_go_rule(const struct sym_go *go, const struct sym_machine
 	if (!name || depth < 0 || machine->link_register)
 		return SYM_RULE_NONE;
 	rule->cfa = (struct sym_value){ .base = machine->sp, .offset = depth + machine->word };
-	rule->pc = (struct sym_value){ .base = SYM_BASE_CFA, .load = true, .offset = -machine->word };
-	return is_one_of(name, switches) || is_one_of(name, signal_returns) ? SYM_RULE_GO_SWITCH : SYM_RULE_GO;
+	rule->pc =
+		(struct sym_value){ .base = SYM_BASE_CFA, .load = true, .offset = -machine->word };
+	return is_one_of(name, switches) || is_one_of(name, signal_returns) ? SYM_RULE_GO_SWITCH :
+									      SYM_RULE_GO;
 }
 
 /* The end of the frames that were walked on the stack that the thread was on. */

@@ -107,7 +107,8 @@ static bool get_ready(struct hotspot *jvm, struct sym_memory *memory)
 static bool try_return(struct hotspot *jvm, struct sym_walk *walk, uint64_t slot, bool fp_is_saved)
 {
 	uint64_t pc, fp = walk->value[walk->machine->fp];
-	const struct hotspot_site *site = sym_walk_load(walk, slot, &pc) ? hotspot_site_at(jvm, pc, true) : NULL;
+	const struct hotspot_site *site =
+		sym_walk_load(walk, slot, &pc) ? hotspot_site_at(jvm, pc, true) : NULL;
 
 	if (!site || !site->follows_call || (fp_is_saved && !sym_walk_load(walk, slot - WORD, &fp)))
 		return false;
@@ -172,7 +173,8 @@ static uint32_t built_bytes(const struct hotspot_site *site)
 	return site->frame_bytes;
 }
 
-static bool step_by_size(struct hotspot *jvm, struct sym_walk *walk, const struct hotspot_site *site)
+static bool step_by_size(struct hotspot *jvm, struct sym_walk *walk,
+			 const struct hotspot_site *site)
 {
 	const uint64_t sp = walk->value[walk->machine->sp];
 	const uint32_t bytes = walk->exact ? built_bytes(site) : site->frame_bytes;

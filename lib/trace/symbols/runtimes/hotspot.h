@@ -10,51 +10,50 @@
  * What is taken from the JVM's own tables: a member's offset, a static member's address, or a
  * type's size. Each has the names that it has had. An OPTIONAL one is 0 in versions that lack it.
  */
-#define HOTSPOT_LAYOUT(NEEDED, OPTIONAL)                                                        \
-	NEEDED(version, "Abstract_VM_Version::_vm_major_version")                               \
-	NEEDED(call_stub_return, "StubRoutines::_call_stub_return_address")                     \
-	NEEDED(heaps, "CodeCache::_heaps")                                                      \
-	NEEDED(array_length, "GrowableArrayBase::_len", "GenericGrowableArray::_len")           \
-	NEEDED(array_data, "GrowableArray<int>::_data")                                         \
-	NEEDED(heap_memory, "CodeHeap::_memory")                                                \
-	NEEDED(heap_map, "CodeHeap::_segmap")                                                   \
-	NEEDED(heap_shift, "CodeHeap::_log2_segment_size")                                      \
-	NEEDED(space_low, "VirtualSpace::_low_boundary")                                        \
-	NEEDED(space_high, "VirtualSpace::_high_boundary")                                      \
-	NEEDED(block_size, "HeapBlock")                                                         \
-	NEEDED(block_used, "HeapBlock::Header::_used")                                          \
-	NEEDED(blob_name, "CodeBlob::_name")                                                    \
-	NEEDED(blob_frame_size, "CodeBlob::_frame_size")                                        \
-	NEEDED(blob_data, "CodeBlob::_data_offset")                                             \
-	NEEDED(blob_code, "CodeBlob::_code_begin", "CodeBlob::_code_offset")                    \
-	OPTIONAL(blob_mutable, "CodeBlob::_mutable_data")                                       \
-	OPTIONAL(blob_relocations, "CodeBlob::_relocation_size")                                \
-	NEEDED(code_method, "nmethod::_method", "CompiledMethod::_method")                      \
-	NEEDED(code_id, "nmethod::_compile_id")                                                 \
-	NEEDED(code_entry, "nmethod::_verified_entry_point", "nmethod::_verified_entry_offset") \
-	NEEDED(code_stubs, "nmethod::_stub_offset")                                             \
-	NEEDED(code_original_pc, "nmethod::_orig_pc_offset")                                    \
-	NEEDED(code_pcs, "nmethod::_scopes_pcs_offset")                                         \
-	NEEDED(code_pcs_end, "nmethod::_scopes_data_offset", "nmethod::_dependencies_offset")   \
-	NEEDED(code_scopes, "nmethod::_scopes_data_offset",                                     \
-	       "CompiledMethod::_scopes_data_begin")                                            \
-	NEEDED(code_metadata, "nmethod::_metadata_offset", "CodeBlob::_mutable_data")           \
-	OPTIONAL(code_immutable, "nmethod::_immutable_data")                                    \
-	NEEDED(pc_size, "PcDesc")                                                               \
-	NEEDED(pc_offset, "PcDesc::_pc_offset")                                                 \
-	NEEDED(pc_scope, "PcDesc::_scope_decode_offset")                                        \
-	NEEDED(method_body, "Method::_constMethod")                                             \
-	NEEDED(body_size, "ConstMethod")                                                        \
-	NEEDED(body_pool, "ConstMethod::_constants")                                            \
-	NEEDED(body_flags, "ConstMethod::_flags", "ConstMethod::_flags._flags")                 \
-	NEEDED(body_length, "ConstMethod::_code_size")                                          \
-	NEEDED(body_name, "ConstMethod::_name_index")                                           \
-	NEEDED(pool_size, "ConstantPool")                                                       \
-	NEEDED(pool_class, "ConstantPool::_pool_holder")                                        \
-	OPTIONAL(pool_file, "ConstantPool::_source_file_name_index")                            \
-	OPTIONAL(class_file, "InstanceKlass::_source_file_name_index")                          \
-	NEEDED(class_name, "Klass::_name")                                                      \
-	NEEDED(symbol_length, "Symbol::_length")                                                \
+#define HOTSPOT_LAYOUT(NEEDED, OPTIONAL)                                                          \
+	NEEDED(version, "Abstract_VM_Version::_vm_major_version")                                 \
+	NEEDED(call_stub_return, "StubRoutines::_call_stub_return_address")                       \
+	NEEDED(heaps, "CodeCache::_heaps")                                                        \
+	NEEDED(array_length, "GrowableArrayBase::_len", "GenericGrowableArray::_len")             \
+	NEEDED(array_data, "GrowableArray<int>::_data")                                           \
+	NEEDED(heap_memory, "CodeHeap::_memory")                                                  \
+	NEEDED(heap_map, "CodeHeap::_segmap")                                                     \
+	NEEDED(heap_shift, "CodeHeap::_log2_segment_size")                                        \
+	NEEDED(space_low, "VirtualSpace::_low_boundary")                                          \
+	NEEDED(space_high, "VirtualSpace::_high_boundary")                                        \
+	NEEDED(block_size, "HeapBlock")                                                           \
+	NEEDED(block_used, "HeapBlock::Header::_used")                                            \
+	NEEDED(blob_name, "CodeBlob::_name")                                                      \
+	NEEDED(blob_frame_size, "CodeBlob::_frame_size")                                          \
+	NEEDED(blob_data, "CodeBlob::_data_offset")                                               \
+	NEEDED(blob_code, "CodeBlob::_code_begin", "CodeBlob::_code_offset")                      \
+	OPTIONAL(blob_mutable, "CodeBlob::_mutable_data")                                         \
+	OPTIONAL(blob_relocations, "CodeBlob::_relocation_size")                                  \
+	NEEDED(code_method, "nmethod::_method", "CompiledMethod::_method")                        \
+	NEEDED(code_id, "nmethod::_compile_id")                                                   \
+	NEEDED(code_entry, "nmethod::_verified_entry_point", "nmethod::_verified_entry_offset")   \
+	NEEDED(code_stubs, "nmethod::_stub_offset")                                               \
+	NEEDED(code_original_pc, "nmethod::_orig_pc_offset")                                      \
+	NEEDED(code_pcs, "nmethod::_scopes_pcs_offset")                                           \
+	NEEDED(code_pcs_end, "nmethod::_scopes_data_offset", "nmethod::_dependencies_offset")     \
+	NEEDED(code_scopes, "nmethod::_scopes_data_offset", "CompiledMethod::_scopes_data_begin") \
+	NEEDED(code_metadata, "nmethod::_metadata_offset", "CodeBlob::_mutable_data")             \
+	OPTIONAL(code_immutable, "nmethod::_immutable_data")                                      \
+	NEEDED(pc_size, "PcDesc")                                                                 \
+	NEEDED(pc_offset, "PcDesc::_pc_offset")                                                   \
+	NEEDED(pc_scope, "PcDesc::_scope_decode_offset")                                          \
+	NEEDED(method_body, "Method::_constMethod")                                               \
+	NEEDED(body_size, "ConstMethod")                                                          \
+	NEEDED(body_pool, "ConstMethod::_constants")                                              \
+	NEEDED(body_flags, "ConstMethod::_flags", "ConstMethod::_flags._flags")                   \
+	NEEDED(body_length, "ConstMethod::_code_size")                                            \
+	NEEDED(body_name, "ConstMethod::_name_index")                                             \
+	NEEDED(pool_size, "ConstantPool")                                                         \
+	NEEDED(pool_class, "ConstantPool::_pool_holder")                                          \
+	OPTIONAL(pool_file, "ConstantPool::_source_file_name_index")                              \
+	OPTIONAL(class_file, "InstanceKlass::_source_file_name_index")                            \
+	NEEDED(class_name, "Klass::_name")                                                        \
+	NEEDED(symbol_length, "Symbol::_length")                                                  \
 	NEEDED(symbol_text, "Symbol::_body", "Symbol::_body[0]")
 
 #define HOTSPOT_MEMBER(member, ...) uint64_t member;
@@ -111,7 +110,8 @@ struct hotspot {
 	int error; /* of that look */
 
 	struct map sites; /* by twice the address, plus 1 for a return address */
-	struct intern interpreted; /* a method and a pointer into its bytecode -> offset in @image */
+	struct intern
+		interpreted; /* a method and a pointer into its bytecode -> offset in @image */
 	struct sym_image *image;
 	uint64_t generation; /* the cache's, in which those three are valid */
 	uint64_t forget_at; /* when @interpreted is emptied */

@@ -37,7 +37,8 @@ const struct hotspot_heap *hotspot_heap_of(const struct hotspot *jvm, uint64_t a
 }
 
 /* A heap's map says for each segment how many to go back, towards the first of its block. */
-static uint64_t find_blob(const struct hotspot_vm *vm, const struct hotspot_heap *heap, uint64_t address)
+static uint64_t find_blob(const struct hotspot_vm *vm, const struct hotspot_heap *heap,
+			  uint64_t address)
 {
 	uint64_t segment = (address - heap->low) >> heap->shift, block;
 	uint8_t back = 1;
@@ -56,7 +57,8 @@ static bool is_after_call(const struct hotspot_vm *vm, uint64_t pc)
 	return hotspot_u8(vm, pc - 5) == 0xe8 || (hotspot_u16(vm, pc - 2) & 0xf8ff) == 0xd0ff;
 }
 
-static void describe_compiled(struct hotspot *jvm, struct hotspot_site *site, uint64_t pc, bool is_return)
+static void describe_compiled(struct hotspot *jvm, struct hotspot_site *site, uint64_t pc,
+			      bool is_return)
 {
 	const struct hotspot_vm *vm = &jvm->vm;
 	struct hotspot_scope scopes[SYM_MAX_INLINED];
@@ -66,8 +68,9 @@ static void describe_compiled(struct hotspot *jvm, struct hotspot_site *site, ui
 	site->kind = SITE_COMPILED;
 	site->offset = hotspot_name(vm, jvm->image, scopes, count);
 	site->past_entry = (int64_t)(pc - hotspot_entry(vm, site->blob));
-	site->is_deoptimized = is_return && !is_listed &&
-			       pc >= site->blob + hotspot_u32(vm, site->blob + vm->layout.code_stubs);
+	site->is_deoptimized =
+		is_return && !is_listed &&
+		pc >= site->blob + hotspot_u32(vm, site->blob + vm->layout.code_stubs);
 	site->original_pc = hotspot_u32(vm, site->blob + vm->layout.code_original_pc);
 	site->follows_call |= site->is_deoptimized;
 }
@@ -81,7 +84,8 @@ static void describe(struct hotspot *jvm, struct hotspot_site *site, uint64_t pc
 			  sizeof(name));
 	sym_memory_read(vm->memory, pc, site->code, sizeof(site->code));
 	site->frame_bytes = hotspot_u32(vm, site->blob + vm->layout.blob_frame_size);
-	site->frame_bytes = (int32_t)site->frame_bytes > 0 ? site->frame_bytes * sizeof(uint64_t) : 0;
+	site->frame_bytes =
+		(int32_t)site->frame_bytes > 0 ? site->frame_bytes * sizeof(uint64_t) : 0;
 	site->follows_call = is_after_call(vm, pc);
 	site->past_entry = INT64_MAX;
 	if (!strcmp(name, "nmethod") || !strcmp(name, "native nmethod")) {
@@ -91,7 +95,8 @@ static void describe(struct hotspot *jvm, struct hotspot_site *site, uint64_t pc
 
 		site->kind = strcmp(name, "Interpreter") ? SITE_STUB : SITE_INTERPRETER;
 		site->follows_call |= site->kind == SITE_INTERPRETER;
-		site->offset = sym_add_source(jvm->image, &(struct sym_frame){ .function = shown }, 1);
+		site->offset =
+			sym_add_source(jvm->image, &(struct sym_frame){ .function = shown }, 1);
 	}
 }
 

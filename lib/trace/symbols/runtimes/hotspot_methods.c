@@ -68,7 +68,8 @@ static bool read_symbol(const struct hotspot_vm *vm, uint64_t symbol, char text[
 
 	length = length < MAX_SYMBOL ? length : MAX_SYMBOL - 1;
 	text[length] = '\0';
-	return length && sym_memory_read(vm->memory, symbol + vm->layout.symbol_text, text, length) &&
+	return length &&
+	       sym_memory_read(vm->memory, symbol + vm->layout.symbol_text, text, length) &&
 	       strlen(text) == length;
 }
 
@@ -167,9 +168,8 @@ static uint64_t find_description(const struct hotspot_vm *vm, const struct parts
 				 int64_t offset)
 {
 	const uint64_t size = vm->layout.pc_size;
-	const uint64_t count = size && parts->pcs < parts->pcs_end ?
-				       (parts->pcs_end - parts->pcs) / size :
-				       0;
+	const uint64_t count =
+		size && parts->pcs < parts->pcs_end ? (parts->pcs_end - parts->pcs) / size : 0;
 	uint64_t low = 0, high = count;
 
 	while (low < high) {

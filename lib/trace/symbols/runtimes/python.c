@@ -93,8 +93,8 @@ const struct cpython_process *sym_space_python(struct sym_space *space)
 	return python && !python->lack[0] ? &python->process : NULL;
 }
 
-static void take_stack(const struct cpython_process *process, struct sym_memory *memory, uint64_t sp,
-		       struct cpython_stack *stack)
+static void take_stack(const struct cpython_process *process, struct sym_memory *memory,
+		       uint64_t sp, struct cpython_stack *stack)
 {
 	struct cpython_search search = { .walk = { &process->layout, memory }, .sp = sp };
 	struct cpython_walk frames = search.walk;
@@ -114,7 +114,8 @@ static void take_stack(const struct cpython_process *process, struct sym_memory 
 bool sym_take_python(struct sym_space *space, uint64_t sp, struct cpython_stack *stack)
 {
 	const struct cpython_process *process = sym_space_python(space);
-	struct sym_memory memory = { sym_space_cache(space), sym_space_pid(space), monotonic_ns(), 0 };
+	struct sym_memory memory = { sym_space_cache(space), sym_space_pid(space), monotonic_ns(),
+				     0 };
 
 	if (process)
 		take_stack(process, &memory, sp, stack);
@@ -125,7 +126,8 @@ bool sym_take_python(struct sym_space *space, uint64_t sp, struct cpython_stack 
 static uint64_t name_frame(struct python *python, struct sym_memory *memory,
 			   const struct cpython_frame *frame)
 {
-	const uint32_t id = intern_add(&python->known, frame, offsetof(struct cpython_frame, entry));
+	const uint32_t id =
+		intern_add(&python->known, frame, offsetof(struct cpython_frame, entry));
 	uint64_t *offset = id ? intern_value(&python->known, id) : NULL;
 	struct cpython_source source;
 	struct sym_frame name = { source.function, source.file, 0, 0 };
@@ -245,7 +247,7 @@ static const char *finish(void *state, struct sym_walk *walk)
 					   walk->thread->python_lack;
 	if (!stack) {
 		take_stack(&python->process, &walk->memory,
- walk->thread->registers.value[walk->machine->sp], &taken);
+			   walk->thread->registers.value[walk->machine->sp], &taken);
 		stack = &taken;
 	}
 	if (python->generation != cache->generation || python->known.count > MAX_KNOWN_FRAMES) {

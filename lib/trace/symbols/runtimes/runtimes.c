@@ -50,7 +50,8 @@ static void examine(struct sym_image *image)
 	uint64_t addresses[SYM_RUNTIMES];
 
 	image->runtime_tried = true;
-	if (!image->file.elf || !(sym_is_program_file(image->path) || sym_is_runtime_file(image->path)))
+	if (!image->file.elf ||
+	    !(sym_is_program_file(image->path) || sym_is_runtime_file(image->path)))
 		return;
 	for (size_t i = 0; i < SYM_RUNTIMES; i++)
 		symbols[i] = all[i]->symbol;
@@ -66,7 +67,7 @@ void sym_runtimes_notice(struct sym_runtimes *runtimes, struct sym_place place, 
 
 	if (place.image && !place.image->runtime_tried)
 		examine(place.image);
-	for (size_t i = 0; place.image && place.image->runtimes >> i; i++)
+	for (size_t i = 0; place.image && place.image->runtimes && i < SYM_RUNTIMES; i++)
 		if (place.image->runtimes >> i & 1 && !runtimes->states[i] &&
 		    sym_image_address(place.image, place.offset, &linked))
 			runtimes->states[i] = all[i]->open(place.image, address - linked);
