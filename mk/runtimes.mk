@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The BPF object that takes Python frames for the sampler.
+# The BPF object that takes Python frames for the sampler, and the programs that test runtimes.
 
 PYTHON_OBJECT := $(BUILD)/gen/python.bpf.o
 

@@ -15,14 +15,18 @@ def own_calls(frames, names):
     return [name for name in frames if name in names]
 
 
-for frames, _ in stacks("shop"):
+# A sample may come while the interpreter links a frame, so a rare one may differ.
+right = wrong = 0
+for frames, count in stacks("shop"):
     calls = own_calls(frames, ["<module>", "first", "first.<locals>.<lambda>", "leaf", "second"])
     if "leaf" in calls:
-        equal(calls, ["<module>", "first", "first.<locals>.<lambda>", "leaf"])
-        assert frames[0] == "_start" and "_PyEval_EvalFrameDefault" not in frames, frames
+        is_right = calls == ["<module>", "first", "first.<locals>.<lambda>", "leaf"] and frames[0] == "_start"
+        right, wrong = right + count * is_right, wrong + count * (not is_right)
+        assert "_PyEval_EvalFrameDefault" not in frames, frames
     if "deflate" in frames and not frames[0].startswith("[no Python frames: the process had only"):
         equal(calls, ["second"], frames)
         assert frames.index("second") < frames.index("deflate"), frames
+assert wrong <= 1 + right / 50 < right, (right, wrong)
 
 lines = rows(*PROF, "--process", "shop", "--by", "line", "--sort", "total", "--json")
 for function, comment in [("leaf", "the first thread is here"), ("first", "the first thread calls here"),

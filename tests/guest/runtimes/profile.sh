@@ -33,10 +33,10 @@ has_sampled() {
 	[ "$(status samples)" -gt 900 ]
 }
 wait_for has_sampled
-wait_for has_samples 5 leaf second main.compute main.clock main.wide runtime.systemstack
+wait_for has_samples 5 leaf 'second;deflate' main.compute main.clock main.wide runtime.systemstack
+etapctl quit
+keep db
 echo 1 >"$container/cgroup.kill"
 kill $!
 wait_for rmdir "$container"
 rmdir /sys/fs/cgroup/docker
-etapctl quit
-keep db
