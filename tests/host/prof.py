@@ -99,6 +99,11 @@ assert "--label-user" in prof("--db", "users", "--label", "shared", status=1).st
 equal(table("--db", "users", "--by", "label", key="samples", value="label_uid"), {10: 0, 11: 4321, 12: 4321, 13: 4322})
 assert "estimated from cycles" in prof("--db", "users").stderr and "estimated" not in prof().stderr
 
+# Earlier encodings have no threads, and the first has no cgroups.
+for database in "stored", "users":
+    equal(set(table("--db", database, "--by", "thread", key="thread")), {None})
+equal(table("--db", "stored", "--by", "container", key="container"), {"[not known]": 349 + 139})
+
 write_epoch("202601011200", NOON, 100, {("app", "", 0, "main"): 580}, folder="merged", pid=0)
 assert "580 samples may be of that pid" in prof("--db", "merged", "--pid", "7").stderr
 
@@ -114,6 +119,6 @@ equal(table("--db", "stripped", "--debug-dir", "debug"), {"grind": 9})
 assert "libcurl" not in run("ldd", shutil.which("etap")).stdout, "every start would load TLS libraries"
 
 with sqlite3.connect("db/202601011300.db") as later:
-    later.execute("PRAGMA user_version = 3")
+    later.execute("PRAGMA user_version = 4")
 assert "later ETAP" in prof().stderr
 equal(table(), table(*first))

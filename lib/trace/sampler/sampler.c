@@ -96,6 +96,7 @@ void sampler_close(struct sampler *sampler)
 	sampler_own_free(&sampler->own);
 	for (unsigned int cpu = 0; sampler->rings && cpu < sampler->cpus; cpu++)
 		sampler_ring_close(&sampler->rings[cpu]);
+	sampler_python_close(sampler);
 	sampler_free_processes(sampler);
 	sym_kernel_free(sampler->kernel);
 	free(sampler->rings);
@@ -138,6 +139,7 @@ static void do_chores(struct sampler *sampler)
 	sampler->chores_at = sampler->round_time;
 	sampler_own_count_missed(sampler);
 	sampler_sweep(sampler);
+	sampler_sweep_threads(sampler);
 	if (!sampler->scope.machine && !own->listed_count) {
 		sampler_own_list(sampler);
 		own->listed_at = monotonic_ns();

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "internal.h"
+#include "runtimes/runtime.h"
 
 #define DELETED " (deleted)"
 
@@ -18,6 +18,9 @@ struct sym_space {
 	pid_t pid, parent;
 	struct sym_ranges mappings, registered;
 	struct sym_jit jit;
+	struct sym_runtimes *runtimes; /* NULL until it is needed */
+	bool may_have_new_runtime;
+	bool examines_program;
 };
 
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid)
@@ -38,6 +41,12 @@ struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t pid)
 	if (!space)
 		return NULL;
 	space->parent = parent->pid;
+	if (pid == parent->pid && parent->runtimes) {
+		space->runtimes = parent->runtimes;
+		space->runtimes->references++;
+	}
+	space->examines_program = sym_runtimes_any(parent->runtimes);
+	space->may_have_new_runtime = space->examines_program || parent->may_have_new_runtime;
 	if (!sym_ranges_copy(&space->mappings, &parent->mappings) &&
 	    !sym_ranges_copy(&space->registered, &parent->registered))
 		return space;
@@ -51,6 +60,8 @@ void sym_space_clear(struct sym_space *space)
 	sym_ranges_free(&space->registered);
 	sym_ranges_free(&space->jit.code);
 	space->jit = (struct sym_jit){ 0 };
+	sym_runtimes_put(&space->runtimes);
+	space->may_have_new_runtime = space->examines_program = false;
 }
 
 void sym_space_free(struct sym_space *space)
@@ -88,6 +99,7 @@ int sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
 {
 	if (mapping->inode && space->registered.count)
 		sym_ranges_put(&space->registered, mapping->start, mapping->size, 0, NULL);
+	space->may_have_new_runtime |= sym_is_runtime_file(mapping->path);
 	return add_mapping(&space->mappings, mapping);
 }
 
@@ -159,6 +171,19 @@ static void discard_maps(void *job)
 	sym_ranges_free(&((struct maps_job *)job)->mappings);
 }
 
+/* Whether each file of @before is still at its place in @now. */
+static bool are_same_files(const struct sym_ranges *before, const struct sym_ranges *now)
+{
+	for (size_t i = 0; i < before->count; i++) {
+		const struct sym_range *range = sym_ranges_find(now, before->at[i].start);
+		const uint64_t inode = before->at[i].content->inode;
+
+		if (inode && (!range || range->content->inode != inode))
+			return false;
+	}
+	return true;
+}
+
 int sym_space_load(struct sym_space *space)
 {
 	struct maps_job job = { .pid = space->pid, .error = -ETIMEDOUT };
@@ -170,8 +195,12 @@ int sym_space_load(struct sym_space *space)
 		discard_maps(&job);
 		return job.error ?: -ESRCH;
 	}
+	/* The process may have run another program since the records that were missed. */
+	if (!are_same_files(&space->mappings, &job.mappings))
+		sym_runtimes_put(&space->runtimes);
 	sym_ranges_free(&space->mappings);
 	space->mappings = job.mappings;
+	space->may_have_new_runtime = true;
 	return 0;
 }
 
@@ -298,4 +327,40 @@ void sym_space_locate(struct sym_space *space, const struct sym_image *image, ui
 		    offset - range->offset < range->end - range->start)
 			*address = range->start + offset - range->offset;
 	}
+}
+
+struct sym_runtimes *sym_space_runtimes(struct sym_space *space)
+{
+	if (!space->runtimes)
+		space->runtimes = sym_runtimes_new();
+	if (!space->runtimes || !space->may_have_new_runtime)
+		return space->runtimes;
+	space->may_have_new_runtime = false;
+	for (size_t i = 0; i < space->mappings.count; i++) {
+		const struct sym_range *range = &space->mappings.at[i];
+		const char *path = range->content->text;
+		/* A mapping's first and last page may reach beyond its segment. */
+		const uint64_t middle = range->start + (range->end - range->start) / 2;
+
+		if (sym_is_runtime_file(path) ||
+		    (space->examines_program && sym_is_program_file(path)))
+			sym_runtimes_notice(space->runtimes, sym_space_find(space, middle), middle);
+	}
+	return space->runtimes;
+}
+
+void sym_space_examine_program(struct sym_space *space)
+{
+	space->may_have_new_runtime |= !space->examines_program;
+	space->examines_program = true;
+}
+
+struct sym_cache *sym_space_cache(const struct sym_space *space)
+{
+	return space->cache;
+}
+
+pid_t sym_space_pid(const struct sym_space *space)
+{
+	return space->pid;
 }
