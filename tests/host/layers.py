@@ -15,6 +15,7 @@ LAYERS = (
     "lib/trace lib/preload lib/debuginfod",
     "bpf/chunks bpf/stacks",
     "lib/etap bpf bpf/hooks",
+    "lib/cpython",
 )
 depth = {folder: number for number, layer in enumerate(LAYERS) for folder in layer.split()}
 

@@ -20,7 +20,7 @@ assert {"_start", "main", "spend"} & set(contained), contained
 assert "\033" not in run(*PROF).stdout
 
 # The old epoch's slices were merged into one of today's format, and hold the same stacks.
-equal(sqlite3.connect(OUT / "db/202612250711.db").execute("SELECT encoding, lost FROM slices").fetchall(), [(2, 14)])
+equal(sqlite3.connect(OUT / "db/202612250711.db").execute("SELECT encoding, lost FROM slices").fetchall(), [(3, 14)])
 migrated, stored = (sorted(run(*PROF, "--db", folder, "--epoch", "202612250711", "--format", "folded").stdout.splitlines())
                     for folder in (OUT / "db", ROOT / "tests/fixtures/profile-1"))
 equal(migrated, stored)

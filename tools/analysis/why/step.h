@@ -20,6 +20,7 @@ struct why_frame {
 	uint32_t line; /* or 0 */
 	bool kernel;
 	bool libc; /* of the C library or its loader */
+	bool of_runtime; /* Python's or Java's */
 	bool unnamed; /* @function is "IMAGE+0xOFFSET" or "[unknown]" */
 };
 

@@ -45,6 +45,7 @@ static void count_sample(struct daemon *daemon, const struct sample *sample)
 	stack.hz = daemon->settings.sampling.hz;
 	stack.pid = sample->pid;
 	stack.process = profile_add_string(&daemon->batch.profile, sample->process);
+	stack.thread = profile_add_string(&daemon->batch.profile, sample->thread);
 	stack.flags =
 		daemon->settings.sampling.stack_bytes ? sample->flags : PROFILE_STACK_LEAF_ONLY;
 	if (sampler_scope(daemon->sampler)->cycles)
