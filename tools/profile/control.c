@@ -111,6 +111,20 @@ int control_find(char **path)
 	return control_connect(*path);
 }
 
+int control_ask_usual(const char *command, unsigned int seconds, struct control_message *reply)
+{
+	char *path;
+	const int fd = control_find(&path);
+	const int error =
+		fd < 0 ? fd :
+			 control_ask(fd, (const char *[]){ command, NULL }, -1, seconds, reply);
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return error;
+}
+
 const char *control_number(char text[24], uint64_t value)
 {
 	snprintf(text, 24, "%llu", (unsigned long long)value);

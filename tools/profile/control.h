@@ -47,6 +47,8 @@ int control_receive(int fd, struct control_message *message);
 /* -ETIMEDOUT: the daemon is silent. -ETIME: it is still working after @seconds. */
 int control_ask(int fd, const char *const words[], int file, unsigned int seconds,
 		struct control_message *reply);
+/* The same with one word, for the daemon that control_find() finds. */
+int control_ask_usual(const char *command, unsigned int seconds, struct control_message *reply);
 /* In a reply of "ok" and pairs of words: the one after @key, or "". */
 const char *control_value(const struct control_message *reply, const char *key);
 

@@ -33,6 +33,8 @@ struct epoch_entry {
 /* In the order in which they were started; free() the list. Returns how many, or -errno. */
 int database_list(const char *dir, struct epoch_entry **epochs);
 char *database_path(const char *dir, const char *name, const char *suffix);
+/* Whether two paths lead to one folder. */
+bool database_is_same(const char *dir, const char *other);
 enum database_status database_new_epoch(const char *dir, int64_t now, char name[EPOCH_NAME_SIZE],
 					struct database_error *error);
 /* Removes epochs that ended before @oldest, and more while the rest exceed @max_bytes. */

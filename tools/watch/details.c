@@ -39,13 +39,15 @@ void details_open(struct details *details, const struct details_options *options
 		.sample_runs = options->samples_runs
 	};
 	const struct operations_options of_operations = {
-		.ring_bytes = MIN(options->rules->max_buffers / (get_nprocs_conf() + 1) + 1, OPERATIONS_RING),
+		.ring_bytes = MIN(options->rules->max_buffers / (get_nprocs_conf() + 1) + 1,
+				  OPERATIONS_RING),
 		.for_windows = true
 	};
 
 	*details = (struct details){ .warn = options->warn };
 	if (!options->rules->no_operations)
-		warn_of(details, "operations", operations_open(&details->operations, &of_operations));
+		warn_of(details, "operations",
+			operations_open(&details->operations, &of_operations));
 	if (!options->rules->no_stacks)
 		warn_of(details, "stacks", stacks_open(&details->stacks, &of_stacks));
 }
@@ -83,8 +85,9 @@ int details_add(void *context, struct trace *trace, const struct lookback_window
 {
 	const struct details *details = context;
 	const struct stacks_window stretch = { .from = window->from, .to = window->to };
-	const int error = details->operations ?
-		operations_add_window(details->operations, trace, window->from, window->to) : 0;
+	const int error = details->operations ? operations_add_window(details->operations, trace,
+								      window->from, window->to) :
+						0;
 
 	/* A parser that has died costs only the operations. */
 	if (error && error != -EPIPE)

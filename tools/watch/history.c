@@ -14,32 +14,10 @@
 #define STATUS_SECONDS 3
 #define STORE_SECONDS 30
 
-static int ask(const char *command, unsigned int seconds, struct control_message *reply)
-{
-	char *path;
-	const int fd = control_find(&path);
-	const int error =
-		fd < 0 ? fd :
-			 control_ask(fd, (const char *[]){ command, NULL }, -1, seconds, reply);
-
-	if (fd >= 0)
-		close(fd);
-	free(path);
-	return error;
-}
-
-static bool is_same_folder(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static char *find_database(const char *given)
 {
 	static struct control_message reply;
-	const int error = ask("status", STATUS_SECONDS, &reply);
+	const int error = control_ask_usual("status", STATUS_SECONDS, &reply);
 	const char *running = error ? "" : control_value(&reply, "database");
 	char *dir = given || *running ? xstrdup(given ?: running) : control_own_database();
 
@@ -47,11 +25,11 @@ static char *find_database(const char *given)
 		free(dir);
 		dir = xstrdup(CONTROL_SYSTEM_DATABASE);
 	}
-	if (!is_same_folder(dir, running) || access(dir, R_OK))
+	if (!database_is_same(dir, running) || access(dir, R_OK))
 		return dir;
 	if (!strcmp(control_value(&reply, "watching"), "no") && store_exists(dir))
 		cli_warn("etapd is not watching now: %s", control_value(&reply, "why_not"));
-	if (ask("store", STORE_SECONDS, &reply))
+	if (control_ask_usual("store", STORE_SECONDS, &reply))
 		cli_warn("etapd does not answer, so its latest requests may be missing");
 	else if (strcmp(reply.words[0], "ok") != 0)
 		cli_warn("the latest requests are missing: %s", reply.words[1]);

@@ -109,8 +109,9 @@ int watcher_attach(struct watcher *watcher)
 	watcher->parser_cpu_ns = 0;
 	error = lookback_open(&watcher->lookback, source_default_patterns);
 	error = error ?: buffers_start(&watcher->buffers, watcher->lookback, rules);
-	error = error ?: module_watch_start(&watcher->module, lookback_control(watcher->lookback),
-					    &watcher->services);
+	error = error ?:
+			module_watch_start(&watcher->module, lookback_control(watcher->lookback),
+					   &watcher->services);
 	if (error)
 		watcher_detach(watcher);
 	return error;
@@ -345,7 +346,8 @@ static int take_explanation(struct watcher *watcher, uint64_t now)
 		explain_free(result);
 		return fail_window(watcher, error);
 	}
-	budget_spend_on(&watcher->budget, result->report.cpu_ns + new_parser_time(watcher), watcher->window.bytes);
+	budget_spend_on(&watcher->budget, result->report.cpu_ns + new_parser_time(watcher),
+			watcher->window.bytes);
 	if (watcher->provisional)
 		review_provisional(watcher);
 	if (!watcher->provisional) {

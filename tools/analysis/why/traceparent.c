@@ -25,7 +25,8 @@ const char *why_traceparent(char text[WHY_TRACEPARENT_SIZE], struct trace *trace
 
 	if (!voucher || !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
 		return request->root_traceparent[0] ?
- memcpy(text, request->root_traceparent, WHY_TRACEPARENT_SIZE) : NULL;
+			       memcpy(text, request->root_traceparent, WHY_TRACEPARENT_SIZE) :
+			       NULL;
 	text[0] = text[1] = '0';
 	at = put_part(at, voucher->trace_id, sizeof(voucher->trace_id));
 	at = put_part(at, voucher->parent_id, sizeof(voucher->parent_id));

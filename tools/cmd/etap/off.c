@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include <etap/control.h>
@@ -55,20 +56,15 @@ static bool switch_module(bool on)
 static bool switch_daemon(bool on)
 {
 	static struct control_message reply;
-	char *path;
-	const int fd = control_find(&path);
-	const int error = fd < 0 ? fd :
-				   control_ask(fd, (const char *[]){ on ? "on" : "off", NULL }, -1,
-					       CONTROL_SILENCE_SECONDS, &reply);
+	const int error = control_ask_usual(on ? "on" : "off", CONTROL_SILENCE_SECONDS, &reply);
 
-	if (fd >= 0 && error)
-		cli_warn("the daemon at %s does not answer, and may still be sampling", path);
-	else if (fd >= 0 && strcmp(reply.words[0], "ok") != 0)
+	if (error == -ENOENT || error == -ECONNREFUSED)
+		return false;
+	if (error)
+		cli_warn("etapd does not answer, and may still be sampling: %s", strerror(-error));
+	else if (strcmp(reply.words[0], "ok") != 0)
 		cli_die("%s", reply.words[1]);
-	if (fd >= 0)
-		close(fd);
-	free(path);
-	return fd >= 0;
+	return true;
 }
 
 /* Their BPF programs and perf events are their own, and end only with them. */

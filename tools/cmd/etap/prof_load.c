@@ -23,29 +23,6 @@
 #define STATUS_SECONDS 3
 #define FLUSH_SECONDS 60
 
-static int ask(const char *command, unsigned int seconds, struct control_message *reply)
-{
-	char *path;
-	int fd = control_find(&path);
-	int error = fd < 0 ? fd :
-			     control_ask(fd, (const char *[]){ command, NULL }, -1, seconds, reply);
-
-	if (fd >= 0)
-		close(fd);
-	free(path);
-	return error;
-}
-
-static bool is_same_folder(const char *a, const char *b)
-{
-	char *first = realpath(a, NULL), *second = realpath(b, NULL);
-	bool same = first && second && !strcmp(first, second);
-
-	free(first);
-	free(second);
-	return same;
-}
-
 static bool has_epochs(const char *database)
 {
 	struct epoch_entry *epochs = NULL;
@@ -64,7 +41,7 @@ static char *default_database(void)
 		free(own);
 		return xstrdup(CONTROL_SYSTEM_DATABASE);
 	}
-	if (!is_same_folder(own, CONTROL_SYSTEM_DATABASE) && has_epochs(CONTROL_SYSTEM_DATABASE))
+	if (!database_is_same(own, CONTROL_SYSTEM_DATABASE) && has_epochs(CONTROL_SYSTEM_DATABASE))
 		cli_note(
 			"reading your own profiles in %s; for the machine's, give --db " CONTROL_SYSTEM_DATABASE,
 			own);
@@ -74,12 +51,12 @@ static char *default_database(void)
 char *prof_find_database(const char *given)
 {
 	static struct control_message reply;
-	int error = ask("status", STATUS_SECONDS, &reply);
+	int error = control_ask_usual("status", STATUS_SECONDS, &reply);
 	const char *running = error ? "" : control_value(&reply, "database");
 	char *database = given ? xstrdup(given) : *running ? xstrdup(running) : default_database();
 
-	if (is_same_folder(database, running) && !access(database, R_OK)) {
-		error = ask("flush", FLUSH_SECONDS, &reply);
+	if (database_is_same(database, running) && !access(database, R_OK)) {
+		error = control_ask_usual("flush", FLUSH_SECONDS, &reply);
 		if (!error && strcmp(reply.words[0], "ok") != 0)
 			cli_warn("the latest samples are missing: %s", reply.words[1]);
 	}

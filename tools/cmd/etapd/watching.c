@@ -45,7 +45,8 @@ static void attach(struct watching *watching)
 	const int error = watcher_attach(watching->watcher);
 
 	if (error) {
-		if (error != -ENOENT && error != -ENXIO && error != -ENODEV && error != -EACCES && error != -ESHUTDOWN)
+		if (error != -ENOENT && error != -ENXIO && error != -ENODEV && error != -EACCES &&
+		    error != -ESHUTDOWN)
 			watching->attach_at = monotonic_ns() + RETRY_AFTER;
 		note_trouble(watching, error);
 		return;
