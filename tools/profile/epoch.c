@@ -117,7 +117,8 @@ void epoch_set(struct epoch *epoch, const char *key, int64_t value)
 	sqlite3_finalize(insert);
 }
 
-void epoch_open(struct epoch *epoch, char *path, enum epoch_mode mode, struct database_error *error)
+void epoch_connect(struct epoch *epoch, char *path, enum epoch_mode mode,
+		   struct database_error *error)
 {
 	/* A reader asks to write too: if it may, it rolls back what a killed writer left. */
 	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
@@ -135,6 +136,13 @@ void epoch_open(struct epoch *epoch, char *path, enum epoch_mode mode, struct da
 	/* Under systemd no folder for temporary files can be written. */
 	epoch_run(epoch, "PRAGMA synchronous = EXTRA; PRAGMA cell_size_check = ON;"
 			 "PRAGMA temp_store = MEMORY");
+}
+
+void epoch_open(struct epoch *epoch, char *path, enum epoch_mode mode, struct database_error *error)
+{
+	epoch_connect(epoch, path, mode, error);
+	if (epoch->status)
+		return;
 	epoch_run(epoch, mode == EPOCH_READ ? "BEGIN" : "BEGIN IMMEDIATE");
 	if (mode == EPOCH_CREATE)
 		epoch_run(epoch, schema);

@@ -28,7 +28,10 @@ enum epoch_mode {
 	EPOCH_CREATE
 };
 
-/* Takes over @path, and begins a transaction. */
+/* Takes over @path, and opens any file of the database. */
+void epoch_connect(struct epoch *epoch, char *path, enum epoch_mode mode,
+		   struct database_error *error);
+/* The same for an epoch, whose transaction it begins. */
 void epoch_open(struct epoch *epoch, char *path, enum epoch_mode mode,
 		struct database_error *error);
 /* Commits, unless something has failed. */

@@ -18,6 +18,14 @@
 /* Lists the epochs in their true order, and is there only while that is not their names'. */
 #define ORDER_FILE "etapd.order"
 
+bool database_is_same(const char *dir, const char *other)
+{
+	struct stat first, second;
+
+	return !stat(dir, &first) && !stat(other, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 char *database_path(const char *dir, const char *name, const char *suffix)
 {
 	/* SQLite may take a name that starts with "file:" for a URI. */

@@ -59,25 +59,6 @@ bool store_exists(const char *dir)
 	return exists;
 }
 
-static void epoch_connect(struct epoch *epoch, char *path, enum epoch_mode mode,
-			  struct database_error *error)
-{
-	int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
-		    (mode == EPOCH_CREATE ? SQLITE_OPEN_CREATE : 0);
-
-	*epoch = (struct epoch){ .path = path, .error = error };
-	if (sqlite3_open_v2(path, &epoch->db, flags, NULL)) {
-		epoch_fail(epoch, DATABASE_FAILED, strerror(sqlite3_system_errno(epoch->db)));
-		return;
-	}
-	sqlite3_busy_timeout(epoch->db, 20000);
-	sqlite3_db_config(epoch->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(epoch->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	sqlite3_db_config(epoch->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-	epoch_run(epoch, "PRAGMA synchronous = EXTRA; PRAGMA cell_size_check = ON;"
-			 "PRAGMA temp_store = MEMORY");
-}
-
 void store_open(struct epoch *file, const char *dir, enum epoch_mode mode,
 		struct database_error *error)
 {

@@ -46,7 +46,7 @@ static const struct field who_fields[] = {
 #define F(...) FIELD_OF(struct why_frame, __VA_ARGS__)
 static const struct field frame_fields[] = {
 	F(function, TEXT), F(file, TEXT), F(line, NUMBER), F(kernel, FLAG), F(libc, FLAG),
-	F(unnamed, FLAG),
+	F(unnamed, FLAG), F(of_runtime, FLAG),
 	{ 0 },
 };
 #undef F

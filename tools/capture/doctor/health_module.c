@@ -235,7 +235,7 @@ static void check_unload(const struct health *health)
 			out_str(&text,
 				" here; a BPF hook or a process of another pid namespace may hold it");
 		finding.detail = out_string(&text);
-		finding.remedy = "end them before 'rmmod etap'";
+		finding.remedy = "before 'rmmod etap', run 'etap off' and end those that are left";
 	}
 	health->report(&finding, health->context);
 	free(found.users);
@@ -258,6 +258,11 @@ void health_check_module(const struct health *health)
 	else
 		health_report(health, "module", HEALTH_OK, NULL, "loaded%s%s",
 			      *version ? ", version " : "", version);
+	if (read_setting("/sys/module/etap/parameters/off", version, sizeof(version)) &&
+	    *version == 'Y') {
+		report_refusal(health, "switch", ETAP_CONTROL_DEVICE, ESHUTDOWN);
+		return;
+	}
 	check_probes(health);
 	check_control(health);
 	check_unload(health);

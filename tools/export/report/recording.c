@@ -185,18 +185,8 @@ static const char *keep(struct intern *texts, struct out *words)
 /* A blank, and then @word as a shell needs it. */
 static void add_argument(struct out *command, const char *word)
 {
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_-+.,:/@%";
-	const char *quote = !*word || word[strspn(word, plain)] ? "'" : "";
-
-	out_printf(command, " %s", quote);
-	for (; *word; word++) {
-		if (*word == '\'')
-			out_str(command, "'\\''");
-		else
-			out_char(command, *word);
-	}
-	out_str(command, quote);
+	out_char(command, ' ');
+	out_shell_word(command, word);
 }
 
 /* The page is passed around, so it names the recording without its folder. */
