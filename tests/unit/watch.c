@@ -81,7 +81,11 @@ TEST(a_file_as_people_save_it_gives_its_rules)
 
 TEST(a_bad_minute_does_not_raise_the_threshold)
 {
-	struct etap_service seen = { .slot = 1, .serial = 1, .name = { .type = ETAP_CHANNEL_TCP, .port = 80, .program = "web" } };
+	struct etap_service seen = {
+		.slot = 1,
+		.serial = 1,
+		.name = { .type = ETAP_CHANNEL_TCP, .port = 80, .program = "web" }
+	};
 	struct watch_rules rules = watch_default_rules();
 	struct services services;
 
@@ -202,7 +206,8 @@ static void store(uint64_t number, int64_t oldest, uint64_t max_bytes)
 	static const char recording[10000];
 	struct verdict *verdict = made_verdict(number, (int64_t)number * 1000, "hog", false);
 	struct verdict_line *line = verdict_line_of(verdict);
-	const struct store_entry entry = { .lines = &line, .count = 1,
+	const struct store_entry entry = { .lines = &line,
+					   .count = 1,
 					   .window = memory_file_of(recording, sizeof(recording)) };
 	struct database_error error;
 

@@ -60,7 +60,7 @@ int explain_start(struct explanation *explanation, const struct explain_job *job
 	*explanation = (struct explanation){ .window = memfd_create("window", MFD_CLOEXEC),
 					     .lines = memfd_create("verdicts", MFD_CLOEXEC),
 					     .idle_until = monotonic_ns() + IDLE_FOR,
-.done = -1 };
+					     .done = -1 };
 	if (explanation->window >= 0 && explanation->lines >= 0)
 		explanation->child = worker_fork(&explanation->done, MAX_SECONDS);
 	else

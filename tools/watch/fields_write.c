@@ -85,6 +85,8 @@ static void write_member(struct json *json, const struct field *field, const cha
 		write_elements(json, field->key, field, pointer, object + field->count_offset);
 		break;
 	case FIELD_BLOCK:
+		if (!pointer)
+			break;
 		json_object(json, field->key);
 		write_struct(json, "head", field->head, pointer);
 		write_elements(json, "list", field, pointer + field->elements_offset, pointer);

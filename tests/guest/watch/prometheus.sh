@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# shellcheck disable=SC2154
 # A real Prometheus gets the load generator's counts, and a collector gets the slow request.
 # tags: full nodebug
 # timeout: 300

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# shellcheck disable=SC2154
 # etapd tells of a hang while it lasts, and gets over other readers, kill -9, a clock step and a full disk.
 # shellcheck source=tests/guest/watch/_lib.sh
 . "$ROOT/tests/guest/watch/_lib.sh"

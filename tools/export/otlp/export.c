@@ -73,9 +73,10 @@ static void *start(struct export_job *job)
 			&(struct otlp_machine){ meta->host, meta->boot_id, meta->kernel,
 						meta->version, meta->start });
 	otlp_spans_begin(&export->spans);
-	export->why = why_new(
-		job->trace,
-		&(struct why_options){ .done = write_span, .wanted = wanted, .context = export, .span = job->span });
+	export->why = why_new(job->trace, &(struct why_options){ .done = write_span,
+								 .wanted = wanted,
+								 .context = export,
+								 .span = job->span });
 	return export;
 }
 
