@@ -107,6 +107,19 @@ static void add_culprit(struct out *key, const struct why_culprit *culprit)
 	add_text(key, culprit->guess ? " (a guess)" : "");
 }
 
+/* The page shows a failure by its status. */
+static void write_marks(struct out *out, const struct why_request *request)
+{
+	struct why_request unfailed;
+
+	if (request->operation.failed && request->operation.status) {
+		unfailed = *request;
+		unfailed.operation.failed = false;
+		request = &unfailed;
+	}
+	marks_in_brief(out, "", request);
+}
+
 static uint16_t result_of(struct report *report, const struct why_request *request)
 {
 	const struct result result = {
@@ -119,7 +132,7 @@ static uint16_t result_of(struct report *report, const struct why_request *reque
 
 	out_reset(key);
 	out_bytes(key, &result, sizeof(result));
-	marks_in_brief(key, "", request);
+	write_marks(key, request);
 	out_char(key, '\0');
 	without_names = out_size(key);
 	add_culprit(key, &request->culprit);
