@@ -140,6 +140,13 @@ static noinline void queued(const struct sock *sk, bool call_ends)
 	}
 }
 
+/* Out of line, so that a send that nobody watches saves no registers for it. */
+static noinline void time_send(const struct sock *sk, struct etap_socket *socket, u64 ticks)
+{
+	if (unlikely(!etap_watch_quickly(&socket->timer, socket->timer.serves, ticks)))
+		etap_tcp_watch_slowly(sk, socket, ETAP_TCP_SENDS);
+}
+
 static __always_inline bool send_quickly(const struct sock *sk)
 {
 	struct etap_socket *socket = etap_socket_find(sk);
@@ -156,8 +163,8 @@ static __always_inline bool send_quickly(const struct sock *sk)
 		return false;
 	note_sent(socket, send.bytes);
 	__this_cpu_write(latest_send.quick_ticks, ticks);
-	if (unlikely(!etap_watch_quickly(&socket->timer, socket->timer.serves, ticks)))
-		etap_tcp_watch_slowly(sk, socket, ETAP_TCP_SENDS);
+	if (etap_is_watched())
+		time_send(sk, socket, ticks);
 	return true;
 }
 
@@ -285,7 +292,7 @@ static noinline void arriving(const struct sock *sk, const struct sk_buff *skb)
 }
 
 /* A segment that is out of order, or a copy, makes no bytes readable. */
-static __always_inline void time_arrival(const struct sock *sk, const struct sk_buff *skb, u64 now)
+static noinline void time_arrival(const struct sock *sk, const struct sk_buff *skb)
 {
 	struct etap_socket *socket;
 	unsigned long flags;
@@ -298,10 +305,17 @@ static __always_inline void time_arrival(const struct sock *sk, const struct sk_
 	if (unlikely(!socket))
 		return;
 	local_irq_save(flags);
-	timed = etap_watch_quickly(&socket->timer, !socket->timer.serves, now);
+	timed = etap_watch_quickly(&socket->timer, !socket->timer.serves, etap_counter());
 	local_irq_restore(flags);
 	if (unlikely(!timed))
 		etap_tcp_watch_slowly(sk, socket, ETAP_TCP_RECEIVES);
+}
+
+static noinline void arrive_and_time(const struct sock *sk, const struct sk_buff *skb)
+{
+	arriving(sk, skb);
+	if (etap_is_watched())
+		time_arrival(sk, skb);
 }
 
 /*
@@ -311,17 +325,14 @@ static __always_inline void time_arrival(const struct sock *sk, const struct sk_
 static void on_segment(void *data, struct sock *sk, ETAP_TCP_PROBE_BUFFER skb)
 {
 	const u32 end = TCP_SKB_CB(skb)->end_seq;
-	const bool is_own_send = end == __this_cpu_read(latest_send.end);
-	const bool is_watched = etap_is_watched();
-	u64 now;
 
 	if (TCP_SKB_CB(skb)->seq == end)
 		return;
-	now = is_own_send || is_watched ? etap_counter() : 0;
-	if (!is_own_send || now - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks)
-		arriving(sk, skb);
-	if (is_watched)
-		time_arrival(sk, skb, now);
+	if (unlikely(end != __this_cpu_read(latest_send.end) ||
+		     etap_counter() - __this_cpu_read(latest_send.quick_ticks) >= prompt_ticks))
+		arrive_and_time(sk, skb);
+	else if (etap_is_watched())
+		time_arrival(sk, skb);
 }
 
 static __always_inline bool read_quickly(const struct sock *sk, u32 bytes)

@@ -25,6 +25,8 @@ expect 11 'INSERT*'
 
 # Emulation makes explaining twenty times dearer, and these incidents come without a pause.
 etap resize 128K
+# The smallest buffers would hold too much of so slow a machine, so more events fill them.
+etap enable -q syscall
 etapd --db db --over 100ms --rate 0 --budget 100% --buffer-size 128K
 sleep 3
 row "the buffers hold" ms "$(reach)"

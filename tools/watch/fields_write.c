@@ -82,7 +82,9 @@ static void write_member(struct json *json, const struct field *field, const cha
 		write_struct(json, field->key, field->members, member);
 		break;
 	case FIELD_LIST:
-		write_elements(json, field->key, field, pointer, object + field->count_offset);
+		if (pointer)
+			write_elements(json, field->key, field, pointer,
+				       object + field->count_offset);
 		break;
 	case FIELD_BLOCK:
 		if (!pointer)

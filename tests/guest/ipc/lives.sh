@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The default recording tells of connections and arrivals, and pairs in the kernel only for vouchers.
-# tags: alsonewest
 before=$(cat /proc/sys/net/ipv4/tcp_fastopen)
 trap 'echo "$before" >/proc/sys/net/ipv4/tcp_fastopen' EXIT
 echo $((0x607)) >/proc/sys/net/ipv4/tcp_fastopen

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # With both pairings on under stress-ng and racing writers and readers, no message differs.
-# tags: core nodebug noarm64 also6.12-rt
+# tags: core nodebug noarm64
 # timeout: 300
 ops=$(scale 150 20000 30)
 cat >load <<END

@@ -2,8 +2,8 @@
 /*
  * watch-load KIND COUNT [EVERY MS]: makes COUNT requests of the server s-KIND, which sleeps for MS
  * in each EVERYth. It prints the latency of each of those by its own clock, in nanoseconds.
- * KIND is tcp, anew (a TCP connection for each), unix, udp or voucher. With an MS of 0, the server
- * instead waits for a byte on standard input.
+ * KIND is tcp, unix, udp or voucher; or for a connection each, anew by TCP and brief by unix.
+ * With an MS of 0, the server instead waits for a byte on standard input.
  */
 #include <etap/voucher.h>
 #include <signal.h>
@@ -22,6 +22,11 @@ static long every, ms;
 static bool is(const char *kind)
 {
 	return !strcmp(plant, kind);
+}
+
+static bool is_unix(void)
+{
+	return is("unix") || is("brief");
 }
 
 static bool is_slow(long number)
@@ -74,7 +79,7 @@ static void ask(const struct sockaddr_storage *address, socklen_t size, long num
 	}
 	MUST(write(fd, SECRET, sizeof(SECRET)));
 	hear(fd);
-	if (is("anew")) {
+	if (is("anew") || is("brief")) {
 		setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof(reset));
 		close(fd);
 		fd = -1;
@@ -84,15 +89,15 @@ static void ask(const struct sockaddr_storage *address, socklen_t size, long num
 static int listen_at(struct sockaddr_storage *address, socklen_t *size)
 {
 	const int fd =
-		socket(is("unix") ? AF_UNIX : AF_INET, is("udp") ? SOCK_DGRAM : SOCK_STREAM, 0);
+		socket(is_unix() ? AF_UNIX : AF_INET, is("udp") ? SOCK_DGRAM : SOCK_STREAM, 0);
 
-	if (is("unix"))
+	if (is_unix())
 		*(struct sockaddr_un *)address = (struct sockaddr_un){ AF_UNIX, "load.sock" };
 	else
 		*(struct sockaddr_in *)address = (struct sockaddr_in){
 			AF_INET, htons(is("anew") ? 7001 : 7000), { htonl(INADDR_LOOPBACK) }, { 0 }
 		};
-	*size = is("unix") ? sizeof(struct sockaddr_un) : sizeof(struct sockaddr_in);
+	*size = is_unix() ? sizeof(struct sockaddr_un) : sizeof(struct sockaddr_in);
 	unlink("load.sock");
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int));
 	MUST(bind(fd, (struct sockaddr *)address, *size));

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # etap leaks, etap locks and the stack of a waiting thread, on Python. tools.py judges.
-# tags: nodebug noarm64
+# tags: full nodebug noarm64
 cp "$ROOT/tests/runtimes/hoard.py" .
 etap leaks --top 1 -o "$OUT/leaks.etap" -- /usr/bin/python3 -IS hoard.py >/dev/null
 etap locks --top 1 -o "$OUT/locks.etap" -- /usr/bin/python3 -IS hoard.py >/dev/null

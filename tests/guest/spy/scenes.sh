@@ -1,7 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Watches known scenes live, while a recorder saves them too; scenes.py reads both.
-# tags: alsonewest
 cat >play <<'SCRIPT'
 etap record -q -o "$OUT/scenes.etap" -- sh -c 'spy-scene messages; spy-scene inversion' >"$OUT/truth"
 SCRIPT

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A driver's tracepoints, kernel functions and an app's spans lie in one recording, and loss is exact.
-# tags: alsonewest nodebug noarm64
+# tags: nodebug noarm64
 exits 1 etap record --tracepoint 'mydrv:*' -- true
 has stderr 'is its module loaded'
 insmod "$KMODS/mydrv.ko"

@@ -6,12 +6,15 @@
 # shellcheck source=tests/guest/watch/_lib.sh
 . "$ROOT/tests/guest/watch/_lib.sh"
 
-start_daemon
+# Other tests have those BPF programs on the other kernels, and loading them takes long.
+details=()
+[ "$KERNEL" = 6.12 ] || details=(--no-operations --no-stacks)
+start_daemon "${details[@]}"
 for kind in tcp anew unix udp voucher; do
 	truth $kind "$(watch-load $kind 50 40 300)"
 done
 
-etap record -q --no-stacks --ready ready -o cut.etap 2>recorder.log &
+etap record -q --no-operations --no-stacks --ready ready -o cut.etap 2>recorder.log &
 wait_for test -s ready
 /bin/echo
 exits 0 etap off
@@ -19,7 +22,7 @@ has stderr 'no hook is attached'
 exits 1 wait $!
 has recorder.log 'switched off'
 prints /bin/echo etapdump -e task.exec cut.etap
-exits 1 etap record -- true
+exits 1 etap record --no-operations -- true
 has stderr 'switched off.*etap on'
 rmmod etap
 load-etap

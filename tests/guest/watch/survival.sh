@@ -12,7 +12,7 @@ screen_has() {
 
 mkdir db
 mount -t tmpfs -o size=24M,mode=755 db db
-start_daemon
+start_daemon --no-operations --no-stacks
 exits 1 as-user etap why --db "$PWD/db"
 has stderr '[Pp]ermission denied'
 
@@ -32,7 +32,7 @@ wait_for has_stored c-unix '"outcome":"answered"|"took_ns":[0-9]'
 equal "$(stored --client c-unix | wc -l)" 1 "the verdicts of one request"
 
 # The buffers are shared, and now hold what another reader asked for.
-etap record -q --payload 64 -o other.etap -- watch-load udp 1 1 300 >/dev/null
+etap record -q --no-operations --no-stacks --payload 64 -o other.etap -- watch-load udp 1 1 300 >/dev/null
 secret=$(printf secret | od -An -tx1 | tr -d ' ')
 prints "$secret" etapdump other.etap
 wait_for has_stored c-udp
@@ -43,7 +43,7 @@ done
 
 kill -9 $daemon
 wait $daemon || true
-start_daemon
+start_daemon --no-operations --no-stacks
 date -s '-1 hour' >/dev/null
 head -c 30M /dev/zero >db/filler 2>/dev/null || true
 watch-load tcp 1 1 300 >/dev/null

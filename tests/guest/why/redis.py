@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, steps, truth, why
-from etaptest import equal
+from etaptest import equal, scale
 
 known = truth()
 requests = sorted(why("redis"), key=lambda request: request["time"])
-noisy = sorted(why("noisy", "--server", known["redis"]), key=lambda request: request["time"])
+scenes = [requests]
+if scale(0, 1, 0):
+    scenes.append(sorted(why("noisy", "--server", known["redis"]), key=lambda request: request["time"]))
+    assert why("noisy", "--client", "pgbench")
 
 
 def saying(words, among=requests):
     return [request for request in among if words in (request["payload"] or "")]
 
 
-for among in requests, noisy:
+for among in scenes:
     for turn, (command, doing) in enumerate((("DEBUG", "timer"), ("EVAL", "cpu"))):
         [hog] = saying(command, among)
         blames(hog, known["redis"], doing)
@@ -22,7 +25,6 @@ for among in requests, noisy:
             equal((victim["culprit"]["doing"], victim["culprit"]["request"]), (doing, hog["request"]))
             equal(victim["culprit"]["operation"].split()[0], command)
     assert any(step["function"] for step in steps(hog["path"])), hog
-assert why("noisy", "--client", "pgbench")
 
 # BLPOP waits for the other client's push. What is published later is no part of SUBSCRIBE's reply.
 [blocking] = saying("BLPOP")

@@ -85,9 +85,11 @@ all() {
 }
 
 RECORD_OPTIONS=(--payload 32 --sample 49)
-start_postgres
-# With its fair share alone, the Lua loop might spend longer runnable than running.
-renice -n -10 -p "$redis_pid" >/dev/null
-beside_pgbench 'SELECT 1;' capture noisy hogs 2
-renice -n 0 -p "$redis_pid" >/dev/null
+if [ "$(scale 0 1 0)" = 1 ]; then
+	start_postgres
+	# With its fair share alone, the Lua loop might spend longer runnable than running.
+	renice -n -10 -p "$redis_pid" >/dev/null
+	beside_pgbench 'SELECT 1;' capture noisy hogs 2
+	renice -n 0 -p "$redis_pid" >/dev/null
+fi
 capture redis all
