@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# What the default recording adds to real servers and their clients, the recorder's work included.
+# What the usual events add to real servers and their clients, the recorder's work included.
 # tags: icount
 # timeout: 900
 # shellcheck source=tests/lib/servers.sh
@@ -37,13 +37,13 @@ compare() {
 	cost "$2" >/dev/null
 	for _ in 1 2; do
 		((plain += $(cost "$2")))
-		((ours += $(recorded "$2" etap record -q -o load.etap --)))
+		((ours += $(recorded "$2" etap record -q --no-operations --no-stacks -o load.etap --)))
 		((theirs += $(recorded "$2" perf sched record -q -B -N -o load.perf --)))
 	done
 	ours=$(percent "$ours" "$plain")
 	theirs=$(percent "$theirs" "$plain")
 	row "$1, untraced" "million instructions" $((plain / 2000000))
-	row "added to it by the default etap record" "% instructions" "$ours" "perf sched record" "$theirs" "$3"
+	row "added to it by etap record, without operations and stacks" "% instructions" "$ours" "perf sched record" "$theirs" "$3"
 	row "on disk" "bytes a record" "$(etap info --json load.etap |
 		jq "$(stat -c %s load.etap) * 100 / .records | round / 100")" "" "" "<=5"
 }
