@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 import threading
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import otlp
 from collector import Collector
@@ -48,7 +48,8 @@ class Daemon:
 
     def serve(self):
         while True:
-            with self.listener.accept()[0] as client, tempfile.TemporaryFile("w+") as file:
+            # A publisher may be killed while it waits for its answer.
+            with suppress(ConnectionError), self.listener.accept()[0] as client, tempfile.TemporaryFile("w+") as file:
                 command, *words = client.recv(1000).decode().split("\0")
                 if command == "pushed":
                     self.verdicts = []

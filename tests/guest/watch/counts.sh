@@ -29,5 +29,5 @@ load-etap
 wait_for is_watching
 truth again "$(watch-load tcp 50 40 300)"
 etapctl quit
-wait $daemon
+wait "$daemon"
 cp -r db "$OUT"

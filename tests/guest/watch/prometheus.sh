@@ -38,5 +38,5 @@ wait_for query_is 'etap_slow_requests_total{service="redis-server"}' 1
 wait_for query_is 'etap_slow_seconds_total{service="redis-server",cause="timer"} > bool 1.4' 1
 wait_for query_is 'count(service:etap_requests:rate5m{service="redis-server"})' 1
 wait_for grep -qs 'DEBUG\|debug\|redis-cli' "$OUT/spans/1"
-kill -9 $daemon
+kill -9 "$daemon"
 wait_for has_ended "$publisher"

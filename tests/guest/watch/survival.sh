@@ -41,8 +41,8 @@ for window in db/windows/*; do
 	lacks dump "$secret"
 done
 
-kill -9 $daemon
-wait $daemon || true
+kill -9 "$daemon"
+wait "$daemon" || true
 start_daemon --no-operations --no-stacks
 date -s '-1 hour' >/dev/null
 head -c 30M /dev/zero >db/filler 2>/dev/null || true
@@ -55,5 +55,5 @@ equal "$(stored --since 2h | jq -sc '[.[] | select(.culprit.cause == "timer" or 
 	sort_by(.request) | map(.client.comm)')" '["c-unix","c-udp","c-tcp"]' "the verdicts in order of number"
 equal "$(stored --since 10min --client c-tcp)" "" "what is an hour old"
 etapctl quit
-wait $daemon
+wait "$daemon"
 umount db
