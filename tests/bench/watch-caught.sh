@@ -8,9 +8,11 @@
 
 PLANTED=100
 
-# How far back the buffers go, in milliseconds, on the CPU where that is least.
+# reach FILE: how far back that dump of the buffers goes, in milliseconds, on the CPU where that is least.
 reach() {
-	etapdump --json 2>/dev/null | jq -s 'map(select(.cpu != null)) | group_by(.cpu) | map(.[-1].time - .[0].time) | min / 1e6 | round'
+	sed -n 's/^{"time":\([0-9]*\),.*"cpu":\([0-9]\+\).*/\2 \1/p' "$1" |
+		awk '!($1 in first) { first[$1] = $2 } { last[$1] = $2 } END { for (cpu in last) print int((last[cpu] - first[cpu]) / 1e6) }' |
+		sort -n | sed -n 1p
 }
 
 start_postgres
@@ -24,12 +26,11 @@ expect 11 'INSERT*'
 "$PG_BIN/pgbench" -h 127.0.0.1 -U postgres -n -c 4 -T 3000 postgres >/dev/null &
 
 # Emulation makes explaining twenty times dearer, and these incidents come without a pause.
-etap resize 128K
+etap resize 256K
 # The smallest buffers would hold too much of so slow a machine, so more events fill them.
 etap enable -q syscall
-etapd --db db --over 100ms --rate 0 --budget 100% --buffer-size 128K
+etapd --db db --over 100ms --rate 0 --budget 100% --buffer-size 256K
 sleep 3
-row "the buffers hold" ms "$(reach)"
 for ((planted = 0; planted < PLANTED; planted++)); do
 	echo 'BEGIN; UPDATE acct SET v = v + 1;' >&10
 	expect 11 'UPDATE 1'
@@ -38,8 +39,11 @@ for ((planted = 0; planted < PLANTED; planted++)); do
 	expect 13 'UPDATE 1'
 	expect 11 COMMIT
 	nap 1.5
+	((planted % 11)) || etapdump --json >"dump$planted" 2>/dev/null
 done
 etapctl quit
+kill $!
+row "the buffers hold, median of 10 looks" ms "$(for dump in dump*; do reach "$dump"; done | sort -n | sed -n 5p)"
 etap why --db db --client victim --over 400ms --json >"$OUT/verdicts"
 row "caught, of $PLANTED" incidents "$(wc -l <"$OUT/verdicts")"
 row "blamed on the holder's sleep" incidents \

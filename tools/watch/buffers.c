@@ -72,6 +72,15 @@ int buffers_fit(struct buffers *buffers, uint64_t threshold, uint64_t now)
 	return error == -ENOMEM ? 0 : error;
 }
 
+/* The busiest CPU fills its buffer at least as fast as the mean one. */
+void buffers_learn_from(struct buffers *buffers, const struct lookback_window *window)
+{
+	const uint64_t ms = (window->to - MIN(window->from, window->to)) / NS_PER_MS;
+
+	if (ms >= SHORTEST_PATIENCE / NS_PER_MS && buffers->pace.cpus)
+		buffers->peak = MAX(buffers->peak, window->bytes / buffers->pace.cpus * 1000 / ms);
+}
+
 uint64_t buffers_patience(const struct buffers *buffers)
 {
 	const uint64_t holds = buffers->pace.buffer_size * NS_PER_S / (buffers->peak + 1);

@@ -19,6 +19,8 @@ int buffers_start(struct buffers *buffers, struct lookback *lookback,
 		  const struct watch_rules *rules);
 /* Call it about once a second. */
 int buffers_fit(struct buffers *buffers, uint64_t threshold, uint64_t now);
+/* While a window is open, its growth is all that shows the pace. */
+void buffers_learn_from(struct buffers *buffers, const struct lookback_window *window);
 /* How long an open window may go without being copied. */
 uint64_t buffers_patience(const struct buffers *buffers);
 /* The most memory that a window may take. */

@@ -52,7 +52,7 @@ struct watcher {
 	struct details details;
 	struct sym_cache *own_cache;
 	uint64_t parser_cpu_ns; /* as far as the budget has paid for it */
-	uint64_t look_at, rare_at, update_at;
+	uint64_t look_at, rare_at, update_at, fit_at;
 	bool stopped;
 
 	struct episode episode;
@@ -124,6 +124,8 @@ bool watcher_is_attached(const struct watcher *watcher)
 
 void watcher_detach(struct watcher *watcher)
 {
+	/* The child holds the BPF programs too, so it cannot be left to finish. */
+	watcher->counts.failed_windows += !!watcher->episode.began + !!watcher->closed.began;
 	explain_free(&watcher->explanation);
 	episode_abandon(&watcher->episode);
 	episode_abandon(&watcher->closed);
@@ -218,6 +220,12 @@ static void drop_window(struct watcher *watcher)
 	malloc_trim(0);
 }
 
+static void plan_gathering(struct watcher *watcher, uint64_t now)
+{
+	buffers_learn_from(&watcher->buffers, lookback_window(watcher->lookback));
+	watcher->gather_at = now + buffers_patience(&watcher->buffers);
+}
+
 static int open_window(struct watcher *watcher, uint64_t now)
 {
 	struct episode *episode = &watcher->episode;
@@ -235,7 +243,7 @@ static int open_window(struct watcher *watcher, uint64_t now)
 	episode->allowed_bytes = MAX(episode->allowed_bytes,
 				     LEAST_GROWTH * lookback_window(watcher->lookback)->bytes);
 	watcher->opened_at = now;
-	watcher->gather_at = now + buffers_patience(&watcher->buffers);
+	plan_gathering(watcher, now);
 	return 0;
 }
 
@@ -288,7 +296,7 @@ static int tend_window(struct watcher *watcher, uint64_t now)
 	if (!is_at_its_limit(watcher) &&
 	    (now >= watcher->gather_at || (may_explain && (ends || hangs)))) {
 		error = lookback_gather(watcher->lookback);
-		watcher->gather_at = now + buffers_patience(&watcher->buffers);
+		plan_gathering(watcher, now);
 	}
 	if (error || !may_explain)
 		return error;
@@ -384,9 +392,11 @@ static int look(struct watcher *watcher, uint64_t now)
 		if (watcher->own_cache && sym_cache_images(watcher->own_cache) > MAX_IMAGES)
 			sym_cache_trim(watcher->own_cache);
 		error = module_watch_update(&watcher->module, now);
-		if (!error && !lookback_window(watcher->lookback) && !watcher->episode.began)
-			error = buffers_fit(&watcher->buffers,
-					    services_highest_threshold(&watcher->services), now);
+	}
+	if (!error && now >= watcher->fit_at && !watcher->episode.began) {
+		watcher->fit_at = now + UPDATE_EVERY;
+		error = buffers_fit(&watcher->buffers,
+				    services_highest_threshold(&watcher->services), now);
 	}
 	return error;
 }

@@ -17,7 +17,8 @@ equal(counts, {"s-tcp tcp :7000": 100, "s-anew tcp :7001": 50, "s-unix unix load
 
 verdicts = sorted(rows("etap", "why", "--db", OUT / "db", "--json"), key=lambda verdict: verdict["wall_time"])
 planted = [verdict for verdict in verdicts if verdict["culprit"]["cause"] == "timer"]
-equal(len(planted), len(felt), "the number of sleeps")
+equal([verdict["client"]["comm"] for verdict in planted], [f"c-{kind}".replace("again", "tcp") for kind in felt],
+      "who waited for a sleep")
 for verdict, (kind, ns) in zip(planted, felt.items()):
     blames(verdict, {"voucher": "c-voucher", "again": "s-tcp"}.get(kind, f"s-{kind}"), "timer")
     if not verdict["unfinished"]:

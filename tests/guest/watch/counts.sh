@@ -13,6 +13,9 @@ start_daemon "${details[@]}"
 for kind in tcp anew unix udp voucher; do
 	truth $kind "$(watch-load $kind 50 40 300)"
 done
+# Switching off gives up a window that is still being explained, and what was counted since the last status.
+wait_for has_stored c-voucher
+is_watching
 
 etap record -q --no-operations --no-stacks --ready ready -o cut.etap 2>recorder.log &
 wait_for test -s ready
