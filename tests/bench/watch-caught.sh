@@ -26,10 +26,10 @@ expect 11 'INSERT*'
 "$PG_BIN/pgbench" -h 127.0.0.1 -U postgres -n -c 4 -T 3000 postgres >/dev/null &
 
 # Emulation makes explaining twenty times dearer, and these incidents come without a pause.
-etap resize 256K
+etap resize 160K
 # The smallest buffers would hold too much of so slow a machine, so more events fill them.
 etap enable -q syscall
-etapd --db db --over 100ms --rate 0 --budget 100% --buffer-size 256K
+etapd --db db --over 100ms --rate 0 --budget 100% --buffer-size 160K
 sleep 3
 for ((planted = 0; planted < PLANTED; planted++)); do
 	echo 'BEGIN; UPDATE acct SET v = v + 1;' >&10
