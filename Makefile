@@ -10,7 +10,7 @@ BUILD ?= build
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 .PHONY: all clean help
-all: user modules
+all: user
 
 # The first two define what the others build on.
 FIRST := mk/config.mk mk/user.mk
@@ -20,7 +20,7 @@ clean:
 	rm -rf $(BUILD) etap.ko
 
 help:
-	@echo 'make                   the module for the running kernel, the libraries and the tools'
+	@echo 'make                   the libraries, the tools and, if the kernel has headers, the module'
 	@echo 'make user              the libraries and the tools'
 	@echo 'make modules           etap.ko [KDIR=kernel build folder]'
 	@echo 'make install           the user side [PREFIX=/usr/local] [DESTDIR=]'

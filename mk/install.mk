@@ -39,7 +39,7 @@ install: user $$(INSTALL_EXTRA)
 	$(Q)install -Dm644 system/etap.sysusers '$(DESTDIR)$(PREFIX)/lib/sysusers.d/etap.conf'
 	$(Q)for unit in etapd etapd-publish; do sed 's#@BINDIR@#$(BINDIR)#' system/$$unit.service | \
 		install -Dm644 /dev/stdin '$(DESTDIR)$(UNITDIR)/'$$unit.service; done
-	$(Q)install -Dm644 -t '$(DESTDIR)$(DATADIR)/etap' system/etapd.conf system/prometheus/*
+	$(Q)install -Dm644 -t '$(DESTDIR)$(DATADIR)/etap' system/etapd.conf system/prometheus/* system/kubernetes/*
 	$(Q)install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	$(Q)printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)/%=$${prefix}/%)' \
 		'includedir=$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)' '' 'Name: etap' \

@@ -6,6 +6,15 @@ MODULE_FOLDER = $(BUILD)/module/$(firstword $(shell readlink -m '$(KDIR)' | cksu
 # Not `make kernelrelease`: Debian's 6.1 headers answer that with the upstream version.
 RELEASE = $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h')
 
+# Whoever names a KDIR wants the module, and is told if it cannot be built.
+ifneq ($(wildcard $(KDIR)/Makefile)$(filter-out file,$(origin KDIR)),)
+all: modules
+else
+all:
+	@echo 'etap: built without the module, as $(KDIR) has no kernel headers.'
+	@echo 'etap: the tools trace with BPF instead. Try: sudo $(BUILD)/bin/etap why -- COMMAND'
+endif
+
 .PHONY: modules modules_install
 modules:
 	+$(Q)mk/kbuild '$(KDIR)' $(MODULE_FOLDER)

@@ -17,6 +17,13 @@ os.environ["PKG_CONFIG_PATH"] = f"{prefix}/lib/pkgconfig"
 os.environ["PATH"] = f"{prefix}/bin:{os.environ['PATH']}"
 problems = []
 
+# On a machine whose kernel has no headers, make builds the rest and says so, unless it was given a KDIR.
+Path("uname").write_text("#!/bin/sh\necho headless\n")
+Path("uname").chmod(0o755)
+make = ["env", "-u", "KDIR", f"PATH={Path.cwd()}:{os.environ['PATH']}", "make", "-s", "-C", ROOT, f"BUILD={BUILD.relative_to(ROOT)}"]
+assert "built without the module" in run(*make).stdout
+assert "no kernel headers in /nowhere" in run(*make, "KDIR=/nowhere", status=2).stderr
+
 
 def pkg_config(*words):
     return run("pkg-config", f"--define-variable=prefix={prefix}", *words, "etap").stdout.split()
