@@ -104,6 +104,25 @@ TEST(a_bad_minute_does_not_raise_the_threshold)
 	services_free(&services);
 }
 
+TEST(a_cold_start_does_not_raise_the_threshold)
+{
+	struct etap_service seen = {
+		.slot = 1,
+		.serial = 1,
+		.name = { .type = ETAP_CHANNEL_TCP, .port = 80, .program = "web" }
+	};
+	struct watch_rules rules = watch_default_rules();
+	struct services services;
+
+	rules.over = OVER_AUTO;
+	services_init(&services, &rules);
+	services_update(&services, &seen, 1, NS_PER_S);
+	seen.buckets[etap_latency_bucket(400 * ETAP_UNITS_PER_MS)] = 20 + unit_random() % 100;
+	services_update(&services, &seen, 1, 2 * NS_PER_S);
+	ck_assert_uint_eq(services.all[0]->counts.threshold, 50 * MS);
+	services_free(&services);
+}
+
 TEST(a_storm_keeps_to_the_budget_and_leaves_room_for_news)
 {
 	const uint64_t length = 3600 * NS_PER_S, ns_per_byte = 5 + unit_random() % 200;

@@ -124,7 +124,8 @@ TEST(streams_end_in_any_order_and_other_frames_are_no_requests)
 	story_read(&story, SERVER, CLIENT, SERVER_END,
 		   story_send(&story, CLIENT, CLIENT, CLIENT_END));
 	piece_after(50, 1, 0, 0);
-	ck_assert(!explain()->guesses && summary.nr_slowest == 2);
+	/* The one guess is that the first waited for the second. */
+	ck_assert(explain()->guesses == 1 && summary.nr_slowest == 2);
 	is(0, "SET", 75);
 	is(1, "GET", 5);
 }

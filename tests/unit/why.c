@@ -143,6 +143,23 @@ TEST(a_busy_loop_that_shows_no_reason_blames_nobody)
 	ck_assert_int_eq(explain()->culprit.cause, WHY_UNKNOWN);
 }
 
+TEST(a_loop_that_never_sleeps_blames_later_requests_only_as_a_guess)
+{
+	begin();
+	story_run(&story, OTHER);
+	story_pass(&story, CLIENT, SERVER, CLIENT, CLIENT_END);
+	for (int i = 0; i < 200; i++) {
+		story_read(&story, SERVER, OTHER, SERVER_END,
+			   story_send(&story, OTHER, OTHER, CLIENT_END));
+		story.now += MS;
+		story_read(&story, OTHER, OTHER, CLIENT_END,
+			   story_send(&story, SERVER, OTHER, SERVER_END));
+	}
+	story_pass(&story, SERVER, CLIENT, CLIENT, SERVER_END);
+	ck_assert_int_eq(explain()->culprit.cause, WHY_QUEUED);
+	ck_assert(summary.slowest[0]->culprit.guess);
+}
+
 TEST(a_message_that_wants_no_answer_starts_no_long_request)
 {
 	begin();

@@ -16,10 +16,11 @@
 /* A stretch has at least so many requests, so that its 99th percentile is not its slowest. */
 #define STRETCH_REQUESTS 200
 #define STRETCH_NS (60 * NS_PER_S)
-/* One bad stretch among so many does not move their median. */
+/*
+ * One bad stretch among so many does not move their median. Until then, twice the median stands in for
+ * the percentile, but only with a stretch's worth of requests: a cold start is not what is usual.
+ */
 #define ENOUGH_STRETCHES 3
-/* Until then, and once there are so many requests, twice the median stands in for the percentile. */
-#define ENOUGH_REQUESTS 16
 
 void services_init(struct services *services, const struct watch_rules *rules)
 {
@@ -229,7 +230,7 @@ static uint64_t usual_percentile(struct service *service, uint64_t now)
 		service->stretch_began = now;
 	}
 	if (service->nr_percentiles < ENOUGH_STRETCHES)
-		return buckets_count(service->counts.buckets) < ENOUGH_REQUESTS ?
+		return buckets_count(service->counts.buckets) < STRETCH_REQUESTS ?
 			       0 :
 			       2 * buckets_percentile(service->counts.buckets, 50);
 	count = service->nr_percentiles < SERVICE_STRETCHES ? service->nr_percentiles :

@@ -271,6 +271,18 @@ static bool works_for_nobody(const struct why_thread *thread, const struct segme
 	       !is_on_its_way(thread, segment, since);
 }
 
+/*
+ * Whether @other was sent after the thread had all that it needed for the scope's request. That one
+ * then stood in no queue: it was put off, and may have been waiting for anything.
+ */
+static bool overtakes(const struct scope *scope, const struct job *other)
+{
+	const struct job *own = why_job(scope->walk->why, scope->job);
+
+	return other && own && own->kind == WHY_EXCHANGE && own->read &&
+	       other->start > later(own->read, own->result_at);
+}
+
 void walk_piece(const struct scope *scope, struct why_thread *thread, const struct segment *segment,
 		uint64_t from, uint64_t to, enum mode mode, uint32_t sender, uint64_t since)
 {
@@ -293,6 +305,7 @@ void walk_piece(const struct scope *scope, struct why_thread *thread, const stru
 		return;
 	}
 	key.state = WHY_BUSY;
+	key.guess = mode == OWN && overtakes(scope, job);
 	below = walk_add(scope, key, job, from, to);
 	if (below.parent != TREE_TOP)
 		walk_add_segment(&below, thread, segment, job, from, to);

@@ -50,6 +50,7 @@ static struct {
 	int handler; /* libbpf's, for HOOK_SECTION; 0 until it is registered */
 	int types; /* a file of the kernel's types that the objects use */
 	bool searched;
+	pid_t opener; /* of the latest object */
 	struct intern places; /* name -> its id in the kernel's BTF, or 0 */
 } kernel;
 
@@ -169,6 +170,7 @@ struct bpf_object *embedded_open(enum embedded_object which)
 	int error = kernel.handler ? 0 : prepare();
 	struct bpf_object *object = error ? NULL : open_object(which);
 
+	kernel.opener = getpid();
 	if (object && !kernel.searched)
 		error = search_kernel(object, which);
 	if (!error)
@@ -199,7 +201,8 @@ static int open_private_bpffs(void)
  */
 void embedded_detach(struct bpf_link *const *links, size_t count)
 {
-	const int folder = open_private_bpffs();
+	/* A forked child has only copies of the links, and for each new bpffs the kernel runs modprobe. */
+	const int folder = count && getpid() == kernel.opener ? open_private_bpffs() : -1;
 	char path[64];
 
 	for (size_t i = 0; i < count; i++) {
