@@ -188,7 +188,7 @@ struct trace_bytes sample_function(struct sample_reader *reader, struct trace *t
 }
 
 void sample_add(struct sample_reader *reader, struct trace *trace,
-		const struct trace_record *record, const struct profile_filter *filter)
+		const struct trace_record *record)
 {
 	struct profile *profile = reader->profile;
 	struct profile_stack stack;
@@ -199,8 +199,7 @@ void sample_add(struct sample_reader *reader, struct trace *trace,
 	wall = trace_wall_time(trace, record->time);
 	profile_cover(profile, wall, wall);
 	profile->lost += ((const struct sample_payload *)record->data)->lost;
-	if (!filter || profile_wants(filter, profile, &stack))
-		profile_add_stack(profile, &stack, 1);
+	profile_add_stack(profile, &stack, 1);
 }
 
 void sample_reader_free(struct sample_reader *reader)

@@ -38,9 +38,9 @@ bool sample_is(const struct trace_record *record);
 /* Gives the stack of a sample; false for any other record. The stack is not added. */
 bool sample_read(struct sample_reader *reader, struct trace *trace,
 		 const struct trace_record *record, struct profile_stack *stack);
-/* Adds the record to the profile if it is a sample. @filter may be NULL. */
+/* Adds the record to the profile if it is a sample. */
 void sample_add(struct sample_reader *reader, struct trace *trace,
-		const struct trace_record *record, const struct profile_filter *filter);
+		const struct trace_record *record);
 /*
  * The name of the function that was running; empty for any other record. With no @reader it is the
  * name as it was recorded.

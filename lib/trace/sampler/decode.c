@@ -5,26 +5,12 @@
 #include <sys/sysmacros.h>
 
 #include "internal.h"
-
-struct mapping_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	uint64_t start, size, offset;
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t protection, flags;
-	char path[];
-};
+#include "perf_records.h"
 
 struct name_record {
 	struct perf_event_header header;
 	int32_t pid, tid;
 	char name[];
-};
-
-struct task_record {
-	struct perf_event_header header;
-	int32_t pid, parent_pid, tid, parent_tid;
 };
 
 struct code_record {

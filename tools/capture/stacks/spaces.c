@@ -5,7 +5,6 @@
  */
 #include <dirent.h>
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +12,7 @@
 #include <unistd.h>
 
 #include "capture/stacks/internal.h"
+#include "trace/sampler/perf_records.h"
 
 /* For the processes that are older than the capture, in one upkeep. */
 #define VISITS 64
@@ -23,22 +23,6 @@ struct process {
 	struct shared_space *shared; /* NULL: to be read from /proc */
 	uint64_t execs; /* 1 + that of its latest stack, or 0 */
 	uint64_t ended_at; /* when its first thread did, or 0 */
-};
-
-struct mapping_record {
-	struct perf_event_header header;
-	int32_t pid, tid;
-	uint64_t start, size, offset;
-	uint32_t major, minor;
-	uint64_t inode, generation;
-	uint32_t protection, flags;
-	char path[];
-};
-
-/* Of a fork or an exit. That of an exec starts with the pid too. */
-struct task_record {
-	struct perf_event_header header;
-	int32_t pid, parent_pid, tid, parent_tid;
 };
 
 struct shared_space *shared_space_new(struct sym_space *space)

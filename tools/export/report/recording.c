@@ -116,7 +116,7 @@ static void add(void *state, const struct trace_record *record)
 	if (record->event->kind == ETAP_KIND_SPAN)
 		xintern(&reading->span_names, record->event->name, strlen(record->event->name));
 	if (record->id >= ETAP_MAX_EVENTS)
-		sample_add(&reading->samples, job->trace, record, NULL);
+		sample_add(&reading->samples, job->trace, record);
 }
 
 static bool is_filtered(const struct scope *scope)
