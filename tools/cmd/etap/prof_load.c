@@ -248,7 +248,7 @@ static int load_recording(struct profile *profile, const struct prof_selection *
 				 selection->source.file);
 	if (!status && profile->samples && selection->needs_containers && !has_cgroups)
 		return cli_error(
-			"%s holds no cgroups; record with the module loaded, or ask etapd's database",
+			"%s holds no cgroups; record as root or with the module, or ask etapd's database",
 			selection->source.file);
 	return status;
 }
