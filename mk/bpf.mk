@@ -33,3 +33,19 @@ GENERATED += $(BUILD)/gen/hooks_object.h
 $(BUILD)/gen/hooks_object.h: $(HOOKS_OBJECT)
 	$(Q)echo "#define HOOKS_OBJECT \"$<\"" >$@
 	$(Q)echo "static const unsigned long hooks_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
+
+# The files of bpf/frequent make one more: the hooks that stand in for the module's.
+FREQUENT_SOURCES := $(sort $(wildcard bpf/frequent/*.c))
+FREQUENT_OBJECT := $(BUILD)/gen/frequent.bpf.o
+
+$(FREQUENT_OBJECT): $(call listed,frequent,$(FREQUENT_SOURCES)) \
+		$(wildcard bpf/frequent/*.h bpf/hooks/*.h uapi/etap/*.h)
+	$(call step,BPF)
+	$(Q)printf '#include "%s"\n' $(FREQUENT_SOURCES) | $(CLANG) $(BPF_CFLAGS) $(WERROR) -Iuapi -iquote . \
+		-fdebug-prefix-map='$(CURDIR)'=. -xc -c - -o $@
+
+GENERATED += $(BUILD)/gen/frequent_object.h
+
+$(BUILD)/gen/frequent_object.h: $(FREQUENT_OBJECT)
+	$(Q)echo "#define FREQUENT_OBJECT \"$<\"" >$@
+	$(Q)echo "static const unsigned long frequent_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@

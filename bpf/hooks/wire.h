@@ -12,6 +12,12 @@
 /* A program's section is HOOK_SECTION/KIND/NAME,NAME... */
 #define HOOK_SECTION "hook"
 
+/*
+ * The loader makes a 64-bit load of this number give the per-CPU variable that has the preemption
+ * count. For an extern, libbpf would read all of the kernel's BTF a second time.
+ */
+#define HOOK_PREEMPT_COUNT 0x6574617070726565
+
 /* In the ring, this comes before each payload. */
 struct hook_record {
 	__u64 time;

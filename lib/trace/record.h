@@ -32,6 +32,7 @@ enum trace_obstacle {
 	TRACE_NEEDS_ROOT = 1,
 	TRACE_NO_BTF = 2,
 	TRACE_REFUSED = 3, /* the kernel would not load or attach its BPF program */
+	TRACE_NEEDS_MODULE = 4, /* no BPF program makes it */
 };
 
 /*

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: MIT */
+/* What the frequent hooks share with their loader, lib/trace/producers/frequent. */
+#ifndef ETAP_BPF_FREQUENT_WIRE_H
+#define ETAP_BPF_FREQUENT_WIRE_H
+
+#include <etap/layout.h>
+#include <etap/names.h>
+#include <etap/tables.h>
+
+/* In place of an event's id in HOOK(): programs that are attached for some other reason. */
+enum frequent_part {
+	PART_NAMES = ETAP_FIRST_APP_EVENT, /* of threads and cgroups; always attached */
+	PART_LIST_THREADS, /* names all that exist */
+	PART_SYSCALLS, /* for every syscall.NAME */
+	PART_WATCH, /* times exchanges */
+	PARTS_END = PART_NAMES + 16
+};
+
+/*
+ * A program cannot hold off interrupts or preemption. So each CPU has several buffers, its lanes,
+ * and a program writes to the first that no other is in the middle of. Each lane then has one
+ * writer at a time, and is a monitored buffer as uapi/etap/layout.h has it.
+ */
+#define LANES 4
+
+/* As a lane's state, it leaves room for no record. */
+#define LANE_TAKEN (ETAP_BLOCK_SIZE * 2)
+
+/* The rows of the map "ring_blocks" are blocks. A lane has one for its struct etap_ring, then the rest. */
+struct lane {
+	__u64 state; /* that of the open block, or LANE_TAKEN */
+	__u64 pinned_from; /* the reader's: no block from this one on may be overwritten */
+	__u32 open_row;
+	__u32 ring_row;
+	__u64 reserved;
+};
+
+/* A hard or a soft interrupt that is running. */
+struct interrupt {
+	__u64 task; /* that it runs on, or 0. On PREEMPT_RT, another may come between start and end. */
+	__u64 since; /* 0 if its time is the thread's own */
+	__u32 source; /* enum etap_wake_source */
+	__u32 source_after_timer;
+};
+
+/* The map "ring_cpus" has one for each CPU. Its size is a power of two, to be indexed by a shift. */
+struct cpu_state {
+	struct lane lanes[LANES];
+	struct interrupt soft, hard;
+	__u64 handler, outermost; /* the addresses of their names, or a vector's key */
+	__u64 tail_task; /* on which the latest interrupt left soft ones to run at its end */
+	__u64 unreported_ns, pulsed;
+	__u32 tail; /* those soft interrupts */
+	__u32 open_handlers; /* one may run those of other lines */
+} __attribute__((aligned(256)));
+
+/* The section, and so the map, that holds the one struct frequent_shared. */
+#define FREQUENT_SHARED ".data.shared"
+
+struct frequent_shared {
+	__u8 on[PARTS_END]; /* by an event's id, or by a part */
+	__u64 lost_names;
+	__u32 pid_namespace; /* the inode of the reader's */
+	__u32 wakes_reader; /* when another quarter of a buffer has filled */
+};
+
+/* In the ring buffer "name_ring". The name's data follows. */
+struct name_record {
+	__u64 key;
+	__u64 time; /* from which it holds, or at which it ends */
+	__u16 kind;
+	__u16 size;
+	__u32 ends; /* the key's latest name ends, and there is no data */
+};
+
+#endif
