@@ -43,6 +43,12 @@ struct interrupt {
 	__u32 source_after_timer;
 };
 
+/* The latest piece that was sent by TCP. A local peer mostly gets it before the call returns. */
+struct latest_send {
+	__u64 time;
+	__u32 end, bytes;
+};
+
 /* The map "ring_cpus" has one for each CPU. Its size is a power of two, to be indexed by a shift. */
 struct cpu_state {
 	struct lane lanes[LANES];
@@ -52,6 +58,8 @@ struct cpu_state {
 	__u64 unreported_ns, pulsed;
 	__u32 tail; /* those soft interrupts */
 	__u32 open_handlers; /* one may run those of other lines */
+	struct latest_send latest_send;
+	__u64 message_id; /* the latest */
 } __attribute__((aligned(256)));
 
 /* The section, and so the map, that holds the one struct frequent_shared. */
@@ -62,6 +70,7 @@ struct frequent_shared {
 	__u64 lost_names;
 	__u32 pid_namespace; /* the inode of the reader's */
 	__u32 wakes_reader; /* when another quarter of a buffer has filled */
+	__u32 page_size;
 };
 
 /* In the ring buffer "name_ring". The name's data follows. */

@@ -5,8 +5,6 @@
 
 #include "message.h"
 
-#define ETAP_BACKGROUND_NICE 10
-
 static inline bool etap_background_at(const struct task_struct *task, long nice)
 {
 	if (task->policy == SCHED_NORMAL)

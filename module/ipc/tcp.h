@@ -10,12 +10,6 @@
 /* Records a read that has taken so many bytes so far, where the quick record will not do. */
 void etap_tcp_read_slowly(const struct sock *sk, u32 total);
 
-enum etap_tcp_move {
-	ETAP_TCP_SENDS,
-	ETAP_TCP_RECEIVES, /* bytes are about to enter its queue */
-	ETAP_TCP_READS,
-};
-
 /* Tells the socket's timer, where etap_watch_quickly() will not do. With preemption off. */
 void etap_tcp_watch_slowly(const struct sock *sk, struct etap_socket *socket,
 			   enum etap_tcp_move move);

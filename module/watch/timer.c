@@ -42,7 +42,6 @@ void etap_timer_find_service(struct etap_exchange_timer *timer, const struct eta
 			     u8 end, bool by_owner)
 {
 	const bool serves = !channel || (channel->about.ends[end].flags & ETAP_END_ACCEPTED);
-	const bool calls_out = !serves && (channel->about.ends[!end].flags & ETAP_END_REMOTE);
 	struct etap_service_name name = { .type = ETAP_SERVICE_VOUCHERS,
 					  .side = ETAP_SIDE_ADDRESS };
 
@@ -52,10 +51,10 @@ void etap_timer_find_service(struct etap_exchange_timer *timer, const struct eta
 		*timer = (struct etap_exchange_timer){};
 	if (channel)
 		name_address(&name, channel);
-	if (by_owner && (serves || calls_out)) {
-		name.side = serves ? ETAP_SIDE_SERVER : ETAP_SIDE_CLIENT;
+	if (by_owner)
+		name.side = channel ? etap_owner_side(&channel->about, end) : ETAP_SIDE_SERVER;
+	if (name.side != ETAP_SIDE_ADDRESS)
 		name_owner(&name);
-	}
 	timer->quick_round = 0;
 	WRITE_ONCE(timer->listed_round, 0);
 	timer->slot = etap_service_slot(&name);
@@ -113,27 +112,6 @@ static void conclude(struct etap_exchange_timer *timer, struct etap_exchange_ste
 	etap_queue_notice(&notice, latency < etap_watch_clock.times.pause / 2);
 }
 
-static struct etap_exchange_step apply(struct etap_exchange *exchange, enum etap_watch_event event,
-				       u64 now)
-{
-	struct etap_exchange_step step = { .kind = ETAP_NOTICE_CLOSED };
-
-	switch (event) {
-	case ETAP_WATCH_REQUEST:
-	case ETAP_WATCH_REQUEST_BEHIND_UNREAD:
-		return etap_exchange_ask(exchange, now, event == ETAP_WATCH_REQUEST,
-					 &etap_watch_clock.times);
-	case ETAP_WATCH_REPLY:
-		return etap_exchange_answer(exchange, now, &etap_watch_clock.times);
-	case ETAP_WATCH_CLOSE:
-		step.began = exchange->began;
-		*exchange = (struct etap_exchange){};
-		return step;
-	default:
-		return step;
-	}
-}
-
 /* Quick exchanges leave no trace, so each needs the timer listed, and nothing else to keep up. */
 static bool may_go_quickly(const struct etap_exchange_timer *timer, u32 clock, u32 round)
 {
@@ -164,7 +142,7 @@ void etap_timer_step(struct etap_exchange_timer *timer, enum etap_watch_event ev
 	if (!round || clock != READ_ONCE(etap_clock) || is_void(timer))
 		return;
 	now = etap_clock_read(clock);
-	step = apply(&timer->exchange, event, now);
+	step = etap_exchange_apply(&timer->exchange, event, now, &etap_watch_clock.times);
 	if (step.began)
 		conclude(timer, step, now, round);
 	if (READ_ONCE(service->used) != jiffies)

@@ -70,14 +70,6 @@ static __always_inline bool etap_watch_quickly(struct etap_exchange_timer *timer
 	return true;
 }
 
-enum etap_watch_event {
-	ETAP_WATCH_REQUEST,
-	ETAP_WATCH_REQUEST_BEHIND_UNREAD,
-	ETAP_WATCH_REPLY,
-	ETAP_WATCH_OWNER_READS, /* which only says whose the service is */
-	ETAP_WATCH_CLOSE,
-};
-
 /* timer.c. All need interrupts off. */
 
 /* Whether the timer has to be told again which service it is of. */

@@ -9,10 +9,13 @@
 #ifndef ETAP_UAPI_EXCHANGE_H
 #define ETAP_UAPI_EXCHANGE_H
 
+#include <etap/ipc.h>
 #include <etap/watch.h>
 
 /* A client that is silent for this long has finished its request. */
 #define ETAP_PAUSE_NS 10000000ULL
+/* Late exchanges that end within this may be very many, so only a sample of them gets a notice. */
+#define ETAP_BRIEF_NS (ETAP_PAUSE_NS / 2)
 /* What a server sends later than this after a request is a stream, and is never late. */
 #define ETAP_PIECES_NS 10000000000ULL
 
@@ -88,7 +91,67 @@ etap_exchange_answer(struct etap_exchange *exchange, __u64 now,
 	return step;
 }
 
-/* With no overtaken exchange, these two do what the two above would, or nothing and give 0. */
+enum etap_watch_event {
+	ETAP_WATCH_REQUEST,
+	ETAP_WATCH_REQUEST_BEHIND_UNREAD,
+	ETAP_WATCH_REPLY,
+	ETAP_WATCH_OWNER_READS, /* which only says whose the service is */
+	ETAP_WATCH_CLOSE,
+};
+
+static inline struct etap_exchange_step etap_exchange_apply(struct etap_exchange *exchange,
+							    enum etap_watch_event event, __u64 now,
+							    const struct etap_exchange_times *times)
+{
+	struct etap_exchange_step step = { 0, ETAP_NOTICE_CLOSED, 0 };
+
+	switch (event) {
+	case ETAP_WATCH_REQUEST:
+	case ETAP_WATCH_REQUEST_BEHIND_UNREAD:
+		return etap_exchange_ask(exchange, now, event == ETAP_WATCH_REQUEST, times);
+	case ETAP_WATCH_REPLY:
+		return etap_exchange_answer(exchange, now, times);
+	case ETAP_WATCH_CLOSE:
+		step.began = exchange->began;
+		__builtin_memset(exchange, 0, sizeof(*exchange));
+		return step;
+	default:
+		return step;
+	}
+}
+
+enum etap_tcp_move {
+	ETAP_TCP_SENDS,
+	ETAP_TCP_RECEIVES, /* bytes are about to enter its queue */
+	ETAP_TCP_READS,
+};
+
+/* Each end of a TCP connection is timed apart. has_unread is about the end's own queue. */
+static inline enum etap_watch_event etap_tcp_event(const struct etap_exchange *exchange, int serves,
+						   enum etap_tcp_move move, int has_unread)
+{
+	if (move == ETAP_TCP_SENDS)
+		return serves ? ETAP_WATCH_REPLY : ETAP_WATCH_REQUEST;
+	if (move == ETAP_TCP_RECEIVES && !serves)
+		return ETAP_WATCH_REPLY;
+	if (move == ETAP_TCP_RECEIVES)
+		return has_unread ? ETAP_WATCH_REQUEST_BEHIND_UNREAD : ETAP_WATCH_REQUEST;
+	/* Bytes that came with the handshake, or before the watch, were not seen to arrive. */
+	return serves && !exchange->began && !exchange->spoke ? ETAP_WATCH_REQUEST :
+								ETAP_WATCH_OWNER_READS;
+}
+
+/* The side of the service of a thread at this end. A local server's client has none of its own. */
+static inline enum etap_service_side etap_owner_side(const struct etap_channel_name *channel,
+						     unsigned int end)
+{
+	if (channel->ends[end & 1].flags & ETAP_END_ACCEPTED)
+		return ETAP_SIDE_SERVER;
+	return channel->ends[~end & 1].flags & ETAP_END_REMOTE ? ETAP_SIDE_CLIENT :
+								 ETAP_SIDE_ADDRESS;
+}
+
+/* With no overtaken exchange, these two do what asking and answering would, or nothing and give 0. */
 
 static inline int etap_exchange_ask_simply(struct etap_exchange *exchange, __u64 now)
 {

@@ -47,6 +47,9 @@ struct etap_ev_position {
 	__u8 signal;
 };
 
+/* A thread with this nice value or more is in the background. */
+#define ETAP_BACKGROUND_NICE 10
+
 /* So that the kernel's priorities, -1 to 139, fit into a signed byte. */
 #define ETAP_PRIORITY_BIAS 120
 

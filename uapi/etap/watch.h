@@ -24,9 +24,23 @@
 #define ETAP_LATENCY_BUCKETS 96
 #define ETAP_UNITS_PER_MS 128
 
+/* The low bits to leave out so that three remain. BPF has no instruction that counts leading zeros. */
+static inline unsigned int etap_latency_shift(__u32 units)
+{
+#ifdef __bpf__
+	unsigned int shift = 0;
+
+	while (shift < 29 && units >> shift >= 8)
+		shift++;
+	return shift;
+#else
+	return 29 - __builtin_clz(units | 4);
+#endif
+}
+
 static inline unsigned int etap_latency_bucket(__u32 units)
 {
-	const unsigned int shift = 29 - __builtin_clz(units | 4);
+	const unsigned int shift = etap_latency_shift(units);
 	const unsigned int bucket = 4 * shift + (units >> shift);
 
 	return bucket < ETAP_LATENCY_BUCKETS ? bucket : ETAP_LATENCY_BUCKETS - 1;
