@@ -49,3 +49,14 @@ GENERATED += $(BUILD)/gen/frequent_object.h
 $(BUILD)/gen/frequent_object.h: $(FREQUENT_OBJECT)
 	$(Q)echo "#define FREQUENT_OBJECT \"$<\"" >$@
 	$(Q)echo "static const unsigned long frequent_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
+
+GENERATED += $(BUILD)/gen/syscall_names.h
+
+# As Kbuild makes them for the module, but of the C library's headers. Only x86 has a 32-bit list.
+MACROS_OF = $(CC) -E -dM -xc /dev/null -include
+$(BUILD)/gen/syscall_names.h:
+	$(call step,GEN)
+	$(Q){ $(MACROS_OF) asm/unistd.h | grep -Ev '__NR_(syscall|arch_specific)' | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) .*/NATIVE(\1, __NR_\1)/p' | sort; \
+	$(MACROS_OF) asm/unistd_32.h 2>/dev/null | \
+		sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/COMPAT(\1, \2)/p' | sort -k 2n; } >$@

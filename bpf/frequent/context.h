@@ -27,12 +27,11 @@ struct pcpu_hot___context {
 static __always_inline __u32 preempt_count(void)
 {
 #ifdef __TARGET_ARCH_x86
-	const void *variable;
+	const void *variable = this_cpu_variable(SYMBOL_PREEMPT_COUNT);
 
-	asm("%0 = %1 ll" : "=r"(variable) : "i"(HOOK_PREEMPT_COUNT));
 	if (bpf_core_type_exists(struct pcpu_hot___context))
-		return ((struct pcpu_hot___context *)bpf_this_cpu_ptr(variable))->preempt_count;
-	return *(int *)bpf_this_cpu_ptr(variable);
+		return ((const struct pcpu_hot___context *)variable)->preempt_count;
+	return *(const int *)variable;
 #else
 	const struct task_struct___context *task = (void *)bpf_get_current_task_btf();
 
@@ -45,10 +44,10 @@ static __always_inline bool is_preempt_rt(void)
 	return bpf_core_field_exists(struct task_struct___context, softirq_disable_cnt);
 }
 
-/* Later kernels have moved the bits of hard interrupts up, but put none other above these. */
+/* Or an NMI. Kernels that count how often interrupts were disabled have moved these bits up. */
 static __always_inline bool count_is_hardirq(__u32 count)
 {
-	return count & 0x7fff0000;
+	return count & (kernel_has(SYMBOL_COUNTED_IRQ_DISABLING) ? 0x7f000000 : 0x00ff0000);
 }
 
 static __always_inline enum etap_context current_context(void)

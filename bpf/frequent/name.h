@@ -47,4 +47,26 @@ static __always_inline void name_end(__u16 kind, __u64 key, __u64 until)
 	name_commit(after);
 }
 
+/* Names that are published when they are first needed. One that is pushed out comes again. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__uint(key_size, sizeof(__u64));
+	__uint(value_size, sizeof(__u32));
+} names_known SEC(".maps");
+
+static __always_inline bool name_is_known(__u16 kind, __u64 key)
+{
+	key ^= (__u64)kind << 56;
+	return bpf_map_lookup_elem(&names_known, &key);
+}
+
+static __always_inline void name_set_known(__u16 kind, __u64 key)
+{
+	const __u32 nothing = 0;
+
+	key ^= (__u64)kind << 56;
+	bpf_map_update_elem(&names_known, &key, &nothing, BPF_ANY);
+}
+
 #endif

@@ -59,6 +59,22 @@ static __always_inline void *ring_row(__u32 row)
 	return bpf_map_lookup_elem(&ring_blocks, &row);
 }
 
+/* Defines a map that has one @row for each CPU. */
+#define PER_CPU(row, name)                               \
+	struct {                                         \
+		__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY); \
+		__uint(max_entries, 1);                  \
+		__uint(key_size, sizeof(__u32));         \
+		__uint(value_size, sizeof(row));         \
+	} name SEC(".maps")
+
+static __always_inline void *this_cpu_row(void *map)
+{
+	const __u32 zero = 0;
+
+	return bpf_map_lookup_elem(map, &zero);
+}
+
 /* BPF has no barrier but that of an exchange, which x86 does not need between stores. */
 static __always_inline void store_release(__u64 *place, __u64 value)
 {

@@ -3,8 +3,9 @@
 #ifndef ETAP_BPF_FREQUENT_WIRE_H
 #define ETAP_BPF_FREQUENT_WIRE_H
 
+#include <etap/cgroup.h>
 #include <etap/layout.h>
-#include <etap/names.h>
+#include <etap/rules.h>
 #include <etap/tables.h>
 
 /* In place of an event's id in HOOK(): programs that are attached for some other reason. */
@@ -12,6 +13,7 @@ enum frequent_part {
 	PART_NAMES = ETAP_FIRST_APP_EVENT, /* of threads and cgroups; always attached */
 	PART_LIST_THREADS, /* names all that exist */
 	PART_SYSCALLS, /* for every syscall.NAME */
+	PART_SYMBOLS, /* finds the kernel's symbols */
 	PART_WATCH, /* times exchanges */
 	PARTS_END = PART_NAMES + 16
 };
@@ -54,14 +56,19 @@ struct cpu_state {
 	__u32 open_handlers; /* one may run those of other lines */
 } __attribute__((aligned(256)));
 
+/* PROC_PID_INIT_INO, which the kernel fixes. */
+#define FIRST_PID_NAMESPACE 0xeffffffcU
+
 /* The section, and so the map, that holds the one struct frequent_shared. */
 #define FREQUENT_SHARED ".data.shared"
 
 struct frequent_shared {
 	__u8 on[PARTS_END]; /* by an event's id, or by a part */
+	__u16 compat_calls[ETAP_CALL_NUMBERS]; /* the events of 32-bit system calls */
 	__u64 lost_names;
 	__u32 pid_namespace; /* the inode of the reader's */
 	__u32 wakes_reader; /* when another quarter of a buffer has filled */
+	__u32 page_size;
 };
 
 /* In the ring buffer "name_ring". The name's data follows. */
@@ -71,6 +78,30 @@ struct name_record {
 	__u16 kind;
 	__u16 size;
 	__u32 ends; /* the key's latest name ends, and there is no data */
+};
+
+enum thread_news {
+	THREAD_LISTED,
+	THREAD_BORN,
+	THREAD_RENAMED, /* in an exec, one that was no leader also has a new id */
+	THREAD_MOVED,
+	PROCESS_MOVED, /* all of the thread's process has moved to its cgroup */
+};
+
+/*
+ * The data of a name_record of a thread, whose key is the task's address. The reader makes the
+ * thread's name of it, and gives it a serial.
+ */
+struct thread_record {
+	struct etap_thread_in_cgroup name;
+	__u32 key;
+	__u32 news; /* enum thread_news */
+};
+
+/* What the program "name_symbol" is called with. */
+struct symbol_question {
+	__u64 address;
+	__u64 text[32]; /* as printk's %pS has it */
 };
 
 #endif

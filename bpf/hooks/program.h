@@ -30,7 +30,8 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
  * "tp_btf/NAME", "fentry/NAME" or "fexit/NAME". NAME may be a list with commas, of which the first
  * that the kernel has is taken. A kernel that has the function or typedef of an entry !NAME has no
  * place from the rest of the list. An event is unavailable unless all its programs attach, which
- * they do in the order of the source. One at "iter/NAME" runs once, when its turn comes.
+ * they do in the order of the source. One at "iter/NAME" runs once, when its turn comes. One at
+ * "syscall/NAME" does too, and whenever the loader calls it; NAME is a function that it needs.
  */
 #define HOOK(program, event, place, ...)                \
 	HOOK_USE(program, event, program##_use, false); \
@@ -44,5 +45,19 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* Says that one more event needs a program. */
 #define HOOK_ALSO(program, event) HOOK_USE(program, event, program##_use_##event, false)
 #define OPTIONAL_HOOK_ALSO(program, event) HOOK_USE(program, event, program##_use_##event, true)
+
+/* For a program that has nothing to record where it would interrupt itself. */
+#define HOOK_MAY_NEST(program) HOOK_USE(program, HOOK_SKIPS_ARE_HARMLESS, program##_nests, true)
+
+#define HOOK_LOAD(what, symbol)                                                        \
+	({                                                                             \
+		__u64 loaded;                                                          \
+		asm("%0 = %1 ll" : "=r"(loaded) : "i"((__u64)(what) << 32 | (symbol))); \
+		loaded;                                                                \
+	})
+/* Both take an enum hook_symbol. */
+#define this_cpu_variable(symbol) \
+	bpf_this_cpu_ptr((const void *)HOOK_LOAD(HOOK_LOAD_VARIABLE, symbol))
+#define kernel_has(symbol) HOOK_LOAD(HOOK_LOAD_PRESENCE, symbol)
 
 #endif

@@ -23,6 +23,18 @@ static inline struct etap_loan_state *etap_loan_state(const struct etap_loan *lo
 	return (struct etap_loan_state *)loan->opaque;
 }
 
+/* What stands in for the module, where BPF programs write the buffers. */
+struct etap_buffer_owner {
+	const struct etap_ring *const *rings; /* mapped for as long as the reader is open */
+	unsigned int count;
+	void (*flush)(void *context, struct etap_ioc_flush *flush); /* fills in the times */
+	/* Or NULL. @needed has the first block of each buffer that is yet to be read. */
+	void (*pin)(void *context, const uint64_t *needed);
+	void *context;
+};
+
+/* As etap_reader_open() with ETAP_READER_OLDEST. Each buffer counts as a CPU. */
+int etap_reader_open_owned(struct etap_reader **reader, const struct etap_buffer_owner *owner);
 const struct etap_timeline *etap_reader_timeline(const struct etap_reader *reader);
 
 #endif

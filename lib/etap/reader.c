@@ -128,20 +128,35 @@ int etap_reader_release(struct etap_reader *reader)
 		.stall_ms = reader->hold_ms,
 	};
 
-	if (!reader->hold_ms)
+	if (!reader->hold_ms && !reader->owner.pin)
 		return 0;
 	for (unsigned int cpu = 0; cpu < reader->cpus; cpu++)
 		reader->needed[cpu] = reader->cursors[cpu].at.seq;
-	return ioctl(etap_control_fd(reader->control), ETAP_IOC_HOLD, &hold) ? -errno : 0;
+	if (reader->control)
+		return ioctl(etap_control_fd(reader->control), ETAP_IOC_HOLD, &hold) ? -errno : 0;
+	reader->owner.pin(reader->owner.context, reader->needed);
+	return 0;
+}
+
+static int refresh_owned(struct etap_reader *reader, struct etap_ioc_flush *result)
+{
+	reader->owner.flush(reader->owner.context, &reader->flush);
+	find_ends(reader);
+	if (result)
+		*result = reader->flush;
+	return etap_reader_release(reader);
 }
 
 int etap_reader_refresh(struct etap_reader *reader, struct etap_ioc_flush *result)
 {
 	struct etap_ioc_flush flush = { .size = sizeof(flush) };
-	int fd = etap_control_fd(reader->control), error = 0;
+	int fd, error = 0;
 
 	if (result && result->size < sizeof(flush))
 		return -EINVAL;
+	if (!reader->control)
+		return refresh_owned(reader, result);
+	fd = etap_control_fd(reader->control);
 	if (ioctl(fd, ETAP_IOC_FLUSH, &flush))
 		return -errno;
 	reader->mapped &= flush.ring_changes == reader->flush.ring_changes;
@@ -199,6 +214,26 @@ int etap_reader_open(struct etap_reader **result, struct etap_control *control,
 	return error;
 }
 
+int etap_reader_open_owned(struct etap_reader **result, const struct etap_buffer_owner *owner)
+{
+	struct etap_reader *reader = calloc(1, sizeof(*reader));
+	const int error = reader ? add_cursors(reader, owner->count) : -ENOMEM;
+
+	if (error) {
+		etap_reader_close(reader);
+		return error;
+	}
+	reader->owner = *owner;
+	reader->flush.size = sizeof(reader->flush);
+	for (unsigned int i = 0; i < owner->count; i++) {
+		reader->cursors[i].current.ring = owner->rings[i];
+		reader->cursors[i].at = (struct etap_place){ .seq = owner->rings[i]->first,
+							     .offset = sizeof(struct etap_block) };
+	}
+	*result = reader;
+	return refresh_owned(reader, NULL);
+}
+
 void etap_reader_close(struct etap_reader *reader)
 {
 	struct etap_ioc_hold none = { .size = sizeof(none) };
@@ -207,7 +242,7 @@ void etap_reader_close(struct etap_reader *reader)
 		return;
 	if (reader->hold_ms)
 		ioctl(etap_control_fd(reader->control), ETAP_IOC_HOLD, &none);
-	for (unsigned int cpu = 0; cpu < reader->cpus; cpu++) {
+	for (unsigned int cpu = 0; reader->control && cpu < reader->cpus; cpu++) {
 		etap_unmap(&reader->cursors[cpu].current);
 		etap_unmap(&reader->cursors[cpu].later);
 	}

@@ -27,7 +27,8 @@ struct etap_cursor {
 };
 
 struct etap_reader {
-	struct etap_control *control;
+	struct etap_control *control; /* or NULL, and then: */
+	struct etap_buffer_owner owner;
 	struct etap_cursor *cursors;
 	uint64_t *needed; /* for the hold */
 	unsigned int cpus;

@@ -64,7 +64,8 @@ struct etap_history etap_reader_history(const struct etap_reader *reader, uint64
 		history.bytes += bytes;
 		if (bytes > history.busiest_bytes)
 			history.busiest_bytes = bytes;
-		history.buffer_size = (uint64_t)ring->nr_blocks * ETAP_BLOCK_SIZE;
+		if (history.buffer_size < (uint64_t)ring->nr_blocks * ETAP_BLOCK_SIZE)
+			history.buffer_size = (uint64_t)ring->nr_blocks * ETAP_BLOCK_SIZE;
 	}
 	return history;
 }

@@ -12,7 +12,7 @@
 struct etap_history {
 	uint64_t bytes; /* of all CPUs */
 	uint64_t busiest_bytes; /* of the one that has most */
-	uint64_t buffer_size; /* of each */
+	uint64_t buffer_size; /* of the largest */
 };
 
 struct etap_history etap_reader_history(const struct etap_reader *reader, uint64_t time);

@@ -7,5 +7,7 @@
 
 /* As trace_define(), for the built-in event @id. -ENOENT: there is none, or it is a system call. */
 int trace_define_builtin(struct trace *trace, unsigned int id);
+/* The same for syscall.@name. */
+int trace_define_syscall(struct trace *trace, unsigned int id, const char *name);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Keeps events on without reading them, and gives a window of the recent past when it is asked for.
- * The module's records wait in its buffers, which overwrite themselves. Only the rare events of BPF
+ * The producer's records wait in its buffers, which overwrite themselves. Only the rare events of BPF
  * hooks are read as they come. Functions that return int give a negative errno on failure.
  *
  *	lookback_begin(lookback, &reach);
@@ -16,12 +16,19 @@
 
 #include "trace/trace.h"
 
+struct frequent;
 struct lookback;
 
-/* Turns on those of @patterns that exist. The list ends with NULL, and must outlive the lookback. */
-int lookback_open(struct lookback **lookback, const char *const *patterns);
+/*
+ * Turns on those of @patterns that exist. The list ends with NULL, and must outlive the lookback.
+ * If the producer is BPF, each CPU's buffer has @bpf_buffer_size bytes for good; 0 is the usual size.
+ */
+int lookback_open(struct lookback **lookback, const char *const *patterns,
+		  uint64_t bpf_buffer_size);
 void lookback_close(struct lookback *lookback);
+/* One of these two is NULL: the first with BPF, and the second with the module. */
 struct etap_control *lookback_control(const struct lookback *lookback);
+struct frequent *lookback_frequent(const struct lookback *lookback);
 /* The live trace of the rare events. After trace_stop() on it, lookback_keep_up() gives 1. */
 struct trace *lookback_rare_events(const struct lookback *lookback);
 /* Readable when lookback_keep_up() should not wait for its turn. */

@@ -29,6 +29,7 @@ static const struct meta_key {
 	{ "machine", offsetof(struct trace_meta, machine), META_TEXT },
 	{ "version", offsetof(struct trace_meta, version), META_TEXT },
 	{ "command", offsetof(struct trace_meta, command), META_TEXT },
+	{ "producer", offsetof(struct trace_meta, producer), META_TEXT },
 	{ "cpus", offsetof(struct trace_meta, cpus), META_CPUS },
 	{ "partial", offsetof(struct trace_meta, partial), META_BOOL },
 	{ "start", offsetof(struct trace_meta, start), META_U64 },

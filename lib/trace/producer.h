@@ -25,6 +25,8 @@ struct trace_producer {
 	uint64_t (*complete_to)(void *context);
 	/* As trace_enable(), for its own events. -ENOENT: the pattern is not for it. */
 	int (*enable)(void *context, struct trace *trace, const char *pattern);
+	/* As trace_expect(). */
+	void (*expect)(void *context, struct trace *trace, const char *pattern);
 	/* Adds the names that have come since drain. */
 	int (*update_names)(void *context, struct trace *trace);
 	/* Writes the kernel's symbol at @address to @text. Returns false if it knows none. */

@@ -73,6 +73,8 @@ const char *trace_obstacle_text(const struct trace_event *event)
 		return "needs a kernel with BTF";
 	case TRACE_REFUSED:
 		return "the kernel refused its BPF program";
+	case TRACE_NEEDS_MODULE:
+		return "needs the module";
 	default:
 		return "the kernel lacks its hook";
 	}

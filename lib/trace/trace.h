@@ -28,12 +28,19 @@ int trace_open_fd(struct trace **trace, int fd);
 #define TRACE_LIVE_PIN 0x4 /* have new records dropped rather than unread ones overwritten */
 #define TRACE_LIVE_ALL 0x8 /* also deliver events that others turned on */
 #define TRACE_LIVE_BATCH 0x10 /* nobody is watching: wake less often, deliver a second behind */
-#define TRACE_LIVE_NO_MODULE 0x20 /* read only the other producers */
+#define TRACE_LIVE_NO_MODULE 0x20 /* go without the module, and BPF in its place */
 #define TRACE_LIVE_NO_SELF 0x40 /* leave out this process's records and those about it */
 #define TRACE_LIVE_NO_WAIT 0x80 /* never sleep between rounds: the caller does */
 
-/* The errors are those of etap_control_open(). Nothing is on until trace_enable(). */
+/*
+ * Takes the producer that trace/producers/choice.h gives. The errors are those of
+ * etap_control_open(), or of frequent_producer_add(). Nothing is on until trace_enable().
+ */
 int trace_open_live(struct trace **trace, unsigned int flags);
+/* The same with @buffer_size bytes for each CPU, if the producer is BPF, whose buffers are fixed. */
+int trace_open_live_sized(struct trace **trace, unsigned int flags, uint64_t buffer_size);
+/* Says that trace_enable() will be called for @pattern. BPF programs load faster all at once. */
+void trace_expect(struct trace *trace, const char *pattern);
 /*
  * Turns events on for all threads until the trace is closed, and has them delivered.
  * -ENOENT: the pattern can never match. -EOPNOTSUPP: this kernel cannot provide it.
@@ -45,6 +52,8 @@ void trace_stop(struct trace *trace);
 bool trace_was_switched_off(const struct trace *trace);
 /* Live: fetches the names that the kernel has given since the latest round, as totals may use. */
 int trace_update_names(struct trace *trace);
+/* Live: whether the module or BPF gives the frequent events, and the names of threads. */
+bool trace_sees_threads(const struct trace *trace);
 /* NULL for a file, or without the module. */
 struct etap_control *trace_control(const struct trace *trace);
 void trace_close(struct trace *trace);
@@ -132,6 +141,7 @@ struct trace_meta {
 	const char *host, *boot_id, *kernel, *machine;
 	const char *version; /* of the ETAP that recorded */
 	const char *command; /* what recorded: see trace_set_command(). Never export it. */
+	const char *producer; /* of the frequent events: "module", "bpf" or "none"; empty if not told */
 	uint32_t cpus;
 	bool live;
 	bool partial; /* the recorder kept to some processes */
@@ -183,7 +193,7 @@ int trace_push_lost(struct trace *trace, uint64_t time, uint64_t until, uint32_t
 		    uint64_t count);
 /*
  * Adds a name, or with the kind, key and from of an earlier one sets that one's end. An until of 0
- * means no end. Without the module, producers name threads themselves, by ETAP_NAME_THREAD.
+ * means no end. Unless trace_sees_threads(), producers name threads themselves, by ETAP_NAME_THREAD.
  */
 int trace_add_name(struct trace *trace, const struct trace_name *name);
 

@@ -13,7 +13,7 @@ LAYERS = (
     "tools/profile",
     "tools/util",
     "lib/trace lib/preload lib/debuginfod",
-    "bpf/chunks bpf/stacks",
+    "bpf/chunks bpf/stacks bpf/frequent",
     "lib/etap bpf bpf/hooks",
     "lib/cpython",
 )

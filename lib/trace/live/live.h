@@ -36,6 +36,7 @@ struct live_source {
 	uint64_t symbols_since; /* the kernel's symbols have not changed since */
 
 	struct etap_control *control; /* the module's producer owns it; NULL without */
+	struct frequent *frequent; /* likewise, of BPF in its place */
 	struct trace_producer producers[LIVE_MAX_PRODUCERS];
 	unsigned int nr_producers;
 };

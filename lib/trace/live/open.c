@@ -7,6 +7,7 @@
 #include "trace/catalog.h"
 #include "trace/clock.h"
 #include "trace/live/live.h"
+#include "trace/producers/choice.h"
 #include "trace/producers/producers.h"
 
 #define WINDOW (32UL << 20)
@@ -70,14 +71,32 @@ struct trace *live_new(unsigned int flags)
 	return trace;
 }
 
+static int add_first_producer(struct trace *trace, uint64_t buffer_size)
+{
+	const enum producer chosen = producer_chosen();
+
+	if (trace->live->flags & TRACE_LIVE_NO_MODULE) {
+		trace_meta_set(&trace->meta, "producer", "none");
+		return add_clock(trace);
+	}
+	trace_meta_set(&trace->meta, "producer", producer_name(chosen));
+	return chosen == PRODUCER_BPF ? frequent_producer_add(trace, buffer_size) :
+					module_producer_add(trace);
+}
+
 int trace_open_live(struct trace **result, unsigned int flags)
+{
+	return trace_open_live_sized(result, flags, 0);
+}
+
+int trace_open_live_sized(struct trace **result, unsigned int flags, uint64_t buffer_size)
 {
 	struct trace *trace = live_new(flags);
 	int error;
 
 	if (!trace)
 		return -ENOMEM;
-	error = flags & TRACE_LIVE_NO_MODULE ? add_clock(trace) : module_producer_add(trace);
+	error = add_first_producer(trace, buffer_size);
 	error = error ?: bpf_producer_add(trace);
 	error = error ?: containers_producer_add(trace);
 	if (error)
@@ -85,6 +104,16 @@ int trace_open_live(struct trace **result, unsigned int flags)
 	else
 		*result = trace;
 	return error;
+}
+
+void trace_expect(struct trace *trace, const char *pattern)
+{
+	for (unsigned int i = 0; trace->live && i < trace->live->nr_producers; i++) {
+		const struct trace_producer *producer = &trace->live->producers[i];
+
+		if (producer->expect)
+			producer->expect(producer->context, trace, pattern);
+	}
 }
 
 int trace_enable(struct trace *trace, const char *pattern)
@@ -112,7 +141,7 @@ int trace_enable(struct trace *trace, const char *pattern)
 	if (enabled)
 		return 0;
 	/* Without the module, the pattern may be for one of its events. */
-	return matched || !live->control ? -EOPNOTSUPP : -ENOENT;
+	return matched || !trace_sees_threads(trace) ? -EOPNOTSUPP : -ENOENT;
 }
 
 bool trace_was_switched_off(const struct trace *trace)
@@ -124,6 +153,11 @@ void trace_stop(struct trace *trace)
 {
 	if (trace->live)
 		trace->live->stop = 1;
+}
+
+bool trace_sees_threads(const struct trace *trace)
+{
+	return trace->live && !(trace->live->flags & TRACE_LIVE_NO_MODULE);
 }
 
 struct etap_control *trace_control(const struct trace *trace)

@@ -4,7 +4,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
+#include <unistd.h>
 
 #include <etap/position.h>
 #include <etap/watch.h>
@@ -12,6 +15,9 @@
 #include "etap/seek.h"
 #include "trace/clock.h"
 #include "trace/lookback/backlog.h"
+#include "trace/producers/choice.h"
+#include "trace/producers/frequent/frequent.h"
+#include "trace/producers/frequent/window.h"
 #include "trace/producers/module/module.h"
 #include "trace/producers/producers.h"
 #include "trace/writer.h"
@@ -22,7 +28,9 @@
 
 struct lookback {
 	const char *const *patterns;
-	struct etap_control *control;
+	struct etap_control *control; /* with the module; or else: */
+	struct frequent_producer *keeper;
+	int wakeups; /* an epoll set */
 	struct etap_reader *reader;
 	struct trace *rare;
 	struct backlog backlog;
@@ -30,13 +38,14 @@ struct lookback {
 	uint64_t measured_at;
 
 	struct trace *trace; /* of the open window, or NULL */
-	struct module_producer *module; /* its producer */
+	struct module_producer *module; /* its producer, with the module */
+	struct block_source bpf_blocks; /* its buffers, with BPF */
 	struct lookback_window window;
 };
 
 static int subscribe(struct lookback *lookback, const char *pattern)
 {
-	const int error = module_subscribe(lookback->control, pattern);
+	const int error = lookback->control ? module_subscribe(lookback->control, pattern) : 0;
 	const int of_hooks = trace_enable(lookback->rare, pattern);
 
 	if (error && error != -ENOENT && error != -EOPNOTSUPP)
@@ -44,23 +53,68 @@ static int subscribe(struct lookback *lookback, const char *pattern)
 	return of_hooks == -EOPNOTSUPP ? 0 : of_hooks;
 }
 
-int lookback_open(struct lookback **result, const char *const *patterns)
+static int open_module(struct lookback *lookback)
+{
+	const int error = etap_control_open(&lookback->control);
+
+	/* A reader that pins nothing also keeps a slow recorder from having new records dropped. */
+	return error ?: etap_reader_open(&lookback->reader, lookback->control, NULL);
+}
+
+static int open_bpf(struct lookback *lookback, uint64_t buffer_size)
+{
+	const int error = frequent_keeper_add(lookback->rare, buffer_size, &lookback->keeper);
+
+	if (!error)
+		lookback->reader = frequent_keeper_reader(lookback->keeper);
+	return error;
+}
+
+static int watch_producers(struct lookback *lookback)
+{
+	const struct live_source *live = lookback->rare->live;
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	lookback->wakeups = epoll_create1(EPOLL_CLOEXEC);
+	if (lookback->wakeups < 0)
+		return -errno;
+	for (unsigned int i = 0; i < live->nr_producers; i++)
+		if (live->producers[i].fd >= 0 &&
+		    epoll_ctl(lookback->wakeups, EPOLL_CTL_ADD, live->producers[i].fd, &readable))
+			return -errno;
+	return 0;
+}
+
+static int start(struct lookback *lookback, uint64_t bpf_buffer_size)
+{
+	int error = trace_open_live(&lookback->rare, TRACE_LIVE_NO_MODULE | TRACE_LIVE_NO_WAIT);
+
+	if (error)
+		return error;
+	error = producer_chosen() == PRODUCER_BPF ? open_bpf(lookback, bpf_buffer_size) :
+						    open_module(lookback);
+	for (const char *const *pattern = lookback->patterns; *pattern && !error; pattern++)
+		trace_expect(lookback->rare, *pattern);
+	error = error ?: subscribe(lookback, "sched.asleep");
+	for (const char *const *pattern = lookback->patterns; *pattern && !error; pattern++)
+		error = subscribe(lookback, *pattern);
+	return error ?: watch_producers(lookback);
+}
+
+int lookback_open(struct lookback **result, const char *const *patterns, uint64_t bpf_buffer_size)
 {
 	struct lookback *lookback = calloc(1, sizeof(*lookback));
-	int error = lookback ? etap_control_open(&lookback->control) : -ENOMEM;
+	int error;
 
-	error = error ?: module_subscribe(lookback->control, "sched.asleep");
-	error = error ?:
-			trace_open_live(&lookback->rare, TRACE_LIVE_NO_MODULE | TRACE_LIVE_NO_WAIT);
-	for (const char *const *pattern = patterns; *pattern && !error; pattern++)
-		error = subscribe(lookback, *pattern);
-	/* A reader that pins nothing also keeps a slow recorder from having new records dropped. */
-	error = error ?: etap_reader_open(&lookback->reader, lookback->control, NULL);
+	if (!lookback)
+		return -ENOMEM;
+	lookback->patterns = patterns;
+	lookback->wakeups = -1;
+	error = start(lookback, bpf_buffer_size);
 	if (error) {
 		lookback_close(lookback);
 		return error;
 	}
-	lookback->patterns = patterns;
 	lookback->since = lookback->measured_at = monotonic_ns();
 	*result = lookback;
 	return 0;
@@ -73,14 +127,22 @@ void lookback_close(struct lookback *lookback)
 	lookback_discard(lookback);
 	backlog_forget(&lookback->backlog, UINT64_MAX);
 	trace_close(lookback->rare);
-	etap_reader_close(lookback->reader);
+	if (lookback->control)
+		etap_reader_close(lookback->reader);
 	etap_control_close(lookback->control);
+	if (lookback->wakeups >= 0)
+		close(lookback->wakeups);
 	free(lookback);
 }
 
 struct etap_control *lookback_control(const struct lookback *lookback)
 {
 	return lookback->control;
+}
+
+struct frequent *lookback_frequent(const struct lookback *lookback)
+{
+	return trace_frequent(lookback->rare);
 }
 
 struct trace *lookback_rare_events(const struct lookback *lookback)
@@ -90,12 +152,7 @@ struct trace *lookback_rare_events(const struct lookback *lookback)
 
 int lookback_fd(const struct lookback *lookback)
 {
-	const struct live_source *live = lookback->rare->live;
-
-	for (unsigned int i = 0; i < live->nr_producers; i++)
-		if (live->producers[i].fd >= 0)
-			return live->producers[i].fd;
-	return -1;
+	return lookback->wakeups;
 }
 
 int lookback_keep_up(struct lookback *lookback,
@@ -116,6 +173,15 @@ int lookback_keep_up(struct lookback *lookback,
 	return step < 0 ? step : step == TRACE_END;
 }
 
+/* No window reaches back further than the buffers do. */
+static int forget_old_names(struct lookback *lookback, uint64_t now)
+{
+	const uint64_t whole_from = etap_reader_seek(lookback->reader, 0);
+
+	return frequent_keeper_update_names(lookback->keeper,
+					    MAX(whole_from, now - MIN(now, BACKLOG_NS)));
+}
+
 int lookback_measure(struct lookback *lookback, struct lookback_pace *pace)
 {
 	const int error = etap_reader_refresh(lookback->reader, NULL);
@@ -131,9 +197,9 @@ int lookback_measure(struct lookback *lookback, struct lookback_pace *pace)
 	*pace = (struct lookback_pace){
 		.buffer_size = history.buffer_size,
 		.bytes_per_second = history.busiest_bytes * 1000 / ((now - from) / NS_PER_MS + 1),
-		.cpus = etap_reader_cpus(lookback->reader),
+		.cpus = etap_reader_cpus(lookback->reader) / (lookback->keeper ? LANES : 1),
 	};
-	return 0;
+	return lookback->keeper ? forget_old_names(lookback, now) : 0;
 }
 
 /* Halves the lead until its records fit. A window too large for its memory keeps its end. */
@@ -158,15 +224,20 @@ static uint64_t choose_start(const struct lookback *lookback, const struct lookb
 	return needed - lead > lookback->since ? needed - lead : lookback->since;
 }
 
+static int record_sleepers(const struct lookback *lookback)
+{
+	struct etap_ioc_header call = { .size = sizeof(call) };
+
+	if (lookback->keeper)
+		return frequent_iterate(lookback_frequent(lookback), ETAP_EV_SCHED_ASLEEP);
+	return ioctl(etap_control_fd(lookback->control), ETAP_IOC_SLEEPERS, &call) ? -errno : 0;
+}
+
 int lookback_begin(struct lookback *lookback, const struct lookback_reach *reach)
 {
-	struct etap_ioc_header sleepers = { .size = sizeof(sleepers) };
+	int error = record_sleepers(lookback) ?: etap_reader_refresh(lookback->reader, NULL);
 	struct trace *trace;
-	int error;
 
-	if (ioctl(etap_control_fd(lookback->control), ETAP_IOC_SLEEPERS, &sleepers))
-		return -errno;
-	error = etap_reader_refresh(lookback->reader, NULL);
 	if (error)
 		return error;
 	trace = live_new(TRACE_LIVE_SNAPSHOT);
@@ -177,7 +248,11 @@ int lookback_begin(struct lookback *lookback, const struct lookback_reach *reach
 	trace->meta.start = etap_reader_seek(lookback->reader, choose_start(lookback, reach));
 	trace->meta.covered = trace->meta.start;
 	lookback->window = (struct lookback_window){ .from = trace->meta.start };
-	error = module_window_add(trace, lookback->control, lookback->reader, &lookback->module);
+	if (lookback->keeper)
+		error = frequent_window_add(trace, lookback->keeper, &lookback->bpf_blocks);
+	else
+		error = module_window_add(trace, lookback->control, lookback->reader,
+					  &lookback->module);
 	error = error ?: lookback_gather(lookback);
 	if (error)
 		lookback_discard(lookback);
@@ -187,11 +262,15 @@ int lookback_begin(struct lookback *lookback, const struct lookback_reach *reach
 int lookback_gather(struct lookback *lookback)
 {
 	struct lookback_window *window = &lookback->window;
-	const int result = window->full ? 0 : module_window_gather(lookback->module, &window->to);
+	struct block_source *blocks =
+		lookback->keeper ? &lookback->bpf_blocks : &lookback->module->blocks;
+	const int result = window->full ? 0 : blocks_gather(blocks, &window->to);
 
 	window->full |= result > 0;
-	window->bytes = lookback->module->copied;
-	return result < 0 ? result : 0;
+	window->bytes = blocks->copied;
+	if (result < 0)
+		return result;
+	return lookback->keeper ? frequent_keeper_update_names(lookback->keeper, 0) : 0;
 }
 
 const struct lookback_window *lookback_window(const struct lookback *lookback)
@@ -203,6 +282,7 @@ void lookback_discard(struct lookback *lookback)
 {
 	trace_close(lookback->trace);
 	lookback->trace = NULL;
+	blocks_free(&lookback->bpf_blocks);
 }
 
 static int copy_rare_events(const struct trace *rare, struct trace *trace)
@@ -225,7 +305,8 @@ static int copy_rare_events(const struct trace *rare, struct trace *trace)
 struct trace *lookback_seal(struct lookback *lookback)
 {
 	struct trace *trace = lookback->trace;
-	int error = module_window_seal(lookback->module, lookback->patterns);
+	int error = lookback->keeper ? frequent_window_seal(lookback->keeper, &lookback->bpf_blocks) :
+				       module_window_seal(lookback->module, lookback->patterns);
 
 	error = error ?: copy_rare_events(lookback->rare, trace);
 	error = error ?: backlog_push(&lookback->backlog, trace, lookback->window.from);

@@ -9,7 +9,7 @@ static const uint16_t made_events[] = { ETAP_EV_IPC_SEND, ETAP_EV_IPC_RECV, ETAP
 					ETAP_EV_IPC_IMPORTANCE };
 #define NR_MADE_EVENTS (sizeof(made_events) / sizeof(made_events[0]))
 
-static bool is_made(unsigned int id)
+bool pair_makes(unsigned int id)
 {
 	for (size_t i = 0; i < NR_MADE_EVENTS; i++) {
 		if (made_events[i] == id)
@@ -32,7 +32,7 @@ bool pair_watches(const struct trace *trace, unsigned int id)
 	case ETAP_EV_SCHED_SWITCH:
 		return trace->pair && trace->pair->watches_sleeps;
 	default:
-		return is_made(id);
+		return pair_makes(id);
 	}
 }
 
@@ -41,7 +41,7 @@ bool pair_source_matches(const struct pattern_list *patterns, unsigned int id)
 	static const struct etap_event_def send = { .subsystem = "position", .name = "send" };
 	static const struct etap_event_def read = { .subsystem = "position", .name = "read" };
 
-	return is_made(id) &&
+	return pair_makes(id) &&
 	       pattern_list_matches(patterns, id == ETAP_EV_IPC_SEND ? &send : &read);
 }
 
@@ -254,7 +254,7 @@ bool pair_screen(struct trace *trace, const struct event_entry *entry)
 	}
 	trace->pair = pair;
 	pair->trace = trace;
-	if (is_made(trace->record.id))
+	if (pair_makes(trace->record.id))
 		return screen_twin(pair, entry);
 	pair->cause = trace->record;
 	pair->nr_made = 0;

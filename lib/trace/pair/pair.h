@@ -17,5 +17,7 @@ bool pair_source_matches(const struct pattern_list *patterns, unsigned int id);
 /* If positions are on, marks the events that are made of them as on too. */
 void pair_turn_on(struct trace *trace);
 void pair_free(struct trace *trace);
+/* Whether the records of @id are made of positions. */
+bool pair_makes(unsigned int id);
 
 #endif

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The BPF hooks as a producer: defines their events, turns them on, and empties their ring. */
-#include <bpf/libbpf.h>
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -20,6 +20,12 @@
 /* All CPUs share the ring. Each gets room for about 2,000 records between two rounds. */
 #define RING_PER_CPU (128U << 10)
 #define MAX_RING (16U << 20)
+
+/* Since the programs were loaded. */
+struct hook_losses {
+	uint64_t dropped; /* records, for want of room */
+	uint64_t skipped; /* runs */
+};
 
 struct bpf_producer {
 	struct trace *trace;
@@ -49,6 +55,17 @@ static int push(void *context, void *data, size_t size)
 	return error;
 }
 
+static int read_losses(struct bpf_producer *bpf)
+{
+	const int map = bpf_map__fd(hook_programs_map(bpf->programs, "hook_state"));
+	struct hook_state state = { 0 };
+	const __u32 zero = 0;
+	const int error = bpf_map_lookup_elem(map, &zero, &state);
+
+	bpf->losses.dropped = state.dropped;
+	return error ?: hook_programs_skipped(bpf->programs, &bpf->losses.skipped);
+}
+
 /* The kernel counts losses, but does not say when or where: all since the last look is in doubt. */
 static int push_losses(struct bpf_producer *bpf)
 {
@@ -58,7 +75,7 @@ static int push_losses(struct bpf_producer *bpf)
 	int error;
 
 	bpf->lost_checked_at = monotonic_ns();
-	error = hook_programs_losses(bpf->programs, &bpf->losses);
+	error = read_losses(bpf);
 	until = monotonic_ns();
 	dropped = bpf->losses.dropped - before.dropped;
 	if (!error && dropped)
@@ -96,13 +113,17 @@ static int load(struct bpf_producer *bpf)
 	bpf->ring_size = RING_PER_CPU;
 	while (bpf->ring_size < MAX_RING && bpf->ring_size / RING_PER_CPU < bpf->trace->meta.cpus)
 		bpf->ring_size *= 2;
-	bpf->programs = hook_programs_load(bpf->ring_size);
-	if (!bpf->programs) {
+	bpf->programs = hook_programs_open(EMBEDDED_HOOKS);
+	for (unsigned int i = 0; bpf->programs && i < bpf->nr_events; i++)
+		hook_programs_expect(bpf->programs, bpf->events[i]->event.id);
+	if (!bpf->programs ||
+	    hook_programs_load(bpf->programs, (struct hook_map_size[]){
+						      { "hook_ring", bpf->ring_size }, {} })) {
 		bpf->blocked = true;
 		bpf->obstacle = TRACE_REFUSED;
 		return 0;
 	}
-	ring = hook_programs_ring(bpf->programs);
+	ring = bpf_map__fd(hook_programs_map(bpf->programs, "hook_ring"));
 	bpf->lost_checked_at = monotonic_ns();
 	bpf->ring = ring_buffer__new(ring, push, bpf, NULL);
 	if (!bpf->ring || epoll_ctl(bpf->wakeups, EPOLL_CTL_ADD, ring, &edge))

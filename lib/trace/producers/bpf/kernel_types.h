@@ -11,8 +11,8 @@
 struct btf;
 
 /*
- * Searches the running kernel. Each key of @places names a function or a typedef, and gets its id as
- * its value, or keeps 0. The kernel's types that share a name with one in the @count of @own go
+ * Searches the running kernel. Each key of @places names a function, a typedef or a variable, and gets
+ * its id as its value, or keeps 0. The kernel's types that share a name with one in the @count of @own go
  * to @fd as BTF, for libbpf to relocate against. Returns 0 or a negative errno.
  */
 int kernel_types_search(const struct btf *const *own, size_t count, struct intern *places, int fd);

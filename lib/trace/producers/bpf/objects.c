@@ -13,6 +13,7 @@
 
 #include "bpf/hooks/wire.h"
 #include "chunks_object.h"
+#include "frequent_object.h"
 #include "hooks_object.h"
 #include "stacks_object.h"
 #include "trace/producers/bpf/kernel_types.h"
@@ -26,6 +27,7 @@
 EMBED(hooks_object, HOOKS_OBJECT);
 EMBED(stacks_object, STACKS_OBJECT);
 EMBED(chunks_object, CHUNKS_OBJECT);
+EMBED(frequent_object, FREQUENT_OBJECT);
 
 static const struct {
 	const char *start, *end;
@@ -33,18 +35,23 @@ static const struct {
 	[EMBEDDED_HOOKS] = { hooks_object, hooks_object_end },
 	[EMBEDDED_STACKS] = { stacks_object, stacks_object_end },
 	[EMBEDDED_CHUNKS] = { chunks_object, chunks_object_end },
+	[EMBEDDED_FREQUENT] = { frequent_object, frequent_object_end },
 };
 
 static const struct kind {
 	const char *word; /* in a section's name */
 	const char *prefix; /* of its places' names in BTF */
-	enum bpf_attach_type attach_type;
+	enum bpf_attach_type attach_type; /* 0 for one that is called, and not attached */
 } kinds[] = {
 	{ HOOK_SECTION "/tp_btf/", "btf_trace_", BPF_TRACE_RAW_TP },
 	{ HOOK_SECTION "/iter/", "bpf_iter_", BPF_TRACE_ITER },
 	{ HOOK_SECTION "/fentry/", "", BPF_TRACE_FENTRY },
 	{ HOOK_SECTION "/fexit/", "", BPF_TRACE_FEXIT },
+	{ HOOK_SECTION "/syscall/", "", 0 },
 };
+
+#define SYMBOL_NAMES(name, names) names,
+static const char *const symbols[] = { HOOK_SYMBOLS(SYMBOL_NAMES) };
 
 static struct {
 	int handler; /* libbpf's, for HOOK_SECTION; 0 until it is registered */
@@ -69,28 +76,63 @@ static const struct kind *kind_of(const struct bpf_program *program)
 	return NULL;
 }
 
-/* Adds the names of a program's places to the table. Returns the id of the first that has one, or 0. */
+/*
+ * Adds each of @names, which has commas between them, to the table. Returns the id of the first that
+ * the kernel has, or 0.
+ */
+static uint32_t first_of(const char *prefix, const char *names)
+{
+	bool ruled_out = false;
+	uint32_t found = 0;
+	char name[128];
+
+	for (size_t length; *names; names += length + !!names[length]) {
+		const bool rules_out = *names == '!';
+		uint32_t key, id;
+
+		names += rules_out;
+		length = strcspn(names, ",");
+		snprintf(name, sizeof(name), "%s%.*s", rules_out ? "" : prefix, (int)length, names);
+		key = intern_string(&kernel.places, name);
+		id = key ? *intern_value(&kernel.places, key) : 0;
+		ruled_out |= rules_out && id;
+		if (!found && !ruled_out)
+			found = id;
+	}
+	return found;
+}
+
 static uint32_t first_place(const struct bpf_program *program)
 {
 	const struct kind *kind = kind_of(program);
-	const char *names = strrchr(bpf_program__section_name(program), '/');
-	char name[128];
+	const char *section = bpf_program__section_name(program);
 
-	for (; kind && names; names = strchr(names + 1, ',')) {
-		uint32_t key;
-
-		snprintf(name, sizeof(name), "%s%.*s", kind->prefix, (int)strcspn(names + 1, ","),
-			 names + 1);
-		key = intern_string(&kernel.places, name);
-		if (key && *intern_value(&kernel.places, key))
-			return *intern_value(&kernel.places, key);
-	}
-	return 0;
+	return kind ? first_of(kind->prefix, section + strlen(kind->word)) : 0;
 }
 
 bool embedded_has_place(const struct bpf_program *program)
 {
 	return first_place(program);
+}
+
+/* A 64-bit load takes two instructions, each with one half of the number. */
+static void fill_in_symbols(struct bpf_program *program)
+{
+	struct bpf_insn *at = (struct bpf_insn *)bpf_program__insns(program);
+	const struct bpf_insn *end = at + bpf_program__insn_cnt(program);
+
+	for (; at < end; at++) {
+		uint32_t id;
+
+		if (at->code != (BPF_LD | BPF_IMM | BPF_DW) || at->src_reg ||
+		    (at[1].imm != HOOK_LOAD_VARIABLE && at[1].imm != HOOK_LOAD_PRESENCE))
+			continue;
+		id = first_of("", symbols[at->imm]);
+		if (at[1].imm == HOOK_LOAD_VARIABLE)
+			at->src_reg = BPF_PSEUDO_BTF_ID;
+		at->imm = at->src_reg ? (int32_t)id : id != 0;
+		at[1].imm = 0;
+	}
 }
 
 /*
@@ -100,6 +142,11 @@ bool embedded_has_place(const struct bpf_program *program)
 static int aim(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
 {
 	(void)cookie;
+	fill_in_symbols(program);
+	if (!kind_of(program)->attach_type) {
+		options->prog_flags |= BPF_F_SLEEPABLE;
+		return bpf_program__set_type(program, BPF_PROG_TYPE_SYSCALL);
+	}
 	options->attach_btf_id = first_place(program);
 	return bpf_program__set_type(program, BPF_PROG_TYPE_TRACING);
 }
@@ -132,6 +179,8 @@ static int search_kernel(struct bpf_object *object, enum embedded_object which)
 	const struct btf *own[EMBEDDED_OBJECTS];
 	int error = 0;
 
+	for (size_t i = 0; i < sizeof(symbols) / sizeof(*symbols); i++)
+		first_of("", symbols[i]);
 	for (enum embedded_object i = 0; i < EMBEDDED_OBJECTS && !error; i++) {
 		others[i] = i == which ? NULL : open_object(i);
 		if (i == which || others[i])

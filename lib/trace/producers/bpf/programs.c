@@ -1,42 +1,63 @@
 // SPDX-License-Identifier: MIT
 /*
- * libbpf loads an object whole or not at all, and the hooks share its maps. So all hooks go in at
- * once, less those whose place the kernel lacks. Only if that fails is each tried alone.
+ * libbpf loads an object once, and whole or not at all. So each load opens the object anew, with the
+ * maps of the first and only the programs that are wanted. If that fails, each is tried alone.
  */
 #include "trace/producers/bpf/programs.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <linux/capability.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bpf/hooks/wire.h"
-#include "trace/producers/bpf/objects.h"
+#include "trace/map.h"
 
-#define MAX_PROGRAMS 64
+#define ALL_EXPECTED SIZE_MAX
+/* Of an iterator's output, and of what a program of the kind "syscall" may be called with. */
+#define SMALL_BUFFER 512
 
 enum program_state {
-	PROGRAM_USABLE,
+	PROGRAM_UNWANTED,
+	PROGRAM_EXPECTED,
+	PROGRAM_LOADED,
+	PROGRAM_ATTACHED,
 	PROGRAM_NO_PLACE,
 	PROGRAM_REFUSED,
 };
 
 struct program {
-	struct bpf_program *handle;
-	struct bpf_link *link;
+	struct bpf_program *handle; /* of the object that loaded it; until then, of the first */
 	enum program_state state;
+	bool may_be_skipped;
+};
+
+struct use {
+	struct program *program;
+	unsigned int id;
+	bool optional;
 };
 
 struct hook_programs {
-	struct bpf_object *object;
-	size_t ring_size;
-	unsigned int count;
-	struct program all[MAX_PROGRAMS];
+	enum embedded_object which;
+	struct bpf_object *first; /* has the maps */
+	struct bpf_object **later;
+	size_t nr_later, later_capacity;
+	struct program *all; /* in the object's order */
+	struct bpf_link **links; /* one for each, or NULL */
+	size_t count;
+	struct use *uses;
+	size_t nr_uses;
+	void (*between)(void *context);
+	void *context;
 };
+
+#define for_each_use(use, programs, its_id)                                                       \
+	for (const struct use *use = (programs)->uses; use < (programs)->uses + (programs)->nr_uses; \
+	     use++)                                                                               \
+		if (use->id == (its_id))
 
 static bool has_capability(const struct __user_cap_data_struct *sets, unsigned int capability)
 {
@@ -65,7 +86,7 @@ bool hook_programs_blocked(enum trace_obstacle *obstacle)
 	return true;
 }
 
-static struct program *find_program(struct hook_programs *programs, const char *name)
+static struct program *find_program(const struct hook_programs *programs, const char *name)
 {
 	struct program *program = programs->all;
 
@@ -74,74 +95,33 @@ static struct program *find_program(struct hook_programs *programs, const char *
 	return program;
 }
 
-/* In place of the one before, which can be loaded only once. */
-static int open_object(struct hook_programs *programs)
+static int list_programs(struct hook_programs *programs)
 {
+	struct bpf_map *section = bpf_object__find_map_by_name(programs->first, HOOK_USES);
+	size_t size = 0;
+	const struct hook_use *uses = bpf_map__initial_value(section, &size);
 	struct bpf_program *handle;
-	struct bpf_object *object;
 
-	bpf_object__close(programs->object);
-	object = embedded_open(EMBEDDED_HOOKS);
-	programs->object = object;
-	programs->count = 0;
-	if (!object)
-		return -errno;
-	bpf_object__for_each_program(handle, object) {
-		if (programs->count == MAX_PROGRAMS)
-			return -E2BIG;
-		if (!embedded_has_place(handle))
-			programs->all[programs->count].state = PROGRAM_NO_PLACE;
-		programs->all[programs->count++].handle = handle;
-	}
-	bpf_map__set_autocreate(bpf_object__find_map_by_name(object, HOOK_USES), false);
-	return bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "hook_ring"),
-					programs->ring_size);
+	/* Each program has at least one use. */
+	programs->nr_uses = size / sizeof(*uses);
+	programs->uses = calloc(programs->nr_uses, sizeof(*programs->uses));
+	programs->all = calloc(programs->nr_uses, sizeof(*programs->all));
+	programs->links = calloc(programs->nr_uses, sizeof(struct bpf_link *));
+	if (!programs->uses || !programs->all || !programs->links)
+		return -ENOMEM;
+	bpf_object__for_each_program(handle, programs->first)
+		programs->all[programs->count++] = (struct program){
+			.handle = handle, .state = embedded_has_place(handle) ? PROGRAM_UNWANTED : PROGRAM_NO_PLACE
+		};
+	for (size_t i = 0; i < programs->nr_uses; i++)
+		programs->uses[i] = (struct use){ find_program(programs, uses[i].program),
+						  uses[i].event, uses[i].optional };
+	for_each_use(use, programs, HOOK_SKIPS_ARE_HARMLESS)
+		use->program->may_be_skipped = true;
+	return 0;
 }
 
-/* Loads the usable programs from number @first up to @end. */
-static int load_range(struct hook_programs *programs, unsigned int first, unsigned int end)
-{
-	for (unsigned int i = 0; i < programs->count; i++) {
-		const struct program *program = &programs->all[i];
-
-		bpf_program__set_autoload(
-			program->handle, i >= first && i < end && program->state == PROGRAM_USABLE);
-	}
-	return bpf_object__load(programs->object);
-}
-
-static int reload_range(struct hook_programs *programs, unsigned int first, unsigned int end)
-{
-	const int error = open_object(programs);
-
-	return error ?: load_range(programs, first, end);
-}
-
-static int load_those_that_pass(struct hook_programs *programs)
-{
-	const unsigned int count = programs->count;
-	/* With no program at all it fails where BPF is forbidden, as in most containers. */
-	const int error = reload_range(programs, 0, 0);
-
-	if (error)
-		return error;
-	for (unsigned int i = 0; i < count; i++) {
-		if (programs->all[i].state == PROGRAM_USABLE && reload_range(programs, i, i + 1))
-			programs->all[i].state = PROGRAM_REFUSED;
-	}
-	return reload_range(programs, 0, count);
-}
-
-static int load(struct hook_programs *programs)
-{
-	int error = open_object(programs);
-
-	if (!error && load_range(programs, 0, programs->count))
-		error = load_those_that_pass(programs);
-	return error;
-}
-
-struct hook_programs *hook_programs_load(size_t ring_size)
+struct hook_programs *hook_programs_open(enum embedded_object which)
 {
 	struct hook_programs *programs = calloc(1, sizeof(*programs));
 	libbpf_print_fn_t before;
@@ -149,91 +129,276 @@ struct hook_programs *hook_programs_load(size_t ring_size)
 
 	if (!programs)
 		return NULL;
-	programs->ring_size = ring_size;
+	programs->which = which;
 	before = libbpf_set_print(embedded_log);
-	error = load(programs);
+	programs->first = embedded_open(which);
+	error = programs->first ? list_programs(programs) : -errno;
 	libbpf_set_print(before);
 	if (!error)
 		return programs;
 	hook_programs_free(programs);
+	errno = -error;
 	return NULL;
-}
-
-static void attach(struct program *program)
-{
-	libbpf_print_fn_t before;
-
-	if (program->link || program->state != PROGRAM_USABLE)
-		return;
-	before = libbpf_set_print(embedded_log);
-	program->link = bpf_program__attach_trace(program->handle);
-	libbpf_set_print(before);
-	if (!program->link)
-		program->state = PROGRAM_REFUSED;
-}
-
-bool hook_programs_attach(struct hook_programs *programs, unsigned int event,
-			  enum trace_obstacle *obstacle)
-{
-	struct bpf_map *section = bpf_object__find_map_by_name(programs->object, HOOK_USES);
-	size_t size = 0;
-	const struct hook_use *uses = bpf_map__initial_value(section, &size);
-	bool has_program = false;
-
-	*obstacle = TRACE_NO_HOOK;
-	for (const struct hook_use *use = uses; use < uses + size / sizeof(*uses); use++) {
-		struct program *program;
-
-		if (use->event != event)
-			continue;
-		has_program = true;
-		program = find_program(programs, use->program);
-		attach(program);
-		if (program->state == PROGRAM_REFUSED) {
-			*obstacle = TRACE_REFUSED;
-			return false;
-		}
-		if (program->state == PROGRAM_NO_PLACE && !use->optional)
-			return false;
-	}
-	return has_program;
-}
-
-int hook_programs_ring(const struct hook_programs *programs)
-{
-	return bpf_object__find_map_fd_by_name(programs->object, "hook_ring");
-}
-
-int hook_programs_losses(const struct hook_programs *programs, struct hook_losses *losses)
-{
-	const int map = bpf_object__find_map_fd_by_name(programs->object, "hook_state");
-	struct hook_state state = { 0 };
-	const __u32 zero = 0;
-	int error = bpf_map_lookup_elem(map, &zero, &state);
-
-	*losses = (struct hook_losses){ .dropped = state.dropped };
-	for (unsigned int i = 0; i < programs->count && !error; i++) {
-		struct bpf_prog_info info = { 0 };
-		__u32 size = sizeof(info);
-
-		if (!programs->all[i].link)
-			continue;
-		error = bpf_obj_get_info_by_fd(bpf_program__fd(programs->all[i].handle), &info,
-					       &size);
-		losses->skipped += info.recursion_misses;
-	}
-	return error;
 }
 
 void hook_programs_free(struct hook_programs *programs)
 {
-	struct bpf_link *links[MAX_PROGRAMS];
-
 	if (!programs)
 		return;
-	for (unsigned int i = 0; i < programs->count; i++)
-		links[i] = programs->all[i].link;
-	embedded_detach(links, programs->count);
-	bpf_object__close(programs->object);
+	embedded_detach(programs->links, programs->count);
+	for (size_t i = 0; i < programs->nr_later; i++)
+		bpf_object__close(programs->later[i]);
+	bpf_object__close(programs->first);
+	free(programs->later);
+	free(programs->links);
+	free(programs->all);
+	free(programs->uses);
 	free(programs);
+}
+
+bool hook_programs_serve(const struct hook_programs *programs, unsigned int id)
+{
+	for_each_use(use, programs, id)
+		return true;
+	return false;
+}
+
+void hook_programs_expect(struct hook_programs *programs, unsigned int id)
+{
+	for_each_use(use, programs, id) {
+		if (use->program->state == PROGRAM_UNWANTED)
+			use->program->state = PROGRAM_EXPECTED;
+	}
+}
+
+/* Loads @object with the expected program of number @only, or with ALL_EXPECTED. */
+static int load_object(struct hook_programs *programs, struct bpf_object *object, size_t only)
+{
+	struct program *program = programs->all;
+	struct bpf_program *handle;
+	int error;
+
+	bpf_map__set_autocreate(bpf_object__find_map_by_name(object, HOOK_USES), false);
+	bpf_object__for_each_program(handle, object) {
+		const bool chosen = only == ALL_EXPECTED || program == programs->all + only;
+
+		bpf_program__set_autoload(handle, chosen && program->state == PROGRAM_EXPECTED);
+		program++;
+	}
+	error = bpf_object__load(object);
+	if (error)
+		return error;
+	program = programs->all;
+	bpf_object__for_each_program(handle, object) {
+		if (bpf_program__autoload(handle))
+			*program = (struct program){ handle, PROGRAM_LOADED, program->may_be_skipped };
+		program++;
+	}
+	return 0;
+}
+
+static int share_maps(const struct bpf_object *first, struct bpf_object *object)
+{
+	const struct bpf_map *made = NULL;
+	struct bpf_map *map;
+	int error = 0;
+
+	bpf_object__for_each_map(map, object) {
+		made = bpf_object__next_map(first, made);
+		if (!error && bpf_map__autocreate(made))
+			error = bpf_map__reuse_fd(map, bpf_map__fd(made));
+	}
+	return error;
+}
+
+static int load_later(struct hook_programs *programs, size_t only)
+{
+	struct bpf_object *object;
+	int error;
+
+	if (!array_reserve(&programs->later, &programs->later_capacity, programs->nr_later + 1,
+			   sizeof(struct bpf_object *)))
+		return -ENOMEM;
+	object = embedded_open(programs->which);
+	if (!object)
+		return -errno;
+	error = share_maps(programs->first, object) ?: load_object(programs, object, only);
+	if (error)
+		bpf_object__close(object);
+	else
+		programs->later[programs->nr_later++] = object;
+	return error;
+}
+
+static void load_each_alone(struct hook_programs *programs)
+{
+	for (size_t i = 0; i < programs->count; i++)
+		if (programs->all[i].state == PROGRAM_EXPECTED && load_later(programs, i))
+			programs->all[i].state = PROGRAM_REFUSED;
+}
+
+static int load_first(struct hook_programs *programs, const struct hook_map_size *sizes,
+		      size_t only)
+{
+	for (; sizes->name; sizes++)
+		bpf_map__set_max_entries(hook_programs_map(programs, sizes->name), sizes->entries);
+	return load_object(programs, programs->first, only);
+}
+
+/* An object whose load has failed is of no more use. */
+static int load_maps_alone(struct hook_programs *programs, const struct hook_map_size *sizes)
+{
+	struct bpf_object *object = embedded_open(programs->which);
+	struct program *program = programs->all;
+	struct bpf_program *handle;
+
+	if (!object)
+		return -errno;
+	bpf_object__close(programs->first);
+	programs->first = object;
+	bpf_object__for_each_program(handle, object)
+		program++->handle = handle;
+	return load_first(programs, sizes, programs->count);
+}
+
+int hook_programs_load(struct hook_programs *programs, const struct hook_map_size *sizes)
+{
+	const libbpf_print_fn_t before = libbpf_set_print(embedded_log);
+	int error = load_first(programs, sizes, ALL_EXPECTED);
+
+	/* With no program at all it fails where BPF is forbidden, as in most containers. */
+	if (error)
+		error = load_maps_alone(programs, sizes);
+	if (!error)
+		load_each_alone(programs);
+	libbpf_set_print(before);
+	return error;
+}
+
+void hook_programs_on_iteration(struct hook_programs *programs, void (*between)(void *context),
+				void *context)
+{
+	programs->between = between;
+	programs->context = context;
+}
+
+static bool is_iterator(const struct program *program)
+{
+	return bpf_program__expected_attach_type(program->handle) == BPF_TRACE_ITER;
+}
+
+static int iterate(const struct hook_programs *programs, const struct program *program)
+{
+	const int fd = bpf_iter_create(bpf_link__fd(programs->links[program - programs->all]));
+	char output[SMALL_BUFFER];
+	ssize_t size = 1;
+	int error;
+
+	if (fd < 0)
+		return fd;
+	/* The kernel pauses after a million objects. */
+	while (size > 0 || (size < 0 && errno == EAGAIN)) {
+		if (programs->between)
+			programs->between(programs->context);
+		size = read(fd, output, sizeof(output));
+	}
+	error = size < 0 ? -errno : 0;
+	close(fd);
+	return error;
+}
+
+static int call(const struct program *program, void *argument, size_t size)
+{
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = argument, .ctx_size_in = size);
+
+	return bpf_prog_test_run_opts(bpf_program__fd(program->handle), &options);
+}
+
+static bool start(struct hook_programs *programs, const struct program *program)
+{
+	struct bpf_link **link = &programs->links[program - programs->all];
+
+	if (bpf_program__type(program->handle) == BPF_PROG_TYPE_SYSCALL)
+		return !call(program, (char[SMALL_BUFFER]){ 0 }, SMALL_BUFFER);
+	if (!is_iterator(program))
+		return (*link = bpf_program__attach_trace(program->handle));
+	*link = bpf_program__attach_iter(program->handle, NULL);
+	return *link && !iterate(programs, program);
+}
+
+static bool attach_all(struct hook_programs *programs, unsigned int id,
+		       enum trace_obstacle *obstacle)
+{
+	*obstacle = TRACE_NO_HOOK;
+	for_each_use(use, programs, id) {
+		if (use->program->state == PROGRAM_NO_PLACE && !use->optional)
+			return false;
+	}
+	hook_programs_expect(programs, id);
+	for_each_use(use, programs, id) {
+		struct program *program = use->program;
+
+		if (program->state == PROGRAM_EXPECTED && load_later(programs, ALL_EXPECTED))
+			load_each_alone(programs);
+		if (program->state == PROGRAM_LOADED)
+			program->state = start(programs, program) ? PROGRAM_ATTACHED :
+								    PROGRAM_REFUSED;
+		if (program->state == PROGRAM_REFUSED) {
+			*obstacle = TRACE_REFUSED;
+			return false;
+		}
+	}
+	return hook_programs_serve(programs, id);
+}
+
+bool hook_programs_attach(struct hook_programs *programs, unsigned int id,
+			  enum trace_obstacle *obstacle)
+{
+	const libbpf_print_fn_t before = libbpf_set_print(embedded_log);
+	const bool attached = attach_all(programs, id, obstacle);
+
+	libbpf_set_print(before);
+	return attached;
+}
+
+int hook_programs_iterate(struct hook_programs *programs, unsigned int id)
+{
+	int error = 0;
+
+	for_each_use(use, programs, id) {
+		if (!error && use->program->state == PROGRAM_ATTACHED && is_iterator(use->program))
+			error = iterate(programs, use->program);
+	}
+	return error;
+}
+
+int hook_programs_call(const struct hook_programs *programs, const char *name, void *argument,
+		       size_t size)
+{
+	const struct program *program = find_program(programs, name);
+
+	return program->state == PROGRAM_ATTACHED ? call(program, argument, size) : -EOPNOTSUPP;
+}
+
+struct bpf_map *hook_programs_map(const struct hook_programs *programs, const char *name)
+{
+	return bpf_object__find_map_by_name(programs->first, name);
+}
+
+int hook_programs_skipped(const struct hook_programs *programs, uint64_t *runs)
+{
+	int error = 0;
+
+	*runs = 0;
+	for (size_t i = 0; i < programs->count && !error; i++) {
+		struct bpf_prog_info info = { 0 };
+		__u32 size = sizeof(info);
+
+		if (!programs->links[i] || programs->all[i].may_be_skipped)
+			continue;
+		error = bpf_obj_get_info_by_fd(bpf_program__fd(programs->all[i].handle), &info,
+					       &size);
+		*runs += info.recursion_misses;
+	}
+	return error;
 }

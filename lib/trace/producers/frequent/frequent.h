@@ -10,25 +10,22 @@
 #include "bpf/frequent/wire.h"
 #include "trace/trace.h"
 
-struct frequent;
+#define FREQUENT_USUAL_BUFFER (4U << 20)
+/* A process has a memfd of this name while its programs are attached. To lengthen it ends its trace. */
+#define FREQUENT_OFF_SWITCH "etap-bpf"
 
-/*
- * Makes the maps, with @buffer_size bytes for each CPU or, for 0, the usual size. It loads no
- * program yet. -EPERM: this process lacks the rights. -ENOSYS: the kernel has no BTF.
- */
-int frequent_open(struct frequent **frequent, uint64_t buffer_size);
-void frequent_close(struct frequent *frequent);
+struct frequent;
 
 /* Each load has a fixed cost. After this, the next one also takes the programs of @id. */
 void frequent_expect(struct frequent *frequent, unsigned int id);
-/* Loads and attaches what @id needs, until frequent_close(). If it cannot, it says why. */
+/* Loads and attaches what @id needs, for as long as the trace is open. Or it says why not. */
 bool frequent_turn_on(struct frequent *frequent, unsigned int id, enum trace_obstacle *obstacle);
 /* Runs the iterators of @id, which is on, once more. */
 int frequent_iterate(struct frequent *frequent, unsigned int id);
 
 /* By a map's name, or by a section's such as ".data.watch". The descriptor is not the caller's. */
 int frequent_map(const struct frequent *frequent, const char *name);
-/* Maps an array that is BPF_F_MMAPABLE, or a section, until frequent_close(). NULL on failure. */
+/* Maps an array that is BPF_F_MMAPABLE, or a section, for as long as the trace is open. NULL on failure. */
 void *frequent_map_memory(struct frequent *frequent, const char *name);
 
 /* NULL unless the live @trace has this producer. */

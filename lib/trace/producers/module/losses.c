@@ -13,7 +13,7 @@ static void read_counters(struct module_producer *module)
 void module_start_losses(struct module_producer *module)
 {
 	read_counters(module);
-	module->counted_at = module->flush.now.monotonic;
+	module->counted_at = module->blocks.flush.now.monotonic;
 }
 
 int module_read_losses(struct module_producer *module)

@@ -7,20 +7,16 @@
 
 #include <etap/pattern.h>
 
-#include "trace/clock.h"
 #include "trace/pair/pair.h"
 #include "trace/producers/module/module.h"
 #include "trace/producers/producers.h"
 
 /* A reader that was stopped keeps others from recording for this long. */
 #define PIN_MS 10000
-/* How long delivery waits for a thread that was stopped inside a probe. */
-#define WATCHED_LAG (40 * NS_PER_MS)
-#define BATCH_LAG NS_PER_S
 
 static int read_tables(struct module_producer *module)
 {
-	live_note_clock(module->trace, module->flush.now.monotonic, module->flush.now.wall_offset);
+	live_note_clock(module->trace, module->blocks.flush.now.monotonic, module->blocks.flush.now.wall_offset);
 	return module_read_events(module) ?: module_read_names(module);
 }
 
@@ -31,29 +27,29 @@ static int drain(void *context, struct trace *trace)
 
 	/* A snapshot ends at the refresh that opened it. */
 	if (!(trace->live->flags & TRACE_LIVE_SNAPSHOT))
-		error = etap_reader_refresh(module->reader, &module->flush);
-	if (module->flush.flags & ETAP_FLUSH_SWITCHED_OFF)
+		error = etap_reader_refresh(module->blocks.reader, &module->blocks.flush);
+	if (module->blocks.flush.flags & ETAP_FLUSH_SWITCHED_OFF)
 		trace->live->last_round = trace->live->switched_off = true;
 	merge_retime(&trace->live->merge);
 	return error				  ?:
 		       read_tables(module)	  ?:
 		       module_read_losses(module) ?:
-						    module_borrow_all(module);
+						    blocks_borrow_all(&module->blocks);
 }
 
 static int refill(void *context, struct trace *trace)
 {
+	struct module_producer *module = context;
+
 	(void)trace;
-	return module_copy_blocks(context);
+	return blocks_copy(&module->blocks);
 }
 
 static uint64_t complete_to(void *context)
 {
 	const struct module_producer *module = context;
-	const uint64_t lag = module->live->flags & TRACE_LIVE_BATCH ? BATCH_LAG : WATCHED_LAG;
-	const struct etap_ioc_flush *flush = &module->flush;
 
-	return flush->watermark + lag < flush->settled ? flush->settled - lag : flush->watermark;
+	return blocks_complete_to(&module->blocks);
 }
 
 int module_subscribe(struct etap_control *control, const char *pattern)
@@ -113,7 +109,7 @@ void module_free(void *context)
 	struct module_producer *module = context;
 
 	pattern_list_free(&module->subscriptions);
-	free(module->cpus);
+	blocks_free(&module->blocks);
 	free(module->names);
 	free(module);
 }
@@ -122,7 +118,7 @@ static void close_module(void *context)
 {
 	struct module_producer *module = context;
 
-	etap_reader_close(module->reader);
+	etap_reader_close(module->blocks.reader);
 	etap_control_close(module->control);
 	module_free(module);
 }
@@ -135,20 +131,22 @@ static int open_reader(struct module_producer *module)
 		.flags = live->flags & TRACE_LIVE_OLDEST ? ETAP_READER_OLDEST : 0,
 		.hold_ms = live->flags & TRACE_LIVE_PIN ? PIN_MS : 0,
 	};
-	int error = etap_reader_open(&module->reader, module->control, &options);
+	struct etap_reader *reader;
+	int error = etap_reader_open(&reader, module->control, &options);
 
-	module->flush.size = sizeof(module->flush);
-	error = error ?: etap_reader_refresh(module->reader, &module->flush);
 	if (error)
 		return error;
-	live->merge.timeline = etap_reader_timeline(module->reader);
-	module->module_changes = module->flush.module_changes;
+	blocks_init(&module->blocks, module->trace, reader, 1);
+	error = etap_reader_refresh(reader, &module->blocks.flush);
+	if (error)
+		return error;
+	module->module_changes = module->blocks.flush.module_changes;
 	module->trace->resolve = live_resolve;
 	if (live->flags & TRACE_LIVE_OLDEST)
 		module_read_wall_history(module);
 	error = read_tables(module);
 	module_start_losses(module);
-	return error ?: module_survey(module);
+	return error ?: blocks_survey(&module->blocks);
 }
 
 int module_producer_add(struct trace *trace)

@@ -3,22 +3,13 @@
 #ifndef ETAP_TRACE_PRODUCERS_MODULE_H
 #define ETAP_TRACE_PRODUCERS_MODULE_H
 
-#include "trace/live/live.h"
-
-struct module_cpu {
-	struct etap_loan loan;
-	bool lent; /* loan is what comes next in this round */
-	uint64_t reached; /* no gap that is yet to be found starts before this */
-};
+#include "trace/producers/blocks.h"
 
 struct module_producer {
 	struct trace *trace;
 	struct live_source *live;
 	struct etap_control *control;
-	struct etap_reader *reader;
-	struct etap_ioc_flush flush;
-	struct module_cpu *cpus;
-	unsigned int nr_cpus;
+	struct block_source blocks;
 
 	struct pattern_list subscriptions;
 	unsigned int rows; /* of the event table that were read */
@@ -27,12 +18,7 @@ struct module_producer {
 	struct trace_losses counters; /* the module's own, as they stood at counted_at */
 	uint64_t counted_at;
 	uint64_t module_changes;
-	uint64_t copied; /* bytes of records */
-	/*
-	 * Or NULL. For a window, which takes the names of these channels alone, and none that ended
-	 * before it. A value becomes 1 when its name is found.
-	 */
-	struct map *only_channels;
+	struct map *only_channels; /* for a window, as blocks_window_needs() has it; else NULL */
 };
 
 /* module.c */
@@ -46,18 +32,8 @@ void module_free(void *module);
 /* The window starts where @reader stands, at the start that @trace has. */
 int module_window_add(struct trace *trace, struct etap_control *control, struct etap_reader *reader,
 		      struct module_producer **module);
-/* Returns 1 if the window is full. */
-int module_window_gather(struct module_producer *module, uint64_t *whole_to);
 /* Reads definitions and names. The events of @patterns will be delivered. */
 int module_window_seal(struct module_producer *module, const char *const *patterns);
-
-/* blocks.c */
-/* Borrows each CPU's oldest unread block. */
-int module_borrow_all(struct module_producer *module);
-/* Looks at the buffers' oldest blocks, to say from when the trace starts and is whole. */
-int module_survey(struct module_producer *module);
-/* Copies blocks into the merge, oldest first. Returns 1 if the window was full before the end. */
-int module_copy_blocks(struct module_producer *module);
 
 /* losses.c */
 void module_start_losses(struct module_producer *module);

@@ -34,20 +34,6 @@ int module_read_events(struct module_producer *module)
 	return 0;
 }
 
-static bool is_outside_window(const struct module_producer *module, const struct trace_name *name)
-{
-	struct map_slot *channel;
-
-	if (!module->only_channels)
-		return false;
-	if (name->kind != ETAP_NAME_CHANNEL)
-		return name->until && name->until < module->trace->meta.start;
-	channel = map_find(module->only_channels, name->key);
-	if (channel)
-		channel->value = 1;
-	return !channel;
-}
-
 /*
  * Returns false if the entry must wait for the next round. A stamp later than the latest clock pair
  * would convert differently from those of the records around it.
@@ -55,10 +41,10 @@ static bool is_outside_window(const struct module_producer *module, const struct
 static bool add_name(struct module_producer *module, const struct etap_name_entry *entry)
 {
 	struct trace *trace = module->trace;
-	uint64_t now = module->live->last_round ? UINT64_MAX : module->flush.now.monotonic;
+	uint64_t now = module->live->last_round ? UINT64_MAX : module->blocks.flush.now.monotonic;
 	struct trace_name name = {
 		.key = entry->key,
-		.from = etap_reader_time(module->reader, entry->from_clock, entry->from),
+		.from = etap_reader_time(module->blocks.reader, entry->from_clock, entry->from),
 		.kind = entry->kind,
 		.size = entry->data_size,
 		.data = (const char *)entry + entry->data_offset,
@@ -71,9 +57,10 @@ static bool add_name(struct module_producer *module, const struct etap_name_entr
 	if (name.from > now)
 		return false;
 	if (entry->until)
-		until = etap_reader_time(module->reader, entry->until_clock, entry->until) ?: 1;
+		until = etap_reader_time(module->blocks.reader, entry->until_clock, entry->until) ?: 1;
 	name.until = until <= now ? until : 0;
-	if (!is_outside_window(module, &name))
+	if (!module->only_channels ||
+	    blocks_window_needs(&module->blocks, module->only_channels, &name))
 		trace->counts.lost_names += names_add(&trace->names, &name, entry->serial) != 0;
 	return until <= now;
 }
@@ -101,8 +88,8 @@ int module_read_names(struct module_producer *module)
 	struct trace *trace = module->trace;
 	struct etap_ioc_names call = { .size = sizeof(call), .buffer_size = NAMES_ROOM };
 
-	if (module->module_changes != module->flush.module_changes) {
-		module->module_changes = module->flush.module_changes;
+	if (module->module_changes != module->blocks.flush.module_changes) {
+		module->module_changes = module->blocks.flush.module_changes;
 		module->live->symbols_since = trace->latest;
 		names_end_kind(&trace->names, ETAP_NAME_SYMBOL, trace->latest ?: 1);
 	}

@@ -6,8 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include <etap/position.h>
-
+#include "trace/producers/choice.h"
 #include "trace/producers/module/module.h"
 
 static int drain(void *context, struct trace *trace)
@@ -32,56 +31,10 @@ int module_window_add(struct trace *trace, struct etap_control *control, struct 
 		free(module);
 		return error;
 	}
-	*module = (struct module_producer){ .trace = trace,
-					    .live = trace->live,
-					    .control = control,
-					    .reader = reader,
-					    .flush.size = sizeof(module->flush) };
-	trace->live->merge.timeline = etap_reader_timeline(reader);
+	*module = (struct module_producer){ .trace = trace, .live = trace->live, .control = control };
+	blocks_init(&module->blocks, trace, reader, 1);
+	trace_meta_set(&trace->meta, "producer", producer_name(PRODUCER_MODULE));
 	*result = module;
-	return 0;
-}
-
-int module_window_gather(struct module_producer *module, uint64_t *whole_to)
-{
-	int result = etap_reader_refresh(module->reader, &module->flush);
-
-	result = result ?: module_borrow_all(module);
-	result = result ?: module_copy_blocks(module);
-	if (result < 0)
-		return result;
-	*whole_to = module->flush.settled;
-	for (unsigned int i = 0; i < module->nr_cpus; i++)
-		if (module->cpus[i].lent && module->cpus[i].reached < *whole_to)
-			*whole_to = module->cpus[i].reached;
-	return result;
-}
-
-/* Each of these payloads starts with its channel. */
-static bool has_channel(uint16_t event)
-{
-	return event == ETAP_EV_POSITION_SEND || event == ETAP_EV_POSITION_READ ||
-	       event == ETAP_EV_IPC_ARRIVE || event == ETAP_EV_IPC_SOCKET;
-}
-
-static int find_channels(const struct merge *merge, struct map *channels)
-{
-	uint64_t latest = 0;
-
-	for (size_t i = 1; i <= merge->runs.count; i++) {
-		const struct run *run = merge->runs.items[i].value;
-
-		for (const struct etap_raw *raw = run->raw; !run->staged && raw < run->end;
-		     raw = raw_after(raw)) {
-			const uint64_t *channel = (const void *)(raw + 1);
-
-			if (!has_channel(raw->event) || !*channel || *channel == latest)
-				continue;
-			latest = *channel;
-			if (!map_insert(channels, latest))
-				return -ENOMEM;
-		}
-	}
 	return 0;
 }
 
@@ -95,11 +48,11 @@ int module_window_seal(struct module_producer *module, const char *const *patter
 		error = pattern_list_add(&module->subscriptions, *patterns);
 	trace->resolve = live_resolve;
 	module->live->last_round = true;
-	module->module_changes = module->flush.module_changes;
+	module->module_changes = module->blocks.flush.module_changes;
 	module->only_channels = &channels;
 	merge_retime(&module->live->merge);
 	module_read_wall_history(module);
-	error = error ?: find_channels(&module->live->merge, &channels);
+	error = error ?: blocks_find_channels(&module->blocks, &channels);
 	error = error ?: module_read_events(module);
 	error = error ?: module_read_names(module);
 	map_for_each(slot, &channels)

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT
+/* Chooses between the module and BPF. */
+#include "trace/producers/choice.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <etap/ioctl.h>
+
+#include "trace/producers/bpf/programs.h"
+
+static const char *const names[] = {
+	[PRODUCER_AUTO] = "auto",
+	[PRODUCER_MODULE] = "module",
+	[PRODUCER_BPF] = "bpf",
+};
+
+static enum producer asked_for;
+static bool was_chosen;
+
+bool producer_choose(const char *name)
+{
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+		if (!strcmp(name, names[i])) {
+			asked_for = i;
+			was_chosen = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+enum producer producer_asked_for(void)
+{
+	if (!was_chosen)
+		producer_choose(getenv(PRODUCER_VARIABLE) ?: "");
+	return asked_for;
+}
+
+enum producer producer_chosen(void)
+{
+	enum trace_obstacle obstacle;
+
+	if (producer_asked_for() != PRODUCER_AUTO)
+		return asked_for;
+	if (!access("/sys/module/etap", F_OK) || !access(ETAP_CONTROL_DEVICE, F_OK))
+		return PRODUCER_MODULE;
+	return hook_programs_blocked(&obstacle) ? PRODUCER_MODULE : PRODUCER_BPF;
+}
+
+const char *producer_name(enum producer producer)
+{
+	return names[producer];
+}
