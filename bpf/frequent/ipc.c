@@ -18,15 +18,17 @@ struct {
 	__uint(value_size, sizeof(struct flow_place));
 } flow_places SEC(".maps");
 
-__u64 last_channel_id;
+/* A channel is added blank and then filled in, as it would take half of a program's stack. */
+struct channel blank_channel;
 __u32 flows_made;
 
 __noinline int channel_remove(const struct channel_key *key)
 {
-	const struct channel *channel = key ? channel_find(key) : 0;
+	const struct channel_key copy = key ? *key : (struct channel_key){};
+	const struct channel *channel = channel_find(&copy);
 	const __u64 id = channel ? channel->id : 0;
 
-	if (id && !bpf_map_delete_elem(&channels, key))
+	if (id && !bpf_map_delete_elem(&channels, &copy))
 		name_end(ETAP_NAME_CHANNEL, id, now_ns());
 	return 0;
 }
@@ -45,16 +47,18 @@ static __always_inline void replace_oldest_flow(const struct channel_key *key, _
 
 __noinline int channel_add(const struct channel_key *key, const struct etap_channel_name *about)
 {
-	struct channel fresh = {};
+	const struct channel_key copy = key ? *key : (struct channel_key){};
+	struct channel *channel;
 
-	if (!key || !about)
+	if (!about || bpf_map_update_elem(&channels, &copy, &blank_channel, BPF_NOEXIST))
 		return 0;
-	fresh.id = __sync_fetch_and_add(&last_channel_id, 1) + 1;
-	fresh.about = *about;
-	if (bpf_map_update_elem(&channels, key, &fresh, BPF_NOEXIST))
+	channel = channel_find(&copy);
+	if (!channel)
 		return 0;
+	channel->about = *about;
+	channel->named = false;
 	if (about->type == ETAP_CHANNEL_UDP || about->type == ETAP_CHANNEL_UNIX_DGRAM)
-		replace_oldest_flow(key, fresh.id);
+		replace_oldest_flow(&copy, channel->id);
 	return 0;
 }
 

@@ -87,9 +87,19 @@ struct {
 	__uint(value_size, sizeof(struct channel));
 } channels SEC(".maps");
 
+__u64 last_channel_id;
+
+/* The key is copied, as Linux 6.1 takes none from a global function's argument. */
 static __always_inline struct channel *channel_find(const struct channel_key *key)
 {
-	return bpf_map_lookup_elem(&channels, key);
+	const struct channel_key copy = *key;
+	struct channel *channel = bpf_map_lookup_elem(&channels, &copy);
+
+	/* Whoever finds it first gives it its id. */
+	if (channel && unlikely(!channel->id))
+		__sync_val_compare_and_swap(&channel->id, 0,
+					    __sync_fetch_and_add(&last_channel_id, 1) + 1);
+	return channel;
 }
 
 /* What one hook leaves for the next in the same call of a thread. */

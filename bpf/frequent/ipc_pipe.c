@@ -72,7 +72,9 @@ struct pipe_sum {
 
 static long add_buffer(__u32 index, struct pipe_sum *sum)
 {
-	sum->bytes += BPF_CORE_READ(buffer_at(sum->pipe, sum->tail + index), len);
+	const struct pipe_buffer___ipc *buffer = buffer_at(sum->pipe, sum->tail + index);
+
+	sum->bytes += BPF_CORE_READ(buffer, len);
 	return 0;
 }
 

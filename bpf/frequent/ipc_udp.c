@@ -207,7 +207,7 @@ __noinline int udp_sent(const struct datagram *datagram)
 	struct etap_ev_position send = {};
 	struct udp_tag tag = {}, *old;
 	struct channel *channel;
-	__u64 now;
+	__u64 now, head;
 
 	if (!datagram || !channels_are_followed())
 		return 0;
@@ -217,11 +217,12 @@ __noinline int udp_sent(const struct datagram *datagram)
 	now = record_position(ETAP_EV_POSITION_SEND, &send);
 	/* Its copies would lie where any earlier one did. */
 	tag.id = tag.flow.is_multicast ? 0 : send.id;
-	old = bpf_map_lookup_elem(&udp_tags, &datagram->head);
+	head = datagram->head;
+	old = bpf_map_lookup_elem(&udp_tags, &head);
 	if (old)
 		*old = tag;
 	else
-		bpf_map_update_elem(&udp_tags, &datagram->head, &tag, BPF_ANY);
+		bpf_map_update_elem(&udp_tags, &head, &tag, BPF_ANY);
 	if (channel && is_watched())
 		watch_send(channel, sender_of(&tag.flow), true, now);
 	return 0;

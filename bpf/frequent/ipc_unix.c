@@ -63,7 +63,6 @@ struct unix_move {
 	__u32 inode; /* of its own socket: tells that from an earlier one at its address */
 	__u16 flags;
 	__u16 type; /* enum ipc_socket_type */
-	bool sends;
 	bool has_more; /* another piece of the send is to follow */
 };
 
@@ -79,7 +78,7 @@ static __always_inline const struct unix_address___ipc *bound_address(__u64 sock
 
 static __always_inline struct channel_key unix_key(__u64 one, __u64 other)
 {
-	return one < other ? (struct channel_key){ one, other } : (struct channel_key){ other, one };
+	return (struct channel_key){ one < other ? one : other, one < other ? other : one };
 }
 
 /* An accepted socket shares its listener's address. */
@@ -145,7 +144,8 @@ __noinline int unix_add_channel(__u64 sender, __u64 receiver, __u32 type)
 	return channel_add(&key, &about);
 }
 
-static __always_inline struct channel *unix_channel(const struct unix_move *move, __u32 end)
+static __always_inline struct channel *unix_channel(const struct unix_move *move, __u32 end,
+ const bool sends)
 {
 	const struct channel_key key = unix_key(move->own, move->peer);
 	struct channel *channel = channel_find(&key);
@@ -154,7 +154,7 @@ static __always_inline struct channel *unix_channel(const struct unix_move *move
 		return channel;
 	if (channel)
 		channel_remove(&key);
-	if (move->sends)
+	if (sends)
 		unix_add_channel(move->own, move->peer, move->type);
 	else
 		unix_add_channel(move->peer, move->own, move->type);
@@ -180,11 +180,11 @@ static __always_inline __u64 position_in(__u64 buffer, __u32 offset)
 }
 
 /* Fills in a move's record, and gives its channel or NULL. */
-static __always_inline struct channel *place_move(const struct unix_move *move,
+static __always_inline struct channel *place_move(const struct unix_move *move, const bool sends,
 						  struct etap_ev_position *position)
 {
 	const __u32 end = move->own > move->peer;
-	struct channel *channel = unix_channel(move, end);
+	struct channel *channel = unix_channel(move, end, sends);
 
 	*position = (struct etap_ev_position){
 		.channel = channel ? channel->id : 0,
@@ -208,7 +208,7 @@ __noinline int unix_sent(const struct unix_move *move)
 	if (!move || !channels_are_followed())
 		return 0;
 	receiver = (const void *)move->peer;
-	channel = place_move(move, &send);
+	channel = place_move(move, true, &send);
 	if (move->type == SOCKET_STREAM)
 		call = move->has_more ? call_of_thread() : call_if_any();
 	if (call && send.channel && call->sending_channel == send.channel) {
@@ -234,7 +234,7 @@ __noinline int unix_taken(const struct unix_move *move)
 
 	if (!move || !channels_are_followed())
 		return 0;
-	channel = place_move(move, &read);
+	channel = place_move(move, false, &read);
 	now = record_position(ETAP_EV_POSITION_READ, &read);
 	if (channel && is_watched())
 		watch_read(channel, move->own > move->peer, now);
@@ -274,7 +274,6 @@ static __always_inline int stream_filled(const struct sk_buff___ipc *buffer, __u
 	move.peer = peer_of(move.own);
 	move.offset = offset;
 	move.bytes = bytes;
-	move.sends = true;
 	move.has_more = has_more;
 	return move.peer ? unix_sent(&move) : 0;
 }
@@ -322,18 +321,17 @@ OPTIONAL_CHANNEL_HOOK(on_unix_page, "fexit/!skb_splice_from_iter,skb_append_page
 CHANNEL_HOOK(on_unix_datagram, "fentry/skb_queue_tail", struct sk_buff_head___ipc *queue,
 	     struct sk_buff___ipc *buffer)
 {
-	const struct sock___ipc *sender = buffer->sk;
+	const struct sock___ipc *sender = buffer->sk, *receiver;
 	struct unix_move move;
 
 	if (!is_unix_buffer(buffer) || sender->sk_type == SOCKET_STREAM)
 		return 0;
 	move = move_of(sender, buffer);
 	move.peer = address_of(queue) - bpf_core_field_offset(struct sock___ipc, sk_receive_queue);
-	if (BPF_CORE_READ((struct sock___ipc *)move.peer, sk_prot_creator) !=
-	    BPF_CORE_READ(sender, sk_prot_creator))
+	receiver = (const void *)move.peer;
+	if (BPF_CORE_READ(receiver, sk_prot_creator) != BPF_CORE_READ(sender, sk_prot_creator))
 		return 0;
 	move.bytes = buffer->len;
-	move.sends = true;
 	if (move.type == SOCKET_DGRAM && !is_answerable(move.own, move.peer))
 		move.flags = ETAP_IPC_ONEWAY;
 	return unix_sent(&move);
