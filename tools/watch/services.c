@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Names the module's services, adds up their counts, and learns what is usual for each. */
+/* Names the producer's services, adds up their counts, and learns what is usual for each. */
 #include "watch/services.h"
 
 #include <fnmatch.h>

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A watcher's services: their names, counts and thresholds. The module tells services apart by a
+ * A watcher's services: their names, counts and thresholds. The producer tells services apart by a
  * cgroup's id, so several of its slots, as of a unit before and after a restart, make one here.
  */
 #ifndef ETAP_WATCH_SERVICES_H
@@ -37,9 +37,9 @@ struct service {
 };
 
 struct service_slot {
-	struct service *service; /* NULL while the module has none there */
+	struct service *service; /* NULL while the producer has none there */
 	struct etap_service seen;
-	uint64_t limit; /* as the module has it */
+	uint64_t limit; /* as the producer has it */
 	unsigned int sync;
 };
 
@@ -50,7 +50,7 @@ struct services {
 	struct service_slot *slots; /* ETAP_MAX_SERVICES */
 	struct cgroup_directory cgroups;
 	unsigned int sync; /* counts the updates */
-	bool has_counted; /* since the module's watch began; what that had by then is another watcher's */
+	bool has_counted; /* since the producer's watch began; what that had by then is another watcher's */
 	unsigned int walked; /* the latest in which cgroups were looked for anew */
 };
 
@@ -58,10 +58,10 @@ void services_init(struct services *services, const struct watch_rules *rules);
 void services_free(struct services *services);
 /* The lowest threshold that any service can have. A new one has it until the next update. */
 uint64_t services_first_limit(const struct services *services);
-/* Takes all the module's services, and works the thresholds out anew. */
+/* Takes all the producer's services, and works the thresholds out anew. */
 void services_update(struct services *services, const struct etap_service *seen, size_t count,
 		     uint64_t now);
-/* The module's watch has ended, and its counts with it. */
+/* The producer's watch has ended, and its counts with it. */
 void services_forget_slots(struct services *services);
 uint64_t services_highest_threshold(const struct services *services);
 

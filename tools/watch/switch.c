@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include <etap/control.h>
 #include <etap/watch.h>
 
 #include "capture/doctor/diagnose.h"
@@ -16,6 +17,17 @@ enum module_switch module_switch_state(void)
 	if (!read_setting(MODULE_SWITCH, line, sizeof(line)))
 		return MODULE_ABSENT;
 	return line[0] == 'Y' ? MODULE_OFF : MODULE_ON;
+}
+
+int module_check(void)
+{
+	struct etap_control *control;
+	const int error = etap_control_open(&control);
+
+	if (error)
+		return error;
+	etap_control_close(control);
+	return module_switch_state() == MODULE_OFF ? -ESHUTDOWN : 0;
 }
 
 void watch_explain_error(char *text, size_t size, int error)

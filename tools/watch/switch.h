@@ -14,6 +14,8 @@ enum module_switch {
 };
 
 enum module_switch module_switch_state(void);
+/* Returns 0 if the module can be used, -ESHUTDOWN if it is off, or as etap_control_open() does. */
+int module_check(void);
 /* The cause and the remedy, for an error of watcher_attach() or watcher_work(). */
 void watch_explain_error(char *text, size_t size, int error);
 

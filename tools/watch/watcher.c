@@ -11,14 +11,15 @@
 
 #include "capture/source/source.h"
 #include "trace/clock.h"
+#include "trace/producers/choice.h"
 #include "util/alloc.h"
 #include "util/worker.h"
 #include "watch/buffers.h"
 #include "watch/details.h"
 #include "watch/episode.h"
 #include "watch/explain.h"
-#include "watch/module_watch.h"
 #include "watch/switch.h"
+#include "watch/timing.h"
 
 /* Deadlines are looked at four times in the lowest threshold, within these bounds. */
 #define LOOKS_PER_THRESHOLD 4
@@ -47,7 +48,7 @@ struct watcher {
 	struct overview counts;
 
 	struct lookback *lookback; /* NULL while it is not attached */
-	struct module_watch module;
+	struct timing timing;
 	struct buffers buffers;
 	struct details details;
 	struct sym_cache *own_cache;
@@ -80,17 +81,6 @@ struct watcher *watcher_new(const struct watcher_options *options)
 }
 
 /* Loading BPF programs takes long, so what is likely to fail is tried first. */
-static int check_module(void)
-{
-	struct etap_control *control;
-	const int error = etap_control_open(&control);
-
-	if (error)
-		return error;
-	etap_control_close(control);
-	return module_switch_state() == MODULE_OFF ? -ESHUTDOWN : 0;
-}
-
 int watcher_attach(struct watcher *watcher)
 {
 	const struct watch_rules *rules = watcher->options.rules;
@@ -101,7 +91,7 @@ int watcher_attach(struct watcher *watcher)
 		.samples_runs = watcher->own_cache,
 		.warn = watcher->options.warn,
 	};
-	int error = check_module();
+	int error = producer_chosen() == PRODUCER_MODULE ? module_check() : 0;
 
 	if (error)
 		return error;
@@ -109,9 +99,7 @@ int watcher_attach(struct watcher *watcher)
 	watcher->parser_cpu_ns = 0;
 	error = lookback_open(&watcher->lookback, source_default_patterns);
 	error = error ?: buffers_start(&watcher->buffers, watcher->lookback, rules);
-	error = error ?:
-			module_watch_start(&watcher->module, lookback_control(watcher->lookback),
-					   &watcher->services);
+	error = error ?: timing_start(&watcher->timing, watcher->lookback, &watcher->services);
 	if (error)
 		watcher_detach(watcher);
 	return error;
@@ -122,6 +110,11 @@ bool watcher_is_attached(const struct watcher *watcher)
 	return watcher->lookback;
 }
 
+bool watcher_uses_bpf(const struct watcher *watcher)
+{
+	return watcher->lookback && lookback_frequent(watcher->lookback);
+}
+
 void watcher_detach(struct watcher *watcher)
 {
 	/* The child holds the BPF programs too, so it cannot be left to finish. */
@@ -130,7 +123,7 @@ void watcher_detach(struct watcher *watcher)
 	episode_abandon(&watcher->episode);
 	episode_abandon(&watcher->closed);
 	details_close(&watcher->details);
-	module_watch_end(&watcher->module);
+	timing_end(&watcher->timing);
 	services_forget_slots(&watcher->services);
 	lookback_close(watcher->lookback);
 	watcher->lookback = NULL;
@@ -190,10 +183,10 @@ static int read_rare_events(struct watcher *watcher, uint64_t now)
 
 	watcher->rare_at = now + RARE_EVERY;
 	watcher->stopped = result > 0;
-	return MIN(result, 0);
+	return trace_was_switched_off(watcher_trace(watcher)) ? -ESHUTDOWN : MIN(result, 0);
 }
 
-/* Returns @error if the module is of no more use, and otherwise counts the window as failed. */
+/* Returns @error if the producer is of no more use, and otherwise counts the window as failed. */
 static int fail_window(struct watcher *watcher, int error)
 {
 	char *text;
@@ -265,7 +258,7 @@ static int start_explaining(struct watcher *watcher, bool provisional, uint64_t 
 					 .keep_all = watcher->options.keep_all };
 	int error = read_rare_events(watcher, now);
 
-	error = error ?: module_watch_update(&watcher->module, now);
+	error = error ?: timing_update(&watcher->timing, now);
 	details_keep_up(&watcher->details, now, true);
 	error = error ?: explain_start(&watcher->explanation, &job);
 	if (error)
@@ -384,14 +377,14 @@ static void tell_news(struct watcher *watcher)
 static int look(struct watcher *watcher, uint64_t now)
 {
 	const uint64_t period = services_first_limit(&watcher->services) / LOOKS_PER_THRESHOLD;
-	int error = module_watch_look(&watcher->module, take_notice, watcher, now);
+	int error = timing_look(&watcher->timing, take_notice, watcher, now);
 
 	watcher->look_at = now + MAX(MIN(period, LONGEST_LOOK), SHORTEST_LOOK);
 	if (!error && now >= watcher->update_at) {
 		watcher->update_at = now + UPDATE_EVERY;
 		if (watcher->own_cache && sym_cache_images(watcher->own_cache) > MAX_IMAGES)
 			sym_cache_trim(watcher->own_cache);
-		error = module_watch_update(&watcher->module, now);
+		error = timing_update(&watcher->timing, now);
 	}
 	if (!error && now >= watcher->fit_at && !watcher->episode.began) {
 		watcher->fit_at = now + UPDATE_EVERY;
@@ -462,7 +455,7 @@ void watcher_finish(struct watcher *watcher)
 		error = error ?: start_explaining(watcher, false, now);
 		error = error ?: take_explanation(watcher, now);
 	}
-	error = error ?: module_watch_update(&watcher->module, now);
+	error = error ?: timing_update(&watcher->timing, now);
 	if (error)
 		fail_window(watcher, error);
 	tell_news(watcher);
@@ -493,11 +486,11 @@ void watcher_overview(struct watcher *watcher, struct overview *overview)
 	const struct services *services = &watcher->services;
 
 	if (watcher->lookback)
-		module_watch_update(&watcher->module, monotonic_ns());
+		timing_update(&watcher->timing, monotonic_ns());
 	*overview = watcher->counts;
 	overview->time = monotonic_ns();
 	overview->cpu_ns = details_cpu_ns(&watcher->details);
-	overview->missed = watcher->module.missed;
+	overview->missed = watcher->timing.missed;
 	overview->buffer_bytes = watcher->buffers.pace.buffer_size * watcher->buffers.pace.cpus;
 	overview->services = owned_add(&overview->owned,
 				       xcalloc(services->count + 1, sizeof(*overview->services)));

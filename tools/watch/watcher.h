@@ -7,7 +7,7 @@
  *		poll(fds, WATCHER_FDS, watcher_timeout(watcher));
  *	} while (!watcher_work(watcher, fds));
  *
- * The module times requests, and tells of late ones. For those, the watcher copies a window of the
+ * The producer times requests, and tells of late ones. For those, the watcher copies a window of the
  * buffers, which a child process explains. docs/watching.md has the whole.
  */
 #ifndef ETAP_WATCH_WATCHER_H
@@ -33,12 +33,14 @@ struct watcher_options {
 
 /* It does not watch yet. */
 struct watcher *watcher_new(const struct watcher_options *options);
-/* Returns 0, or as etap_control_open() does; -ESHUTDOWN if ETAP is off; -EBUSY with too many others. */
+/* Returns 0, or as lookback_open() does; -ESHUTDOWN if ETAP is off; -EBUSY with too many others. */
 int watcher_attach(struct watcher *watcher);
 bool watcher_is_attached(const struct watcher *watcher);
+/* Whether it is attached, and not to the module. */
+bool watcher_uses_bpf(const struct watcher *watcher);
 /* Explains the open window, if there is one, and waits for that. */
 void watcher_finish(struct watcher *watcher);
-/* Turns its events off, and closes the module. Its counts stay, and it may attach again. */
+/* Turns its events off, and closes the producer. Its counts stay, and it may attach again. */
 void watcher_detach(struct watcher *watcher);
 /* For a child that does not explain: closes its copies of what keeps hooks attached. */
 void watcher_leave_to_child(struct watcher *watcher);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Finds the processes that have one of ETAP's devices open or mapped. */
+/* Finds the processes that have one of ETAP's devices open or mapped, or that trace with BPF. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +10,18 @@
 
 #include <etap/ioctl.h>
 
+#include "trace/producers/frequent/frequent.h"
 #include "util/alloc.h"
+#include "util/cli.h"
 #include "capture/doctor/diagnose.h"
 #include "capture/doctor/module_users.h"
+
+#define OFF_SWITCH_LINK "/memfd:" FREQUENT_OFF_SWITCH " (deleted)"
+
+enum users_search {
+	FIND_MODULE_USERS,
+	SWITCH_OFF_ALL
+};
 
 enum {
 	PROBES = 1,
@@ -34,7 +43,22 @@ static unsigned int use_of(const char *path)
 	return !strcmp(name, "-ctl") || !strcmp(name, "-ctl (deleted)") ? WATCHES : 0;
 }
 
-static unsigned int scan_descriptors(const char *task)
+/* Any process can put any file in the place of its descriptor, so that is checked again once it is held. */
+static void pull_off_switch(int folder, const char *descriptor)
+{
+	const int held = openat(folder, descriptor, O_PATH | O_CLOEXEC);
+	char path[32], target[sizeof(OFF_SWITCH_LINK) + 1] = "";
+
+	if (held < 0)
+		return;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", held);
+	if (readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, OFF_SWITCH_LINK) &&
+	    truncate(path, 1))
+		cli_warn("cannot end a capture that uses BPF: %m");
+	close(held);
+}
+
+static unsigned int scan_descriptors(const char *task, enum users_search search)
 {
 	char *path = xasprintf("%s/fd", task), target[512];
 	DIR *folder = opendir(path);
@@ -46,6 +70,10 @@ static unsigned int scan_descriptors(const char *task)
 
 		target[size > 0 ? size : 0] = '\0';
 		uses |= use_of(target);
+		if (search == SWITCH_OFF_ALL && !strcmp(target, OFF_SWITCH_LINK)) {
+			pull_off_switch(dirfd(folder), entry->d_name);
+			uses |= WATCHES;
+		}
 	}
 	if (folder)
 		closedir(folder);
@@ -73,7 +101,7 @@ static unsigned int scan_mappings(const char *task)
 }
 
 /* A thread that has ended shows no mappings, so the first living one speaks for the process. */
-static unsigned int scan_process(int pid)
+static unsigned int scan_process(int pid, enum users_search search)
 {
 	char *path = xasprintf("/proc/%d/task", pid);
 	DIR *tasks = opendir(path);
@@ -88,7 +116,7 @@ static unsigned int scan_process(int pid)
 		task = xasprintf("%s/%s", path, entry->d_name);
 		uses = scan_mappings(task);
 		if (uses & LOOKED)
-			uses |= scan_descriptors(task);
+			uses |= scan_descriptors(task, search);
 		free(task);
 	}
 	if (tasks)
@@ -97,7 +125,7 @@ static unsigned int scan_process(int pid)
 	return uses;
 }
 
-void module_users_find(struct module_users *found)
+static void scan_all(struct module_users *found, enum users_search search)
 {
 	DIR *proc = opendir("/proc");
 	const struct dirent *entry;
@@ -106,7 +134,7 @@ void module_users_find(struct module_users *found)
 	*found = (struct module_users){ 0 };
 	while (proc && (entry = readdir(proc))) {
 		const int pid = atoi(entry->d_name);
-		const unsigned int uses = pid > 0 && pid != getpid() ? scan_process(pid) : 0;
+		const unsigned int uses = pid > 0 && pid != getpid() ? scan_process(pid, search) : 0;
 		struct module_user *user;
 		char path[64];
 
@@ -123,4 +151,14 @@ void module_users_find(struct module_users *found)
 	}
 	if (proc)
 		closedir(proc);
+}
+
+void module_users_find(struct module_users *found)
+{
+	scan_all(found, FIND_MODULE_USERS);
+}
+
+void module_users_switch_off(struct module_users *found)
+{
+	scan_all(found, SWITCH_OFF_ALL);
 }

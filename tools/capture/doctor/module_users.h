@@ -19,5 +19,7 @@ struct module_users {
 };
 
 void module_users_find(struct module_users *found);
+/* Also finds those that trace with BPF in place of the module, and tells them to end that. */
+void module_users_switch_off(struct module_users *found);
 
 #endif

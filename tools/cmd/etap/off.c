@@ -21,7 +21,8 @@ static const struct cli_help off_help[] = {
 	TEXT("Usage: etap off\n"
 	     "Detaches every hook of ETAP at once. Running captures end, etapd stops watching and\n"
 	     "sampling, and nothing can be turned on until `etap on`, or until the module is loaded\n"
-	     "anew. What the buffers hold can still be read. It needs root.\n"
+	     "anew. What the buffers hold can still be read. It needs root. Captures that use BPF\n"
+	     "in place of the module end too, but new ones can start.\n"
 	     "\n"
 	     "Example:\n"
 	     "  etap off && rmmod etap && modprobe etap\n"),
@@ -68,7 +69,7 @@ static bool switch_daemon(bool on)
 }
 
 /* Their BPF programs and perf events are their own, and end only with them. */
-static int await_tools(void)
+static int await_tools(bool *found_any)
 {
 	struct module_users found = { 0 };
 	size_t left = 1;
@@ -77,10 +78,11 @@ static int await_tools(void)
 		if (tries)
 			usleep(PAUSE_US);
 		free(found.users);
-		module_users_find(&found);
+		module_users_switch_off(&found);
 		left = 0;
 		for (size_t i = 0; i < found.count; i++)
 			left += found.users[i].watches;
+		*found_any |= left;
 	}
 	for (size_t i = 0; i < found.count; i++)
 		if (found.users[i].watches)
@@ -110,7 +112,7 @@ static void say_what_stays(void)
 
 static int turn(int argc, char **argv, bool on)
 {
-	bool has_module, has_daemon;
+	bool has_module, has_daemon, has_tools = false;
 	int status = 0;
 
 	cli_option(argc, argv);
@@ -119,12 +121,14 @@ static int turn(int argc, char **argv, bool on)
 			  on ? "on" : "off", on ? "enable" : "disable");
 	has_module = switch_module(on);
 	has_daemon = switch_daemon(on);
-	if (!has_module && !has_daemon)
+	if (!on)
+		status = await_tools(&has_tools);
+	if (!has_module && !has_daemon && !has_tools)
 		cli_note("the module is not loaded, and no daemon is running");
-	if (has_module && !on) {
-		status = await_tools();
+	else if (!on && has_module)
 		say_what_stays();
-	}
+	else if (!on && !status)
+		cli_note("off: no hook is attached");
 	return status;
 }
 

@@ -122,7 +122,7 @@ static void sum_up(struct live *live, struct watcher *watcher)
 			 COUNT(unexplained));
 	if (overview.missed)
 		cli_warn(
-			"%s deadlines were missed, as more requests were open than the module can list",
+			"%s deadlines were missed, as more requests were open than can be listed",
 			COUNT(overview.missed));
 	overview_free(&overview);
 }

@@ -95,6 +95,7 @@ static void reply_with_status(const struct daemon *daemon, struct client *client
 		{ "lost_label_changes", CONTROL_NUMBER(daemon->labels.lost) },
 		{ "off", daemon->off ? "yes" : "no" },
 		{ "watching", watched->trouble ? "no" : "yes" },
+		{ "producer", watching_producer(daemon) },
 		{ "why_not", watched->trouble ?: "" },
 		{ "windows", CONTROL_NUMBER(watched->windows) },
 		{ "failed_windows", CONTROL_NUMBER(watched->failed_windows) },

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Runs the watcher in the daemon: waits for the module, follows the off switch, and passes findings on. */
+/* Runs the watcher in the daemon: follows the module and the off switch, and passes findings on. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +11,7 @@
 #include "capture/source/source.h"
 #include "daemon.h"
 #include "profile/sampling.h"
+#include "trace/producers/choice.h"
 #include "watch/switch.h"
 
 #define ATTACH_EVERY NS_PER_S
@@ -40,14 +41,24 @@ static void note_trouble(struct watching *watching, int error)
 	memcpy(watching->trouble, text, sizeof(text));
 }
 
+/* Whether a look at the module's device gives this error. */
+static bool is_soon_known(int error)
+{
+	return error == -ENOENT || error == -ENXIO || error == -ENODEV || error == -EACCES ||
+	       error == -ESHUTDOWN;
+}
+
 static void attach(struct watching *watching)
 {
-	const int error = watcher_attach(watching->watcher);
+	const enum producer producer = producer_chosen();
+	int error;
 
+	if (monotonic_ns() < watching->retry_at[producer])
+		return;
+	error = watcher_attach(watching->watcher);
 	if (error) {
-		if (error != -ENOENT && error != -ENXIO && error != -ENODEV && error != -EACCES &&
-		    error != -ESHUTDOWN)
-			watching->attach_at = monotonic_ns() + RETRY_AFTER;
+		if (producer == PRODUCER_BPF || !is_soon_known(error))
+			watching->retry_at[producer] = monotonic_ns() + RETRY_AFTER;
 		note_trouble(watching, error);
 		return;
 	}
@@ -120,6 +131,7 @@ void watching_switch(struct daemon *daemon, bool on)
 		if (daemon->settings.sampling.hz)
 			daemon->sampler = sampling_start(&daemon->settings.sampling, daemon->cache);
 		watching->attach_at = 0;
+		memset(watching->retry_at, 0, sizeof(watching->retry_at));
 		return;
 	}
 	if (watching->watcher)
@@ -132,6 +144,17 @@ void watching_switch(struct daemon *daemon, bool on)
 	daemon->sampler = NULL;
 }
 
+/* The module costs less than BPF, and sees more. */
+static void move_to_module(struct watching *watching)
+{
+	if (!watcher_uses_bpf(watching->watcher) || producer_chosen() != PRODUCER_MODULE ||
+	    module_check())
+		return;
+	daemon_log("the module has been loaded, and takes over from BPF");
+	watcher_finish(watching->watcher);
+	watcher_detach(watching->watcher);
+}
+
 /* A module that is loaded anew is on, so `etap off; rmmod etap; modprobe etap` needs no `etap on`. */
 static void follow_module(struct daemon *daemon)
 {
@@ -142,19 +165,26 @@ static void follow_module(struct daemon *daemon)
 		watching_switch(daemon, state == MODULE_ON);
 	if (state != MODULE_ABSENT)
 		watching->module_was_off = state == MODULE_OFF;
-	if (watching->watcher && !is_watching(watching) && !daemon->off && !daemon->stop_at)
+	if (!watching->watcher || daemon->off || daemon->stop_at)
+		return;
+	move_to_module(watching);
+	if (!is_watching(watching))
 		attach(watching);
 }
 
 void watching_work(struct daemon *daemon, const struct pollfd fds[WATCHING_FDS])
 {
 	struct watching *watching = &daemon->watching;
+	const bool uses_bpf = watching->watcher && watcher_uses_bpf(watching->watcher);
 	const int error = is_watching(watching) ? watcher_work(watching->watcher, fds) : 0;
 	const uint64_t now = monotonic_ns();
 
 	if (error && error != -ESHUTDOWN)
 		note_trouble(watching, error);
-	if (!is_watching(watching) && (now >= watching->attach_at || error == -ESHUTDOWN)) {
+	if (error == -ESHUTDOWN && uses_bpf)
+		watching_switch(daemon, false);
+	if ((uses_bpf || !is_watching(watching)) &&
+	    (now >= watching->attach_at || error == -ESHUTDOWN)) {
 		watching->attach_at = now + ATTACH_EVERY;
 		follow_module(daemon);
 	}
@@ -175,6 +205,15 @@ void watching_end(struct daemon *daemon)
 	watching->watcher = NULL;
 }
 
+const char *watching_producer(const struct daemon *daemon)
+{
+	const struct watching *watching = &daemon->watching;
+
+	if (!is_watching(watching))
+		return "";
+	return producer_name(watcher_uses_bpf(watching->watcher) ? PRODUCER_BPF : PRODUCER_MODULE);
+}
+
 static uint64_t cpu_time(int who)
 {
 	struct rusage usage = { 0 };
@@ -184,7 +223,7 @@ static uint64_t cpu_time(int who)
 	       (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
 }
 
-/* The module's buffers are mapped, and so would count as shared pages. */
+/* The producer's buffers are mapped, and so would count as shared pages. */
 static uint64_t own_memory(void)
 {
 	unsigned long resident = 0, shared = 0;

@@ -3,6 +3,7 @@
 #ifndef ETAP_CMD_ETAPD_WATCHING_H
 #define ETAP_CMD_ETAPD_WATCHING_H
 
+#include "trace/producers/choice.h"
 #include "watch/store.h"
 #include "watch/watcher.h"
 
@@ -50,6 +51,7 @@ struct watching {
 	struct watcher *watcher; /* NULL unless requests are to be watched */
 	char trouble[1024]; /* why it is not attached */
 	uint64_t attach_at, run;
+	uint64_t retry_at[PRODUCER_BPF + 1]; /* by the producer that failed */
 	bool module_was_off;
 	struct keeper keeper;
 	struct recent recent;
@@ -67,6 +69,8 @@ void watching_work(struct daemon *daemon, const struct pollfd fds[WATCHING_FDS])
 void watching_end(struct daemon *daemon);
 /* Detaches all that the daemon has in the kernel, or attaches it again. */
 void watching_switch(struct daemon *daemon, bool on);
+/* Its name; "" while the daemon does not watch. */
+const char *watching_producer(const struct daemon *daemon);
 /* overview_free() it. */
 void watching_overview(struct daemon *daemon, struct overview *overview);
 
