@@ -41,13 +41,16 @@ __noinline int is_background(__u32 policy, int static_prio)
 HOOK(priority_on_inherit, ETAP_EV_IPC_BOOST, "tp_btf/sched_pi_setprio",
      struct task_struct___task *task, struct task_struct___task *donor)
 {
-	/* The verifier takes a tracepoint's pointers for never NULL, and this one may be. */
-	const __u32 lender = BPF_CORE_READ(donor, pid);
-	const int lent = BPF_CORE_READ(donor, prio), own = task->normal_prio;
-	const bool lends = lender && lent < own;
+	const int own = task->normal_prio;
+	__u32 lender = 0;
+	int prio = own;
 
-	record_boost(task->pid, lends ? lender : 0, task->prio, lends ? lent : own,
-		     ETAP_BOOST_INHERITED);
+	/* Some verifiers take this pointer for never NULL, and drop the test. So it is only probed. */
+	if (donor && BPF_CORE_READ(donor, pid) && BPF_CORE_READ(donor, prio) < own) {
+		lender = BPF_CORE_READ(donor, pid);
+		prio = BPF_CORE_READ(donor, prio);
+	}
+	record_boost(task->pid, lender, task->prio, prio, ETAP_BOOST_INHERITED);
 	return 0;
 }
 

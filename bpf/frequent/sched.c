@@ -180,7 +180,8 @@ HOOK(sched_on_listing, ETAP_EV_SCHED_ASLEEP, "iter/task")
 	struct etap_ev_asleep event = {};
 	unsigned int state;
 
-	if (!task)
+	/* Its first run, as the event is being turned on, is for no window. */
+	if (!task || !wanted(ETAP_EV_SCHED_ASLEEP))
 		return 0;
 	state = task->__state;
 	event.target = task->pid;

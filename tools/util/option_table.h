@@ -28,6 +28,7 @@ OPTION(UNTIL, "until", 0, "TIME", "as --to, likewise")
 /* Capturing. */
 OPTION(DURATION, "duration", 'd', "TIME", "stop after TIME, as in 10s")
 OPTION(BUFFER_SIZE, "buffer-size", 0, "SIZE", "resize each CPU's buffer for this capture")
+OPTION(PRODUCER, "producer", 0, "NAME", "auto, module or bpf; auto takes the module if it is loaded")
 OPTION(RATE, "rate", 'F', "HZ", "samples a second on each busy CPU")
 SPELLING(RATE, "sample")
 OPTION(SAMPLE, "sample", 'F', "HZ", "add call stacks, HZ times a second on each busy CPU")

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "trace/producers/choice.h"
 #include "util/symbols.h"
 
 #define HELP_INDENT 22
@@ -211,9 +212,19 @@ static enum option_id next_option(int argc, char **argv, bool leading)
 	return id;
 }
 
+static void choose_producer(const char *source, const char *name)
+{
+	if (!producer_choose(name))
+		cli_usage("%s: '%s' is none of auto, module and bpf", source, name);
+}
+
 /* These hold for the whole process, so no command has to pass them on. */
 static enum option_id next_own_option(int argc, char **argv, bool leading)
 {
+	const char *variable = getenv(PRODUCER_VARIABLE);
+
+	if (variable && *variable && !producer_is_known(variable) && cli_takes(OPT_PRODUCER))
+		choose_producer(PRODUCER_VARIABLE, variable);
 	for (;;) {
 		const enum option_id option = next_option(argc, argv, leading);
 
@@ -221,6 +232,8 @@ static enum option_id next_own_option(int argc, char **argv, bool leading)
 			symbols_add_debug_dir(optarg);
 		else if (option == OPT_DEBUGINFOD)
 			symbols_allow_downloads(optarg);
+		else if (option == OPT_PRODUCER)
+			choose_producer("--producer", optarg);
 		else
 			return option;
 	}

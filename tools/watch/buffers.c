@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include <etap/control.h>
 
@@ -16,6 +17,8 @@
 /* A peak fades by one part in this many each second. */
 #define FADING 256
 #define USUAL_SIZE (4UL << 20)
+/* About half a second of a server that is as busy as can be. */
+#define FIXED_SIZE (16UL << 20)
 
 #define LEAST_WINDOW (40UL << 20)
 #define WINDOW_PER_CPU (8UL << 20)
@@ -28,13 +31,25 @@ static int claim(const struct buffers *buffers, uint64_t bytes)
 	return etap_control_resize(lookback_control(buffers->lookback), bytes, ETAP_RESIZE_OWNED);
 }
 
+uint64_t buffers_fixed_size(const struct watch_rules *rules)
+{
+	const uint64_t share = rules->max_buffers / sysconf(_SC_NPROCESSORS_ONLN);
+
+	return rules->buffer_size ?: MAX(MIN(share, FIXED_SIZE), USUAL_SIZE);
+}
+
+static bool can_resize(const struct buffers *buffers)
+{
+	return lookback_control(buffers->lookback);
+}
+
 int buffers_start(struct buffers *buffers, struct lookback *lookback,
 		  const struct watch_rules *rules)
 {
 	int error;
 
 	*buffers = (struct buffers){ .lookback = lookback, .rules = rules };
-	error = rules->buffer_size ? claim(buffers, rules->buffer_size) : 0;
+	error = rules->buffer_size && can_resize(buffers) ? claim(buffers, rules->buffer_size) : 0;
 	return error ?: lookback_measure(lookback, &buffers->pace);
 }
 
@@ -60,7 +75,7 @@ int buffers_fit(struct buffers *buffers, uint64_t threshold, uint64_t now)
 		return error == -EPERM ? 0 : error;
 	buffers->peak = MAX(buffers->peak - buffers->peak / FADING, buffers->pace.bytes_per_second);
 	size = wanted_size(buffers, threshold);
-	if (buffers->rules->buffer_size || (size == USUAL_SIZE && !buffers->resized_at))
+	if (buffers->rules->buffer_size || !can_resize(buffers) || (size == USUAL_SIZE && !buffers->resized_at))
 		return 0;
 	if (size <= buffers->pace.buffer_size &&
 	    (size > buffers->pace.buffer_size / 4 || now - buffers->resized_at < SHRINK_AFTER))

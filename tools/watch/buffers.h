@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Keeps the module's buffers large enough, in seconds, for a request to be seen from its start. */
+/* Keeps the buffers large enough, in seconds, for a request to be seen from its start. */
 #ifndef ETAP_WATCH_BUFFERS_H
 #define ETAP_WATCH_BUFFERS_H
 
@@ -14,6 +14,8 @@ struct buffers {
 	uint64_t resized_at;
 };
 
+/* For lookback_open(). BPF's buffers cannot grow, so they start large. */
+uint64_t buffers_fixed_size(const struct watch_rules *rules);
 /* These two return 0 or a negative errno. No window may be open. */
 int buffers_start(struct buffers *buffers, struct lookback *lookback,
 		  const struct watch_rules *rules);

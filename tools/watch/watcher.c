@@ -107,7 +107,8 @@ int watcher_attach(struct watcher *watcher)
 		return error;
 	details_open(&watcher->details, &of_details);
 	watcher->parser_cpu_ns = 0;
-	error = lookback_open(&watcher->lookback, source_default_patterns);
+	error = lookback_open(&watcher->lookback, source_default_patterns,
+			      buffers_fixed_size(rules));
 	error = error ?: buffers_start(&watcher->buffers, watcher->lookback, rules);
 	error = error ?:
 			module_watch_start(&watcher->module, lookback_control(watcher->lookback),

@@ -18,16 +18,27 @@ static const char *const names[] = {
 static enum producer asked_for;
 static bool was_chosen;
 
+static int find(const char *name)
+{
+	int producer = PRODUCER_BPF;
+
+	while (producer >= 0 && strcmp(name, names[producer]) != 0)
+		producer--;
+	return producer;
+}
+
+bool producer_is_known(const char *name)
+{
+	return find(name) >= 0;
+}
+
 bool producer_choose(const char *name)
 {
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
-		if (!strcmp(name, names[i])) {
-			asked_for = i;
-			was_chosen = true;
-			return true;
-		}
-	}
-	return false;
+	if (!producer_is_known(name))
+		return false;
+	asked_for = find(name);
+	was_chosen = true;
+	return true;
 }
 
 enum producer producer_asked_for(void)

@@ -13,7 +13,8 @@ enum producer {
 	PRODUCER_BPF,
 };
 
-/* @name is "auto", "module" or "bpf". Returns false for any other. */
+/* @name is "auto", "module" or "bpf". Both return false for any other. */
+bool producer_is_known(const char *name);
 bool producer_choose(const char *name);
 /* What was chosen; or else what the environment's PRODUCER_VARIABLE says; or else PRODUCER_AUTO. */
 enum producer producer_asked_for(void);

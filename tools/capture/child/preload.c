@@ -126,6 +126,7 @@ struct preload *preload_prepare(struct source *source)
 				  preload->page_fd, 0)) == MAP_FAILED)
 		cli_die("cannot share memory with the command: %m");
 	preload->pace_path = xasprintf("/proc/%d/fd/%d", getpid(), preload->page_fd);
+	source->needs_module = source->needs_module ?: "following the command's heap or locks";
 	preload->in_child = source->in_child;
 	preload->context = source->context;
 	source->in_child = in_child;

@@ -32,6 +32,7 @@ int payload_prepare(struct source *source, const char *value)
 		return 0;
 	if (source->live & TRACE_LIVE_SNAPSHOT)
 		cli_usage("--payload cannot add to what --snapshot finds in the buffers");
+	source->needs_module = "--payload";
 	/* What fails here fails again in payload_start(), which says why. */
 	if (early || !etap_control_open(&early))
 		ask(early, bytes);

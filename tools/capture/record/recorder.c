@@ -206,6 +206,7 @@ int recorder_run(struct recorder *recorder)
 		source_option(source, OPT_EVENT, "task");
 		status = !recorder->preload;
 	}
+	source->silent = recorder->quiet;
 	status = status ?: record_operations_prepare(recorder);
 	status = status ?: source_open(source);
 	status = status ?: target_open(&recorder->target, recorder->output ?: SOURCE_DEFAULT_FILE);

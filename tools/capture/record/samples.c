@@ -64,7 +64,7 @@ static uint32_t key_of(struct feed *feed, struct trace *trace, const struct samp
 
 	if (!sample->tid)
 		return sample->interrupted_idle ? 0 : UINT32_MAX;
-	if (!trace_control(trace)) {
+	if (!trace_sees_threads(trace)) {
 		name_thread(feed, trace, sample, sample->pid);
 		name_thread(feed, trace, sample, sample->tid);
 	}
@@ -141,7 +141,7 @@ static int start_feed(struct trace *trace, unsigned int hz)
 	int result;
 
 	feed->hz = hz;
-	feed->keys_are_tids = !trace_control(trace) || stat("/proc/self/ns/pid", &pids) ||
+	feed->keys_are_tids = !trace_sees_threads(trace) || stat("/proc/self/ns/pid", &pids) ||
 			      pids.st_ino == FIRST_PID_NAMESPACE;
 	out_memory(&feed->data);
 	frame_names_start(&feed->names, trace, SAMPLE_NAME_FRAME, true);

@@ -134,6 +134,18 @@ static void offer(struct guess *guess, const struct etap_event_def *def)
 	free(joined);
 }
 
+static int say_no_match(struct guess *guess)
+{
+	const char *pattern = guess->suggestion.typed;
+
+	if (guess->best)
+		cli_error("no event matches '%s'; did you mean '%s'?", pattern, guess->best);
+	else
+		cli_error("no event matches '%s'; `etap list` shows them all", pattern);
+	free(guess->best);
+	return 1;
+}
+
 int source_explain_pattern(struct etap_control *control, const char *pattern, int error)
 {
 	struct guess guess = { .suggestion.typed = pattern };
@@ -150,12 +162,31 @@ int source_explain_pattern(struct etap_control *control, const char *pattern, in
 	}
 	for (unsigned int i = 0; control && i < etap_control_event_count(control); i++)
 		offer(&guess, etap_control_definition(control, etap_control_event(control, i)));
-	if (guess.best)
-		cli_error("no event matches '%s'; did you mean '%s'?", pattern, guess.best);
-	else
-		cli_error("no event matches '%s'; `etap list` shows them all", pattern);
-	free(guess.best);
-	return 1;
+	return say_no_match(&guess);
+}
+
+static bool names_app_events(const char *pattern)
+{
+	static const char *const subsystems[] = { "user", "heap", "pthread" };
+	const size_t length = strcspn(pattern, ".");
+
+	for (size_t i = 0; i < ARRAY_SIZE(subsystems); i++)
+		if (length == strlen(subsystems[i]) && !strncasecmp(pattern, subsystems[i], length))
+			return true;
+	return false;
+}
+
+int source_explain_pattern_in(const struct trace *trace, const char *pattern, int error)
+{
+	struct guess guess = { .suggestion.typed = pattern };
+
+	if (error != -ENOENT || trace_control(trace) || !trace_sees_threads(trace))
+		return source_explain_pattern(trace_control(trace), pattern, error);
+	if (names_app_events(pattern))
+		return producer_lacks(pattern);
+	for (unsigned int i = 0; i < trace_event_count(trace); i++)
+		offer(&guess, trace_event_at(trace, i)->def);
+	return say_no_match(&guess);
 }
 
 static void warn_if_unmatched(const struct trace *trace, const char *pattern)

@@ -123,12 +123,15 @@ static int explain_unavailable(const struct trace *trace, const char *pattern)
 	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
 		const struct trace_event *event = trace_event_at(trace, i);
 
-		if (event->unavailable && event->obstacle != TRACE_NO_HOOK &&
-		    etap_pattern_matches(pattern, event->def))
+		if (!event->unavailable || !etap_pattern_matches(pattern, event->def))
+			continue;
+		if (event->obstacle == TRACE_NEEDS_MODULE)
+			return producer_lacks(pattern);
+		if (event->obstacle != TRACE_NO_HOOK)
 			return cli_error("cannot record '%s': %s", pattern,
 					 trace_obstacle_text(event));
 	}
-	return source_explain_pattern(trace_control(trace), pattern, -EOPNOTSUPP);
+	return source_explain_pattern_in(trace, pattern, -EOPNOTSUPP);
 }
 
 static int enable(struct source *source, const char *pattern, bool optional)
@@ -139,7 +142,7 @@ static int enable(struct source *source, const char *pattern, bool optional)
 		return 0;
 	if (error == -EOPNOTSUPP)
 		return explain_unavailable(source->trace, pattern);
-	return source_explain_pattern(trace_control(source->trace), pattern, error);
+	return source_explain_pattern_in(source->trace, pattern, error);
 }
 
 int source_enable(struct source *source, const char *pattern)
@@ -152,10 +155,15 @@ static int enable_events(struct source *source)
 	const char *const *defaults = source->nr_patterns ? NULL : source->defaults;
 	int status = 0;
 
-	for (unsigned int i = 0; i < source->nr_patterns && !status; i++) {
+	for (unsigned int i = 0; i < source->nr_patterns; i++) {
 		if (source_is_default(source->patterns[i]))
 			defaults = source_default_patterns;
-		else
+		trace_expect(source->trace, source->patterns[i]);
+	}
+	for (size_t i = 0; defaults && defaults[i]; i++)
+		trace_expect(source->trace, defaults[i]);
+	for (unsigned int i = 0; i < source->nr_patterns && !status; i++) {
+		if (!source_is_default(source->patterns[i]))
 			status = enable(source, source->patterns[i], false);
 	}
 	while (defaults && *defaults && !status)
@@ -184,15 +192,17 @@ static int open_live(struct source *source)
 		if (kill(source->pids[i], 0) && errno == ESRCH)
 			return cli_error("there is no process %" PRIu32, source->pids[i]);
 	}
-	error = trace_open_live(&source->trace, source->live);
+	if (source->needs_module && producer_is_bpf())
+		return producer_lacks(source->needs_module);
+	error = trace_open_live_sized(&source->trace, source->live, source->buffer_size);
 	if (error && source->module_optional && !source->nr_patterns) {
-		source_explain_module(error);
+		producer_explain(error);
 		cli_warn("going on without the module's events");
 		source->live |= TRACE_LIVE_NO_MODULE;
 		error = trace_open_live(&source->trace, source->live);
 	}
 	if (error) {
-		source_explain_module(error);
+		producer_explain(error);
 		source_hint_default_file(source);
 		return 1;
 	}
@@ -200,7 +210,7 @@ static int open_live(struct source *source)
 		return 0;
 	if (claim_buffer_size(source))
 		return 1;
-	if (trace_control(source->trace) && enable_events(source))
+	if (trace_sees_threads(source->trace) && enable_events(source))
 		return 1;
 	source_warn_of_hooks(source);
 	return child_prepare(source);

@@ -18,6 +18,7 @@
 #include <sys/types.h>
 
 #include "capture/source/pairing.h"
+#include "capture/source/producer.h"
 #include "trace/loss.h"
 #include "trace/trace.h"
 #include "util/moment.h"
@@ -34,7 +35,7 @@ bool source_is_default(const char *pattern);
 /* For a command's help (util/options.h): the groups of options that source_option() takes. */
 #define SOURCE_TASK_OPTIONS TAKES(PID), TAKES(TID), TAKES(COMM), TAKES(CGROUP), TAKES(CONTAINER)
 #define SOURCE_TIME_OPTIONS TAKES(FROM), TAKES(TO), TAKES(SINCE), TAKES(UNTIL)
-#define SOURCE_LIVE_OPTIONS TAKES(DURATION), TAKES(BUFFER_SIZE)
+#define SOURCE_LIVE_OPTIONS TAKES(DURATION), TAKES(BUFFER_SIZE), TAKES(PRODUCER)
 
 struct source {
 	/* Set these before source_open(). */
@@ -49,6 +50,8 @@ struct source {
 	bool command_only; /* keep to the command and its children */
 	bool keep_pids; /* leave -p to the caller; the other filters of threads only mark them */
 	bool module_optional; /* without the module, warn and read feeds only */
+	const char *needs_module; /* or NULL: what the tool does that BPF cannot */
+	bool silent; /* no note of what BPF leaves out */
 	bool quiet; /* no closing line of counts; warnings remain */
 	bool record_first; /* file is yet to be recorded: see source_default_to_file() */
 	bool with_arguments; /* that recording is to have each program's arguments */
@@ -140,9 +143,11 @@ void source_warn_now(struct source *source, uint64_t time);
 void source_hint_default_file(const struct source *source);
 /* Says why trace_open_file() gave @error. Returns 1. */
 int source_explain_file(const char *path, int error);
-/* Says why etap_control_open() or trace_open_live() gave @error, and the remedy. Returns 1. */
+/* Says why etap_control_open() gave @error, and the remedy. Returns 1. */
 int source_explain_module(int error);
 /* Says why @pattern was refused with @error, and suggests a name. Returns 1. */
 int source_explain_pattern(struct etap_control *control, const char *pattern, int error);
+/* The same by the events of @trace. */
+int source_explain_pattern_in(const struct trace *trace, const char *pattern, int error);
 
 #endif

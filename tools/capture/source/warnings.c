@@ -39,11 +39,14 @@ void source_warn_of_hooks(const struct source *source)
 	for (unsigned int i = 0; i < trace_event_count(source->trace); i++) {
 		const struct trace_event *event = trace_event_at(source->trace, i);
 
-		if (!event->on || !event->unavailable || event->obstacle == TRACE_NO_HOOK)
+		if (!event->on || !event->unavailable || event->obstacle == TRACE_NO_HOOK ||
+		    event->obstacle == TRACE_NEEDS_MODULE)
 			continue;
 		first = first ?: event;
 		count++;
 	}
+	if (!source->silent)
+		producer_note_left_out(source->trace);
 	if (first)
 		cli_warn("going without %s%s (%s); `etap doctor` says more", first->name,
 			 count > 1 ? " and other rare events" : "", trace_obstacle_text(first));
@@ -58,7 +61,7 @@ static void warn_of_records(const struct source *source, uint64_t lost)
 		cli_warn("%s records were lost while this was recorded; "
 			 "fewer events or larger buffers lose less",
 			 COUNT(lost));
-	else if (source->live & TRACE_LIVE_OLDEST)
+	else if ((source->live & TRACE_LIVE_OLDEST) && trace_control(source->trace))
 		cli_warn("%s records were lost: the buffers keep only the newest; "
 			 "`etap resize` makes them larger",
 			 COUNT(lost));

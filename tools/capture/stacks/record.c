@@ -171,7 +171,7 @@ static bool wants_stacks(const struct source *source)
 	for (unsigned int i = 0; i < source->nr_patterns; i++)
 		has_defaults |= source_is_default(source->patterns[i]);
 	return has_defaults && !source->no_stacks && !(source->live & TRACE_LIVE_SNAPSHOT) &&
-	       trace_control(source->trace);
+	       trace_sees_threads(source->trace);
 }
 
 static int start(struct record_feed *feed, struct trace *trace)

@@ -307,7 +307,7 @@ static int name_thread(const struct probe_events *events, const struct probe_hit
 
 static int push(struct probe_events *events, const struct probe_hit *hit, int id, size_t size)
 {
-	const int error = trace_control(events->trace) ? 0 : name_thread(events, hit);
+	const int error = trace_sees_threads(events->trace) ? 0 : name_thread(events, hit);
 
 	return error ?:
 		       trace_push(events->trace, hit->time, hit->cpu, hit->tid, id, events->payload,

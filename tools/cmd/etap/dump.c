@@ -43,7 +43,7 @@ static void print_banner(struct etap_control *control)
 {
 	struct etap_ioc_info info = { .size = sizeof(info) };
 
-	if (etap_control_info(control, &info))
+	if (!control || etap_control_info(control, &info))
 		return;
 	fprintf(stderr,
 		"ETAP configuration [ee:%u se:%u eo:%" PRIx64 " so:%" PRIx64
@@ -151,7 +151,9 @@ static int dump_main(int argc, char **argv)
 	if ((source.live & TRACE_LIVE_SNAPSHOT) && !source.file &&
 	    (source.command || source.duration))
 		source.live &= ~(TRACE_LIVE_SNAPSHOT | TRACE_LIVE_OLDEST);
-	if (source.command)
+	source.silent = source.quiet;
+	/* With BPF, no other tool can have turned events on. */
+	if (source.command || producer_is_bpf())
 		source.defaults = source_default_patterns;
 	else if (source.command_only)
 		cli_usage("--only-command needs a command after --");

@@ -115,6 +115,7 @@ static int hook_main(int argc, char **argv)
 	int status, command_status;
 
 	parse(&run, argc, argv);
+	run.source.needs_module = "etap hook";
 	status = programs_open(&run.programs) ?: source_open(&run.source);
 	if (!status)
 		status = programs_load(&run.programs) ?: run_programs(&run);

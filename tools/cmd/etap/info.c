@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* etap info: the state of the module, or what a recording holds. */
+/* etap info: the state of the producer, or what a recording holds. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <etap/control.h>
 
@@ -11,14 +12,17 @@
 #include "util/losses.h"
 #include "util/parse.h"
 #include "capture/source/source.h"
+#include "trace/producers/frequent/frequent.h"
 #include "util/json.h"
 
 static const struct cli_help help[] = {
 	TEXT("Usage: etap info [--json] [FILE]\n"
-	     "Shows the module's buffers, tables and counts; or where and when a recording was made,\n"
-	     "whether it is whole, and how many records of each event it holds.\n"
+	     "Shows which producer would trace, with the module's buffers, tables and counts; or where,\n"
+	     "when and by which one a recording was made, whether it is whole, and how many records of\n"
+	     "each event it holds.\n"
 	     "\n"),
 	TAKES_AS(JSON, "one JSON object"),
+	TAKES(PRODUCER),
 	TEXT("\n"
 	     "Examples:\n"
 	     "  etap info\n"
@@ -58,6 +62,14 @@ static void end_json(struct sheet *sheet)
 {
 	json_end_object(&sheet->writer);
 	json_end_line(&sheet->writer);
+}
+
+static void end_facts(struct sheet *sheet)
+{
+	if (sheet->json)
+		end_json(sheet);
+	else
+		out_char(&sheet->out, '\n');
 }
 
 static void text_fact(struct sheet *sheet, const char *key, const char *label, const char *text)
@@ -121,7 +133,7 @@ static int describe_module(struct sheet *sheet)
 	int error = etap_control_open(&control);
 
 	if (error)
-		return source_explain_module(error);
+		return producer_explain(error);
 	error = etap_control_info(control, &info);
 	for (unsigned int row = 0; row < etap_control_event_count(control); row++)
 		on += etap_control_event(control, row)->status != 0;
@@ -131,6 +143,7 @@ static int describe_module(struct sheet *sheet)
 	if (error)
 		return cli_error("%s: %m", ETAP_CONTROL_DEVICE);
 	info.version[sizeof(info.version) - 1] = '\0';
+	text_fact(sheet, "producer", "producer", producer_name(PRODUCER_MODULE));
 	text_fact(sheet, "version", "module version", info.version);
 	text_fact(sheet, "clock", "clock",
 		  info.clock == ETAP_CLOCK_MONOTONIC ? "monotonic" : "counter");
@@ -154,10 +167,31 @@ static int describe_module(struct sheet *sheet)
 	fact(sheet, "names", "names", info.names, UNIT_COUNT);
 	fact(sheet, "lost_names", "?  lost", info.lost_names, UNIT_COUNT);
 	describe_pairing(sheet, &pairing);
-	if (sheet->json)
-		end_json(sheet);
-	else
-		out_char(&sheet->out, '\n');
+	end_facts(sheet);
+	return 0;
+}
+
+/* Each capture has programs and buffers of its own, so the kernel has no state to tell of. */
+static int describe_bpf(struct sheet *sheet)
+{
+	unsigned int available = 0;
+	struct trace *trace;
+	const int error = trace_open_live(&trace, TRACE_LIVE_SNAPSHOT);
+
+	if (error)
+		return producer_explain(error);
+	for (unsigned int i = 0; i < trace_event_count(trace); i++)
+		available += !trace_event_at(trace, i)->unavailable;
+	text_fact(sheet, "producer", "producer", trace_meta(trace)->producer);
+	text_fact(sheet, "version", "ETAP version", ETAP_VERSION);
+	text_fact(sheet, "clock", "clock", "monotonic");
+	fact(sheet, "cpus", "CPUs", sysconf(_SC_NPROCESSORS_CONF), UNIT_COUNT);
+	fact(sheet, "buffer_size", "buffer per CPU", FREQUENT_USUAL_BUFFER, UNIT_BYTES);
+	fact(sheet, "events", "events", available, UNIT_COUNT);
+	fact(sheet, "events_unavailable", "  unavailable", trace_event_count(trace) - available,
+	     UNIT_COUNT);
+	trace_close(trace);
+	end_facts(sheet);
 	return 0;
 }
 
@@ -172,6 +206,7 @@ static void describe_origin(struct sheet *sheet, const struct trace *trace)
 		strftime(date, sizeof(date), "%FT%T%z", &parts);
 	text_fact(sheet, "command", "recorded by", meta->command);
 	text_fact(sheet, "version", "ETAP version", meta->version);
+	text_fact(sheet, "producer", "producer", meta->producer);
 	text_fact(sheet, "host", "host", meta->host);
 	text_fact(sheet, "kernel", "kernel", meta->kernel);
 	text_fact(sheet, "machine", "machine", meta->machine);
@@ -283,7 +318,10 @@ static int info_main(int argc, char **argv)
 	if (argc - optind > 1)
 		cli_usage("give one recording, not %d", argc - optind);
 	out_stdout(&sheet.out);
-	status = optind < argc ? describe_file(&sheet, argv[optind]) : describe_module(&sheet);
+	if (optind < argc)
+		status = describe_file(&sheet, argv[optind]);
+	else
+		status = producer_is_bpf() ? describe_bpf(&sheet) : describe_module(&sheet);
 	return out_close(&sheet.out) ?: status;
 }
 

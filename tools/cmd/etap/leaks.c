@@ -202,6 +202,7 @@ static int leaks_main(int argc, char **argv)
 	parse(&run, argc, argv);
 	survey->source.defaults = run.kernel ? kernel_patterns : user_patterns;
 	survey->source.linger = run.kernel ? KERNEL_LINGER_NS : 0;
+	survey->source.needs_module = "finding leaks";
 	status = survey_open(survey, argc, argv, !run.kernel);
 	if (!status && run.flame_path)
 		status = outfile_open(&run.flame, run.flame_path);

@@ -101,6 +101,10 @@ static int locks_main(int argc, char **argv)
 		else
 			survey_option(&survey, option);
 	}
+	if (preload && survey.source.command && producer_is_bpf()) {
+		cli_note("pthread locks show as futexes: following them by name needs the module");
+		preload = false;
+	}
 	status = survey_open(&survey, argc, argv, preload);
 	if (!status && !survey.source.file)
 		status = blocked_watch(&survey.subjects);

@@ -11,6 +11,7 @@
 #include <etap/ipc.h>
 
 #include "daemon.h"
+#include "trace/producers/choice.h"
 #include "trace/trace.h"
 
 #define MAX_LABELS 100000
@@ -41,6 +42,8 @@ static const char *start_following(struct daemon *daemon)
 
 	if (labels->trace)
 		return "";
+	if (producer_chosen() == PRODUCER_BPF)
+		return "labels need the etap module, and the daemon traces with BPF";
 	error = trace_open_live(&labels->trace, 0);
 	if (error) {
 		labels->trace = NULL;

@@ -20,6 +20,7 @@ static const struct cli_help help[] = {
 	TAKES_AS(BUDGET, "spend at most this share of one CPU on that (5%)"),
 	TAKES_AS(BUFFER_SIZE,
 		 "give each CPU's buffer this size, not what the machine's pace needs"),
+	TAKES(PRODUCER),
 	TAKES(NO_OPERATIONS),
 	TAKES(METRICS),
 	TAKES(OTLP),

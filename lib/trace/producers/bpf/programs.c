@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * libbpf loads an object once, and whole or not at all. So each load opens the object anew, with the
- * maps of the first and only the programs that are wanted. If that fails, each is tried alone.
+ * maps of the first and only the programs that are wanted. If that fails, fewer are tried.
  */
 #include "trace/producers/bpf/programs.h"
 
@@ -15,7 +15,6 @@
 #include "bpf/hooks/wire.h"
 #include "trace/map.h"
 
-#define ALL_EXPECTED SIZE_MAX
 /* Of an iterator's output, and of what a program of the kind "syscall" may be called with. */
 #define SMALL_BUFFER 512
 
@@ -32,6 +31,11 @@ struct program {
 	struct bpf_program *handle; /* of the object that loaded it; until then, of the first */
 	enum program_state state;
 	bool may_be_skipped;
+};
+
+/* Of programs' numbers. */
+struct range {
+	size_t first, end;
 };
 
 struct use {
@@ -171,8 +175,8 @@ void hook_programs_expect(struct hook_programs *programs, unsigned int id)
 	}
 }
 
-/* Loads @object with the expected program of number @only, or with ALL_EXPECTED. */
-static int load_object(struct hook_programs *programs, struct bpf_object *object, size_t only)
+/* Loads @object with those programs of @range that are expected. */
+static int load_object(struct hook_programs *programs, struct bpf_object *object, struct range range)
 {
 	struct program *program = programs->all;
 	struct bpf_program *handle;
@@ -180,7 +184,8 @@ static int load_object(struct hook_programs *programs, struct bpf_object *object
 
 	bpf_map__set_autocreate(bpf_object__find_map_by_name(object, HOOK_USES), false);
 	bpf_object__for_each_program(handle, object) {
-		const bool chosen = only == ALL_EXPECTED || program == programs->all + only;
+		const size_t number = program - programs->all;
+		const bool chosen = number >= range.first && number < range.end;
 
 		bpf_program__set_autoload(handle, chosen && program->state == PROGRAM_EXPECTED);
 		program++;
@@ -211,7 +216,7 @@ static int share_maps(const struct bpf_object *first, struct bpf_object *object)
 	return error;
 }
 
-static int load_later(struct hook_programs *programs, size_t only)
+static int load_later(struct hook_programs *programs, struct range range)
 {
 	struct bpf_object *object;
 	int error;
@@ -222,7 +227,7 @@ static int load_later(struct hook_programs *programs, size_t only)
 	object = embedded_open(programs->which);
 	if (!object)
 		return -errno;
-	error = share_maps(programs->first, object) ?: load_object(programs, object, only);
+	error = share_maps(programs->first, object) ?: load_object(programs, object, range);
 	if (error)
 		bpf_object__close(object);
 	else
@@ -230,19 +235,41 @@ static int load_later(struct hook_programs *programs, size_t only)
 	return error;
 }
 
-static void load_each_alone(struct hook_programs *programs)
+static size_t count_expected(const struct hook_programs *programs, struct range range)
 {
-	for (size_t i = 0; i < programs->count; i++)
-		if (programs->all[i].state == PROGRAM_EXPECTED && load_later(programs, i))
-			programs->all[i].state = PROGRAM_REFUSED;
+	size_t count = 0;
+
+	for (size_t i = range.first; i < range.end; i++)
+		count += programs->all[i].state == PROGRAM_EXPECTED;
+	return count;
+}
+
+/* Halves a range that fails until one program is left, and goes on after it. */
+static void load_expected(struct hook_programs *programs)
+{
+	struct range range = { 0, programs->count };
+
+	while (range.first < programs->count) {
+		const size_t expected = count_expected(programs, range);
+		const bool failed = expected && load_later(programs, range);
+
+		while (failed && expected > 1 && count_expected(programs, range) > expected / 2)
+			range.end--;
+		if (failed && expected > 1)
+			continue;
+		for (size_t i = range.first; i < range.end; i++)
+			if (programs->all[i].state == PROGRAM_EXPECTED)
+				programs->all[i].state = PROGRAM_REFUSED;
+		range = (struct range){ range.end, programs->count };
+	}
 }
 
 static int load_first(struct hook_programs *programs, const struct hook_map_size *sizes,
-		      size_t only)
+		      struct range range)
 {
 	for (; sizes->name; sizes++)
 		bpf_map__set_max_entries(hook_programs_map(programs, sizes->name), sizes->entries);
-	return load_object(programs, programs->first, only);
+	return load_object(programs, programs->first, range);
 }
 
 /* An object whose load has failed is of no more use. */
@@ -258,19 +285,19 @@ static int load_maps_alone(struct hook_programs *programs, const struct hook_map
 	programs->first = object;
 	bpf_object__for_each_program(handle, object)
 		program++->handle = handle;
-	return load_first(programs, sizes, programs->count);
+	return load_first(programs, sizes, (struct range){ 0, 0 });
 }
 
 int hook_programs_load(struct hook_programs *programs, const struct hook_map_size *sizes)
 {
 	const libbpf_print_fn_t before = libbpf_set_print(embedded_log);
-	int error = load_first(programs, sizes, ALL_EXPECTED);
+	int error = load_first(programs, sizes, (struct range){ 0, programs->count });
 
 	/* With no program at all it fails where BPF is forbidden, as in most containers. */
 	if (error)
 		error = load_maps_alone(programs, sizes);
 	if (!error)
-		load_each_alone(programs);
+		load_expected(programs);
 	libbpf_set_print(before);
 	return error;
 }
@@ -338,8 +365,8 @@ static bool attach_all(struct hook_programs *programs, unsigned int id,
 	for_each_use(use, programs, id) {
 		struct program *program = use->program;
 
-		if (program->state == PROGRAM_EXPECTED && load_later(programs, ALL_EXPECTED))
-			load_each_alone(programs);
+		if (program->state == PROGRAM_EXPECTED)
+			load_expected(programs);
 		if (program->state == PROGRAM_LOADED)
 			program->state = start(programs, program) ? PROGRAM_ATTACHED :
 								    PROGRAM_REFUSED;

@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+/* Explains what BPF cannot do in the module's place, and why it could not start. */
+#include "capture/source/producer.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include <etap/ioctl.h>
+
+#include "capture/doctor/diagnose.h"
+#include "capture/source/source.h"
+#include "util/cli.h"
+#include "util/out.h"
+
+#define MOST_NAMED 6
+
+static bool module_is_loaded(void)
+{
+	return !access("/sys/module/etap", F_OK);
+}
+
+int producer_lacks(const char *what)
+{
+	struct diagnosis diagnosis;
+
+	if (module_is_loaded())
+		return cli_error("%s needs the module, and BPF was asked for in its place", what);
+	diagnose_module(&diagnosis, ETAP_CONTROL_DEVICE, ENOENT);
+	return cli_error("%s needs the module, but %s; %s", what, diagnosis.cause,
+			 diagnosis.remedy);
+}
+
+static int explain_bpf(int error)
+{
+	if (error == -ENODATA)
+		return producer_lacks("reading what the buffers already hold");
+	if (error == -ENOSYS)
+		return cli_error("tracing with BPF needs a kernel with CONFIG_DEBUG_INFO_BTF");
+	if (error == -EPERM && geteuid())
+		return cli_error("tracing with BPF needs root, or CAP_BPF and CAP_PERFMON");
+	if (error == -ENOMEM)
+		return cli_error("there is no memory for BPF's buffers; give a smaller --buffer-size");
+	errno = -error;
+	return cli_error("cannot trace with BPF: %m; allow bpf() in this container or lockdown mode, "
+			 "or see ETAP_BPF_LOG=1");
+}
+
+int producer_explain(int error)
+{
+	if (producer_is_bpf())
+		return explain_bpf(error);
+	if (producer_asked_for() == PRODUCER_AUTO && error == -ENOENT && geteuid() &&
+	    !module_is_loaded() && !access("/sys/kernel/btf/vmlinux", F_OK))
+		return cli_error("the etap module is not loaded, and tracing with BPF needs root; "
+				 "run this with sudo");
+	return source_explain_module(error);
+}
+
+void producer_note_left_out(const struct trace *trace)
+{
+	unsigned int count = 0;
+	struct out names;
+
+	out_memory(&names);
+	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
+		const struct trace_event *event = trace_event_at(trace, i);
+
+		if (!event->on || !event->unavailable || event->obstacle != TRACE_NEEDS_MODULE)
+			continue;
+		if (count++ < MOST_NAMED)
+			out_printf(&names, "%s%s", count > 1 ? ", " : "",
+				   event->id == ETAP_EV_USER_PROBE ? "app probes" : event->name);
+	}
+	if (count > MOST_NAMED)
+		out_printf(&names, " and %u more", count - MOST_NAMED);
+	if (count)
+		cli_note("tracing with BPF; only the module has %s", out_string(&names));
+	out_close(&names);
+}
