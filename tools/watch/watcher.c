@@ -97,7 +97,8 @@ int watcher_attach(struct watcher *watcher)
 		return error;
 	details_open(&watcher->details, &of_details);
 	watcher->parser_cpu_ns = 0;
-	error = lookback_open(&watcher->lookback, source_default_patterns);
+	error = lookback_open(&watcher->lookback, source_default_patterns,
+			      buffers_fixed_size(rules));
 	error = error ?: buffers_start(&watcher->buffers, watcher->lookback, rules);
 	error = error ?: timing_start(&watcher->timing, watcher->lookback, &watcher->services);
 	if (error)
