@@ -215,6 +215,9 @@ CHANNEL_HOOK(on_tcp_transmit, "fentry/__tcp_push_pending_frames", struct sock___
 	return record_queued(sock, tcp, tcp_end_of(sock), false);
 }
 
+/* A soft interrupt that comes to it meanwhile has nothing to record. */
+HOOK_MAY_NEST(on_tcp_transmit);
+
 CHANNEL_HOOK(on_tcp_transmit_one, "fentry/tcp_push_one", struct sock___ipc *sock)
 {
 	const struct tcp_sock___ipc *tcp = as_tcp(sock);

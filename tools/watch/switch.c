@@ -9,6 +9,7 @@
 #include <etap/watch.h>
 
 #include "capture/doctor/diagnose.h"
+#include "capture/source/producer.h"
 
 enum module_switch module_switch_state(void)
 {
@@ -34,6 +35,8 @@ void watch_explain_error(char *text, size_t size, int error)
 {
 	struct diagnosis diagnosis;
 
+	if (error != -ESHUTDOWN && producer_describe_bpf(text, size, error))
+		return;
 	if (error == -EBUSY) {
 		snprintf(text, size, "%d programs watch requests already; end one of them",
 			 ETAP_MAX_WATCHERS);

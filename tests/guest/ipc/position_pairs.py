@@ -1,15 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Each writer gave its message's number in a probe. That takes the voucher's place in the check of pairs."""
-import runpy
-
-import _messages
-
-recorded = _messages.records
+from _messages import records
+from _pairs import check_all
 
 
 def numbered(path):
     of_thread, of_message = {}, {}
-    for record in recorded(path):
+    for record in records(path):
         if record.event == "user.probe":
             of_thread[record.tid] = record.id
         # The last thread to end sends a SIGCHLD, which is no part of its latest message.
@@ -24,5 +21,4 @@ def numbered(path):
                 yield record
 
 
-_messages.records = numbered
-runpy.run_module("pairs")
+check_all(numbered)

@@ -3,6 +3,7 @@
  * Two writers and two readers on one channel: ipc-traffic CHANNEL SEND READ COUNT FOLDER.
  * Each message is filled with a byte that follows from its number, which is also its voucher, and
  * each reader logs the bytes that it really got. Traffic trickles until the file "go" exists.
+ * Each writer logs its numbers and sizes. A CHANNEL that ends in -alone has one writer and one reader.
  * With NUMBERS_AS_PROBES set, a probe gives each number, and there are no vouchers.
  */
 #include <arpa/inet.h>
@@ -42,7 +43,8 @@ static unsigned long count, seed;
 static bool stream, windowed, numbers_as_probes;
 static sem_t window;
 static atomic_ulong bytes_sent, bytes_read;
-static FILE *logs[2];
+static FILE *reader_logs[2], *writer_logs[2];
+static long parties;
 
 static bool is(const char *word, const char *prefix)
 {
@@ -118,6 +120,7 @@ struct buffer {
 	unsigned char text[LARGEST];
 	int relay[2];
 	unsigned int random;
+	long index;
 };
 
 static long send_some(struct buffer *buffer, int value, size_t size)
@@ -190,6 +193,7 @@ static struct buffer *start(const char *role, long index)
 	if (!buffer || pipe(buffer->relay))
 		err(1, "buffer");
 	buffer->type = 1;
+	buffer->index = index;
 	buffer->random = seed * 4 + index + (*role == 'w' ? 2 : 0);
 	snprintf(name, sizeof(name), "%s%ld", role, index);
 	pthread_setname_np(pthread_self(), name);
@@ -213,6 +217,7 @@ static void send_message(struct buffer *buffer, unsigned long number)
 		etap_probe((int)number, 0, NULL);
 	else
 		etap_voucher_adopt(number);
+	fprintf(writer_logs[buffer->index], "%lu %zu\n", number, size);
 	bytes_sent += size;
 	while (size)
 		size -= must(send_some(buffer, value, size), "send");
@@ -226,7 +231,7 @@ static void *writer(void *index)
 		send_message(buffer, number);
 		usleep(200000);
 	}
-	for (unsigned long i = (long)index; i < count; i += 2)
+	for (unsigned long i = (long)index; i < count; i += parties)
 		send_message(buffer, AFTER_GO + i);
 	free(buffer);
 	return NULL;
@@ -246,7 +251,7 @@ static void *reader(void *index)
 			for (to = from; to < got && buffer->text[to] == buffer->text[from];)
 				to++;
 			fwrite(&(uint32_t){ (to - from) << 8 | buffer->text[from] }, 4, 1,
-			       logs[(long)index]);
+			       reader_logs[(long)index]);
 		}
 		bytes_read += got;
 		sem_post(&window);
@@ -267,10 +272,22 @@ static void make_table(void)
 		memset(table + value * REGION, (int)value, REGION / 2);
 }
 
+static FILE *open_log(const char *role, long index)
+{
+	char path[4096];
+	FILE *log;
+
+	snprintf(path, sizeof(path), "%s/%s,%s,%s,%d,%s%ld", folder, channel, send_by, read_by,
+		 getpid(), role, index);
+	log = fopen(path, "w");
+	if (!log)
+		err(1, "%s", path);
+	return log;
+}
+
 int main(int argc, char **argv)
 {
 	pthread_t writers[2], readers[2];
-	char path[4096];
 	sigset_t set;
 
 	if (argc != 6)
@@ -289,19 +306,19 @@ int main(int argc, char **argv)
 	open_channel();
 	if (is(send_by, "sendfile") || is(send_by, "vmsplice"))
 		make_table();
-	for (long i = 0; i < 2; i++) {
-		snprintf(path, sizeof(path), "%s/%s,%s,%s,%d,reader%ld", folder, channel, send_by,
-			 read_by, getpid(), i);
-		logs[i] = fopen(path, "w");
-		if (!logs[i] || pthread_create(&writers[i], NULL, writer, (void *)i) ||
+	parties = strstr(channel, "-alone") ? 1 : 2;
+	for (long i = 0; i < parties; i++) {
+		reader_logs[i] = open_log("reader", i);
+		writer_logs[i] = open_log("writer", i);
+		if (pthread_create(&writers[i], NULL, writer, (void *)i) ||
 		    pthread_create(&readers[i], NULL, reader, (void *)i))
-			err(1, "%s", path);
+			errx(1, "cannot start a thread");
 	}
 	while (!bytes_read)
 		usleep(20000);
 	puts("flowing");
 	fflush(stdout);
-	for (int i = 0; i < 2; i++)
+	for (long i = 0; i < parties; i++)
 		pthread_join(writers[i], NULL);
 	while (bytes_read != bytes_sent)
 		usleep(20000);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <etap/ioctl.h>
@@ -43,17 +44,17 @@ static unsigned int use_of(const char *path)
 	return !strcmp(name, "-ctl") || !strcmp(name, "-ctl (deleted)") ? WATCHES : 0;
 }
 
-/* Any process can put any file in the place of its descriptor, so that is checked again once it is held. */
+/* Any process can give any file that name, so only one that is empty and in no folder is touched. */
 static void pull_off_switch(int folder, const char *descriptor)
 {
 	const int held = openat(folder, descriptor, O_PATH | O_CLOEXEC);
-	char path[32], target[sizeof(OFF_SWITCH_LINK) + 1] = "";
+	struct stat status;
+	char path[32];
 
 	if (held < 0)
 		return;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", held);
-	if (readlink(path, target, sizeof(target) - 1) > 0 && !strcmp(target, OFF_SWITCH_LINK) &&
-	    truncate(path, 1))
+	if (!fstat(held, &status) && !status.st_nlink && !status.st_size && truncate(path, 1))
 		cli_warn("cannot end a capture that uses BPF: %m");
 	close(held);
 }

@@ -49,8 +49,8 @@ int record_operations_start(struct recorder *recorder)
 {
 	struct trace *trace = recorder->source.trace;
 
-	/* Without the module there are no messages that they could belong to. */
-	if (!recorder->operations || !trace_control(trace))
+	/* Without a producer of messages, there are none that they could belong to. */
+	if (!recorder->operations || !trace_sees_threads(trace))
 		return 0;
 	errno = -operations_follow(recorder->operations, trace);
 	return errno ? cli_error("cannot record operations: %m") : 0;

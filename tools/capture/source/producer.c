@@ -3,6 +3,7 @@
 #include "capture/source/producer.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include <etap/ioctl.h>
@@ -30,29 +31,41 @@ int producer_lacks(const char *what)
 			 diagnosis.remedy);
 }
 
-static int explain_bpf(int error)
+bool producer_describe_bpf(char *text, size_t size, int error)
 {
-	if (error == -ENODATA)
-		return producer_lacks("reading what the buffers already hold");
-	if (error == -ENOSYS)
-		return cli_error("tracing with BPF needs a kernel with CONFIG_DEBUG_INFO_BTF");
-	if (error == -EPERM && geteuid())
-		return cli_error("tracing with BPF needs root, or CAP_BPF and CAP_PERFMON");
-	if (error == -ENOMEM)
-		return cli_error("there is no memory for BPF's buffers; give a smaller --buffer-size");
-	errno = -error;
-	return cli_error("cannot trace with BPF: %m; allow bpf() in this container or lockdown mode, "
-			 "or see ETAP_BPF_LOG=1");
+	const char *known = NULL;
+
+	if (!producer_is_bpf()) {
+		if (producer_asked_for() != PRODUCER_AUTO || error != -ENOENT || !geteuid() ||
+		    module_is_loaded() || access("/sys/kernel/btf/vmlinux", F_OK))
+			return false;
+		known = "the etap module is not loaded, and tracing with BPF needs root; "
+			"run this with sudo";
+	} else if (error == -ENOSYS) {
+		known = "tracing with BPF needs a kernel with CONFIG_DEBUG_INFO_BTF";
+	} else if (error == -EPERM && geteuid()) {
+		known = "tracing with BPF needs root, or CAP_BPF and CAP_PERFMON";
+	} else if (error == -ENOMEM) {
+		known = "there is no memory for BPF's buffers; give a smaller --buffer-size";
+	}
+	if (known)
+		snprintf(text, size, "%s", known);
+	else
+		snprintf(text, size,
+			 "cannot trace with BPF: %s; allow bpf() in this container or lockdown mode, "
+			 "or see ETAP_BPF_LOG=1",
+			 strerror(-error));
+	return true;
 }
 
 int producer_explain(int error)
 {
-	if (producer_is_bpf())
-		return explain_bpf(error);
-	if (producer_asked_for() == PRODUCER_AUTO && error == -ENOENT && geteuid() &&
-	    !module_is_loaded() && !access("/sys/kernel/btf/vmlinux", F_OK))
-		return cli_error("the etap module is not loaded, and tracing with BPF needs root; "
-				 "run this with sudo");
+	char text[256];
+
+	if (producer_is_bpf() && error == -ENODATA)
+		return producer_lacks("reading what the buffers already hold");
+	if (producer_describe_bpf(text, sizeof(text), error))
+		return cli_error("%s", text);
 	return source_explain_module(error);
 }
 

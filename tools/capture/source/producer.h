@@ -16,6 +16,9 @@ int producer_explain(int error);
 /* For when BPF was chosen. */
 int producer_lacks(const char *what);
 
+/* Puts such an error into words, with its remedy. Returns false if it is about the module alone. */
+bool producer_describe_bpf(char *text, size_t size, int error);
+
 /* Once events are on: names in one line those that were asked for and need the module. */
 void producer_note_left_out(const struct trace *trace);
 
