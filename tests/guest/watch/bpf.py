@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+from _counts import SOCKETS, check
+
+check(SOCKETS)
