@@ -5,41 +5,23 @@
 # timeout: 900
 # shellcheck source=tests/lib/servers.sh
 . "$ROOT/tests/lib/servers.sh"
+# shellcheck source=tests/lib/costs.sh
+. "$ROOT/tests/lib/costs.sh"
 
-busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
+# The kernel takes seconds to detach the programs of the recorder before.
+PAUSE=8
 
-# cost LOAD: instructions of the whole machine, until a recorder has caught up with the load.
-cost() {
-	local before
-	before=$(busy)
-	$1 >/dev/null 2>log || fail "$(cat log)"
-	sleep 1.5
-	echo $(($(busy) - before))
-}
-
-# recorded LOAD OPTION...: the same under a recorder, without its start, its end and a first run.
-# Stacks are left out, as reading a program's symbols once would drown the figure.
-recorded() {
-	rm -f started stop
-	mkfifo stop
-	etap record -q --no-stacks -o load.etap "${@:2}" -- sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
-	wait_for test -e started
-	# The kernel takes seconds to detach the programs of the recorder before.
-	sleep 8
-	cost "$1" >/dev/null
-	cost "$1"
-	echo >stop
-	wait $! || fail "$(cat recorder.log)"
+# with_options LOAD OPTION...: stacks are left out, as reading a program's symbols would drown the figure.
+with_options() {
+	recorded "$1" "$1" etap record -q --no-stacks -o load.etap "${@:2}" --
 }
 
 # compare NAME REQUESTS LOAD TARGET [OPTION]
 compare() {
 	local plain without with
-	sleep 8
-	cost "$3" >/dev/null
-	plain=$(cost "$3")
-	without=$(recorded "$3" --no-operations)
-	with=$(recorded "$3" "${@:5}")
+	plain=$(warmed "$3" "$3")
+	without=$(with_options "$3" --no-operations)
+	with=$(with_options "$3" "${@:5}")
 	row "$1: added by operations" "points" "$(awk "BEGIN { printf \"%.1f\", ($with - $without) * 100 / $plain }")" "" "" "$4"
 	row "  for each request" instructions $(((with - without) / $2))
 	row "  requests with an operation, of twice $2" requests "$(etap dump -e operation.request load.etap 2>/dev/null | wc -l)"

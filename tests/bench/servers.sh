@@ -5,31 +5,8 @@
 # timeout: 900
 # shellcheck source=tests/lib/servers.sh
 . "$ROOT/tests/lib/servers.sh"
-
-busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
-percent() { awk "BEGIN { printf \"%.1f\", ($1 / $2 - 1) * 100 }"; }
-
-# cost LOAD: instructions of the whole machine, until a recorder has caught up with the load.
-cost() {
-	local before
-	before=$(busy)
-	$1 >/dev/null 2>log || fail "$(cat log)"
-	sleep 1.5
-	echo $(($(busy) - before))
-}
-
-# recorded LOAD RECORDER...: the same under a recorder, whose start and end are left out. So is
-# a first run, in which it touches its memory.
-recorded() {
-	rm -f started stop
-	mkfifo stop
-	"${@:2}" sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
-	wait_for test -e started
-	cost "$1" >/dev/null
-	cost "$1"
-	echo >stop
-	wait $! || fail "$(cat recorder.log)"
-}
+# shellcheck source=tests/lib/costs.sh
+. "$ROOT/tests/lib/costs.sh"
 
 # The order in which threads run differs from round to round, and with it the cost.
 compare() {
@@ -37,11 +14,11 @@ compare() {
 	cost "$2" >/dev/null
 	for _ in 1 2; do
 		((plain += $(cost "$2")))
-		((ours += $(recorded "$2" etap record -q --no-operations --no-stacks -o load.etap --)))
-		((theirs += $(recorded "$2" perf sched record -q -B -N -o load.perf --)))
+		((ours += $(recorded "$2" "$2" etap record -q --no-operations --no-stacks -o load.etap --)))
+		((theirs += $(recorded "$2" "$2" perf sched record -q -B -N -o load.perf --)))
 	done
-	ours=$(percent "$ours" "$plain")
-	theirs=$(percent "$theirs" "$plain")
+	ours=$(percent "$ours" "$plain" 1)
+	theirs=$(percent "$theirs" "$plain" 1)
 	row "$1, untraced" "million instructions" $((plain / 2000000))
 	row "added to it by etap record, without operations and stacks" "% instructions" "$ours" "perf sched record" "$theirs" "$3"
 	row "on disk" "bytes a record" "$(etap info --json load.etap |

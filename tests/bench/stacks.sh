@@ -5,29 +5,12 @@
 # timeout: 900
 # shellcheck source=tests/lib/servers.sh
 . "$ROOT/tests/lib/servers.sh"
+# shellcheck source=tests/lib/costs.sh
+. "$ROOT/tests/lib/costs.sh"
 
-busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
-
-# cost COMMAND: instructions of the whole machine, until a recorder has caught up with it.
-cost() {
-	local before
-	before=$(busy)
-	$1 >/dev/null 2>log || fail "$(cat log)"
-	sleep 1.5
-	echo $(($(busy) - before))
-}
-
-# recorded LOAD OPTION...: the same under a recorder, whose start and end are left out. So is a brief
-# first run, in which it touches its memory and reads the programs' symbols.
-recorded() {
-	rm -f started stop
-	mkfifo stop
-	etap record -q -o load.etap "${@:2}" -- sh -c ': >started; read -r _ <stop' 2>recorder.log >&2 &
-	wait_for test -e started
-	cost "$1 $brief" >/dev/null
-	cost "$1 $full"
-	echo >stop
-	wait $! || fail "$(cat recorder.log)"
+# with_options LOAD OPTION...
+with_options() {
+	recorded "$1 $brief" "$1 $full" etap record -q -o load.etap "${@:2}" --
 }
 
 # compare TITLE LOAD TARGET COUNT
@@ -35,11 +18,11 @@ recorded() {
 compare() {
 	local brief=$(($4 / 10)) full=$4 plain without with small
 	plain=$(cost "$2 $full")
-	without=$(recorded "$2" --no-stacks)
+	without=$(with_options "$2" --no-stacks)
 	small=$(stat -c %s load.etap)
-	with=$(($(recorded "$2") + $(recorded "$2")))
+	with=$(($(with_options "$2") + $(with_options "$2")))
 	row "the recording of $1" KiB $(($(stat -c %s load.etap) / 1024)) --no-stacks $((small / 1024))
-	((without += $(recorded "$2" --no-stacks)))
+	((without += $(with_options "$2" --no-stacks)))
 	row "untraced" "million instructions" $((plain / 1000000))
 	row "added to that by stacks" "% instructions" \
 		"$(awk "BEGIN { printf \"%.2f\", ($with - $without) / 2 / $plain * 100 }")" "" "" "$3"

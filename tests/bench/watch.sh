@@ -5,47 +5,22 @@
 # timeout: 1800
 # shellcheck source=tests/lib/servers.sh
 . "$ROOT/tests/lib/servers.sh"
+# shellcheck source=tests/lib/costs.sh
+. "$ROOT/tests/lib/costs.sh"
 
-busy() { awk '$1 == "cpu0" { print $8 }' /proc/schedstat; }
-percent() { awk "BEGIN { printf \"%.2f\", ($1 / $2 - 1) * 100 }"; }
+CATCH_UP=0.25 PAUSE=0.75
 
-# cost LOAD: instructions of the whole machine, after a brief first run.
-cost() {
-	local before
-	$1 $((count / 10)) >/dev/null 2>log || fail "$(cat log)"
-	sleep 1
-	before=$(busy)
-	$1 "$count" >/dev/null 2>log || fail "$(cat log)"
-	sleep 0.25
-	echo $(($(busy) - before))
-}
+measure() { warmed "${loads[@]}"; }
 
-# watched LOAD OPTION...
-watched() {
-	etapd --db db "${@:2}" >&2 2>daemon.log || fail "$(cat daemon.log)"
-	cost "$1"
-	prints '^watching +yes' etapctl status
-	etapctl quit
-}
-
-# perf as a flight recorder: its buffers overwrite themselves, and nobody reads them.
-by_perf() {
-	rm -f started stop
-	mkfifo stop
-	perf sched record -q -B -N --overwrite -o load.perf -- sh -c ': >started; read -r _ <stop' 2>perf.log >&2 &
-	wait_for test -e started
-	cost "$1"
-	echo >stop
-	wait $! || fail "$(cat perf.log)"
-}
-
+# perf is a flight recorder here: its buffers overwrite themselves, and nobody reads them.
 run_as() {
+	local loads=("$2 $((count / 10))" "$2 $count")
 	case $1 in
-	plain) cost "$2" ;;
-	bare) watched "$2" --over 100ms --rate 0 --no-operations --no-stacks ;;
-	detailed) watched "$2" --over 100ms --rate 0 ;;
-	packaged) watched "$2" --config "$ROOT/system/etapd.conf" ;;
-	perf) by_perf "$2" ;;
+	plain) measure ;;
+	bare) while_watching measure --over 100ms --rate 0 --no-operations --no-stacks ;;
+	detailed) while_watching measure --over 100ms --rate 0 ;;
+	packaged) while_watching measure --config "$ROOT/system/etapd.conf" ;;
+	perf) recorded "${loads[@]}" perf sched record -q -B -N --overwrite -o load.perf -- ;;
 	esac
 }
 

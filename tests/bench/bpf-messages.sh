@@ -1,0 +1,90 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# What BPF adds to a message, and a watching etapd with BPF to real servers, beside the module and bpftrace.
+# tags: icount
+# timeout: 1800
+# shellcheck source=tests/lib/servers.sh
+. "$ROOT/tests/lib/servers.sh"
+# shellcheck source=tests/lib/costs.sh
+. "$ROOT/tests/lib/costs.sh"
+
+# The kernel takes seconds to detach the programs of the run before.
+CATCH_UP=0.25 PAUSE=8
+kinds=(pipe unix tcp udp)
+
+# It prints a line for each send and each read, but not where in the channel those lie.
+print_calls='kretfunc:pipe_write, kretfunc:pipe_read, kretfunc:unix_stream_sendmsg, kretfunc:unix_stream_recvmsg,
+	kretfunc:tcp_sendmsg, kretfunc:tcp_recvmsg, kretfunc:udp_sendmsg, kretfunc:udp_recvmsg
+	/comm == "ipc-cost"/ { printf("%lu %d %d\n", nsecs, tid, retval); }'
+# It keeps a histogram from each read to the next send, and nothing by which to explain one.
+# shellcheck disable=SC2016
+time_exchanges='kfunc:tcp_rcv_space_adjust { @began[args->sk] = nsecs; }
+	kfunc:tcp_sendmsg { $began = @began[args->sk]; if ($began) { @latency[comm] = hist(nsecs - $began); } }'
+
+# by_bpftrace PROGRAM COMMAND...
+by_bpftrace() {
+	rm -f traced
+	bpftrace -q -B none -o traced -e "$1 interval:ms:500 { printf(\"attached\\n\"); }" 2>bpftrace.log &
+	wait_for grep -qs attached traced
+	"${@:2}"
+	kill -INT $!
+	wait $! || fail "$(cat bpftrace.log)"
+}
+
+each_kind='for kind; do ipc-cost $kind; done'
+
+messages() {
+	local plain module bpf traced i costs=(sh -c "$each_kind" sh "${kinds[@]}")
+	local record=(etap record -q -o /dev/null -e position -e ipc.arrive -e ipc.socket)
+	mapfile -t plain < <("${costs[@]}")
+	mapfile -t module < <("${record[@]}" --producer module -- "${costs[@]}")
+	mapfile -t bpf < <("${record[@]}" --producer bpf -- "${costs[@]}")
+	sleep $PAUSE
+	mapfile -t traced < <(by_bpftrace "$print_calls" "${costs[@]}")
+	for i in "${!kinds[@]}"; do
+		row "added to a ${kinds[i]} write and read by BPF" instructions $((bpf[i] - plain[i])) \
+			bpftrace $((traced[i] - plain[i]))
+		row "  by the module" instructions $((module[i] - plain[i]))
+	done
+}
+
+both_loads() {
+	warmed "$redis 1000" "$redis 10000"
+	warmed "$pgbench 20" "$pgbench 200"
+}
+
+# run_as KIND: prints the cost of each load.
+run_as() {
+	case $1 in
+	plain) both_loads ;;
+	bpftrace) by_bpftrace "$time_exchanges" both_loads ;;
+	*) while_watching both_loads --producer "$1" --over 100ms --rate 0 --no-operations --no-stacks ;;
+	esac
+}
+
+# A server's tables age from run to run, so the kinds of run go forth and back.
+servers() {
+	local redis="redis-benchmark -q -t get,set -c 8 -n" kind costs load
+	local pgbench="$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t"
+	local titles=("20,000 requests of redis-benchmark" "800 transactions of pgbench") targets=("<=7" "<=2.5")
+	local -A sum=()
+	start_redis
+	start_postgres
+	"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
+	for kind in plain module bpf bpftrace bpftrace bpf module plain; do
+		run_as $kind >costs
+		mapfile -t costs <costs
+		((sum[0$kind] += costs[0], sum[1$kind] += costs[1]))
+	done
+	for load in 0 1; do
+		row "${titles[load]}, untraced" "million instructions" $((sum[${load}plain] / 2000000))
+		row "added by watching with BPF" "% instructions" "$(percent "${sum[${load}bpf]}" "${sum[${load}plain]}")" \
+			"a histogram by bpftrace" "$(percent "${sum[${load}bpftrace]}" "${sum[${load}plain]}")" "${targets[load]}"
+		row "  with the module" "% instructions" "$(percent "${sum[${load}module]}" "${sum[${load}plain]}")"
+	done
+}
+
+export WAIT=3600
+for part in ${PARTS:-messages servers}; do
+	$part
+done
