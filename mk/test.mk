@@ -12,7 +12,7 @@ $(BUILD)/tests/unit/%: tests/unit/%.c $(call objects,tests/unit/%.c tests/lib/un
 	$(Q)$(LINK) $(FLAVOUR_san) $(filter %.o %.a,$^) $(helper_flags) $(TOOL_LIBS) \
 		$(shell pkg-config --libs check)
 
-RUN_TESTS = @tests/runner/test -t '$(T)'
+RUN_TESTS = @tests/runner/test -t '$(T)' $(if $(BPF),--bpf)
 
 .PHONY: test test-unit test-host test-guest test-debug test-arm64 test-install test-debian13 abi-baseline
 .PHONY: setup-runner stress bench lint lint-flags format

@@ -22,8 +22,10 @@ static __always_inline __u32 pending_softirqs(void)
 
 	if (bpf_core_type_exists(struct pcpu_hot___interrupts))
 		return ((const struct pcpu_hot___interrupts *)variable)->softirq_pending;
+	/* The verifier of 6.1 allows no load through a typedef. */
 	if (bpf_core_field_exists(irq_cpustat_t___interrupts, __softirq_pending))
-		return ((const irq_cpustat_t___interrupts *)variable)->__softirq_pending;
+		return BPF_CORE_READ_BITFIELD_PROBED((const irq_cpustat_t___interrupts *)variable,
+						     __softirq_pending);
 	return *(const __u16 *)variable;
 }
 

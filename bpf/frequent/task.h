@@ -149,18 +149,16 @@ static __always_inline void call_arguments(const struct pt_regs___task *regs, bo
 					   __u64 args[6])
 {
 	const __u64 mask = compat ? 0xffffffff : ~0ULL;
-
 #ifdef __TARGET_ARCH_x86
-	/* The barriers keep the compiler from choosing between addresses, which cannot be relocated. */
-	if (compat) {
-		args[0] = regs->bx, args[1] = regs->cx, args[2] = regs->dx;
-		args[3] = regs->si, args[4] = regs->di, args[5] = regs->bp;
-		barrier();
-	} else {
-		args[0] = regs->di, args[1] = regs->si, args[2] = regs->dx;
-		args[3] = regs->r10, args[4] = regs->r8, args[5] = regs->r9;
-	}
+	/* Volatile, or the compiler would choose between addresses, and load through that choice. */
+	const volatile struct pt_regs___task *all = regs;
+	const __u64 di = all->di, si = all->si, r10 = all->r10, r8 = all->r8, r9 = all->r9;
+	const __u64 bx = all->bx, cx = all->cx, bp = all->bp;
+
+	args[0] = compat ? bx : di, args[1] = compat ? cx : si, args[2] = all->dx;
+	args[3] = compat ? si : r10, args[4] = compat ? di : r8, args[5] = compat ? bp : r9;
 #else
+
 	args[0] = regs->orig_x0, args[1] = regs->regs[1], args[2] = regs->regs[2];
 	args[3] = regs->regs[3], args[4] = regs->regs[4], args[5] = regs->regs[5];
 #endif

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Finds tests and reads the settings in their headers."""
+import copy
 import fnmatch
 import os
 import re
@@ -12,7 +13,7 @@ FULL = os.environ.get("ETAP_TEST_FULL") == "1"
 # For lack of time, a usual run gives these only the tests that name them.
 SAMPLED_KERNELS = ("6.1", "6.12-rt", "debug")
 TAGS = {"core", "alsonewest", *(f"also{kernel}" for kernel in SAMPLED_KERNELS), "nodebug", "debugonly", "noarm64", "nomodule",
-        "full", "manual", "guest", "icount"}
+        "bpf", "bpftoo", "full", "manual", "guest", "icount"}
 HELPER_FOLDERS = {"progs", "modules", "lib"}
 SLOW_KERNELS = ("debug", "arm64")
 
@@ -30,11 +31,24 @@ class Case:
         check = path.with_suffix(".py")
         self.check = check if check != path and check.exists() else None
 
+    @property
+    def producer(self):
+        """No test is left to choose by itself, which on the host would attach BPF programs there."""
+        return "bpf" if "bpf" in self.tags else "module"
+
+    def with_bpf(self):
+        """The same test, with BPF in the module's place."""
+        twin = copy.copy(self)
+        twin.name += "+bpf"
+        twin.tags = self.tags | {"bpf"}
+        return twin
+
     def limit(self, kernel=""):
         return self.timeout * (3 if kernel in SLOW_KERNELS else 1) * (10 if FULL else 1)
 
     def runs_on(self, kernel, whole):
-        if f"no{kernel}" in self.tags:
+        # The debug kernel has no BTF.
+        if f"no{kernel}" in self.tags or (kernel == "debug" and "bpf" in self.tags):
             return False
         if "debugonly" in self.tags:
             return kernel == "debug"

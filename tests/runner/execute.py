@@ -36,12 +36,12 @@ def fresh(folder):
     return folder
 
 
-def on_host(name, command, limit, out=None, kernel="", cwd=None):
+def on_host(name, command, limit, out=None, kernel="", cwd=None, producer="module"):
     """Runs a command in a scratch folder, and ends what it leaves running."""
     out = out or fresh(RESULTS / name) / "out"
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("MAKE", "MFLAGS"))}
     environment.update(ROOT=str(ROOT), BUILD=str(BUILD), OUT=str(out), KERNEL=kernel, PYTHONDONTWRITEBYTECODE="1",
-                       PYTHONPATH=str(ROOT / "tests/lib"),
+                       PYTHONPATH=str(ROOT / "tests/lib"), ETAP_PRODUCER=producer,
                        PATH=f"{BUILD}/bin:{BUILD}/tests/guest:{BUILD}/tests/bench:{os.environ['PATH']}:/usr/sbin")
     start = time.monotonic()
     with tempfile.TemporaryDirectory(prefix="etap-test-") as scratch, open(out.parent / "log", "a") as log:
@@ -71,7 +71,7 @@ def checked(case, kernel, result):
     if result.status or not case.check:
         return result
     out = RESULTS / result.name / "out"
-    check = on_host(result.name, [sys.executable, case.check], case.limit(), out, kernel, cwd=out)
+    check = on_host(result.name, [sys.executable, case.check], case.limit(), out, kernel, out, case.producer)
     check.seconds += result.seconds
     return check
 
@@ -84,7 +84,8 @@ def _boot(kernel, cases, label):
         fresh(folder / case.name)
         # A clock that counts instructions leaps over idle time, so there only the host keeps a limit.
         seconds = 0 if "icount" in case.tags else case.limit(kernel)
-        words += [case.name, str(case.path), str(seconds), "noload" if "nomodule" in case.tags else "load"]
+        start = "bpf" if case.producer == "bpf" else "noload" if "nomodule" in case.tags else "load"
+        words += [case.name, str(case.path), str(seconds), start]
     console = folder / "console"
     console.write_text("")
     limit = int(os.environ.get("GUEST_TIMEOUT") or sum(case.limit(kernel) for case in cases) + 120)

@@ -49,7 +49,7 @@ void source_warn_of_hooks(const struct source *source)
 		producer_note_left_out(source->trace);
 	if (first)
 		cli_warn("going without %s%s (%s); `etap doctor` says more", first->name,
-			 count > 1 ? " and other rare events" : "", trace_obstacle_text(first));
+			 count > 1 ? " and other events" : "", trace_obstacle_text(first));
 }
 
 static void warn_of_records(const struct source *source, uint64_t lost)
