@@ -28,6 +28,7 @@ struct health {
 };
 
 void health_check_module(const struct health *health);
+void health_check_producer(const struct health *health);
 /* What works without the module. */
 void health_check_system(const struct health *health);
 

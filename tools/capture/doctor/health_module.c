@@ -14,6 +14,7 @@
 #include "util/alloc.h"
 #include "capture/doctor/diagnose.h"
 #include "capture/source/pairing.h"
+#include "capture/source/producer.h"
 #include "util/out.h"
 #include "capture/doctor/health.h"
 
@@ -247,7 +248,11 @@ void health_check_module(const struct health *health)
 	char version[64];
 
 	if (access("/sys/module/etap", F_OK) && access(ETAP_DEVICE, F_OK)) {
-		report_refusal(health, "module", ETAP_CONTROL_DEVICE, ENOENT);
+		struct diagnosis diagnosis;
+
+		diagnose_module(&diagnosis, ETAP_CONTROL_DEVICE, ENOENT);
+		health_report(health, "module", producer_is_bpf() ? HEALTH_LIMITED : HEALTH_FAILED,
+			      diagnosis.remedy, "%s", diagnosis.cause);
 		return;
 	}
 	if (read_setting("/sys/module/etap/version", version, sizeof(version)) &&

@@ -6,14 +6,15 @@
 #include "util/json.h"
 
 static const struct cli_help help[] = {
-	TEXT("Usage: etap doctor [--attach] [--json]\n"
+	TEXT("Usage: etap doctor [OPTION]...\n"
 	     "Say what works on this machine with your rights, what does not, and the remedy.\n"
 	     "Name the processes that keep the module from unloading.\n"
 	     "\n"),
 	TAKES(ATTACH),
+	TAKES(PRODUCER),
 	TAKES_AS(JSON, "one object per check"),
 	TEXT("\n"
-	     "The exit status is 1 if probing or tracing does not work.\n"
+	     "The exit status is 1 if tracing does not work, or probing with the module loaded.\n"
 	     "\n"
 	     "Examples:\n"
 	     "  etap doctor\n"
@@ -99,6 +100,7 @@ static int doctor_main(int argc, char **argv)
 		cli_usage("doctor takes no operand, and got '%s'", argv[optind]);
 	out_stdout(&printer.out);
 	health_check_module(&health);
+	health_check_producer(&health);
 	health_check_system(&health);
 	return out_close(&printer.out) || printer.failed;
 }
