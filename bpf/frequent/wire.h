@@ -45,6 +45,12 @@ struct interrupt {
 	__u32 source_after_timer;
 };
 
+/* The latest piece that was sent by TCP. A local peer mostly gets it before the call returns. */
+struct latest_send {
+	__u64 time;
+	__u32 end, bytes;
+};
+
 /* The map "ring_cpus" has one for each CPU. Its size is a power of two, to be indexed by a shift. */
 struct cpu_state {
 	struct lane lanes[LANES];
@@ -54,6 +60,8 @@ struct cpu_state {
 	__u64 unreported_ns, pulsed;
 	__u32 tail; /* those soft interrupts */
 	__u32 open_handlers; /* one may run those of other lines */
+	struct latest_send latest_send;
+	__u64 message_id; /* the latest */
 } __attribute__((aligned(256)));
 
 /* PROC_PID_INIT_INO, which the kernel fixes. */
