@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # BPF's positions pair rightly with no module: the test "pairs", on the channels that BPF follows.
-# tags: nomodule core also6.1 nodebug
+# tags: bpf core also6.1
 # timeout: 300
-export ETAP_PRODUCER=bpf NUMBERS_AS_PROBES=1
+export NUMBERS_AS_PROBES=1
 KINDS="pipe-alone write read,fifo-alone writev readv,pipe write read,unix write peek"
 KINDS+=",unix sendfile recvmsg,unix splice splice,unix-dgram sendmsg peek,unix-seqpacket write readv"
 KINDS+=",tcp write peek,tcp6 sendmsg splice,tcp sendfile readv,tcp-ns splice recvmsg"

@@ -42,9 +42,14 @@ class Recording:
         of_end = defaultdict(list)
         for record in self.records:
             if record.event == "socket" and record.port:
-                of_end[record.port, record.peer_port, record.address].append(
+                of_end[record.port, record.peer_port].append(
                     (record.change, record.end, record.client_first, record.server_first))
         return of_end
+
+    def arrivals_from_afar(self):
+        """A local one has a record only if it was not prompt, and each producer times that by itself."""
+        return [(record.offset, record.bytes) for record in self.records
+                if record.event == "arrive" and "10.98.0.2" in "".join(self.names["channel", record.channel])]
 
 
 def by_byte(runs):
@@ -65,6 +70,7 @@ for (thread, event, in_pipe), runs in module.runs.items():
         assert all(other in (one, UNKNOWN) for one, other in compared), f"thread {thread}: {compared}"
         piped.update(other is not UNKNOWN for _, other in compared)
 equal(bpf.changes(), module.changes(), "BPF's changes of sockets")
+equal((bpf.arrivals_from_afar(), module.arrivals_from_afar()), ([(0, 10)],) * 2, "what filled a hole")
 print(f"the same pairs by type of channel: {dict(paired)}; in pipes, {piped[True]} and {piped[False]} unknown")
 equal(sorted(paired), list("34567"), "the types of socket that were compared")
 assert piped[True] >= 40 and module.changes()

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # With the module and BPF recording one load at once, no message, name or change of a socket differs.
-# tags: nodebug
+# tags: full nodebug
 # timeout: 300
 count=$(scale 40 3000)
 before=$(cat /proc/sys/net/ipv4/tcp_fastopen)
@@ -22,7 +22,7 @@ for kind in "pipe-alone write read" "fifo writev readv" "unix write peek" "unix 
 done
 ipc-cases pieces waits datagrams
 ipc-lives >/dev/null
-ipc-remote
+ipc-remote --out-of-order
 wait
 END
 record=(etap record -q --buffer-size 16M -e position -e ipc.arrive -e ipc.socket)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Every protocol's requests have their operation and status, and no file, metric or output has one of their values.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 # shellcheck source=tests/guest/operations/_lib.sh
 . "$ROOT/tests/guest/operations/_lib.sh"
 

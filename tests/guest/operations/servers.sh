@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # Real servers: the culprit's operation, streams and pipelines with times of their own, TLS, and the parser's confinement.
 # shellcheck disable=SC2034,SC2154
-# tags: full nodebug noarm64
+# tags: full nodebug noarm64 bpftoo
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 

@@ -89,7 +89,14 @@ static int reach(int type)
 	return fd;
 }
 
-int main(void)
+static void inject_part(struct packet packet, uint32_t offset, const char *text, int flags)
+{
+	packet.tcp.seq = htonl(1 + offset);
+	packet.tcp.th_flags = TH_ACK | flags;
+	inject(packet, text);
+}
+
+int main(int argc, char **argv)
 {
 	struct ifreq request = { .ifr_name = "far0", .ifr_flags = IFF_TUN | IFF_NO_PI };
 	struct packet packet;
@@ -106,9 +113,13 @@ int main(void)
 	packet.tcp.th_flags = TH_SYN | TH_ACK;
 	inject(packet, "");
 	must(write(fd, "question", 8) == 8, "write");
-	packet.tcp.seq = htonl(1);
-	packet.tcp.th_flags = TH_ACK | TH_FIN;
-	inject(packet, "the answer");
+	if (argc > 1 && !strcmp(argv[1], "--out-of-order")) {
+		inject_part(packet, 8, "er", TH_FIN);
+		inject_part(packet, 3, " an", 0);
+		inject_part(packet, 0, "the answ", 0);
+	} else {
+		inject_part(packet, 0, "the answer", TH_FIN);
+	}
 	must(read(fd, text, 4) == 4 && read(fd, text, 99) == 6 && !read(fd, text, 99), "read");
 	setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
 	close(fd);

@@ -9,7 +9,7 @@ from etaptest import OUT, equal, rows, run
 sys.path.append(str(Path(__file__).parent.parent / "why"))
 from _check import blames, takes, truth, why  # noqa: E402
 
-SOCKETS = {"s-tcp tcp :7000": 100, "s-anew tcp :7001": 50, "s-unix unix load.sock": 50, "s-udp udp :7000": 50}
+SOCKETS = {"s-tcp tcp :7000": 50, "s-anew tcp :7001": 50, "s-unix unix load.sock": 50, "s-udp udp :7000": 50}
 
 
 def check(wanted):

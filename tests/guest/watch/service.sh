@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Under their systemd units and the packaged configuration, etapd explains and etapd-publish serves.
-# tags: full nodebug noarm64
+# tags: full nodebug noarm64 bpftoo
 # shellcheck source=tests/guest/prof/_systemd.sh
 . "$ROOT/tests/guest/prof/_systemd.sh"
 # shellcheck source=tests/guest/watch/_lib.sh
