@@ -124,8 +124,9 @@ static __always_inline void set_deadline(struct exchange_timer *timer)
 
 		if (unlikely(__sync_val_compare_and_swap(&deadline->began, 0, began)))
 			continue;
-		*deadline = (struct watch_deadline){ began, timer->channel, timer->slot,
-						     timer->end };
+		deadline->channel = timer->channel;
+		deadline->slot = timer->slot;
+		deadline->end = timer->end;
 		timer->deadline = group * DEADLINES_IN_GROUP + i;
 		/* Not written each time, as 64 groups share a cache line. */
 		if (!*(volatile __u8 *)&all->in_use[group])
