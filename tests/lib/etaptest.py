@@ -10,6 +10,7 @@ ROOT = Path(os.environ["ROOT"])
 BUILD = Path(os.environ["BUILD"])
 OUT = Path(os.environ["OUT"])
 KERNEL = os.environ.get("KERNEL", "")
+WITH_BPF = os.environ.get("ETAP_PRODUCER") == "bpf"
 FULL = os.environ.get("ETAP_TEST_FULL") == "1"
 SEED = int(os.environ.get("ETAP_TEST_SEED", "1"))
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A real Podman container and a process that moves between cgroups, in a recording and in etapd's database.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 # timeout: 240
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A busy thread below a cgroup with a CPU quota, beside that cgroup's own cpu.stat.
-# tags: core nodebug
+# tags: core nodebug bpftoo
 limited=/sys/fs/cgroup/limited
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir -p $limited/inner

@@ -3,7 +3,7 @@
 import os
 
 from _shared import facts, number, records, select
-from etaptest import KERNEL, equal
+from etaptest import KERNEL, WITH_BPF, equal
 
 found, told = records("trace.etap"), facts("kernel")
 MS = 1000000
@@ -45,14 +45,17 @@ for name in filter(os.path.exists, ("calls", "calls32")):
 convoy = facts("module")["convoy"]
 begins, ends = select(found, "lock.wait", lock=convoy), select(found, "lock.waited", lock=convoy)
 holds = select(found, "lock.held", lock=convoy, comm="hookholder")
-equal((len(begins), len(ends), len(holds)), (3, 3, 3), "the convoy's waits and holds")
-for begin, end, hold in zip(begins, ends, holds):
-    equal([thread(begin["holder"]), thread(end["holder"]), thread(end["waker"])], [hold["tid"]] * 3, "the holder")
+holders = {record["tid"] for record in found if record["comm"] == "hookholder"}
+equal((len(begins), len(ends), len(holds)), (3, 3, 0 if WITH_BPF else 3), "the convoy's waits and holds")
+for begin, end in zip(begins, ends):
+    equal({thread(begin["holder"]), thread(end["holder"]), thread(end["waker"])}, holders, "the holder")
     equal(end["kind"], "rtmutex" if KERNEL.endswith("rt") or KERNEL == "debug" else "mutex")
-    assert end["site"].startswith("convoy_waiter+") and hold["site"].startswith("convoy_holder+"), (end, hold)
+    assert end["site"].startswith("convoy_waiter+"), end
     assert begin["stack"][0] == end["site"] and any("vfs_write" in frame for frame in begin["stack"]), begin
-    assert end["ns"] >= 30 * MS and hold["ns"] >= 60 * MS, (end, hold)
-equal(len(select(found, "lock.held", lock=convoy)), 6, "all holds of the convoy's mutex")
+    assert end["ns"] >= 30 * MS, end
+for hold in holds:
+    assert hold["site"].startswith("convoy_holder+") and hold["ns"] >= 60 * MS, hold
+equal(len(select(found, "lock.held", lock=convoy)), 2 * len(holds), "all holds of the convoy's mutex")
 
 # The timeout of the lonely futex is a wake-up inside a timer's callback.
 timers, by_timer = {}, []

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # The default recording shows planted waits for a disk, a page, a futex, a mutex and a timer.
-# tags: core
+# tags: core bpftoo
 insmod "$KMODS/hookload.ko"
 truncate -s 16M image
 modprobe loop 2>/dev/null || true
@@ -18,7 +18,7 @@ cat /proc/interrupts /proc/softirqs >'$OUT/inner-after'
 END
 cat /proc/interrupts /proc/softirqs >"$OUT/outer-before"
 etap record -q -o "$OUT/trace.etap" \
-	-e 'default,irq,timer,lock.held,stack.locks,syscall.flock,syscall.getppid,syscall.getuid*,syscall.exit_group' \
+	-e 'default,irq,timer,lock,stack.locks,syscall.flock,syscall.getppid,syscall.getuid*,syscall.exit_group' \
 	-- sh -e workload
 cat /proc/interrupts /proc/softirqs >"$OUT/outer-after"
 cat /proc/hookload >"$OUT/module"

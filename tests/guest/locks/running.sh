@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Waits that began before the capture are seen: a deadlock with its holders, one with none, and one that ends.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 # waiting COUNT PID: whether so many of its threads wait for a mutex
 waiting() {
 	[ "$(cat /proc/"$2"/task/*/syscall | grep -c '^202 [^ ]* 0x80 0x2 ')" = "$1" ]

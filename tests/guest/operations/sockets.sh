@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Each kind of socket gives operations, also where one end is on another machine.
-# tags: core also6.1 nodebug noarm64
+# tags: core also6.1 nodebug noarm64 bpftoo
 # shellcheck source=tests/guest/operations/_lib.sh
 . "$ROOT/tests/guest/operations/_lib.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A stripped program, a crowd that wakes at once, a thread that never resumes, and no stacks at all.
-# tags: nodebug
+# tags: nodebug bpftoo
 # shellcheck source=tests/guest/stacks/_lib.sh
 . "$ROOT/tests/guest/stacks/_lib.sh"
 hung=

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # What does not fit into the BPF hooks' ring while its reader is stopped is counted exactly.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 refusals=12000
 recorder=$(etap record --background -q -e stall.file_lock -o "$OUT/refused.etap" 2>warnings)
 kill -STOP "$recorder"

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, steps, truth, why
-from etaptest import OUT, equal, run
+from etaptest import WITH_BPF, OUT, equal, run
 
 known = truth()
 ANSWERS = {
@@ -27,10 +27,12 @@ for case, answer in ANSWERS.items():
 for case, detail in ("disk", "nullb0"), ("fault", "nullb0"), ("remote", "192.0.2.2"):
     equal(found[case]["culprit"]["detail"], detail)
 
-[span] = why("causes", "--span", "handle")
-blames(span, "s-span", "timer")
-for request in span, found["span"]:
-    equal({step["span"] for step in steps(request["path"]) if step["cause"] == "timer"}, {"backoff"})
+# Spans are app probes, which need the module.
+if not WITH_BPF:
+    [span] = why("causes", "--span", "handle")
+    blames(span, "s-span", "timer")
+    for request in span, found["span"]:
+        equal({step["span"] for step in steps(request["path"]) if step["cause"] == "timer"}, {"backoff"})
 
 tasks = {request["name"]: request for request in why("causes", "--client", "c-pool")}
 blames(tasks["slow"], "x-pool", "cpu")

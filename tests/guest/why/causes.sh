@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A planted case of each cause, a server that speaks first, and a capture that starts in mid-request.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A parallel build whose slow job runs beside several quick ones.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 cat >Makefile <<'END'
 program: slow.o quick1.o quick2.o quick3.o
 	sleep 0.25

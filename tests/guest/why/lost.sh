@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # The buffers overflow in mid-request, while the recorder is stopped.
 # shellcheck disable=SC2034,SC2154
-# tags: nodebug
+# tags: nodebug bpftoo
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # An UPDATE waits for a row lock whose holder sleeps, or idles in its transaction; also beside noise.
 # shellcheck disable=SC2034,SC2154
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 # timeout: 200
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"

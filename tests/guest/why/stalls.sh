@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A planted case of each cause that the kernel's rare events show, whose hooks differ by kernel.
-# tags: nodebug noarm64
+# tags: nodebug noarm64 bpftoo
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 

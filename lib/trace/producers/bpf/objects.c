@@ -4,11 +4,13 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "bpf/hooks/wire.h"
@@ -17,6 +19,9 @@
 #include "hooks_object.h"
 #include "stacks_object.h"
 #include "trace/producers/bpf/kernel_types.h"
+
+/* More than any object has that is used beside the module, whose mappings a child would hold. */
+#define MANY_LINKS 32
 
 /* Unless they are hidden, arm64 looks both labels up in its GOT, where local ones share one entry. */
 #define EMBED(name, path)                                                                  \
@@ -241,14 +246,47 @@ static int open_private_bpffs(void)
 	return folder;
 }
 
+/* In a child of a process that may have threads. Ends once nobody else has @folder. */
+static __attribute__((noreturn)) void outlive_parent(int folder, int parent_has_it)
+{
+	char nothing;
+
+	folder = fcntl(folder, F_DUPFD, 2);
+	dup2(parent_has_it, 0);
+	dup2(folder, 1);
+	close_range(2, ~0U, 0);
+	while (read(0, &nothing, 1) < 0 && errno == EINTR)
+		;
+	_exit(0);
+}
+
+/* Has a process that nobody waits for be the last to close @folder. */
+static void close_in_background(int folder)
+{
+	int ends[2] = { -1, -1 };
+	const pid_t child = pipe2(ends, O_CLOEXEC) ? -1 : fork();
+
+	if (!child && !fork())
+		outlive_parent(folder, ends[0]);
+	if (!child)
+		_exit(0);
+	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+		;
+	close(folder);
+	close(ends[0]);
+	close(ends[1]);
+}
+
 /*
  * Closing a link to a function waits for a grace period of tasks RCU, a quarter of a second each.
  * When a file system drops a link's last reference, a worker of the kernel does that waiting. So
  * the links are pinned in one, which then goes. Without CAP_SYS_ADMIN, this process waits.
+ * On Linux 6.1 whoever closes the file system waits, which for many links is worth another process.
  */
 void embedded_detach(struct bpf_link *const *links, size_t count)
 {
 	const int folder = open_private_bpffs();
+	size_t pinned = 0;
 	char path[64];
 
 	for (size_t i = 0; i < count; i++) {
@@ -256,9 +294,11 @@ void embedded_detach(struct bpf_link *const *links, size_t count)
 
 		snprintf(path, sizeof(path), "/proc/self/fd/%d/%zu", folder, i);
 		if (link && folder >= 0)
-			bpf_obj_pin(bpf_link__fd(link), path);
+			pinned += !bpf_obj_pin(bpf_link__fd(link), path);
 		bpf_link__destroy(link);
 	}
-	if (folder >= 0)
+	if (pinned >= MANY_LINKS)
+		close_in_background(folder);
+	else if (folder >= 0)
 		close(folder);
 }

@@ -46,6 +46,7 @@ struct use {
 
 struct hook_programs {
 	enum embedded_object which;
+	pid_t opener;
 	struct bpf_object *first; /* has the maps */
 	struct bpf_object **later;
 	size_t nr_later, later_capacity;
@@ -134,6 +135,7 @@ struct hook_programs *hook_programs_open(enum embedded_object which)
 	if (!programs)
 		return NULL;
 	programs->which = which;
+	programs->opener = getpid();
 	before = libbpf_set_print(embedded_log);
 	programs->first = embedded_open(which);
 	error = programs->first ? list_programs(programs) : -errno;
@@ -149,7 +151,11 @@ void hook_programs_free(struct hook_programs *programs)
 {
 	if (!programs)
 		return;
-	embedded_detach(programs->links, programs->count);
+	/* A child's links are copies, which close at once. */
+	if (programs->opener == getpid())
+		embedded_detach(programs->links, programs->count);
+	for (size_t i = 0; programs->opener != getpid() && i < programs->count; i++)
+		bpf_link__destroy(programs->links[i]);
 	for (size_t i = 0; i < programs->nr_later; i++)
 		bpf_object__close(programs->later[i]);
 	bpf_object__close(programs->first);
