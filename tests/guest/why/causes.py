@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, steps, truth, why
-from etaptest import WITH_BPF, OUT, equal, run
+from etaptest import OUT, WITH_BPF, equal, run
 
 known = truth()
 ANSWERS = {
