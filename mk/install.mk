@@ -13,7 +13,7 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 # Programs read the module's event table, not the list that it is made from.
 NOT_INSTALLED := uapi/etap/catalog.h
 # The module and the analysis share this rule; no program calls it.
-NOT_INSTALLED += uapi/etap/exchange.h
+NOT_INSTALLED += uapi/etap/exchange.h uapi/etap/rules.h
 
 # $(call install_tree,FOLDER,PATTERN,DESTINATION)
 install_tree = $(foreach f,$(filter-out $(NOT_INSTALLED),$(call find,$1,$2)),install -Dm644 $f '$(DESTDIR)$3/$(f:$1/%=%)' &&) :

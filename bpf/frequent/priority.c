@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* ipc.boost and ipc.background: priority inheritance, and changes of nice value and of policy. */
 #include <etap/ipc.h>
+#include <etap/position.h>
 
 #include "bpf/frequent/task.h"
 

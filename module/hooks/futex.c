@@ -14,13 +14,6 @@
 #include "parts.h"
 #include "prototype.h"
 
-/* The same for 32-bit x86 and Arm programs, and from 449 on for all. */
-#define NR_RESTART_32 0
-#define NR_FUTEX_32 240
-#define NR_FUTEX_TIME64_32 422
-#define NR_FUTEX_WAITV 449
-#define NR_FUTEX_WAIT 455
-
 /* How the kernel's private struct futex_q begins. The task is only ever compared. */
 struct futex_q_start {
 	struct plist_node list;
@@ -81,11 +74,11 @@ static bool decode(struct etap_futex_wait *wait)
 	syscall_get_arguments(current, regs, args);
 	for (i = 0; compat && i < ARRAY_SIZE(args); i++)
 		args[i] = (u32)args[i];
-	if (compat ? nr == NR_FUTEX_32 || nr == NR_FUTEX_TIME64_32 : nr == __NR_futex)
+	if (compat ? nr == ETAP_NR_FUTEX_32 || nr == ETAP_NR_FUTEX_TIME64_32 : nr == __NR_futex)
 		return decode_futex(wait, args);
-	if (nr == NR_FUTEX_WAITV)
+	if (nr == ETAP_NR_FUTEX_WAITV)
 		return decode_vector(wait, args);
-	if (nr == NR_FUTEX_WAIT) {
+	if (nr == ETAP_NR_FUTEX_WAIT) {
 		wait->address = args[0];
 		wait->value = args[1];
 		wait->timed = args[4];
@@ -95,7 +88,7 @@ static bool decode(struct etap_futex_wait *wait)
 	wait->address = (unsigned long)current->restart_block.futex.uaddr;
 	wait->value = current->restart_block.futex.val;
 	wait->timed = true;
-	return nr == (compat ? NR_RESTART_32 : __NR_restart_syscall);
+	return nr == (compat ? ETAP_NR_RESTART_32 : __NR_restart_syscall);
 }
 
 static void report(u16 event, const struct etap_futex_wait *wait, u64 ns)

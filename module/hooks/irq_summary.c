@@ -11,10 +11,6 @@
 #include "irq_vectors.h"
 #include "texts.h"
 
-#define NOTABLE_NS (100 * NSEC_PER_USEC)
-#define NOTABLE_WHEN_IDLE_NS NSEC_PER_MSEC
-#define PULSE_NS (8 * NSEC_PER_MSEC)
-
 /* A hard or a soft interrupt that is running. */
 struct interrupt {
 	/* That it runs on, or NULL. On PREEMPT_RT, another thread may come between start and end. */
@@ -67,11 +63,11 @@ static void charge(struct interrupts *here, u64 ns, const char *handler)
 	struct etap_ev_irq_taken taken = { .ns = ns };
 
 	if (is_idle_task(current)) {
-		if (ns < NOTABLE_WHEN_IDLE_NS)
+		if (ns < ETAP_IRQ_NOTABLE_WHEN_IDLE_NS)
 			return;
 	} else {
 		here->unreported_ns += ns;
-		if (here->unreported_ns < NOTABLE_NS)
+		if (here->unreported_ns < ETAP_IRQ_NOTABLE_NS)
 			return;
 		taken.ns = here->unreported_ns;
 		here->unreported_ns = 0;
@@ -94,7 +90,7 @@ static void enter(s32 irq, const char *name)
 	here->outermost = name;
 	here->hard.task = current;
 	here->hard.since = etap_now();
-	if (here->hard.since - here->pulsed >= PULSE_NS) {
+	if (here->hard.since - here->pulsed >= ETAP_IRQ_PULSE_NS) {
 		here->pulsed = here->hard.since;
 		etap_record(ETAP_EV_IRQ_PULSE, "", 0);
 	}

@@ -8,6 +8,7 @@
 
 #include <etap/hooks.h>
 #include <etap/names.h>
+#include <etap/rules.h>
 
 #include "event.h"
 #include "totals.h"

@@ -16,31 +16,9 @@
 
 const u8 etap_waits_by_call[NR_syscalls] = {
 #ifdef __NR_poll
-	[__NR_poll] = ETAP_WAIT_IN_POLL,
-	[__NR_select] = ETAP_WAIT_IN_SELECT,
-	[__NR_epoll_wait] = ETAP_WAIT_POLL,
+	ETAP_WAITS_BY_OLD_CALL,
 #endif
-	[__NR_ppoll] = ETAP_WAIT_IN_POLL,
-	[__NR_pselect6] = ETAP_WAIT_IN_SELECT,
-	[__NR_epoll_pwait] = ETAP_WAIT_POLL,
-	[__NR_epoll_pwait2] = ETAP_WAIT_POLL,
-	[__NR_io_uring_enter] = ETAP_WAIT_POLL,
-	[__NR_nanosleep] = ETAP_WAIT_SLEEP,
-	[__NR_clock_nanosleep] = ETAP_WAIT_SLEEP,
-	[__NR_flock] = ETAP_WAIT_FILE_LOCK,
-	[__NR_fcntl] = ETAP_WAIT_FILE_LOCK,
-	[__NR_recvfrom] = ETAP_WAIT_RECEIVE,
-	[__NR_recvmsg] = ETAP_WAIT_RECEIVE,
-	[__NR_recvmmsg] = ETAP_WAIT_RECEIVE,
-	[__NR_accept] = ETAP_WAIT_RECEIVE,
-	[__NR_accept4] = ETAP_WAIT_RECEIVE,
-	[__NR_write] = ETAP_WAIT_SEND,
-	[__NR_writev] = ETAP_WAIT_SEND,
-	[__NR_sendto] = ETAP_WAIT_SEND,
-	[__NR_sendmsg] = ETAP_WAIT_SEND,
-	[__NR_sendmmsg] = ETAP_WAIT_SEND,
-	[__NR_sendfile] = ETAP_WAIT_SEND,
-	[__NR_connect] = ETAP_WAIT_SEND,
+	ETAP_WAITS_BY_CALL
 };
 
 /* The thread may wake, and even end and lose its stack, while this reads. */

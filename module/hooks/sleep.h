@@ -7,7 +7,7 @@
 #include <linux/nospec.h>
 #include <linux/sched.h>
 
-#include <etap/events.h>
+#include <etap/rules.h>
 
 #include "compat/task.h"
 
@@ -27,10 +27,6 @@ static __always_inline u8 etap_state_of(const struct task_struct *task, bool pre
 		return ETAP_STATE_IDLE;
 	return task->in_iowait ? ETAP_STATE_IOWAIT : ETAP_STATE_BLOCKED;
 }
-
-/* Beside enum etap_wait: calls that are a plain sleep if they are given no descriptors. */
-#define ETAP_WAIT_IN_SELECT 0x80
-#define ETAP_WAIT_IN_POLL 0x81
 
 extern const u8 etap_waits_by_call[NR_syscalls];
 

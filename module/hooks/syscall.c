@@ -9,10 +9,6 @@
 
 #include "parts.h"
 
-/* A native call's id follows from its number. The names that only 32-bit programs have come after. */
-#define MAX_NR 640
-#define FIRST_COMPAT_ONLY (ETAP_EV_FIRST_SYSCALL + MAX_NR)
-
 struct named_call {
 	const char *name;
 	u32 nr;
@@ -25,7 +21,7 @@ static const struct named_call named_calls[] = {
 #include "syscall_names.h"
 };
 
-static u16 event_of[2][MAX_NR]; /* by width and number; 0 for none */
+static u16 event_of[2][ETAP_CALL_NUMBERS]; /* by width and number; 0 for none */
 static struct etap_event *events;
 static u64 attached;
 
@@ -65,9 +61,9 @@ static void on_enter(void *unused, struct pt_regs *regs, long nr)
 	const bool compat = in_compat_syscall();
 	u16 event;
 
-	if ((unsigned long)nr >= MAX_NR)
+	if ((unsigned long)nr >= ETAP_CALL_NUMBERS)
 		return;
-	event = event_of[compat][array_index_nospec(nr, MAX_NR)];
+	event = event_of[compat][array_index_nospec(nr, ETAP_CALL_NUMBERS)];
 	if (etap_on(event))
 		begin(regs, event, compat);
 }
@@ -108,7 +104,7 @@ static u16 id_by_name(const char *name, size_t count)
 /* The list has the native calls first. */
 int etap_syscall_init(void)
 {
-	u16 next_compat_only = FIRST_COMPAT_ONLY;
+	u16 next_compat_only = ETAP_EV_FIRST_COMPAT_ONLY;
 	const struct named_call *call;
 	size_t count = 0;
 
@@ -118,7 +114,7 @@ int etap_syscall_init(void)
 	for (call = named_calls; call < named_calls + ARRAY_SIZE(named_calls); call++) {
 		u16 id = call->compat ? id_by_name(call->name, count) : 0;
 
-		if (call->nr >= MAX_NR || event_of[call->compat][call->nr])
+		if (call->nr >= ETAP_CALL_NUMBERS || event_of[call->compat][call->nr])
 			continue;
 		if (!id) {
 			id = call->compat ? next_compat_only++ : ETAP_EV_FIRST_SYSCALL + call->nr;

@@ -11,11 +11,6 @@
 #include "parts.h"
 #include "points.h"
 
-/* Smaller counts add up until they reach this. */
-#define NOTABLE_STEAL NSEC_PER_MSEC
-/* Several ticks: nothing that a kernel does in the usual way makes a timer's interrupt so late. */
-#define NOTABLY_LATE (40 * NSEC_PER_MSEC)
-
 struct running_timer {
 	u64 since;
 	const void *timer; /* only compared: its callback may free it */
@@ -100,7 +95,7 @@ static noinline void check_late_timer(const struct hrtimer *timer, ktime_t now)
 	const ktime_t given = READ_ONCE(*this_cpu_ptr(&given_overdue));
 	const s64 late = now - max(hrtimer_get_expires(timer), given);
 
-	if (is_monotonic(timer) && late >= NOTABLY_LATE)
+	if (is_monotonic(timer) && late >= ETAP_TIMER_NOTABLY_LATE_NS)
 		record_steal(late, ETAP_STEAL_LATE_TIMER);
 }
 
@@ -110,9 +105,9 @@ static __always_inline void check_steal(const struct hrtimer *timer, ktime_t now
 	const u64 counted = __this_cpu_read(kernel_cpustat.cpustat[CPUTIME_STEAL]) -
 			    __this_cpu_read(steal_recorded);
 
-	if (unlikely(now - hrtimer_get_expires(timer) >= NOTABLY_LATE))
+	if (unlikely(now - hrtimer_get_expires(timer) >= ETAP_TIMER_NOTABLY_LATE_NS))
 		check_late_timer(timer, now);
-	if (unlikely(counted >= NOTABLE_STEAL)) {
+	if (unlikely(counted >= ETAP_STEAL_NOTABLE_NS)) {
 		__this_cpu_add(steal_recorded, counted);
 		record_steal(counted, ETAP_STEAL_COUNTED);
 	}

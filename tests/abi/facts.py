@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[2]
 RIGID = re.compile(r"ioctl|tables|layout|totals|names|control|reader|site|^etap\.h|^mach/")
 # Only BPF programs include the first; what they share with the module is in the uapi. The second
 # is compiled into the module and the tools, and programs read the event table instead.
-LEFT_OUT = ("bpf.h", "catalog.h", "exchange.h")
+LEFT_OUT = ("bpf.h", "catalog.h", "exchange.h", "rules.h")
 UNBOUND = re.compile(r"reserved|^pad|^unused|_H$|_NR$|^ETAP_NR_|_COUNT$")
 
 

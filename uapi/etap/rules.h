@@ -18,9 +18,6 @@
 /* Several ticks: nothing that a kernel does in the usual way makes a timer's interrupt so late. */
 #define ETAP_TIMER_NOTABLY_LATE_NS 40000000
 
-/* Of ipc.background. */
-#define ETAP_BACKGROUND_NICE 10
-
 /* A native call's id follows from its number. The names that only 32-bit programs have come after. */
 #define ETAP_CALL_NUMBERS 640
 #define ETAP_EV_FIRST_COMPAT_ONLY (ETAP_EV_FIRST_SYSCALL + ETAP_CALL_NUMBERS)
