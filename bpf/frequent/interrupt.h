@@ -10,10 +10,10 @@ struct irqaction___interrupt {
 } KERNEL_TYPE;
 
 /* On arm64 the timer and the interrupts between CPUs are lines like any other. */
-#define EACH_VECTOR(X)                            \
-	X(local_timer, ETAP_IRQ_LOCAL_TIMER)      \
-	X(irq_work, ETAP_IRQ_WORK)                \
-	X(reschedule, ETAP_IRQ_RESCHEDULE)        \
+#define EACH_VECTOR(X)                           \
+	X(local_timer, ETAP_IRQ_LOCAL_TIMER)     \
+	X(irq_work, ETAP_IRQ_WORK)               \
+	X(reschedule, ETAP_IRQ_RESCHEDULE)       \
 	X(call_function, ETAP_IRQ_CALL_FUNCTION) \
 	X(call_function_single, ETAP_IRQ_CALL_FUNCTION)
 

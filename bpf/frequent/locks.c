@@ -56,13 +56,13 @@ PER_CPU(struct lock_scratch, lock_scratch);
 /* The sections of the scheduler's functions, which has the sleeping locks, and of the spinning ones. */
 __u64 sched_text_start, sched_text_end, lock_text_start, lock_text_end;
 
-#define FIND_SYMBOL(name)                                                    \
-	do {                                                                 \
-		static const char symbol[] = "__" #name;                     \
-		__u64 address = 0;                                           \
-                                                                             \
+#define FIND_SYMBOL(name)                                                      \
+	do {                                                                   \
+		static const char symbol[] = "__" #name;                       \
+		__u64 address = 0;                                             \
+                                                                               \
 		bpf_kallsyms_lookup_name(symbol, sizeof(symbol), 0, &address); \
-		name = address;                                              \
+		name = address;                                                \
 	} while (0)
 
 /* Where the kernel keeps its addresses secret, sites stay unknown. */

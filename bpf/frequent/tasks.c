@@ -68,8 +68,7 @@ static __always_inline bool ends_process(const struct task_struct___task *task)
 	const __u32 nothing = 0;
 
 	return !task->signal->live.counter &&
-	       bpf_map_update_elem(&ended_processes, &process, &nothing, BPF_NOEXIST) !=
-		       -EEXIST;
+	       bpf_map_update_elem(&ended_processes, &process, &nothing, BPF_NOEXIST) != -EEXIST;
 }
 
 HOOK(task_on_exit, ETAP_EV_TASK_EXIT, "tp_btf/sched_process_exit", struct task_struct___task *task)

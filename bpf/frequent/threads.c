@@ -56,7 +56,8 @@ __noinline __u32 number_for_reader(__u64 address)
 
 	for (__u32 level = 1; level <= levels && level <= MAX_PID_NESTING; level++) {
 		number += bpf_core_type_size(struct upid___task);
-		if (BPF_CORE_READ((struct upid___task *)number, ns, ns.inum) == shared.pid_namespace)
+		if (BPF_CORE_READ((struct upid___task *)number, ns, ns.inum) ==
+		    shared.pid_namespace)
 			return BPF_CORE_READ((struct upid___task *)number, nr);
 	}
 	return 0;

@@ -49,11 +49,11 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* For a program that has nothing to record where it would interrupt itself. */
 #define HOOK_MAY_NEST(program) HOOK_USE(program, HOOK_SKIPS_ARE_HARMLESS, program##_nests, true)
 
-#define HOOK_LOAD(what, symbol)                                                        \
-	({                                                                             \
-		__u64 loaded;                                                          \
+#define HOOK_LOAD(what, symbol)                                                         \
+	({                                                                              \
+		__u64 loaded;                                                           \
 		asm("%0 = %1 ll" : "=r"(loaded) : "i"((__u64)(what) << 32 | (symbol))); \
-		loaded;                                                                \
+		loaded;                                                                 \
 	})
 /* Both take an enum hook_symbol. */
 #define this_cpu_variable(symbol) \

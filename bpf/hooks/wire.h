@@ -16,10 +16,10 @@
  * What the loader looks for in the kernel's BTF, each under the first of its names that is there.
  * For an extern, libbpf would read all of that BTF a second time.
  */
-#define HOOK_SYMBOLS(X)                                            \
-	X(PREEMPT_COUNT, "pcpu_hot,__preempt_count")               \
+#define HOOK_SYMBOLS(X)                                           \
+	X(PREEMPT_COUNT, "pcpu_hot,__preempt_count")              \
 	X(SOFTIRQ_PENDING, "pcpu_hot,__softirq_pending,irq_stat") \
-	X(CPU_TIMES, "kernel_cpustat")                             \
+	X(CPU_TIMES, "kernel_cpustat")                            \
 	X(COUNTED_IRQ_DISABLING, "_local_interrupt_enable")
 #define HOOK_SYMBOL_NUMBER(name, names) SYMBOL_##name,
 enum hook_symbol {

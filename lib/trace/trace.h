@@ -141,7 +141,8 @@ struct trace_meta {
 	const char *host, *boot_id, *kernel, *machine;
 	const char *version; /* of the ETAP that recorded */
 	const char *command; /* what recorded: see trace_set_command(). Never export it. */
-	const char *producer; /* of the frequent events: "module", "bpf" or "none"; empty if not told */
+	const char *
+		producer; /* of the frequent events: "module", "bpf" or "none"; empty if not told */
 	uint32_t cpus;
 	bool live;
 	bool partial; /* the recorder kept to some processes */

@@ -75,7 +75,8 @@ int buffers_fit(struct buffers *buffers, uint64_t threshold, uint64_t now)
 		return error == -EPERM ? 0 : error;
 	buffers->peak = MAX(buffers->peak - buffers->peak / FADING, buffers->pace.bytes_per_second);
 	size = wanted_size(buffers, threshold);
-	if (buffers->rules->buffer_size || !can_resize(buffers) || (size == USUAL_SIZE && !buffers->resized_at))
+	if (buffers->rules->buffer_size || !can_resize(buffers) ||
+	    (size == USUAL_SIZE && !buffers->resized_at))
 		return 0;
 	if (size <= buffers->pace.buffer_size &&
 	    (size > buffers->pace.buffer_size / 4 || now - buffers->resized_at < SHRINK_AFTER))

@@ -305,8 +305,9 @@ static int copy_rare_events(const struct trace *rare, struct trace *trace)
 struct trace *lookback_seal(struct lookback *lookback)
 {
 	struct trace *trace = lookback->trace;
-	int error = lookback->keeper ? frequent_window_seal(lookback->keeper, &lookback->bpf_blocks) :
-				       module_window_seal(lookback->module, lookback->patterns);
+	int error = lookback->keeper ?
+			    frequent_window_seal(lookback->keeper, &lookback->bpf_blocks) :
+			    module_window_seal(lookback->module, lookback->patterns);
 
 	error = error ?: copy_rare_events(lookback->rare, trace);
 	error = error ?: backlog_push(&lookback->backlog, trace, lookback->window.from);

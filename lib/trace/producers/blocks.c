@@ -17,9 +17,10 @@
 void blocks_init(struct block_source *blocks, struct trace *trace, struct etap_reader *reader,
 		 unsigned int lanes)
 {
-	*blocks = (struct block_source){
-		.trace = trace, .reader = reader, .flush.size = sizeof(blocks->flush), .lanes = lanes
-	};
+	*blocks = (struct block_source){ .trace = trace,
+					 .reader = reader,
+					 .flush.size = sizeof(blocks->flush),
+					 .lanes = lanes };
 	trace->live->merge.timeline = etap_reader_timeline(reader);
 }
 
@@ -45,11 +46,13 @@ int blocks_borrow_all(struct block_source *blocks)
 	unsigned int count = etap_reader_cpus(blocks->reader);
 
 	if (count > blocks->nr_buffers) {
-		struct block_buffer *buffers = reallocarray(blocks->buffers, count, sizeof(*buffers));
+		struct block_buffer *buffers =
+			reallocarray(blocks->buffers, count, sizeof(*buffers));
 
 		if (!buffers)
 			return -ENOMEM;
-		memset(buffers + blocks->nr_buffers, 0, (count - blocks->nr_buffers) * sizeof(*buffers));
+		memset(buffers + blocks->nr_buffers, 0,
+		       (count - blocks->nr_buffers) * sizeof(*buffers));
 		for (unsigned int i = blocks->nr_buffers; i < count; i++)
 			buffers[i].reached = trace->meta.start;
 		blocks->buffers = buffers;
@@ -123,8 +126,8 @@ static int copy_loan(struct block_source *blocks, struct block_buffer *buffer)
 		if (buffer->reached < loan->opened)
 			buffer->reached = loan->opened;
 		if (!error)
-			error = merge_add_block(merge, chunk, size, loan->cpu / blocks->lanes, state->clock,
-						&buffer->reached);
+			error = merge_add_block(merge, chunk, size, loan->cpu / blocks->lanes,
+						state->clock, &buffer->reached);
 	}
 	merge_put_chunk(merge, chunk);
 	borrow(blocks, loan->cpu);
@@ -136,7 +139,8 @@ static struct block_buffer *oldest_loan(const struct block_source *blocks)
 {
 	struct block_buffer *oldest = NULL;
 
-	for (struct block_buffer *buffer = blocks->buffers; buffer < blocks->buffers + blocks->nr_buffers; buffer++) {
+	for (struct block_buffer *buffer = blocks->buffers;
+	     buffer < blocks->buffers + blocks->nr_buffers; buffer++) {
 		if (buffer->lent && (!oldest || buffer->reached < oldest->reached))
 			oldest = buffer;
 	}
@@ -163,7 +167,8 @@ int blocks_copy(struct block_source *blocks)
 
 uint64_t blocks_complete_to(const struct block_source *blocks)
 {
-	const uint64_t lag = blocks->trace->live->flags & TRACE_LIVE_BATCH ? BATCH_LAG : WATCHED_LAG;
+	const uint64_t lag =
+		blocks->trace->live->flags & TRACE_LIVE_BATCH ? BATCH_LAG : WATCHED_LAG;
 	const struct etap_ioc_flush *flush = &blocks->flush;
 
 	return flush->watermark + lag < flush->settled ? flush->settled - lag : flush->watermark;

@@ -15,11 +15,13 @@
 /* What there is to do about an @error of opening BPF, and in @cause what is wrong. */
 static const char *diagnose_bpf(int error, const char **cause)
 {
-	*cause = error == -ENOSYS	       ? "needs a kernel with BTF" :
+	*cause = error == -ENOSYS	      ? "needs a kernel with BTF" :
 		 error == -EPERM && geteuid() ? "needs root, or CAP_BPF and CAP_PERFMON" :
 						"is refused by the kernel";
-	return error == -ENOSYS		     ? "use a kernel with CONFIG_DEBUG_INFO_BTF, or the module" :
-	       error == -EPERM && geteuid() ? "run as root" :
+	return error == -ENOSYS ?
+		       "use a kernel with CONFIG_DEBUG_INFO_BTF, or the module" :
+	       error == -EPERM && geteuid() ?
+		       "run as root" :
 		       "allow bpf() in this container or lockdown mode; ETAP_BPF_LOG=1 says more";
 }
 

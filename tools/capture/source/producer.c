@@ -51,10 +51,11 @@ bool producer_describe_bpf(char *text, size_t size, int error)
 	if (known)
 		snprintf(text, size, "%s", known);
 	else
-		snprintf(text, size,
-			 "cannot trace with BPF: %s; allow bpf() in this container or lockdown mode, "
-			 "or see ETAP_BPF_LOG=1",
-			 strerror(-error));
+		snprintf(
+			text, size,
+			"cannot trace with BPF: %s; allow bpf() in this container or lockdown mode, "
+			"or see ETAP_BPF_LOG=1",
+			strerror(-error));
 	return true;
 }
 

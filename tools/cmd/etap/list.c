@@ -224,8 +224,8 @@ static int list_main(int argc, char **argv)
 		collect(&listing, source.trace);
 		status = print_rows(&listing);
 		if (!listing.count && listing.nr_patterns && !listing.only_on)
-			status = source_explain_pattern_in(source.trace,
-							listing.patterns[0], -ENOENT);
+			status = source_explain_pattern_in(source.trace, listing.patterns[0],
+							   -ENOENT);
 	}
 	for (unsigned int i = 0; i < listing.nr_patterns; i++)
 		free(listing.patterns[i]);

@@ -117,7 +117,8 @@ static void parse(struct run *run, int argc, char **argv)
 	/* Totals know no processes, times or fields, have the kernel's width, and are coarser. */
 	if (run->standing)
 		source->needs_module = "keeping totals in the kernel";
-	run->in_kernel = !source->file && (run->standing || !producer_is_bpf()) && !source_selects_tasks(source) && !source->command_only &&
+	run->in_kernel = !source->file && (run->standing || !producer_is_bpf()) &&
+			 !source_selects_tasks(source) && !source->command_only &&
 			 !run->stats.width && !source->first.kind && !source->last.kind &&
 			 !run->stats.by_field && !is_judged(run);
 	if (run->standing && (!run->in_kernel || source->command || run->interval))

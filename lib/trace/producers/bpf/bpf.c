@@ -117,8 +117,8 @@ static int load(struct bpf_producer *bpf)
 	for (unsigned int i = 0; bpf->programs && i < bpf->nr_events; i++)
 		hook_programs_expect(bpf->programs, bpf->events[i]->event.id);
 	if (!bpf->programs ||
-	    hook_programs_load(bpf->programs, (struct hook_map_size[]){
-						      { "hook_ring", bpf->ring_size }, {} })) {
+	    hook_programs_load(bpf->programs,
+			       (struct hook_map_size[]){ { "hook_ring", bpf->ring_size }, {} })) {
 		bpf->blocked = true;
 		bpf->obstacle = TRACE_REFUSED;
 		return 0;

@@ -89,7 +89,8 @@ static void search(struct extract *extract, const struct intern *names, const st
 
 	for (uint32_t id = 1; id < count; id++) {
 		const struct btf_type *type = btf__type_by_id(extract->kernel, id);
-		const bool may_be_place = btf_is_func(type) || btf_is_typedef(type) || btf_is_var(type);
+		const bool may_be_place =
+			btf_is_func(type) || btf_is_typedef(type) || btf_is_var(type);
 		const char *name;
 		uint32_t place;
 

@@ -58,9 +58,9 @@ struct hook_programs {
 	void *context;
 };
 
-#define for_each_use(use, programs, its_id)                                                       \
-	for (const struct use *use = (programs)->uses; use < (programs)->uses + (programs)->nr_uses; \
-	     use++)                                                                               \
+#define for_each_use(use, programs, its_id)                       \
+	for (const struct use *use = (programs)->uses;            \
+	     use < (programs)->uses + (programs)->nr_uses; use++) \
 		if (use->id == (its_id))
 
 static bool has_capability(const struct __user_cap_data_struct *sets, unsigned int capability)
@@ -114,14 +114,14 @@ static int list_programs(struct hook_programs *programs)
 	if (!programs->uses || !programs->all || !programs->links)
 		return -ENOMEM;
 	bpf_object__for_each_program(handle, programs->first)
-		programs->all[programs->count++] = (struct program){
-			.handle = handle, .state = embedded_has_place(handle) ? PROGRAM_UNWANTED : PROGRAM_NO_PLACE
-		};
+		programs->all[programs->count++] =
+			(struct program){ .handle = handle,
+					  .state = embedded_has_place(handle) ? PROGRAM_UNWANTED :
+										PROGRAM_NO_PLACE };
 	for (size_t i = 0; i < programs->nr_uses; i++)
 		programs->uses[i] = (struct use){ find_program(programs, uses[i].program),
 						  uses[i].event, uses[i].optional };
-	for_each_use(use, programs, HOOK_SKIPS_ARE_HARMLESS)
-		use->program->may_be_skipped = true;
+	for_each_use(use, programs, HOOK_SKIPS_ARE_HARMLESS) use->program->may_be_skipped = true;
 	return 0;
 }
 
@@ -162,21 +162,22 @@ void hook_programs_free(struct hook_programs *programs)
 
 bool hook_programs_serve(const struct hook_programs *programs, unsigned int id)
 {
-	for_each_use(use, programs, id)
-		return true;
+	for_each_use(use, programs, id) return true;
 	return false;
 }
 
 void hook_programs_expect(struct hook_programs *programs, unsigned int id)
 {
-	for_each_use(use, programs, id) {
+	for_each_use(use, programs, id)
+	{
 		if (use->program->state == PROGRAM_UNWANTED)
 			use->program->state = PROGRAM_EXPECTED;
 	}
 }
 
 /* Loads @object with those programs of @range that are expected. */
-static int load_object(struct hook_programs *programs, struct bpf_object *object, struct range range)
+static int load_object(struct hook_programs *programs, struct bpf_object *object,
+		       struct range range)
 {
 	struct program *program = programs->all;
 	struct bpf_program *handle;
@@ -196,7 +197,8 @@ static int load_object(struct hook_programs *programs, struct bpf_object *object
 	program = programs->all;
 	bpf_object__for_each_program(handle, object) {
 		if (bpf_program__autoload(handle))
-			*program = (struct program){ handle, PROGRAM_LOADED, program->may_be_skipped };
+			*program =
+				(struct program){ handle, PROGRAM_LOADED, program->may_be_skipped };
 		program++;
 	}
 	return 0;
@@ -357,19 +359,21 @@ static bool attach_all(struct hook_programs *programs, unsigned int id,
 		       enum trace_obstacle *obstacle)
 {
 	*obstacle = TRACE_NO_HOOK;
-	for_each_use(use, programs, id) {
+	for_each_use(use, programs, id)
+	{
 		if (use->program->state == PROGRAM_NO_PLACE && !use->optional)
 			return false;
 	}
 	hook_programs_expect(programs, id);
-	for_each_use(use, programs, id) {
+	for_each_use(use, programs, id)
+	{
 		struct program *program = use->program;
 
 		if (program->state == PROGRAM_EXPECTED)
 			load_expected(programs);
 		if (program->state == PROGRAM_LOADED)
-			program->state = start(programs, program) ? PROGRAM_ATTACHED :
-								    PROGRAM_REFUSED;
+			program->state =
+				start(programs, program) ? PROGRAM_ATTACHED : PROGRAM_REFUSED;
 		if (program->state == PROGRAM_REFUSED) {
 			*obstacle = TRACE_REFUSED;
 			return false;
@@ -392,7 +396,8 @@ int hook_programs_iterate(struct hook_programs *programs, unsigned int id)
 {
 	int error = 0;
 
-	for_each_use(use, programs, id) {
+	for_each_use(use, programs, id)
+	{
 		if (!error && use->program->state == PROGRAM_ATTACHED && is_iterator(use->program))
 			error = iterate(programs, use->program);
 	}

@@ -104,11 +104,12 @@ static int make_maps(struct frequent *frequent)
 	while (frequent->name_ring_size < MAX_NAME_RING &&
 	       frequent->name_ring_size / NAME_RING_PER_CPU < lanes->cpus)
 		frequent->name_ring_size *= 2;
-	error = hook_programs_load(frequent->programs,
-				   (struct hook_map_size[]){ { "ring_blocks", lanes->rows },
-							     { "ring_cpus", lanes->cpus },
-							     { "name_ring", frequent->name_ring_size },
-							     {} });
+	error = hook_programs_load(
+		frequent->programs,
+		(struct hook_map_size[]){ { "ring_blocks", lanes->rows },
+					  { "ring_cpus", lanes->cpus },
+					  { "name_ring", frequent->name_ring_size },
+					  {} });
 	if (error)
 		return error;
 	frequent->shared = frequent_map_memory(frequent, FREQUENT_SHARED);

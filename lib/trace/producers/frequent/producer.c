@@ -129,8 +129,9 @@ static int add(struct trace *trace, uint64_t buffer_size, struct trace_producer 
 	error = frequent_open(&producer->frequent, buffer_size,
 			      calls.refill ? &trace->names : &producer->kept_names);
 	frequent = producer->frequent;
-	error = error ?: lanes_open_reader(&frequent->lanes, trace->live->flags & TRACE_LIVE_PIN,
-					   &producer->reader);
+	error = error ?:
+			lanes_open_reader(&frequent->lanes, trace->live->flags & TRACE_LIVE_PIN,
+					  &producer->reader);
 	error = error ?: frequent_define_events(trace, frequent->programs);
 	if (!error) {
 		calls.context = producer;

@@ -16,7 +16,8 @@
 
 static int read_tables(struct module_producer *module)
 {
-	live_note_clock(module->trace, module->blocks.flush.now.monotonic, module->blocks.flush.now.wall_offset);
+	live_note_clock(module->trace, module->blocks.flush.now.monotonic,
+			module->blocks.flush.now.wall_offset);
 	return module_read_events(module) ?: module_read_names(module);
 }
 

@@ -57,7 +57,8 @@ static bool add_name(struct module_producer *module, const struct etap_name_entr
 	if (name.from > now)
 		return false;
 	if (entry->until)
-		until = etap_reader_time(module->blocks.reader, entry->until_clock, entry->until) ?: 1;
+		until = etap_reader_time(module->blocks.reader, entry->until_clock, entry->until) ?:
+												    1;
 	name.until = until <= now ? until : 0;
 	if (!module->only_channels ||
 	    blocks_window_needs(&module->blocks, module->only_channels, &name))

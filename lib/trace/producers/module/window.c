@@ -31,7 +31,8 @@ int module_window_add(struct trace *trace, struct etap_control *control, struct 
 		free(module);
 		return error;
 	}
-	*module = (struct module_producer){ .trace = trace, .live = trace->live, .control = control };
+	*module =
+		(struct module_producer){ .trace = trace, .live = trace->live, .control = control };
 	blocks_init(&module->blocks, trace, reader, 1);
 	trace_meta_set(&trace->meta, "producer", producer_name(PRODUCER_MODULE));
 	*result = module;
