@@ -118,6 +118,13 @@ __noinline int record_thaw(__u32 target, __u32 state)
 	return 0;
 }
 
+/* The thread's flag for that has no fixed place. */
+static __always_inline bool has_signal(const struct task_struct___task *task)
+{
+	return (task->pending.signal.sig[0] | task->signal->shared_pending.signal.sig[0]) &
+	       ~task->blocked.sig[0];
+}
+
 /* Tells a thread that waits for a lock who woke it. */
 static __always_inline void tell_waiter(struct task_struct___task *target,
 					enum etap_context context)
@@ -131,7 +138,7 @@ static __always_inline void tell_waiter(struct task_struct___task *target,
 	if (hooks->lock_since && may_hold)
 		hooks->lock.waker = current_tid();
 	else if (hooks->futex.kind == ETAP_LOCK_FUTEX_PI && context == ETAP_BY_TASK &&
-		 !(target->thread_info.flags & SIGNAL_PENDING))
+		 !has_signal(target))
 		hooks->futex.waker = current_tid();
 }
 

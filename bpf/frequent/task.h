@@ -60,7 +60,14 @@ struct cred___task {
 	} uid;
 };
 
+struct sigpending___task {
+	struct {
+		unsigned long sig[1];
+	} signal;
+};
+
 struct signal_struct___task {
+	struct sigpending___task shared_pending;
 	struct {
 		int counter;
 	} live;
@@ -90,6 +97,10 @@ struct task_struct___task {
 	struct cred___task *real_cred;
 	struct css_set___task *cgroups;
 	struct signal_struct___task *signal;
+	struct sigpending___task pending;
+	struct {
+		unsigned long sig[1];
+	} blocked;
 	struct restart_block___task restart_block;
 	struct rt_mutex_waiter *pi_blocked_on;
 };
@@ -129,7 +140,6 @@ static __always_inline const struct pt_regs___task *user_registers(struct task_s
 
 #ifdef __TARGET_ARCH_x86
 #define TS_COMPAT 0x2
-#define SIGNAL_PENDING 0x4
 #define in_32_bit_call(task) ((task)->thread_info.status & TS_COMPAT)
 #define call_number(regs) ((__u32)(regs)->orig_ax)
 #define user_address(regs) ((regs)->ip)
@@ -137,7 +147,6 @@ static __always_inline const struct pt_regs___task *user_registers(struct task_s
 #define second_argument(regs) ((regs)->si)
 #else
 #define TIF_32BIT 22
-#define SIGNAL_PENDING 0x1
 #define in_32_bit_call(task) ((task)->thread_info.flags & 1UL << TIF_32BIT)
 #define call_number(regs) ((__u32)(regs)->syscallno)
 #define user_address(regs) ((regs)->pc)

@@ -6,6 +6,7 @@
 
 #define CLOCK_MONOTONIC 1
 #define HRTIMER_MODE_REL 0x1
+#define CPUTIME_STEAL 7
 
 #pragma clang attribute push(KERNEL_TYPE, apply_to = record)
 
@@ -30,14 +31,15 @@ struct timer_list___timers {
 	void *function;
 };
 
+struct kernel_cpustat___timers {
+	__u64 cpustat[CPUTIME_STEAL + 1];
+};
+
 struct work_struct___timers {
 	void *func;
 };
 
 #pragma clang attribute pop
-
-/* kernel_cpustat is an array of times, of which this is the hypervisor's. */
-#define CPUTIME_STEAL 7
 
 struct running_timer {
 	__u64 since, timer, function;
@@ -151,7 +153,8 @@ HOOK(steal_on_timer_start, ETAP_EV_STALL_STEAL, "tp_btf/hrtimer_start",
 HOOK(steal_on_timer, ETAP_EV_STALL_STEAL, "tp_btf/hrtimer_expire_entry",
      struct hrtimer___timers *timer, __s64 now)
 {
-	const __u64 steal = ((const __u64 *)this_cpu_variable(SYMBOL_CPU_TIMES))[CPUTIME_STEAL];
+	const struct kernel_cpustat___timers *times = this_cpu_variable(SYMBOL_CPU_TIMES);
+	const __u64 steal = times->cpustat[CPUTIME_STEAL];
 	struct timer_state *state = this_cpu_row(&timer_states);
 	__s64 due = timer->node.expires;
 

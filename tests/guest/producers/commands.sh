@@ -12,6 +12,9 @@ exits 1 as-user etap doctor
 has stdout '^producer +failed .*needs root'
 exits 1 as-user etap record -o /tmp/no.etap -- true
 has stderr 'BPF needs root'
+setpriv --reuid 65534 --inh-caps +bpf,+perfmon --ambient-caps +bpf,+perfmon \
+	etap record -e task,lock.wait -o /tmp/capable.etap -- true
+prints 'true +task.exec' etapdump /tmp/capable.etap
 
 for command in dump 'record --snapshot' 'record -e user -- true' 'record -e heap -- true' 'record -e mem.malloc -- true' \
 	'record --payload 8 -- true' 'leaks -- true'; do
