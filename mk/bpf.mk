@@ -19,36 +19,23 @@ $(BUILD)/gen/probes_object.h: $(PROBES_OBJECT)
 	$(Q)echo "#define PROBES_OBJECT \"$<\"" >$@
 	$(Q)echo "static const unsigned long probes_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
 
-# All files of bpf/hooks make one object, so that the kernel's BTF is parsed once for them.
-HOOK_SOURCES := $(sort $(wildcard bpf/hooks/*.c))
-HOOKS_OBJECT := $(BUILD)/gen/hooks.bpf.o
+# $(call joined_object,FOLDER,MACRO): all files of bpf/FOLDER make one object, so that the kernel's
+# BTF is parsed once for them.
+define joined_object
+$(BUILD)/gen/$1.bpf.o: $(call listed,$1,$(sort $(wildcard bpf/$1/*.c))) \
+		$(wildcard bpf/$1/*.h bpf/hooks/*.h uapi/etap/*.h)
+	$$(call step,BPF)
+	$$(Q)printf '#include "%s"\n' $$(filter %.c,$$^) | $$(CLANG) $$(BPF_CFLAGS) $$(WERROR) -Iuapi -iquote . \
+		-fdebug-prefix-map='$$(CURDIR)'=. -xc -c - -o $$@
 
-$(HOOKS_OBJECT): $(call listed,hooks,$(HOOK_SOURCES)) $(wildcard bpf/hooks/*.h uapi/etap/*.h)
-	$(call step,BPF)
-	$(Q)printf '#include "%s"\n' $(HOOK_SOURCES) | $(CLANG) $(BPF_CFLAGS) $(WERROR) -Iuapi -iquote . \
-		-fdebug-prefix-map='$(CURDIR)'=. -xc -c - -o $@
+GENERATED += $(BUILD)/gen/$1_object.h
 
-GENERATED += $(BUILD)/gen/hooks_object.h
-
-$(BUILD)/gen/hooks_object.h: $(HOOKS_OBJECT)
-	$(Q)echo "#define HOOKS_OBJECT \"$<\"" >$@
-	$(Q)echo "static const unsigned long hooks_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
-
-# The files of bpf/frequent make one more: the hooks that stand in for the module's.
-FREQUENT_SOURCES := $(sort $(wildcard bpf/frequent/*.c))
-FREQUENT_OBJECT := $(BUILD)/gen/frequent.bpf.o
-
-$(FREQUENT_OBJECT): $(call listed,frequent,$(FREQUENT_SOURCES)) \
-		$(wildcard bpf/frequent/*.h bpf/hooks/*.h uapi/etap/*.h)
-	$(call step,BPF)
-	$(Q)printf '#include "%s"\n' $(FREQUENT_SOURCES) | $(CLANG) $(BPF_CFLAGS) $(WERROR) -Iuapi -iquote . \
-		-fdebug-prefix-map='$(CURDIR)'=. -xc -c - -o $@
-
-GENERATED += $(BUILD)/gen/frequent_object.h
-
-$(BUILD)/gen/frequent_object.h: $(FREQUENT_OBJECT)
-	$(Q)echo "#define FREQUENT_OBJECT \"$<\"" >$@
-	$(Q)echo "static const unsigned long frequent_checksum __attribute__((unused)) = $$(cksum <$< | cut -d' ' -f1)UL;" >>$@
+$(BUILD)/gen/$1_object.h: $(BUILD)/gen/$1.bpf.o
+	$$(Q)echo "#define $2 \"$$<\"" >$$@
+	$$(Q)echo "static const unsigned long $1_checksum __attribute__((unused)) = $$$$(cksum <$$< | cut -d' ' -f1)UL;" >>$$@
+endef
+$(eval $(call joined_object,hooks,HOOKS_OBJECT))
+$(eval $(call joined_object,frequent,FREQUENT_OBJECT))
 
 GENERATED += $(BUILD)/gen/syscall_names.h
 
