@@ -10,11 +10,11 @@
 #include "bpf/frequent/ring.h"
 
 /* The hooks share their state, so each of these needs them all. */
-#define CHANNEL_USES(also, program)                 \
-	also(program, ETAP_EV_POSITION_READ);       \
-	also(program, ETAP_EV_IPC_ARRIVE);          \
-	also(program, ETAP_EV_IPC_SOCKET);          \
-	also(program, ETAP_EV_IPC_UNSENT);          \
+#define CHANNEL_USES(also, program)           \
+	also(program, ETAP_EV_POSITION_READ); \
+	also(program, ETAP_EV_IPC_ARRIVE);    \
+	also(program, ETAP_EV_IPC_SOCKET);    \
+	also(program, ETAP_EV_IPC_UNSENT);    \
 	also(program, PART_WATCH)
 
 #define CHANNEL_HOOK(program, place, ...) \
@@ -66,7 +66,8 @@ struct channel_key {
 /* There is no lock. Each end changes only what is about itself. */
 struct channel {
 	__u64 id;
-	__u32 users[2]; /* by end: 0 until it has sent or read, and then the inode of a unix socket */
+	__u32 users
+		[2]; /* by end: 0 until it has sent or read, and then the inode of a unix socket */
 	__u32 open_ends; /* TCP: a bit for each that this machine is known to have */
 	__u32 closed_ends; /* unix: how many */
 	bool named; /* the published name is up to date */
@@ -224,9 +225,9 @@ __u64 ipc_secret;
 static __always_inline __u64 secret(void)
 {
 	if (unlikely(!ipc_secret))
-		__sync_val_compare_and_swap(
-			&ipc_secret, 0,
-			(__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32() | 1);
+		__sync_val_compare_and_swap(&ipc_secret, 0,
+					    (__u64)bpf_get_prandom_u32() << 32 |
+						    bpf_get_prandom_u32() | 1);
 	return *(volatile __u64 *)&ipc_secret;
 }
 

@@ -194,9 +194,8 @@ CHANNEL_HOOK(on_tcp_push, "fentry/tcp_push", struct sock___ipc *sock, int flags,
 	if (unlikely(!end || !end->used || end->unfinished || nagle == NAGLE_PUSH ||
 		     sock->__sk_common.skc_state != SOCKET_ESTABLISHED))
 		return record_queued(sock, tcp, end,
-				     nagle != NAGLE_PUSH ||
-					     BPF_CORE_READ_BITFIELD_PROBED(tcp, nonagle) ==
-						     NAGLE_PUSH);
+				     nagle != NAGLE_PUSH || BPF_CORE_READ_BITFIELD_PROBED(
+								    tcp, nonagle) == NAGLE_PUSH);
 	send = piece_of(end, tcp->write_seq - (__u32)end->sent);
 	cpu = this_cpu();
 	if (cpu && send.bytes)

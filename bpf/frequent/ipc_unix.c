@@ -145,7 +145,7 @@ __noinline int unix_add_channel(__u64 sender, __u64 receiver, __u32 type)
 }
 
 static __always_inline struct channel *unix_channel(const struct unix_move *move, __u32 end,
- const bool sends)
+						    const bool sends)
 {
 	const struct channel_key key = unix_key(move->own, move->peer);
 	struct channel *channel = channel_find(&key);

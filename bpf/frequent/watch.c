@@ -74,8 +74,8 @@ static __always_inline void find_slot(struct service_search *search)
 		hash = hash_in(hash, words[i], key);
 	search->fingerprint = hash | 1ULL << 63;
 	search->slot = ETAP_OTHER_SERVICES;
-	search->may_add = search->name.side == ETAP_SIDE_SERVER ||
-			  watch_shared.services < SERVICES_CROWDED;
+	search->may_add =
+		search->name.side == ETAP_SIDE_SERVER || watch_shared.services < SERVICES_CROWDED;
 	bpf_loop(2 * SERVICE_PROBES, probe_for_service, search, 0);
 }
 

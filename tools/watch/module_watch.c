@@ -23,9 +23,10 @@ static int list_services(void *control, struct etap_service *all)
 
 static int set_limit(void *control, const struct etap_service *service, uint64_t limit)
 {
-	struct etap_ioc_watch_limit call = {
-		.size = sizeof(call), .slot = service->slot, .serial = service->serial, .limit = limit
-	};
+	struct etap_ioc_watch_limit call = { .size = sizeof(call),
+					     .slot = service->slot,
+					     .serial = service->serial,
+					     .limit = limit };
 	const int error = ask(control, ETAP_IOC_WATCH_LIMIT, &call);
 
 	return error == -ESRCH ? 0 : error;

@@ -612,10 +612,11 @@ static void ports(void)
 static const struct {
 	const char *name;
 	void (*run)(void);
-} cases[] = { CASE(old),       CASE(pieces),  CASE(failures), CASE(replies),   CASE(connects),
-	      CASE(refuses),   CASE(labels),  CASE(signals),  CASE(datagrams), CASE(important),
-	      CASE(inversion), CASE(secrets), CASE(crowd),    CASE(backlog),   CASE(relays),
-	      CASE(bystander), CASE(unborn),  CASE(overlaps), CASE(waits),     CASE(starved), CASE(short_writes), CASE(spliced), CASE(ports) };
+} cases[] = { CASE(old),	  CASE(pieces),	 CASE(failures), CASE(replies),	  CASE(connects),
+	      CASE(refuses),	  CASE(labels),	 CASE(signals),	 CASE(datagrams), CASE(important),
+	      CASE(inversion),	  CASE(secrets), CASE(crowd),	 CASE(backlog),	  CASE(relays),
+	      CASE(bystander),	  CASE(unborn),	 CASE(overlaps), CASE(waits),	  CASE(starved),
+	      CASE(short_writes), CASE(spliced), CASE(ports) };
 
 int main(int argc, char **argv)
 {

@@ -135,7 +135,8 @@ static void scan_all(struct module_users *found, enum users_search search)
 	*found = (struct module_users){ 0 };
 	while (proc && (entry = readdir(proc))) {
 		const int pid = atoi(entry->d_name);
-		const unsigned int uses = pid > 0 && pid != getpid() ? scan_process(pid, search) : 0;
+		const unsigned int uses =
+			pid > 0 && pid != getpid() ? scan_process(pid, search) : 0;
 		struct module_user *user;
 		char path[64];
 

@@ -121,9 +121,8 @@ static void sum_up(struct live *live, struct watcher *watcher)
 		cli_warn("%s slow requests were not explained; --budget allows more time for that",
 			 COUNT(unexplained));
 	if (overview.missed)
-		cli_warn(
-			"%s deadlines were missed, as more requests were open than can be listed",
-			COUNT(overview.missed));
+		cli_warn("%s deadlines were missed, as more requests were open than can be listed",
+			 COUNT(overview.missed));
 	overview_free(&overview);
 }
 
