@@ -8,6 +8,7 @@
 
 #include "bpf/frequent/ipc_kernel.h"
 #include "bpf/frequent/ring.h"
+#include "bpf/frequent/watch_wire.h"
 
 /* The hooks share their state, so each of these needs them all. */
 #define CHANNEL_USES(also, program)           \
@@ -37,12 +38,10 @@ static __always_inline bool channels_are_followed(void)
 struct exchange_timer {
 	struct etap_exchange exchange;
 	__u64 service; /* its fingerprint; if the slot has another, all else here is void */
-	__u64 channel;
+	struct timer_name about;
 	__u64 listed; /* the start of the exchange that has a deadline, or 0 */
 	__u32 deadline; /* the index of that */
 	__u32 piece_round; /* the latest look before which a late piece had a notice */
-	__u16 slot;
-	__u8 end;
 	bool serves;
 	bool counts; /* its service has a histogram */
 	bool settled; /* a thread that owns it has said which service it is of */

@@ -74,6 +74,9 @@ static __always_inline void time_move(struct tcp_end *end, const enum etap_tcp_m
 {
 	struct exchange_timer *timer = &end->timer;
 
+	if (move != ETAP_TCP_READS &&
+	    likely(timer_step_quickly(timer, timer->serves == (move == ETAP_TCP_SENDS), now)))
+		return;
 	if (unlikely(timer_needs_service(timer, move != ETAP_TCP_RECEIVES)))
 		tcp_find_service(end, move != ETAP_TCP_RECEIVES);
 	timer_step(timer, etap_tcp_event(&timer->exchange, timer->serves, move, has_unread), now);

@@ -4,25 +4,8 @@
 
 /* A service lies within so many slots of its hash. */
 #define SERVICE_PROBES 64
-/* Longer latencies count as this. */
-#define LONGEST_LATENCY 3600000000000ULL
 
 volatile struct watch_shared watch_shared SEC(WATCH_SHARED);
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, ETAP_MAX_SERVICES);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct watch_tally));
-} watch_tallies SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct watch_deadlines));
-} watch_deadlines SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -95,45 +78,14 @@ static __always_inline void name_service(struct etap_service_name *name,
 	bpf_probe_read_kernel_str(name->program, sizeof(name->program), task->group_leader->comm);
 }
 
-static __always_inline struct watch_deadlines *all_deadlines(void)
+__noinline int find_free_deadline(struct exchange_timer *timer)
 {
-	const __u32 zero = 0;
-
-	return bpf_map_lookup_elem(&watch_deadlines, &zero);
-}
-
-static __always_inline void drop_deadline(struct exchange_timer *timer)
-{
-	const __u32 index = timer->deadline % (DEADLINE_GROUPS * DEADLINES_IN_GROUP);
-	struct watch_deadlines *all = all_deadlines();
-
-	if (all)
-		__sync_val_compare_and_swap(&all->groups[0][index].began, timer->listed, 0);
-	timer->listed = 0;
-}
-
-static __always_inline void set_deadline(struct exchange_timer *timer)
-{
-	const __u32 group = (timer->channel * 2 + timer->end) % DEADLINE_GROUPS;
-	struct watch_deadlines *all = all_deadlines();
-	const __u64 began = timer->exchange.began;
-
-	timer->listed = began;
-	for (__u32 i = 0; all && i < DEADLINES_IN_GROUP; i++) {
-		struct watch_deadline *deadline = &all->groups[group][i];
-
-		if (unlikely(__sync_val_compare_and_swap(&deadline->began, 0, began)))
-			continue;
-		deadline->channel = timer->channel;
-		deadline->slot = timer->slot;
-		deadline->end = timer->end;
-		timer->deadline = group * DEADLINES_IN_GROUP + i;
-		/* Not written each time, as 64 groups share a cache line. */
-		if (!*(volatile __u8 *)&all->in_use[group])
-			all->in_use[group] = true;
-		return;
-	}
+#pragma nounroll
+	for (__u32 i = 1; timer && i < DEADLINES_IN_GROUP; i++)
+		if (take_deadline(timer, first_deadline(timer) + i))
+			return 0;
 	watch_miss();
+	return 0;
 }
 
 __noinline int timer_find_service(struct exchange_timer *timer, const struct channel *channel,
@@ -156,39 +108,14 @@ __noinline int timer_find_service(struct exchange_timer *timer, const struct cha
 		search.name.side = etap_owner_side(&channel->about, end);
 	name_service(&search.name, &channel->about);
 	find_slot(&search);
-	timer->slot = search.slot;
 	timer->service =
 		search.slot == ETAP_OTHER_SERVICES ? others->fingerprint : search.fingerprint;
-	timer->channel = channel->id;
-	timer->end = channel->about.type == ETAP_CHANNEL_TCP && end;
+	timer->about = (struct timer_name){ channel->id, search.slot,
+					    channel->about.type == ETAP_CHANNEL_TCP && end };
 	timer->serves = channel->about.ends[end & 1].flags & ETAP_END_ACCEPTED;
 	timer->counts = search.name.side != ETAP_SIDE_ADDRESS;
 	timer->settled = by_owner;
 	return 0;
-}
-
-/* A soft interrupt may count on the same CPU meanwhile, so all is added atomically. */
-static __always_inline void count_answer(const struct exchange_timer *timer, __u64 latency,
-					 bool is_late)
-{
-	const __u64 counted = latency < LONGEST_LATENCY ? latency : LONGEST_LATENCY;
-	const __u32 slot = timer->slot;
-	struct watch_tally *tally = bpf_map_lookup_elem(&watch_tallies, &slot);
-	__u64 bucket;
-
-	if (!tally)
-		return;
-	if (unlikely(is_late))
-		__sync_fetch_and_add(&tally->late, 1);
-	if (!timer->counts)
-		return;
-	bucket = etap_latency_bucket(counted * ETAP_UNITS_PER_MS / 1000000);
-	barrier_var(bucket);
-	if (bucket < ETAP_LATENCY_BUCKETS)
-		__sync_fetch_and_add(&tally->buckets[bucket], 1);
-	__sync_fetch_and_add(&tally->total_ns, counted);
-	if (unlikely(timer->multiplexed))
-		__sync_fetch_and_add(&tally->multiplexed, 1);
 }
 
 __noinline int tell_of_late(struct exchange_timer *timer, __u32 kind, __u64 began, __u64 now)
@@ -201,9 +128,9 @@ __noinline int tell_of_late(struct exchange_timer *timer, __u32 kind, __u64 bega
 	if (etap_time_since(began, now) < ETAP_BRIEF_NS &&
 	    __sync_fetch_and_add(&watch_shared.brief_notices, 1) >= BRIEF_NOTICES)
 		return 0;
-	notice.channel = timer->channel;
-	notice.slot = timer->slot;
-	notice.end = timer->end;
+	notice.channel = timer->about.channel;
+	notice.slot = timer->about.slot;
+	notice.end = timer->about.end;
 	if (bpf_ringbuf_output(&watch_notices, &notice, sizeof(notice), BPF_RB_NO_WAKEUP))
 		watch_miss();
 	return 0;
@@ -233,8 +160,7 @@ __noinline int timer_step(struct exchange_timer *timer, __u32 event, __u64 now)
 	step = etap_exchange_apply(&timer->exchange, event, now, &times);
 	if (step.began)
 		conclude(timer, step, service->limit, now);
-	if (unlikely(!service->used))
-		service->used = true;
+	note_use(service);
 	if (timer->listed == timer->exchange.began)
 		return 0;
 	if (timer->listed)

@@ -30,10 +30,15 @@ struct watch_tally {
 	__u32 late, multiplexed;
 };
 
+/* What a notice says of a timer. */
+struct timer_name {
+	__u64 channel : 48, slot : 15, end : 1;
+};
+
 /* An open exchange. Its timer frees it at the reply, or the watcher once it is overdue. */
 struct watch_deadline {
 	__u64 began; /* 0 while it is free; changed only by compare-and-swap */
-	__u64 channel : 48, slot : 15, end : 1;
+	struct timer_name about;
 };
 
 /* An exchange takes any free deadline of one group. */

@@ -133,12 +133,12 @@ static bool look_at(const struct bpf_watch *watch, struct watch_deadline *deadli
 
 	if (!began)
 		return false;
-	notice = (struct etap_notice){ .channel = deadline->channel,
+	notice = (struct etap_notice){ .channel = deadline->about.channel,
 				       .began = began,
 				       .time = now,
-				       .slot = deadline->slot % ETAP_MAX_SERVICES,
+				       .slot = deadline->about.slot % ETAP_MAX_SERVICES,
 				       .kind = ETAP_NOTICE_OVERDUE,
-				       .end = deadline->end };
+				       .end = deadline->about.end };
 	limit = watch->services[notice.slot].limit;
 	if (is_full(watch->look) || (limit != ETAP_NO_LIMIT && etap_time_since(began, now) < limit))
 		return true;
