@@ -190,7 +190,10 @@ static __always_inline struct etap_channel *stream_between(const struct sock *se
 	if (unlikely(sender->sk_type != SOCK_STREAM))
 		return NULL;
 	channel = etap_channel_find(key_of(sender, receiver));
-	return likely(channel && !channel->closed) ? channel : NULL;
+	/* A flow of datagrams outlives its sockets, whose addresses these may have got. */
+	if (unlikely(!channel || channel->about.type != ETAP_CHANNEL_UNIX_STREAM))
+		return NULL;
+	return likely(!channel->closed) ? channel : NULL;
 }
 
 /* Every list of buffers comes by the hook, and BPF can move a unix socket's buffer to any. */
