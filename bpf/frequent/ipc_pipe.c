@@ -147,6 +147,13 @@ static __always_inline struct channel *end_pipe_call(struct ipc_call *call, __u6
 	return channel && channel->id == counted_in ? channel : 0;
 }
 
+static __always_inline bool is_nearly_full(const struct pipe_inode_info___ipc *pipe)
+{
+	const __u32 used = used_slots(pipe);
+
+	return used && used + 1 >= BPF_CORE_READ(pipe, max_usage);
+}
+
 /* For the only writer. A reader that is asleep in its call has taken nothing. */
 __noinline int pipe_count_anew(struct pipe_count *count, __u64 address)
 {
@@ -157,7 +164,7 @@ __noinline int pipe_count_anew(struct pipe_count *count, __u64 address)
 	if (!count || count->given_up)
 		return 0;
 	/* A writer from before the capture may have just been woken, and would go first. */
-	if (!count->has_writer && used_slots(pipe) + 1 >= BPF_CORE_READ(pipe, max_usage))
+	if (!count->has_writer && is_nearly_full(pipe))
 		return 0;
 	reads = __sync_fetch_and_add(&count->reads, 0);
 	if (count->readers > has_sleeper(&pipe->rd_wait))

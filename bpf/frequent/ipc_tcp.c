@@ -3,6 +3,7 @@
  * TCP's sends, arrivals and reads, at the places where module/ipc/tcp.c has them. Every hook runs
  * under the socket's lock, so whatever has been queued since the last one is its holder's.
  */
+#include "bpf/frequent/context.h"
 #include "bpf/frequent/ipc_tcp.h"
 #include "bpf/frequent/watch.h"
 
@@ -285,7 +286,7 @@ static __always_inline bool is_prompt(const struct latest_send *latest, __u32 en
 }
 
 /* Every segment of an established connection comes here, before it is checked and queued. */
-CHANNEL_HOOK(on_tcp_segment, "fentry/tcp_rcv_established", struct sock___ipc *sock,
+CHANNEL_HOOK(on_tcp_segment, "tp_btf/tcp_probe", struct sock___ipc *sock,
 	     struct sk_buff___ipc *buffer)
 {
 	const struct tcp_skb_cb___ipc *segment = (const void *)buffer->cb;
@@ -306,7 +307,10 @@ CHANNEL_HOOK(on_tcp_segment, "fentry/tcp_rcv_established", struct sock___ipc *so
 	/* A segment that is out of order, or a copy, makes no bytes readable. */
 	if (unlikely(is_after(from, next) || !is_after(to, next)))
 		return 0;
-	end = tcp_end_of(sock) ?: tcp_end_add(sock);
+	end = tcp_end_of(sock);
+	/* On PREEMPT_RT, a socket from before the capture waits for its first send or read. */
+	if (unlikely(!end) && !is_preempt_rt())
+		end = tcp_end_add(sock);
 	cpu = this_cpu();
 	if (!end || !cpu)
 		return 0;

@@ -9,7 +9,7 @@
 . "$ROOT/tests/lib/costs.sh"
 
 # The kernel takes seconds to detach the programs of the run before.
-CATCH_UP=0.25 PAUSE=8
+export CATCH_UP=0.25 PAUSE=8
 kinds=(pipe unix tcp udp)
 
 # It prints a line for each send and each read, but not where in the channel those lie.
@@ -31,6 +31,7 @@ by_bpftrace() {
 	wait $! || fail "$(cat bpftrace.log)"
 }
 
+# shellcheck disable=SC2016
 each_kind='for kind; do ipc-cost $kind; done'
 
 messages() {

@@ -9,7 +9,7 @@
 . "$ROOT/tests/lib/costs.sh"
 
 # The kernel takes seconds to detach the programs of the recorder before.
-PAUSE=8
+export PAUSE=8
 
 # with_options LOAD OPTION...: stacks are left out, as reading a program's symbols would drown the figure.
 with_options() {

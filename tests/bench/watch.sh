@@ -8,7 +8,7 @@
 # shellcheck source=tests/lib/costs.sh
 . "$ROOT/tests/lib/costs.sh"
 
-CATCH_UP=0.25 PAUSE=0.75
+export CATCH_UP=0.25 PAUSE=0.75
 
 measure() { warmed "${loads[@]}"; }
 

@@ -18,7 +18,7 @@ etap record -o "$OUT/rules.etap" -e ipc.send -e ipc.recv -e ipc.unsent -- bash -
 		echo \$word >&7
 		until grep -qx \$word copied && grep -q pipe_read /proc/$reader/wchan; do sleep 0.05; done
 	done
-	ipc-cases short_writes spliced
+	ipc-edges short_writes spliced
 	while [ -e /proc/$old/exe ]; do sleep 0.1; done"
 exec 7>&-
 wait $old $reader

@@ -30,22 +30,7 @@
 
 #include <etap.h>
 
-#define CHECK(condition) ((condition) ? (void)0 : err(1, "line %d: %s", __LINE__, #condition))
-
-static char bytes[65536] = "0123456789abcdefghijklmnopqrstuvwxyz";
-
-static void put(int fd, size_t size)
-{
-	CHECK(write(fd, bytes, size) == (ssize_t)size);
-}
-
-static void get(int fd, size_t size)
-{
-	static char room[sizeof(bytes)];
-	const ssize_t got = recv(fd, room, size, MSG_WAITALL);
-
-	CHECK((got < 0 ? read(fd, room, size) : got) == (ssize_t)size);
-}
+#include "ipc-cases.h"
 
 static void put_as(int fd, size_t size, etap_voucher_t voucher)
 {
@@ -57,29 +42,6 @@ static void put_as(int fd, size_t size, etap_voucher_t voucher)
 		_exit(0);
 	}
 	CHECK(waitpid(child, NULL, 0) == child);
-}
-
-/* Connects ends[0] to ends[1]. */
-static void connect_to(int ends[2], int family, const void *address, socklen_t size)
-{
-	const int listener = socket(family, SOCK_STREAM, 0);
-
-	CHECK(!setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)));
-	CHECK(!bind(listener, address, size) && !listen(listener, 1));
-	ends[0] = socket(family, SOCK_STREAM, 0);
-	CHECK(!connect(ends[0], address, size));
-	ends[1] = accept(listener, NULL, NULL);
-	close(listener);
-}
-
-static void tcp_pair(int ends[2], int port)
-{
-	const struct sockaddr_in address = { .sin_family = AF_INET,
-					     .sin_port = htons(port),
-					     .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
-
-	connect_to(ends, AF_INET, &address, sizeof(address));
-	setsockopt(ends[0], IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 }
 
 static void unix_pair(int ends[2], const char *path)
@@ -361,11 +323,6 @@ static void labels(void)
 	put(ends[1], 11);
 }
 
-static void ignore(int signal)
-{
-	(void)signal;
-}
-
 static void unprotect(int number, siginfo_t *info, void *context)
 {
 	(void)number;
@@ -556,82 +513,14 @@ static void backlog(void)
 	get(ends[0], 1007);
 }
 
-/* A write that takes only a part, one that takes nothing, and one that a signal cuts short. */
-static void short_writes(void)
-{
-	const int page = getpagesize();
-	int ends[2];
-
-	CHECK(!pipe2(ends, O_NONBLOCK) && fcntl(ends[1], F_SETPIPE_SZ, page) == page);
-	CHECK(write(ends[1], bytes, 2 * page) == page && write(ends[1], bytes, 1) < 0);
-	get(ends[0], page);
-	put(ends[1], 10);
-	get(ends[0], 10);
-
-	CHECK(!fcntl(ends[1], F_SETFL, 0));
-	CHECK(!sigaction(SIGALRM, &(struct sigaction){ .sa_handler = ignore }, NULL));
-	ualarm(10000, 10000);
-	CHECK(write(ends[1], bytes, 2 * page) == page && write(ends[1], bytes, 11) < 0);
-	ualarm(0, 0);
-	get(ends[0], page);
-	put(ends[1], 12);
-	get(ends[0], 12);
-}
-
-static void spliced(void)
-{
-	int ends[2];
-
-	CHECK(!pipe(ends));
-	put(ends[1], 10);
-	CHECK(vmsplice(ends[1], &(struct iovec){ bytes, 11 }, 1, 0) == 11);
-	put(ends[1], 12);
-	get(ends[0], 33);
-}
-
-/* One exchange with each of more services than a watch has room for. */
-static void ports(void)
-{
-	for (int port = 10000; port < 11200; port++) {
-		int ends[2];
-
-		tcp_pair(ends, port);
-		for (int end = 0; end < 2; end++) {
-			put(ends[end], 1);
-			get(ends[!end], 1);
-		}
-		close(ends[0]);
-		close(ends[1]);
-	}
-}
-
-#define CASE(name)          \
-	{                   \
-#name, name \
-	}
-static const struct {
-	const char *name;
-	void (*run)(void);
-} cases[] = { CASE(old),	  CASE(pieces),	 CASE(failures), CASE(replies),	  CASE(connects),
-	      CASE(refuses),	  CASE(labels),	 CASE(signals),	 CASE(datagrams), CASE(important),
-	      CASE(inversion),	  CASE(secrets), CASE(crowd),	 CASE(backlog),	  CASE(relays),
-	      CASE(bystander),	  CASE(unborn),	 CASE(overlaps), CASE(waits),	  CASE(starved),
-	      CASE(short_writes), CASE(spliced), CASE(ports) };
+static const struct named_case cases[] = {
+	CASE(old),	 CASE(pieces),	CASE(failures), CASE(replies),	 CASE(connects),
+	CASE(refuses),	 CASE(labels),	CASE(signals),	CASE(datagrams), CASE(important),
+	CASE(inversion), CASE(secrets), CASE(crowd),	CASE(backlog),	 CASE(relays),
+	CASE(bystander), CASE(unborn),	CASE(overlaps), CASE(waits),	 CASE(starved)
+};
 
 int main(int argc, char **argv)
 {
-	for (int word = 1; word < argc; word++) {
-		size_t i = 0;
-		int status;
-
-		while (strcmp(cases[i].name, argv[word]) != 0)
-			CHECK(++i < sizeof(cases) / sizeof(*cases));
-		if (!fork()) {
-			prctl(PR_SET_NAME, argv[word]);
-			cases[i].run();
-			return 0;
-		}
-		CHECK(wait(&status) > 0 && !status);
-	}
-	return 0;
+	return run_cases(cases, sizeof(cases) / sizeof(*cases), argc, argv);
 }

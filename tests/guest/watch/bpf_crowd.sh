@@ -15,7 +15,7 @@ counted() {
 has_counted() { [ "$(counted "$1")" = "$2" ]; }
 
 start_daemon --over 10s --no-operations --no-stacks --metrics 9464
-ipc-cases ports
+ipc-edges ports
 wait_for has_counted . 1200
 between 700 "$(counted other)" 1200 "the requests of services that found no room"
 sleep 70
