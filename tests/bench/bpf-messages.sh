@@ -24,10 +24,13 @@ time_exchanges='kfunc:tcp_rcv_space_adjust { @began[args->sk] = nsecs; }
 # by_bpftrace PROGRAM COMMAND...
 by_bpftrace() {
 	rm -f traced
-	bpftrace -q -B none -o traced -e "$1 interval:ms:500 { printf(\"attached\\n\"); }" 2>bpftrace.log &
-	wait_for grep -qs attached traced
+	bpftrace -q -B line -e "$1 interval:s:1 { printf(\"attached\\n\"); }" >traced 2>bpftrace.log &
+	until grep -qs attached traced; do
+		kill -0 $! || fail "$(cat bpftrace.log)"
+		sleep 0.5
+	done
 	"${@:2}"
-	kill -INT $!
+	kill $!
 	wait $! || fail "$(cat bpftrace.log)"
 }
 
@@ -41,7 +44,8 @@ messages() {
 	mapfile -t module < <("${record[@]}" --producer module -- "${costs[@]}")
 	mapfile -t bpf < <("${record[@]}" --producer bpf -- "${costs[@]}")
 	sleep $PAUSE
-	mapfile -t traced < <(by_bpftrace "$print_calls" "${costs[@]}")
+	by_bpftrace "$print_calls" "${costs[@]}" >costs
+	mapfile -t traced <costs
 	for i in "${!kinds[@]}"; do
 		row "added to a ${kinds[i]} write and read by BPF" instructions $((bpf[i] - plain[i])) \
 			bpftrace $((traced[i] - plain[i]))
@@ -75,6 +79,7 @@ servers() {
 	for kind in plain module bpf bpftrace bpftrace bpf module plain; do
 		run_as $kind >costs
 		mapfile -t costs <costs
+		echo "$kind: ${costs[*]}"
 		((sum[0$kind] += costs[0], sum[1$kind] += costs[1]))
 	done
 	for load in 0 1; do
@@ -85,6 +90,9 @@ servers() {
 	done
 }
 
+tracing=/sys/kernel/tracing
+[ -e $tracing/set_event ] || mount -t tracefs none $tracing
+[ -e /sys/kernel/debug/tracing ] || mount -t debugfs none /sys/kernel/debug
 export WAIT=3600
 for part in ${PARTS:-messages servers}; do
 	$part
