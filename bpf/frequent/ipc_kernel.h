@@ -140,6 +140,9 @@ struct sock___ipc {
 #define SOCKET_HAS_FLAG(flags, flag) \
 	((flags) >> bpf_core_enum_value(enum sock_flags___ipc, flag##___ipc) & 1)
 
+/* A member that points to no struct, as a plain number. Later kernels do not load it as one. */
+#define NUMBER_IN(object, ...) ((__u64)BPF_CORE_READ(object, __VA_ARGS__))
+
 /* Holds its own address. */
 __u64 anchor;
 

@@ -49,6 +49,13 @@ struct kiocb___ipc {
 	int ki_flags;
 } KERNEL_TYPE;
 
+static __always_inline __u64 pipe_of(const struct kiocb___ipc *request)
+{
+	const struct file___ipc *file = request->ki_filp;
+
+	return NUMBER_IN(file, private_data);
+}
+
 static __always_inline const struct pipe_buffer___ipc *
 buffer_at(const struct pipe_inode_info___ipc *pipe, __u32 slot)
 {
@@ -220,7 +227,7 @@ CHANNEL_HOOK(on_pipe_write, "fentry/anon_pipe_write,pipe_write", struct kiocb___
 	     struct iov_iter___ipc *source)
 {
 	const struct file___ipc *file = request->ki_filp;
-	const __u64 address = (__u64)file->private_data;
+	const __u64 address = pipe_of(request);
 	const struct pipe_inode_info___ipc *pipe = (const void *)address;
 	struct channel *channel = source->count ? pipe_channel(address, address_of(file)) : 0;
 	struct ipc_call *call = channel ? call_of_thread() : 0;
@@ -255,7 +262,7 @@ CHANNEL_HOOK(on_pipe_written, "fexit/anon_pipe_write,pipe_write", struct kiocb__
 	struct ipc_call *call = call_if_any();
 	const __u32 bytes = result > 0 ? result : 0;
 	struct channel *channel =
-		call ? end_pipe_call(call, (__u64)request->ki_filp->private_data) : 0;
+		call ? end_pipe_call(call, pipe_of(request)) : 0;
 
 	if (!channel)
 		return 0;
@@ -290,7 +297,7 @@ static __always_inline void catch_up_with_reads(struct pipe_count *count, __u64 
 CHANNEL_HOOK(on_pipe_read, "fentry/anon_pipe_read,pipe_read", struct kiocb___ipc *request)
 {
 	const struct file___ipc *file = request->ki_filp;
-	const __u64 address = (__u64)file->private_data;
+	const __u64 address = pipe_of(request);
 	const struct pipe_inode_info___ipc *pipe = (const void *)address;
 	struct channel *channel = pipe_channel(address, address_of(file));
 	struct ipc_call *call = channel ? call_of_thread() : 0;
@@ -326,7 +333,7 @@ static __always_inline bool read_fits(struct pipe_count *count, __u64 address, _
 CHANNEL_HOOK(on_pipe_taken, "fexit/anon_pipe_read,pipe_read", struct kiocb___ipc *request,
 	     void *destination, long bytes)
 {
-	const __u64 address = (__u64)request->ki_filp->private_data;
+	const __u64 address = pipe_of(request);
 	struct ipc_call *call = call_if_any();
 	struct channel *channel = call ? end_pipe_call(call, address) : 0;
 	struct etap_ev_position read = { .bytes = bytes,

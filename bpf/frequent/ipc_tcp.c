@@ -356,7 +356,9 @@ static __always_inline bool cannot_be_peek(const struct tcp_sock___ipc *tcp, __u
 /* The kernel's own readers run in soft interrupts, and a sockmap may have sent the bytes elsewhere. */
 static __always_inline bool is_read_by_thread(const struct sock___ipc *sock)
 {
-	return sock->sk_lock.owned && !((__u64)sock->sk_user_data & USER_DATA_IS_SOCKMAP);
+	const __u64 user_data = sock->sk_user_data ? NUMBER_IN(sock, sk_user_data) : 0;
+
+	return sock->sk_lock.owned && !(user_data & USER_DATA_IS_SOCKMAP);
 }
 
 /* A read or a peek comes here at its end and before each wait, with its bytes so far or an error. */

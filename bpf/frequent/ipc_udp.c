@@ -191,14 +191,14 @@ static __always_inline struct channel *place_datagram(const struct datagram *dat
 static __always_inline struct datagram datagram_of(const struct sk_buff___ipc *buffer,
 						   const struct sock___ipc *sock)
 {
-	const __u64 head = (__u64)buffer->head, data = (__u64)buffer->data;
+	const __u64 head = NUMBER_IN(buffer, head), data = NUMBER_IN(buffer, data);
 	const __u64 udp_header = head + buffer->transport_header;
 
 	return (struct datagram){ .head = head,
 				  .ip_header = head + buffer->network_header,
 				  .udp_header = udp_header,
 				  .data_end = data + buffer->len - buffer->data_len,
-				  .namespace = (__u64)BPF_CORE_READ(sock, __sk_common.skc_net.net),
+				  .namespace = NUMBER_IN(sock, __sk_common.skc_net.net),
 				  .bytes = data + buffer->len - udp_header - UDP_HEADER_BYTES };
 }
 

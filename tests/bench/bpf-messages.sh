@@ -67,7 +67,7 @@ run_as() {
 	esac
 }
 
-# A server's tables age from run to run, so the kinds of run go forth and back.
+# A server's tables age from run to run, so the kinds of run go forth and back, and turn at bpftrace.
 servers() {
 	local redis="redis-benchmark -q -t get,set -c 8 -n" kind costs load
 	local pgbench="$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t"
@@ -76,7 +76,7 @@ servers() {
 	start_redis
 	start_postgres
 	"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
-	for kind in plain module bpf bpftrace bpftrace bpf module plain; do
+	for kind in plain module bpf bpftrace bpf module plain; do
 		run_as $kind >costs
 		mapfile -t costs <costs
 		echo "$kind: ${costs[*]}"
@@ -85,7 +85,7 @@ servers() {
 	for load in 0 1; do
 		row "${titles[load]}, untraced" "million instructions" $((sum[${load}plain] / 2000000))
 		row "added by watching with BPF" "% instructions" "$(percent "${sum[${load}bpf]}" "${sum[${load}plain]}")" \
-			"a histogram by bpftrace" "$(percent "${sum[${load}bpftrace]}" "${sum[${load}plain]}")" "${targets[load]}"
+			"a histogram by bpftrace" "$(percent $((2 * sum[${load}bpftrace])) "${sum[${load}plain]}")" "${targets[load]}"
 		row "  with the module" "% instructions" "$(percent "${sum[${load}module]}" "${sum[${load}plain]}")"
 	done
 }

@@ -37,7 +37,9 @@ run() {
 	done
 	wait_for awk "END { exit NR != $# }" flowing
 	mkfifo ready
-	etap record -o "$folder/traffic.etap" -e ipc.send -e ipc.recv -- sh -c ': >go; cat ready' &
+	# Without "go" the traffic would never end.
+	etap record -o "$folder/traffic.etap" -e ipc.send -e ipc.recv -- sh -c ': >go; cat ready' ||
+		{ kill "${pids[@]}"; false; } &
 	recorder=$!
 	for pid in "${pids[@]}"; do
 		wait "$pid"
