@@ -109,6 +109,7 @@ struct ipc_call {
 	__u32 datagram_room; /* with room for so many bytes */
 	__u32 pipe_promised; /* bytes that its write has a record of */
 	__u64 pipe; /* the channel in whose writers or readers it is counted, or 0 */
+	bool pipe_writes; /* it is among the writers */
 	bool pipe_placed; /* its write has a position */
 	bool has_spliced; /* its splice from a unix socket has given a record */
 };

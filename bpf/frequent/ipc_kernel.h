@@ -110,7 +110,7 @@ struct sk_buff___ipc {
 } KERNEL_TYPE;
 
 struct sk_buff_head___ipc {
-	struct sk_buff___ipc *next;
+	struct sk_buff___ipc *next, *prev;
 	__u32 qlen;
 } KERNEL_TYPE;
 

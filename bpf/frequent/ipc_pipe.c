@@ -144,14 +144,36 @@ static __always_inline struct channel *pipe_channel(__u64 pipe, __u64 file)
 	return channel;
 }
 
+/*
+ * The kernel skips a program while a preempted thread is in it on the same CPU. These two notice a
+ * call that lacks its end or its beginning, and so has moved bytes that were not counted.
+ */
+
+static __always_inline void forget_unended_call(struct channel *channel,
+						const struct ipc_call *call)
+{
+	if (likely(call->pipe != channel->id))
+		return;
+	channel->pipe.in_step = false;
+	if (call->pipe_writes)
+		__sync_fetch_and_add(&channel->pipe.writers, -1);
+	else
+		__sync_fetch_and_add(&channel->pipe.readers, -1);
+}
+
 /* The channel of a call that was counted as it began, or NULL. */
-static __always_inline struct channel *end_pipe_call(struct ipc_call *call, __u64 pipe)
+static __always_inline struct channel *end_pipe_call(struct ipc_call *call, __u64 pipe,
+						     const bool writes, long bytes)
 {
 	struct channel *channel = channel_find(&(struct channel_key){ pipe, 0 });
-	const __u64 counted_in = call->pipe;
 
-	call->pipe = 0;
-	return channel && channel->id == counted_in ? channel : 0;
+	if (likely(channel && call && call->pipe == channel->id && call->pipe_writes == writes)) {
+		call->pipe = 0;
+		return channel;
+	}
+	if (channel && bytes > 0)
+		channel->pipe.in_step = false;
+	return 0;
 }
 
 static __always_inline bool is_nearly_full(const struct pipe_inode_info___ipc *pipe)
@@ -244,6 +266,7 @@ CHANNEL_HOOK(on_pipe_write, "fentry/anon_pipe_write,pipe_write", struct kiocb___
 	}
 	if (!call)
 		return 0;
+	forget_unended_call(channel, call);
 	if (__sync_fetch_and_add(&count->writers, 1) || has_sleeper(&pipe->wr_wait))
 		count->in_step = false;
 	else if (!count->in_step)
@@ -251,7 +274,9 @@ CHANNEL_HOOK(on_pipe_write, "fentry/anon_pipe_write,pipe_write", struct kiocb___
 	/* Another writer that came meanwhile may have had its say before the new count did. */
 	if (__sync_fetch_and_add(&count->writers, 0) != 1)
 		count->in_step = false;
-	*call = (struct ipc_call){ .pipe = channel->id, .pipe_placed = count->in_step };
+	*call = (struct ipc_call){ .pipe = channel->id,
+				   .pipe_writes = true,
+				   .pipe_placed = count->in_step };
 	bytes = sure_to_write(request, address, source->count);
 	return bytes ? pipe_record_write(channel, call, bytes) : 0;
 }
@@ -261,10 +286,9 @@ CHANNEL_HOOK(on_pipe_written, "fexit/anon_pipe_write,pipe_write", struct kiocb__
 {
 	struct ipc_call *call = call_if_any();
 	const __u32 bytes = result > 0 ? result : 0;
-	struct channel *channel =
-		call ? end_pipe_call(call, pipe_of(request)) : 0;
+	struct channel *channel = end_pipe_call(call, pipe_of(request), true, result);
 
-	if (!channel)
+	if (!channel || !call)
 		return 0;
 	if (bytes > call->pipe_promised)
 		pipe_record_write(channel, call, bytes - call->pipe_promised);
@@ -311,7 +335,9 @@ CHANNEL_HOOK(on_pipe_read, "fentry/anon_pipe_read,pipe_read", struct kiocb___ipc
 		count->in_step = false;
 		return 0;
 	}
+	forget_unended_call(channel, call);
 	call->pipe = channel->id;
+	call->pipe_writes = false;
 	if (__sync_fetch_and_add(&count->readers, 1) || has_sleeper(&pipe->rd_wait))
 		count->in_step = false;
 	if (!__sync_fetch_and_add(&count->reads, 1))
@@ -335,7 +361,7 @@ CHANNEL_HOOK(on_pipe_taken, "fexit/anon_pipe_read,pipe_read", struct kiocb___ipc
 {
 	const __u64 address = pipe_of(request);
 	struct ipc_call *call = call_if_any();
-	struct channel *channel = call ? end_pipe_call(call, address) : 0;
+	struct channel *channel = end_pipe_call(call, address, false, bytes);
 	struct etap_ev_position read = { .bytes = bytes,
 					 .flags = ETAP_IPC_ONEWAY | position_end(PIPE_READER) };
 	struct pipe_count *count;

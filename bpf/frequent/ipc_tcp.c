@@ -156,6 +156,24 @@ static __always_inline bool was_idle(const struct sock___ipc *sock,
 	       (call_ends || !sock->sk_backlog.len) && !may_hold_pages(sock);
 }
 
+/*
+ * The kernel skips a program while a preempted thread is in it on the same CPU. Bytes that an earlier
+ * call pushed with no record are not this thread's. A call marks its own bytes as pushed only at the
+ * end of a buffer.
+ */
+static __always_inline void pass_over_pushed(struct tcp_end *end, const struct sock___ipc *sock,
+					     const struct tcp_sock___ipc *tcp)
+{
+	const __u32 pushed = tcp->pushed_seq;
+	const struct tcp_skb_cb___ipc *last;
+
+	if (likely(!end || !is_after(pushed, end->sent)) || pushed == tcp->write_seq)
+		return;
+	last = (void *)BPF_CORE_READ(sock, sk_write_queue.prev)->cb;
+	if (is_after(pushed, BPF_CORE_READ(last, seq)))
+		end->sent += (__u32)(pushed - (__u32)end->sent);
+}
+
 /* Records what the thread has queued, before any of it is transmitted. */
 static __always_inline int record_queued(struct sock___ipc *sock, const struct tcp_sock___ipc *tcp,
 					 struct tcp_end *end, bool call_ends)
@@ -195,6 +213,7 @@ CHANNEL_HOOK(on_tcp_push, "fentry/tcp_push", struct sock___ipc *sock, int flags,
 
 	if (!tcp)
 		return 0;
+	pass_over_pushed(end, sock, tcp);
 	if (unlikely(!end || !end->used || end->unfinished || nagle == NAGLE_PUSH ||
 		     sock->__sk_common.skc_state != SOCKET_ESTABLISHED))
 		return record_queued(sock, tcp, end,
@@ -208,14 +227,18 @@ CHANNEL_HOOK(on_tcp_push, "fentry/tcp_push", struct sock___ipc *sock, int flags,
 }
 
 /* A long send transmits full buffers as it goes. Most calls, though, follow tcp_push(). */
-CHANNEL_HOOK(on_tcp_transmit, "fentry/__tcp_push_pending_frames", struct sock___ipc *sock)
+CHANNEL_HOOK(on_tcp_transmit, "fentry/__tcp_push_pending_frames", struct sock___ipc *sock,
+	     unsigned int mss, int nagle)
 {
 	const struct tcp_sock___ipc *tcp = as_tcp(sock);
 	const struct cpu_state *cpu = this_cpu();
+	bool is_mid_call;
 
 	if (!tcp || !cpu || likely(tcp->write_seq == cpu->latest_send.end))
 		return 0;
-	return record_queued(sock, tcp, tcp_end_of(sock), false);
+	/* Any other is the end of a call whose on_tcp_push() was skipped. */
+	is_mid_call = nagle == NAGLE_PUSH || sock->sk_backlog.len;
+	return record_queued(sock, tcp, tcp_end_of(sock), !is_mid_call);
 }
 
 /* A soft interrupt that comes to it meanwhile has nothing to record. */
@@ -224,8 +247,12 @@ HOOK_MAY_NEST(on_tcp_transmit);
 CHANNEL_HOOK(on_tcp_transmit_one, "fentry/tcp_push_one", struct sock___ipc *sock)
 {
 	const struct tcp_sock___ipc *tcp = as_tcp(sock);
+	struct tcp_end *end = tcp_end_of(sock);
 
-	return tcp ? record_queued(sock, tcp, tcp_end_of(sock), false) : 0;
+	if (!tcp)
+		return 0;
+	pass_over_pushed(end, sock, tcp);
+	return record_queued(sock, tcp, end, false);
 }
 
 /* Until Linux 6.5, sendfile() queued all its pages but the last without a push. */

@@ -21,7 +21,7 @@ struct inet_connection_sock___ipc {
 } KERNEL_TYPE;
 
 struct tcp_sock___ipc {
-	__u32 snd_una, snd_nxt, write_seq, rcv_nxt, copied_seq, packets_out, segs_out;
+	__u32 snd_una, snd_nxt, write_seq, pushed_seq, rcv_nxt, copied_seq, packets_out, segs_out;
 	__u64 bytes_acked, bytes_received, bytes_sent, bytes_retrans;
 	struct rb_root___ipc out_of_order_queue;
 	__u8 nonagle : 4;

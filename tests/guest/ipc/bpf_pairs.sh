@@ -3,6 +3,8 @@
 # BPF's positions pair rightly with no module: the test "pairs", on the channels that BPF follows.
 # tags: bpf core also6.1
 # timeout: 300
+# shellcheck source=tests/guest/ipc/_unpreempted.sh
+. "$ROOT/tests/guest/ipc/_unpreempted.sh"
 export NUMBERS_AS_PROBES=1
 KINDS="pipe-alone write read,fifo-alone writev readv,pipe write read,unix write peek"
 KINDS+=",unix sendfile recvmsg,unix splice splice,unix-dgram sendmsg peek,unix-seqpacket write readv"

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: MIT
 # What BPF makes of channels from before the capture, and of writes to a pipe that end early.
 # tags: bpf full
+# shellcheck source=tests/guest/ipc/_unpreempted.sh
+. "$ROOT/tests/guest/ipc/_unpreempted.sh"
 is_reading() { prints 'pipe_read' cat "/proc/$1/wchan"; }
 
 ipc-cases old &

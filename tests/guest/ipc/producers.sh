@@ -3,6 +3,8 @@
 # With the module and BPF recording one load at once, no message, name or change of a socket differs.
 # tags: full nodebug
 # timeout: 300
+# shellcheck source=tests/guest/ipc/_unpreempted.sh
+. "$ROOT/tests/guest/ipc/_unpreempted.sh"
 count=$(scale 40 3000)
 before=$(cat /proc/sys/net/ipv4/tcp_fastopen)
 trap 'echo "$before" >/proc/sys/net/ipv4/tcp_fastopen; ip link delete far0' EXIT
