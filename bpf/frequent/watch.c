@@ -74,8 +74,8 @@ static __always_inline void find_slot(struct service_search *search)
 		hash = hash_in(hash, words[i], key);
 	search->fingerprint = hash | 1ULL << 63;
 	search->slot = ETAP_OTHER_SERVICES;
-	search->may_add = search->name.side == ETAP_SIDE_SERVER ||
-			  watch_shared.services < SERVICES_CROWDED;
+	search->may_add =
+		search->name.side == ETAP_SIDE_SERVER || watch_shared.services < SERVICES_CROWDED;
 	bpf_loop(2 * SERVICE_PROBES, probe_for_service, search, 0);
 }
 
@@ -124,8 +124,9 @@ static __always_inline void set_deadline(struct exchange_timer *timer)
 
 		if (unlikely(__sync_val_compare_and_swap(&deadline->began, 0, began)))
 			continue;
-		*deadline = (struct watch_deadline){ began, timer->channel, timer->slot,
-						     timer->end };
+		deadline->channel = timer->channel;
+		deadline->slot = timer->slot;
+		deadline->end = timer->end;
 		timer->deadline = group * DEADLINES_IN_GROUP + i;
 		/* Not written each time, as 64 groups share a cache line. */
 		if (!*(volatile __u8 *)&all->in_use[group])
