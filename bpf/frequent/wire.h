@@ -10,7 +10,7 @@
 
 /* In place of an event's id in HOOK(): programs that are attached for some other reason. */
 enum frequent_part {
-	PART_NAMES = ETAP_FIRST_APP_EVENT, /* of threads and cgroups; always attached */
+	PART_NAMES = ETAP_EV_USER_PROBE + 1, /* of threads and cgroups; always attached */
 	PART_LIST_THREADS, /* names all that exist */
 	PART_SYSCALLS, /* for every syscall.NAME */
 	PART_SYMBOLS, /* finds the kernel's symbols */

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: MIT
 # The default recording shows planted waits for a disk, a page, a futex, a mutex and a timer.
 # tags: core bpftoo
+# The workload needs the module, also where BPF records.
+[ -d /sys/module/etap ] || load-etap
 insmod "$KMODS/hookload.ko"
 truncate -s 16M image
 modprobe loop 2>/dev/null || true
