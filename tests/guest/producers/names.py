@@ -6,7 +6,7 @@ pid, tid = map(int, open("ids").read().split())
 
 def names_in(cgroup):
     return {(row["pid"], row["comm"]) for row in rows("etapdump", "--json", "--cgroup", cgroup, "names.etap")
-            if row["tid"] == tid and row["event"] == "syscall.read"}
+            if row["tid"] == tid}
 
 
 equal(names_in("/old/" + "x" * 200), {(pid, "before")})

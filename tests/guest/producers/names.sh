@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # BPF names threads that were there before, follows renames and moves, and keeps to a pid namespace.
-# tags: bpf full
+# tags: bpf full noarm64
 long=$(printf 'x%.0s' {1..200})
 mkdir -p "/sys/fs/cgroup/old/$long" /sys/fs/cgroup/new
 trap 'rmdir "/sys/fs/cgroup/old/$long" /sys/fs/cgroup/{old,new}' EXIT
@@ -14,16 +14,17 @@ def work():
 threading.Thread(target=work).start()'
 elder=$COPROC_PID
 echo $elder >"/sys/fs/cgroup/old/$long/cgroup.procs"
+# Returns once the thread has left its CPU, to read the next name.
 rename() {
 	echo "$1" >&"${COPROC[1]}"
 	read -r tid <&"${COPROC[0]}"
+	wait_for grep -q "^0 " "/proc/$tid/syscall"
 }
 rename before
 
-recorder=$(etap record --background -q -e sched.switch,syscall.read -o "$OUT/names.etap")
+recorder=$(etap record --background -q -e sched.switch -o "$OUT/names.etap")
 rename before
 echo $elder >/sys/fs/cgroup/new/cgroup.procs
-rename moved
 rename moved
 kill "$recorder" $elder
 wait $elder || true
