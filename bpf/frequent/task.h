@@ -125,8 +125,11 @@ struct pt_regs___task {
 
 #pragma clang attribute pop
 
+/* The analyzer does not know that a bit-field has one of the four sizes that libbpf's macro tries. */
+/* NOLINTBEGIN(clang-analyzer-core.uninitialized.Assign) */
 #define TASK_FLAG(task, flag) \
 	(bpf_core_field_exists((task)->flag) && BPF_CORE_READ_BITFIELD(task, flag))
+/* NOLINTEND(clang-analyzer-core.uninitialized.Assign) */
 
 static __always_inline struct task_struct___task *this_task(void)
 {

@@ -132,7 +132,7 @@ int etap_reader_release(struct etap_reader *reader)
 		return 0;
 	for (unsigned int cpu = 0; cpu < reader->cpus; cpu++)
 		reader->needed[cpu] = reader->cursors[cpu].at.seq;
-	if (reader->control)
+	if (!reader->owner.pin)
 		return ioctl(etap_control_fd(reader->control), ETAP_IOC_HOLD, &hold) ? -errno : 0;
 	reader->owner.pin(reader->owner.context, reader->needed);
 	return 0;
@@ -154,7 +154,7 @@ int etap_reader_refresh(struct etap_reader *reader, struct etap_ioc_flush *resul
 
 	if (result && result->size < sizeof(flush))
 		return -EINVAL;
-	if (!reader->control)
+	if (reader->owner.flush)
 		return refresh_owned(reader, result);
 	fd = etap_control_fd(reader->control);
 	if (ioctl(fd, ETAP_IOC_FLUSH, &flush))

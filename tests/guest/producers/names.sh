@@ -13,7 +13,7 @@ def work():
         print(threading.get_native_id())
 threading.Thread(target=work).start()'
 elder=$COPROC_PID
-echo $elder >"/sys/fs/cgroup/old/$long/cgroup.procs"
+echo "$elder" >"/sys/fs/cgroup/old/$long/cgroup.procs"
 # Returns once the thread has left its CPU, to read the next name.
 rename() {
 	echo "$1" >&"${COPROC[1]}"
@@ -24,10 +24,10 @@ rename before
 
 recorder=$(etap record --background -q -e sched.switch -o "$OUT/names.etap")
 rename before
-echo $elder >/sys/fs/cgroup/new/cgroup.procs
+echo "$elder" >/sys/fs/cgroup/new/cgroup.procs
 rename moved
-kill "$recorder" $elder
-wait $elder || true
+kill "$recorder" "$elder"
+wait "$elder" || true
 wait_for flock -n "$OUT/names.etap" true
 echo "$elder $tid" >"$OUT/ids"
 
