@@ -43,7 +43,7 @@ static __always_inline __u8 wait_in_call(struct task_struct___task *task)
 	__u64 number;
 	__u8 wait;
 
-	if (unlikely(TASK_FLAG(task, frozen)))
+	if (TASK_FLAG(task, frozen))
 		return ETAP_WAIT_FROZEN;
 	if (in_32_bit_call(task))
 		return ETAP_WAIT_OTHER;
@@ -150,7 +150,7 @@ HOOK(sched_on_waking, ETAP_EV_SCHED_WAKING, "tp_btf/sched_waking", struct task_s
 	__u32 handler = 0, source = 0;
 	struct ring_write write;
 
-	if (unlikely(TASK_FLAG(task, frozen) || (task->__state & TASK_FROZEN)))
+	if (TASK_FLAG(task, frozen) || unlikely(task->__state & TASK_FROZEN))
 		record_thaw(task->pid, task->__state);
 	if (unlikely(lock_waiters || task->pi_blocked_on))
 		tell_waiter(task, context);

@@ -48,12 +48,14 @@ holds = select(found, "lock.held", lock=convoy, comm="hookholder")
 holders = {record["tid"] for record in found if record["comm"] == "hookholder"}
 equal((len(begins), len(ends), len(holds)), (3, 3, 0 if WITH_BPF else 3), "the convoy's waits and holds")
 for begin, end in zip(begins, ends):
-    equal({thread(begin["holder"]), thread(end["holder"]), thread(end["waker"])}, holders, "the holder")
+    (holder,) = {thread(begin["holder"]), thread(end["holder"]), thread(end["waker"])}
+    assert holder in holders, (holder, holders)
     equal(end["kind"], "rtmutex" if KERNEL.endswith("rt") or KERNEL == "debug" else "mutex")
     assert end["site"].startswith("convoy_waiter+"), end
     assert begin["stack"][0] == end["site"] and any("vfs_write" in frame for frame in begin["stack"]), begin
     assert end["ns"] >= 30 * MS, end
-for hold in holds:
+for begin, hold in zip(begins, holds):
+    equal(thread(begin["holder"]), hold["tid"], "the holder")
     assert hold["site"].startswith("convoy_holder+") and hold["ns"] >= 60 * MS, hold
 equal(len(select(found, "lock.held", lock=convoy)), 2 * len(holds), "all holds of the convoy's mutex")
 

@@ -46,7 +46,7 @@ bool producer_describe_bpf(char *text, size_t size, int error)
 	} else if (error == -EPERM && geteuid()) {
 		known = "tracing with BPF needs root, or CAP_BPF and CAP_PERFMON";
 	} else if (error == -ENOMEM) {
-		known = "there is no memory for BPF's buffers; give a smaller --buffer-size";
+		known = "there is no memory for BPF's buffers; smaller ones may fit";
 	}
 	if (known)
 		snprintf(text, size, "%s", known);
