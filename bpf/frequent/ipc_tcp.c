@@ -3,6 +3,7 @@
  * TCP's sends, arrivals and reads, at the places where module/ipc/tcp.c has them. Every hook runs
  * under the socket's lock, so whatever has been queued since the last one is its holder's.
  */
+#include "bpf/frequent/context.h"
 #include "bpf/frequent/ipc_tcp.h"
 #include "bpf/frequent/watch.h"
 
@@ -74,6 +75,9 @@ static __always_inline void time_move(struct tcp_end *end, const enum etap_tcp_m
 {
 	struct exchange_timer *timer = &end->timer;
 
+	if (move != ETAP_TCP_READS &&
+	    likely(timer_step_quickly(timer, timer->serves == (move == ETAP_TCP_SENDS), now)))
+		return;
 	if (unlikely(timer_needs_service(timer, move != ETAP_TCP_RECEIVES)))
 		tcp_find_service(end, move != ETAP_TCP_RECEIVES);
 	timer_step(timer, etap_tcp_event(&timer->exchange, timer->serves, move, has_unread), now);
@@ -282,7 +286,7 @@ static __always_inline bool is_prompt(const struct latest_send *latest, __u32 en
 }
 
 /* Every segment of an established connection comes here, before it is checked and queued. */
-CHANNEL_HOOK(on_tcp_segment, "fentry/tcp_rcv_established", struct sock___ipc *sock,
+CHANNEL_HOOK(on_tcp_segment, "tp_btf/tcp_probe", struct sock___ipc *sock,
 	     struct sk_buff___ipc *buffer)
 {
 	const struct tcp_skb_cb___ipc *segment = (const void *)buffer->cb;
@@ -303,7 +307,10 @@ CHANNEL_HOOK(on_tcp_segment, "fentry/tcp_rcv_established", struct sock___ipc *so
 	/* A segment that is out of order, or a copy, makes no bytes readable. */
 	if (unlikely(is_after(from, next) || !is_after(to, next)))
 		return 0;
-	end = tcp_end_of(sock) ?: tcp_end_add(sock);
+	end = tcp_end_of(sock);
+	/* On PREEMPT_RT, a socket from before the capture waits for its first send or read. */
+	if (unlikely(!end) && !is_preempt_rt())
+		end = tcp_end_add(sock);
 	cpu = this_cpu();
 	if (!end || !cpu)
 		return 0;
@@ -349,7 +356,9 @@ static __always_inline bool cannot_be_peek(const struct tcp_sock___ipc *tcp, __u
 /* The kernel's own readers run in soft interrupts, and a sockmap may have sent the bytes elsewhere. */
 static __always_inline bool is_read_by_thread(const struct sock___ipc *sock)
 {
-	return sock->sk_lock.owned && !((__u64)sock->sk_user_data & USER_DATA_IS_SOCKMAP);
+	const __u64 user_data = sock->sk_user_data ? NUMBER_IN(sock, sk_user_data) : 0;
+
+	return sock->sk_lock.owned && !(user_data & USER_DATA_IS_SOCKMAP);
 }
 
 /* A read or a peek comes here at its end and before each wait, with its bytes so far or an error. */

@@ -9,7 +9,7 @@
 . "$ROOT/tests/lib/costs.sh"
 
 # The kernel takes seconds to detach the programs of the run before.
-CATCH_UP=0.25 PAUSE=8
+export CATCH_UP=0.25 PAUSE=8
 kinds=(pipe unix tcp udp)
 
 # It prints a line for each send and each read, but not where in the channel those lie.
@@ -24,13 +24,17 @@ time_exchanges='kfunc:tcp_rcv_space_adjust { @began[args->sk] = nsecs; }
 # by_bpftrace PROGRAM COMMAND...
 by_bpftrace() {
 	rm -f traced
-	bpftrace -q -B none -o traced -e "$1 interval:ms:500 { printf(\"attached\\n\"); }" 2>bpftrace.log &
-	wait_for grep -qs attached traced
+	bpftrace -q -B line -e "$1 interval:s:1 { printf(\"attached\\n\"); }" >traced 2>bpftrace.log &
+	until grep -qs attached traced; do
+		kill -0 $! || fail "$(cat bpftrace.log)"
+		sleep 0.5
+	done
 	"${@:2}"
-	kill -INT $!
+	kill $!
 	wait $! || fail "$(cat bpftrace.log)"
 }
 
+# shellcheck disable=SC2016
 each_kind='for kind; do ipc-cost $kind; done'
 
 messages() {
@@ -40,7 +44,8 @@ messages() {
 	mapfile -t module < <("${record[@]}" --producer module -- "${costs[@]}")
 	mapfile -t bpf < <("${record[@]}" --producer bpf -- "${costs[@]}")
 	sleep $PAUSE
-	mapfile -t traced < <(by_bpftrace "$print_calls" "${costs[@]}")
+	by_bpftrace "$print_calls" "${costs[@]}" >costs
+	mapfile -t traced <costs
 	for i in "${!kinds[@]}"; do
 		row "added to a ${kinds[i]} write and read by BPF" instructions $((bpf[i] - plain[i])) \
 			bpftrace $((traced[i] - plain[i]))
@@ -62,7 +67,7 @@ run_as() {
 	esac
 }
 
-# A server's tables age from run to run, so the kinds of run go forth and back.
+# A server's tables age from run to run, so the kinds of run go forth and back, and turn at bpftrace.
 servers() {
 	local redis="redis-benchmark -q -t get,set -c 8 -n" kind costs load
 	local pgbench="$PG_BIN/pgbench -h 127.0.0.1 -U postgres -n -c 4 postgres -t"
@@ -71,19 +76,23 @@ servers() {
 	start_redis
 	start_postgres
 	"$PG_BIN/pgbench" -q -h 127.0.0.1 -U postgres -i -I dtGp postgres 2>/dev/null
-	for kind in plain module bpf bpftrace bpftrace bpf module plain; do
+	for kind in plain module bpf bpftrace bpf module plain; do
 		run_as $kind >costs
 		mapfile -t costs <costs
+		echo "$kind: ${costs[*]}"
 		((sum[0$kind] += costs[0], sum[1$kind] += costs[1]))
 	done
 	for load in 0 1; do
 		row "${titles[load]}, untraced" "million instructions" $((sum[${load}plain] / 2000000))
 		row "added by watching with BPF" "% instructions" "$(percent "${sum[${load}bpf]}" "${sum[${load}plain]}")" \
-			"a histogram by bpftrace" "$(percent "${sum[${load}bpftrace]}" "${sum[${load}plain]}")" "${targets[load]}"
+			"a histogram by bpftrace" "$(percent $((2 * sum[${load}bpftrace])) "${sum[${load}plain]}")" "${targets[load]}"
 		row "  with the module" "% instructions" "$(percent "${sum[${load}module]}" "${sum[${load}plain]}")"
 	done
 }
 
+tracing=/sys/kernel/tracing
+[ -e $tracing/set_event ] || mount -t tracefs none $tracing
+[ -e /sys/kernel/debug/tracing ] || mount -t debugfs none /sys/kernel/debug
 export WAIT=3600
 for part in ${PARTS:-messages servers}; do
 	$part
