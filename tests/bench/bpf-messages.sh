@@ -13,13 +13,13 @@ export CATCH_UP=0.25 PAUSE=8
 kinds=(pipe unix tcp udp)
 
 # It prints a line for each send and each read, but not where in the channel those lie.
-print_calls='kretfunc:pipe_write, kretfunc:pipe_read, kretfunc:unix_stream_sendmsg, kretfunc:unix_stream_recvmsg,
-	kretfunc:tcp_sendmsg, kretfunc:tcp_recvmsg, kretfunc:udp_sendmsg, kretfunc:udp_recvmsg
+print_calls='kretprobe:pipe_write, kretprobe:pipe_read, kretprobe:unix_stream_sendmsg, kretprobe:unix_stream_recvmsg,
+	kretprobe:tcp_sendmsg, kretprobe:tcp_recvmsg, kretprobe:udp_sendmsg, kretprobe:udp_recvmsg
 	/comm == "ipc-cost"/ { printf("%lu %d %d\n", nsecs, tid, retval); }'
 # It keeps a histogram from each read to the next send, and nothing by which to explain one.
 # shellcheck disable=SC2016
-time_exchanges='kfunc:tcp_rcv_space_adjust { @began[args->sk] = nsecs; }
-	kfunc:tcp_sendmsg { $began = @began[args->sk]; if ($began) { @latency[comm] = hist(nsecs - $began); } }'
+time_exchanges='kprobe:tcp_rcv_space_adjust { @began[arg0] = nsecs; }
+	kprobe:tcp_sendmsg { $began = @began[arg0]; if ($began) { @latency[comm] = hist(nsecs - $began); } }'
 
 # by_bpftrace PROGRAM COMMAND...
 by_bpftrace() {
