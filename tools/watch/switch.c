@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include <etap/control.h>
 #include <etap/watch.h>
 
 #include "capture/doctor/diagnose.h"
+#include "capture/source/producer.h"
 
 enum module_switch module_switch_state(void)
 {
@@ -18,10 +20,23 @@ enum module_switch module_switch_state(void)
 	return line[0] == 'Y' ? MODULE_OFF : MODULE_ON;
 }
 
+int module_check(void)
+{
+	struct etap_control *control;
+	const int error = etap_control_open(&control);
+
+	if (error)
+		return error;
+	etap_control_close(control);
+	return module_switch_state() == MODULE_OFF ? -ESHUTDOWN : 0;
+}
+
 void watch_explain_error(char *text, size_t size, int error)
 {
 	struct diagnosis diagnosis;
 
+	if (error != -ESHUTDOWN && producer_describe_bpf(text, size, error))
+		return;
 	if (error == -EBUSY) {
 		snprintf(text, size, "%d programs watch requests already; end one of them",
 			 ETAP_MAX_WATCHERS);
