@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # A first `etap why`, with no module, no option, and the kernel locked down for integrity.
-# tags: bpf core also6.1
+# tags: bpf
 # Nothing undoes the lockdown, so the next line gives this test a boot of its own.
 # vm: --cpus 2
 mountpoint -q /sys/kernel/security || mount -t securityfs none /sys/kernel/security

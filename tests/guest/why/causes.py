@@ -27,17 +27,17 @@ for case, answer in ANSWERS.items():
 for case, detail in ("disk", "nullb0"), ("fault", "nullb0"), ("remote", "192.0.2.2"):
     equal(found[case]["culprit"]["detail"], detail)
 
-# Spans are app probes, which need the module.
+# Spans and vouchers need the module.
 if not WITH_BPF:
     [span] = why("causes", "--span", "handle")
     blames(span, "s-span", "timer")
     for request in span, found["span"]:
         equal({step["span"] for step in steps(request["path"]) if step["cause"] == "timer"}, {"backoff"})
 
-tasks = {request["name"]: request for request in why("causes", "--client", "c-pool")}
-blames(tasks["slow"], "x-pool", "cpu")
-blames(tasks["quick"], "x-pool", "queued", "c-pool")
-equal(tasks["quick"]["culprit"]["request"], tasks["slow"]["request"])
+    tasks = {request["name"]: request for request in why("causes", "--client", "c-pool")}
+    blames(tasks["slow"], "x-pool", "cpu")
+    blames(tasks["quick"], "x-pool", "queued", "c-pool")
+    equal(tasks["quick"]["culprit"]["request"], tasks["slow"]["request"])
 
 # Nothing here was throttled, frozen or kept from a file, so the events about that have no records.
 dump = run("etapdump", OUT / "causes.etap").stdout

@@ -7,9 +7,11 @@
 #include <unistd.h>
 
 #include <etap/ioctl.h>
+#include <etap/position.h>
 
 #include "capture/doctor/diagnose.h"
 #include "capture/source/source.h"
+#include "trace/producers/frequent/frequent.h"
 #include "util/cli.h"
 #include "util/out.h"
 
@@ -72,10 +74,13 @@ int producer_explain(int error)
 
 void producer_note_left_out(const struct trace *trace)
 {
-	unsigned int count = 0;
+	const struct trace_event *sends = trace_event(trace, ETAP_EV_POSITION_SEND);
+	unsigned int count = sends && sends->on && trace_frequent(trace);
 	struct out names;
 
 	out_memory(&names);
+	if (count)
+		out_str(&names, "signals, message queues");
 	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
 		const struct trace_event *event = trace_event_at(trace, i);
 
