@@ -30,7 +30,7 @@ ETAP_PRODUCER=ebpf exits 2 etap record -- true
 
 prints 'true +task.exec' etap dump -f -e task -- true
 exits 0 etap stat -e syscall.getpriority -- perl -e 'getpriority 0, 0 for 1 .. 1234'
-has stdout 'syscall.getpriority +1,234 '
+has stdout '^ +1,234 .* syscall.getpriority'
 etap record -q -e task --tracepoint sched:sched_process_exec -- true
 prints 'true .*sched_process_exec' etapdump trace.etap
 exits 0 etap spy -- sh -c 'echo hello | cat'
