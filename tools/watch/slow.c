@@ -177,7 +177,7 @@ static struct verdict *verdict_of(struct search *search, const struct slow_reque
 	verdict->client = party_of(search->trace, &request->client, end);
 	verdict->server = party_of(search->trace, &request->server, end);
 	verdict->traceparent = why_traceparent(
-		owned_add(&verdict->owned, xmalloc(WHY_TRACEPARENT_SIZE)), search->trace, request);
+		owned_add(&verdict->owned, xmalloc(OPERATION_TRACEPARENT_SIZE + 1)), search->trace, request);
 	verdict->losses = trace_losses(search->trace);
 	return verdict;
 }

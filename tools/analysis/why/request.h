@@ -3,6 +3,7 @@
 #ifndef ETAP_ANALYSIS_WHY_REQUEST_H
 #define ETAP_ANALYSIS_WHY_REQUEST_H
 
+#include "analysis/operation.h"
 #include "analysis/why/notes.h"
 #include "analysis/why/step.h"
 
@@ -27,7 +28,8 @@ struct why_operation {
 	const char *protocol; /* http, grpc, postgresql, mysql, redis, memcached or dns */
 	const char *status; /* of the reply, in the protocol's terms: "404", "40P01", "NXDOMAIN" */
 	bool failed; /* that status is an error */
-	char traceparent[56]; /* the W3C header that came with it, or empty; untrusted */
+	/* The W3C header that came with it, or empty; untrusted. */
+	char traceparent[OPERATION_TRACEPARENT_SIZE + 1];
 };
 
 struct why_request {
@@ -41,7 +43,8 @@ struct why_request {
 	uint64_t channel; /* of an exchange; 0 if it has none */
 	uint64_t voucher; /* or 0 */
 	uint64_t root_voucher; /* the outermost that it, or a request that it was made for, has */
-	char root_traceparent[56]; /* likewise, of their W3C headers; or empty */
+	/* Likewise, of their W3C headers; or empty. */
+	char root_traceparent[OPERATION_TRACEPARENT_SIZE + 1];
 	uint64_t lost; /* records that were lost while it was open */
 	uint64_t by_cause[WHY_CAUSES]; /* where the time was finally spent; sums to latency */
 	struct why_who client, server;

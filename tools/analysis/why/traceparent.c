@@ -15,7 +15,7 @@ static char *put_part(char *at, const uint8_t *bytes, size_t size)
 	return at;
 }
 
-const char *why_traceparent(char text[WHY_TRACEPARENT_SIZE], struct trace *trace,
+const char *why_traceparent(char text[OPERATION_TRACEPARENT_SIZE + 1], struct trace *trace,
 			    const struct why_request *request)
 {
 	const struct trace_name *name =
@@ -25,7 +25,7 @@ const char *why_traceparent(char text[WHY_TRACEPARENT_SIZE], struct trace *trace
 
 	if (!voucher || !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
 		return request->root_traceparent[0] ?
-			       memcpy(text, request->root_traceparent, WHY_TRACEPARENT_SIZE) :
+			       memcpy(text, request->root_traceparent, sizeof(request->root_traceparent)) :
 			       NULL;
 	text[0] = text[1] = '0';
 	at = put_part(at, voucher->trace_id, sizeof(voucher->trace_id));

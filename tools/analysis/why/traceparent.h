@@ -6,10 +6,8 @@
 #include "analysis/why/request.h"
 #include "trace/trace.h"
 
-#define WHY_TRACEPARENT_SIZE 56
-
 /* Writes it to @text as the header has it, and returns that; or returns NULL. */
-const char *why_traceparent(char text[WHY_TRACEPARENT_SIZE], struct trace *trace,
+const char *why_traceparent(char text[OPERATION_TRACEPARENT_SIZE + 1], struct trace *trace,
 			    const struct why_request *request);
 
 #endif

@@ -42,7 +42,7 @@ static void write_span(void *context, const struct why_request *request)
 {
 	struct otlp_export *export = context;
 	struct trace *trace = export->job->trace;
-	char traceparent[WHY_TRACEPARENT_SIZE];
+	char traceparent[OPERATION_TRACEPARENT_SIZE + 1];
 
 	if (out_offset(export->job->out) - export->line_start > LINE_SIZE) {
 		end_line(export);

@@ -134,7 +134,7 @@ static void read_hex(uint8_t *bytes, const char *digits, size_t size)
 /* "VERSION-TRACE-PARENT-FLAGS" */
 static bool read_traceparent(struct trace_context *context, const char *text)
 {
-	if (!text || strlen(text) != WHY_TRACEPARENT_SIZE - 1)
+	if (!text || strlen(text) != OPERATION_TRACEPARENT_SIZE)
 		return false;
 	read_hex(context->trace_id, text + 3, sizeof(context->trace_id));
 	read_hex(context->parent_id, text + 36, sizeof(context->parent_id));
