@@ -38,6 +38,14 @@ class Kernel:
 
 
 @dataclass
+class Wire:
+    """A network card that leads to one other guest. Such a machine starts stopped, until QMP says `cont`."""
+    number: int  # the last byte of the card's address
+    own: Path  # the sockets of the two
+    other: Path
+
+
+@dataclass
 class Hardware:
     cpus: int
     mem: str
@@ -48,6 +56,7 @@ class Hardware:
     disk: tuple[int, dict[str, str]] | None = None  # bytes, and limits
     root: Path | None = None  # in place of this machine's usr and etc, and of the kernel's root
     resume: bool = False  # from a saved state, which is made if need be
+    wire: Wire | None = None
 
 
 @dataclass
@@ -73,6 +82,7 @@ class Machine:
         self.cache = kernel.cache or folder
         self.userland = hardware.root or kernel.arm64_root or Path("/")
         self.boot_log = ""
+        self.qemu: "subprocess.Popen[bytes] | None" = None
         self.initramfs = self._make_initramfs()
 
     def _make_initramfs(self) -> Path:
@@ -102,6 +112,8 @@ class Machine:
         devices = ["-smp", str(o.cpus), "-m", o.mem, "-nodefaults", "-display", "none", "-no-reboot", "-nic", "none",
                    "-kernel", str(self.kernel.image), "-initrd", str(self.initramfs),
                    *(["-device", "virtio-blk-pci,drive=scratch"] if o.disk else [])]
+        if o.wire:
+            devices += ["-device", f"virtio-net-pci,netdev=wire,romfile=,mac=52:54:00:00:00:{o.wire.number:02x}"]
         cmdline = f"loglevel=5 panic=-1 oops=panic cryptomgr.notests {'etap_pause=1 ' if pause else ''}{o.cmdline}"
         if self.kernel.arm64_root:
             return ["qemu-system-aarch64", "-M", "virt,gic-version=3", "-accel", "tcg,thread=multi", "-cpu", "neoverse-n1",
@@ -134,6 +146,10 @@ class Machine:
                 disk.truncate(size)
             throttle = "".join(f",throttling.{name}-total={value}" for name, value in limits.items())
             words += ["-drive", f"file={quote(self.folder)}/disk,format=raw,if=none,id=scratch,cache=unsafe{throttle}"]
+        if wire := self.hardware.wire:
+            words += ["-S", "-qmp", f"unix:{quote(self.folder)}/qmp,server=on,wait=off", "-netdev",
+                      f"dgram,id=wire,local.type=unix,local.path={quote(wire.own)},"
+                      f"remote.type=unix,remote.path={quote(wire.other)}"]
         return words
 
     def _spawn(self, words: list[str], terminal: bool = False) -> "subprocess.Popen[bytes]":
@@ -199,6 +215,11 @@ class Machine:
         for old in sorted(self.cache.glob("*.state"), key=os.path.getmtime)[:-SAVED_STATES_KEPT]:
             old.unlink()
 
+    def kill(self) -> None:
+        """Ends the job's QEMU, if it still runs. Any thread may call it."""
+        if self.qemu:
+            self.qemu.kill()
+
     @contextlib.contextmanager
     def running(self, shares: list[Share], terminal: bool) -> Iterator["subprocess.Popen[bytes]"]:
         """Starts the job, and gives QEMU's process."""
@@ -213,7 +234,7 @@ class Machine:
             state.touch()
             self.boot_log = state.with_suffix(".console").read_text(errors="replace")
             words += ["-incoming", f"exec:cat '{state}'"]
-        qemu = self._spawn(words + self._backends(shares, terminal), terminal)
+        qemu = self.qemu = self._spawn(words + self._backends(shares, terminal), terminal)
         try:
             with contextlib.ExitStack() as stack:
                 if resume:

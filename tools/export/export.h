@@ -53,6 +53,8 @@ bool export_has_request(struct export_job *job, const struct why_request *reques
 void export_option(struct export_job *job, struct source *source, int option);
 /* Takes the recording from the operands, or else the default one. */
 void export_operands(struct source *source, int count, char **operands);
+/* Ends with a usage error if @output is no place for the format, or would replace @input. */
+void export_check_output(const struct export_format *format, const char *output, const char *input);
 /* Reads @source, which is not yet open, and writes @job->output. Returns the exit status. */
 int export_run(const struct export_format *format, struct export_job *job, struct source *source);
 

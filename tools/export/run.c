@@ -71,7 +71,7 @@ static char *default_output(const struct export_format *format, const char *inpu
 			 format->suffixes + 1);
 }
 
-static void check_output(const struct export_format *format, const char *output, const char *input)
+void export_check_output(const struct export_format *format, const char *output, const char *input)
 {
 	if (outfile_same(output, input))
 		cli_usage("%s is both the recording and the output", output);
@@ -207,7 +207,7 @@ int export_run(const struct export_format *format, struct export_job *job, struc
 	job->output = job->output ?: chosen;
 	job->input = source->file;
 	job->source = source;
-	check_output(format, job->output, source->file);
+	export_check_output(format, job->output, source->file);
 	/* In OTLP a span's parent may be an exchange, and its calls are its children. */
 	job->only_spans = job->span && format != &export_otlp;
 	source->quiet = true;

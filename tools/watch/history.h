@@ -6,6 +6,7 @@
 #ifndef ETAP_WATCH_HISTORY_H
 #define ETAP_WATCH_HISTORY_H
 
+#include "analysis/why/machines/machines.h"
 #include "watch/filter.h"
 #include "watch/incidents.h"
 #include "watch/store.h"
@@ -15,8 +16,10 @@ struct history_row {
 };
 
 struct history {
-	char *dir;
-	struct store_query query;
+	struct store_query *stores;
+	unsigned int nr_stores;
+	struct machines *machines; /* NULL unless there are several stores */
+	int64_t since, until; /* as in a store's query, by the first one's clock */
 	const struct verdict_filter *filter;
 	/* From history_read(): of the verdicts that pass the filter, in order of start. */
 	struct history_row *rows;
@@ -30,10 +33,10 @@ struct history {
 };
 
 /*
- * @database is NULL for the running daemon's, or else the default. That daemon is first asked to store
- * all that it has. The times come from the filter's source.
+ * With no @databases it takes the running daemon's, or else the default. That daemon is first asked to
+ * store all that it has. Several are joined. The times come from the filter's source.
  */
-int history_open(struct history *history, const char *database,
+int history_open(struct history *history, struct words databases,
 		 const struct verdict_filter *filter);
 /* Each @visit may be NULL. */
 int history_read(struct history *history,
@@ -45,6 +48,8 @@ int history_read_counts(struct history *history,
 /* Shows those of these requests that are stored, whatever the filter says. */
 int history_fetch(struct history *history, const uint64_t *numbers, size_t count,
 		  void (*visit)(void *context, const struct verdict *verdict), void *context);
+/* Writes "etap why --db DIR", with each of them, for a shell. */
+void history_command(const struct history *history, struct out *out);
 void history_close(struct history *history);
 
 #endif

@@ -7,7 +7,6 @@
 #include "print/why/words.h"
 #include "trace/clock.h"
 #include "util/xtable.h"
-#include "watch/overview.h"
 
 #define GAP ((int64_t)NS_PER_S)
 
@@ -15,7 +14,7 @@
 static uint32_t culprit_key(struct incidents *incidents, const struct verdict *verdict)
 {
 	const struct why_culprit *culprit = &verdict->request.culprit;
-	char *key = xasprintf("%s\n%s\n%u\n%s", culprit->who.program, culprit->cgroup ?: "",
+	char *key = xasprintf("%s\n%s\n%s\n%u\n%s", culprit->who.host ?: "", culprit->who.program, culprit->cgroup ?: "",
 			      verdict->request.steps[culprit->step].cause,
 			      culprit->who.key ? "" : verdict->address);
 	const uint32_t id = xintern(&incidents->latest, key, strlen(key));
@@ -53,7 +52,7 @@ static void choose_worst(struct incident *incident, const struct verdict *verdic
 	free(incident->service);
 	free(incident->culprit);
 	out_memory(&words);
-	service_words(&words, verdict->service, verdict->address, verdict->outgoing);
+	verdict_service_words(&words, verdict);
 	incident->service = take_words(&words);
 	words_culprit(&words, &verdict->request.culprit);
 	out_str(&words, verdict->request.culprit.guess ? " (guess)" : "");

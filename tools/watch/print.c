@@ -7,7 +7,7 @@
 #include "print/why/print.h"
 #include "trace/clock.h"
 #include "util/alloc.h"
-#include "util/losses.h"
+#include "util/json.h"
 
 #define MAX_SERVICE_ROWS 12
 
@@ -38,8 +38,7 @@ static void print_path(struct out *out, const struct verdict *verdict, bool whol
 		out_printf(out, "It took %s in all; the path is of the part that its window has.\n",
 			   DURATION(verdict->took));
 	losses.count[LOSS_RECORDS] = request->lost;
-	out_printf(out, "%s, %u link%s guessed.", LOSSES(&losses), request->guesses,
-		   request->guesses == 1 ? "" : "s");
+	print_doubts(out, request, &losses);
 	if (verdict->saved) {
 		out_str(out, " Saved in ");
 		out_text(out, verdict->saved);
@@ -62,7 +61,7 @@ void print_verdict(struct out *out, const struct verdict *verdict, bool whole)
 	out_str(out, "At ");
 	print_time(out, verdict->time);
 	out_str(out, ", ");
-	service_words(out, verdict->service, verdict->address, verdict->outgoing);
+	verdict_service_words(out, verdict);
 	out_printf(out, ", whose threshold was %s", DURATION(verdict->threshold));
 	if (verdict->alike)
 		out_printf(out, "; %s more were like it", COUNT(verdict->alike));

@@ -16,6 +16,8 @@
 /* Past this, a window's further slow requests are only counted. */
 #define MAX_EXPLAINED 20000
 #define MIN_FOR_USUAL 5
+/* A verdict keeps the waits for other machines that took one part in this many of it. */
+#define WAIT_SHARE 100
 #define HISTORY_BYTES (32UL << 20)
 
 struct slow_request {
@@ -108,13 +110,27 @@ static bool wanted(void *context, const struct why_request *request)
 	return false;
 }
 
+/* Another machine has no verdict of a short call, so a join could do nothing with it. */
+static struct why_request *without_short_waits(struct why_request *request)
+{
+	const uint32_t count = request->nr_remote_waits;
+
+	request->nr_remote_waits = 0;
+	for (uint32_t i = 0; i < count; i++)
+		if (request->remote_waits[i].ns >= request->latency / WAIT_SHARE)
+			request->remote_waits[request->nr_remote_waits++] = request->remote_waits[i];
+	if (!request->nr_remote_waits)
+		request->remote_waits = NULL;
+	return request;
+}
+
 static void done(void *context, const struct why_request *request)
 {
 	struct search *search = context;
 
 	GROW(search->slow, search->capacity, search->count + 1);
 	search->slow[search->count++] =
-		(struct slow_request){ .request = why_request_copy(request),
+		(struct slow_request){ .request = without_short_waits(why_request_copy(request)),
 				       .service = service_of(search, request) };
 }
 
@@ -165,6 +181,7 @@ static struct verdict *verdict_of(struct search *search, const struct slow_reque
 
 	verdict->request = *request;
 	verdict->time = trace_wall_time(search->trace, request->start);
+	verdict->host = trace_meta(search->trace)->host;
 	verdict->usual = usual_of(search, slow);
 	verdict->threshold = threshold_of(search, request, slow->service);
 	verdict->outgoing = service_address_of(address, request);

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 
 #include "util/alloc.h"
+#include "watch/overview.h"
+
+/* No time of a verdict is later, so that sums of a few cannot overflow. */
+#define MAX_TIME (INT64_MAX / 4)
 
 const char *verdict_cause_name(unsigned int cause)
 {
@@ -87,6 +91,31 @@ static const struct field operation_fields[] = {
 };
 #undef F
 
+#define F(...) FIELD_OF(struct why_exchange_id, __VA_ARGS__)
+static const struct field id_fields[] = {
+	F(connection, NUMBER), F(end, NUMBER), F(behind, NUMBER), F(stream, NUMBER),
+	{ 0 },
+};
+#undef F
+
+#define F(...) FIELD_OF(struct why_crossing, __VA_ARGS__)
+static const struct field crossing_fields[] = {
+	F(id, STRUCT, .members = id_fields), F(offset, NUMBER),
+	F(asked, NUMBER), F(answered, NUMBER), F(resent, NUMBER),
+	F(serves, FLAG), F(datagram, FLAG), F(has_reply, FLAG), F(shares_bytes, FLAG),
+	F(multiplexed, FLAG),
+	{ 0 },
+};
+#undef F
+
+#define F(...) FIELD_OF(struct why_remote_wait, __VA_ARGS__)
+static const struct field remote_wait_fields[] = {
+	F(call, STRUCT, .members = crossing_fields), F(name, TEXT), F(operation, TEXT),
+	F(from, NUMBER), F(to, NUMBER), F(ns, NUMBER), F(step, NUMBER), F(guess, FLAG),
+	{ 0 },
+};
+#undef F
+
 #define F(...) FIELD_OF(struct why_request, __VA_ARGS__)
 static const struct field request_fields[] = {
 	F(number, NUMBER), F(parent, NUMBER), F(root, NUMBER), F(origin, NUMBER),
@@ -100,6 +129,11 @@ static const struct field request_fields[] = {
 	F(by_cause, COUNTS, .name = verdict_cause_name), F(culprit, STRUCT, .members = culprit_fields),
 	F(steps, LIST, .members = step_fields, .element_size = sizeof(struct why_step),
 	  .count_offset = offsetof(struct why_request, nr_steps)),
+	F(crossing, STRUCT, .members = crossing_fields),
+	F(parent_id, STRUCT, .members = id_fields), F(root_id, STRUCT, .members = id_fields),
+	F(remote_waits, LIST, .members = remote_wait_fields,
+	  .element_size = sizeof(struct why_remote_wait),
+	  .count_offset = offsetof(struct why_request, nr_remote_waits)),
 	{ 0 },
 };
 #undef F
@@ -114,7 +148,7 @@ static const struct field party_fields[] = {
 
 #define F(...) FIELD_OF(struct verdict, __VA_ARGS__)
 static const struct field verdict_fields[] = {
-	F(time, NUMBER), F(service, TEXT), F(address, TEXT), F(outgoing, FLAG),
+	F(time, NUMBER), F(host, TEXT), F(service, TEXT), F(address, TEXT), F(outgoing, FLAG),
 	F(usual, NUMBER), F(threshold, NUMBER), F(took, NUMBER),
 	F(inner, FLAG), F(alike, NUMBER), F(rank, NUMBER), F(number_in_window, NUMBER),
 	F(spent, COUNTS, .name = verdict_cause_name), F(losses, COUNTS, .name = loss_name),
@@ -138,6 +172,22 @@ static bool has_whole_frames(const struct why_stack *stack)
 	return true;
 }
 
+/* What a join of several machines relies on. */
+static bool crosses_sensibly(const struct why_request *request)
+{
+	const struct why_crossing *own = &request->crossing;
+
+	if (own->id.connection && (own->asked < request->start || own->asked > MAX_TIME))
+		return false;
+	for (uint32_t i = 0; i < request->nr_remote_waits; i++) {
+		const struct why_remote_wait *wait = &request->remote_waits[i];
+
+		if (wait->from >= wait->to || wait->to > MAX_TIME || wait->call.asked > MAX_TIME)
+			return false;
+	}
+	return true;
+}
+
 /* What the printers rely on. They recurse by depth, so that is bounded as the analysis bounds it. */
 static bool makes_sense(const struct verdict *verdict)
 {
@@ -145,8 +195,8 @@ static bool makes_sense(const struct verdict *verdict)
 	const unsigned int max_depth = 4000;
 
 	if (!verdict->service || !verdict->address || !request->latency ||
-	    request->latency > INT64_MAX / 4 || verdict->took > INT64_MAX / 4 ||
-	    verdict->time < 0 || verdict->time > INT64_MAX / 4 * 3)
+	    request->latency > MAX_TIME || verdict->took > MAX_TIME ||
+	    verdict->time < 0 || verdict->time > MAX_TIME * 3 || !crosses_sensibly(request))
 		return false;
 	if (request->culprit.step >= request->nr_steps || request->culprit.ns > request->latency)
 		return false;
@@ -183,6 +233,19 @@ struct verdict *verdict_copy(const struct verdict *verdict)
 	if (copy && verdict->saved)
 		copy->saved = owned_add(&copy->owned, xstrdup(verdict->saved));
 	return copy;
+}
+
+char *service_on_host(const char *name, const char *host)
+{
+	return xasprintf("%s%s%s", name, host ? " on " : "", host ?: "");
+}
+
+void verdict_service_words(struct out *out, const struct verdict *verdict)
+{
+	char *name = service_on_host(verdict->service, verdict->request.host);
+
+	service_words(out, name, verdict->address, verdict->outgoing);
+	free(name);
 }
 
 void verdict_free(void *pointer)

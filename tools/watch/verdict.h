@@ -22,6 +22,7 @@ struct verdict {
 	uint64_t usual; /* or 0 */
 	uint64_t threshold;
 	uint64_t took; /* if it ended only after its window, its whole latency; else 0 */
+	const char *host; /* of the watcher, or NULL */
 	const char *service, *address; /* "postgresql.service", "tcp :5432" */
 	bool outgoing; /* the service is the client's, as the server is on another machine */
 	bool inner; /* it is a hop of another slow request */
@@ -49,6 +50,11 @@ static inline uint64_t verdict_latency(const struct verdict *verdict)
 {
 	return verdict->took ?: verdict->request.latency;
 }
+
+/* "postgres on db", to be freed; with no @host, just the name. */
+char *service_on_host(const char *name, const char *host);
+/* As service_words() has it, with its host if it was read together with other machines'. */
+void verdict_service_words(struct out *out, const struct verdict *verdict);
 
 /* For a table of fields. */
 const char *verdict_cause_name(unsigned int cause);

@@ -97,6 +97,18 @@ void why_connection_name(struct why *why, struct connection *connection,
 		find_service(why, connection, server);
 }
 
+static void identify(struct connection *connection, const struct trace_name *name)
+{
+	const struct etap_channel_name *channel = name->data;
+	const unsigned int client = connection->client_end;
+
+	if (channel->type == ETAP_CHANNEL_UDP)
+		connection->identity =
+			(uint64_t)channel->ends[client].port << 16 | channel->ends[!client].port;
+	else if (channel->type == ETAP_CHANNEL_TCP && name->size >= sizeof(*channel))
+		connection->identity = (uint64_t)channel->first[0] << 32 | channel->first[1];
+}
+
 static const struct trace_name *channel_name(const struct why *why, uint64_t key)
 {
 	return trace_name(why->trace, ETAP_NAME_CHANNEL, key, why->now);
@@ -193,8 +205,10 @@ struct connection *why_connection_of(struct why *why, uint64_t channel, unsigned
 			connection->roles_guessed = false;
 		}
 	}
-	if (about)
+	if (about) {
 		why_connection_name(why, connection, about, end);
+		identify(connection, name);
+	}
 	return connection;
 }
 

@@ -103,10 +103,12 @@ static int compare(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
-/* Like processes in one cgroup are one spender, unless their arguments are known to differ. */
+/* Like processes in one cgroup are one spender, unless their arguments differ. So is each link. */
 static int compare_spenders(const struct share *a, const struct share *b)
 {
 	return compare(a->cause, b->cause)			?:
+ strcmp(a->who->host ?: "", b->who->host ?: "") ?:
+ strcmp(why_peer_host(a->step) ?: "", why_peer_host(b->step) ?: "") ?:
 		       compare(a->who->cgroup, b->who->cgroup)	?:
 		       strcmp(a->who->program, b->who->program) ?:
 		       strcmp(a->who->arguments ?: "", b->who->arguments ?: "");
@@ -183,6 +185,7 @@ static void name_culprit(const struct group *group, struct why_request *request)
 		.client = for_one ? share.leaf->client : (struct why_who){ 0 },
 		.request = for_one ? share.leaf->request : 0,
 		.operation = for_one ? share.leaf->operation : NULL,
+		.peer_host = why_peer_host(share.step),
 		.ns = group->ns,
 		.step = share.step - request->steps,
 		.cause = share.cause,
@@ -192,22 +195,28 @@ static void name_culprit(const struct group *group, struct why_request *request)
 	request->culprit.processes = share.who->key ? count_processes(group) : 0;
 }
 
+void why_place_culprit(struct why_culprit *culprit, const struct trace_cgroup *own)
+{
+	if (!own)
+		return;
+	culprit->cgroup = own->path;
+	culprit->container = own->container;
+	culprit->pod = own->pod;
+	culprit->pod_namespace = own->pod_namespace;
+	culprit->unit = own->unit;
+}
+
 /* A limit may be that of a parent, as a pod's is, while the container is the thread's own. */
 static void place_culprit(const struct why *why, struct why_request *request)
 {
 	struct why_culprit *culprit = &request->culprit;
 	uint64_t limited = why_limit_cgroup(why, request->steps[culprit->step].detail);
-	const struct trace_cgroup *own = trace_cgroup(why->trace, culprit->who.cgroup);
-	const struct trace_cgroup *blamed = limited ? trace_cgroup(why->trace, limited) : own;
+	const struct trace_cgroup *blamed = limited ? trace_cgroup(why->trace, limited) : NULL;
 
-	culprit->cgroup = blamed ? blamed->path : NULL;
-	culprit->cgroup_limits = limited && blamed;
-	if (!own)
-		return;
-	culprit->container = own->container;
-	culprit->pod = own->pod;
-	culprit->pod_namespace = own->pod_namespace;
-	culprit->unit = own->unit;
+	why_place_culprit(culprit, trace_cgroup(why->trace, culprit->who.cgroup));
+	if (limited)
+		culprit->cgroup = blamed ? blamed->path : NULL;
+	culprit->cgroup_limits = blamed;
 }
 
 /* Sets the request's causes, and returns the spender with most. */
@@ -248,20 +257,25 @@ static const struct why_step *longest_lock(const struct why_request *request)
 	return longest;
 }
 
-void why_find_culprit(struct shares *shares, const struct why *why, struct why_request *request)
+void why_name_culprit(struct shares *shares, struct why_request *request)
 {
 	const struct why_step *lock = longest_lock(request);
 	struct group most;
 
-	if (!request->nr_steps)
-		return;
-	for (uint32_t i = 0; i < request->nr_steps; i++)
-		request->steps[i].operation = why_operation_of(why, request->steps[i].request);
 	GROW(shares->at, shares->capacity, request->nr_steps);
 	most = share_out(shares, request, NULL);
 	/* Where a holder did many things, and none for half of the wait, the fault is in the holding. */
 	if (lock && most.ns < lock->ns / 2)
 		most = share_out(shares, request, lock);
 	name_culprit(&most, request);
+}
+
+void why_find_culprit(struct shares *shares, const struct why *why, struct why_request *request)
+{
+	if (!request->nr_steps)
+		return;
+	for (uint32_t i = 0; i < request->nr_steps; i++)
+		request->steps[i].operation = why_operation_of(why, request->steps[i].request);
+	why_name_culprit(shares, request);
 	place_culprit(why, request);
 }

@@ -17,6 +17,7 @@ struct message {
 	uint64_t time; /* of its send; if that is unknown, of its arrival or else its read */
 	uint64_t arrived; /* 0 if that is not known */
 	uint64_t voucher, lost_before;
+	struct byte_range bytes;
 	uint32_t sender; /* a thread; 0 if the send is unknown */
 	uint32_t job; /* of a request, the one that its sender worked for; of a reply, its own */
 	bool request;
@@ -51,6 +52,7 @@ enum lane {
 
 struct connection {
 	uint64_t key, used;
+	uint64_t identity; /* as in a struct why_exchange_id */
 	uint64_t unread_reply; /* bytes */
 	uint64_t last_sent[2], last_read[2]; /* by each end */
 	uint64_t client_left; /* when the client closed its end; 0 if it was not the first */
@@ -137,6 +139,22 @@ void why_request_sent(struct why *why, struct why_thread *thread, struct connect
 		      struct message *message, bool part);
 void why_request_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		      const struct message *message, bool part);
+
+/* crossing.c */
+/* The request of @job begins with @message. */
+void why_locate(struct job *job, const struct connection *connection, const struct message *message);
+/* The request of @job, which may be NULL, has @more bytes. */
+void why_request_grows(struct job *job, struct byte_range more);
+/* Likewise for the latest request that was sent, or has arrived, and may be no job yet. */
+void why_unread_grows(const struct why *why, struct connection *connection, struct byte_range more);
+
+static inline struct byte_range bytes_of(const struct trace_record *record)
+{
+	const struct etap_ev_message *message = record->data;
+	const uint64_t offset = record->event->fixed_size >= sizeof(*message) ? message->offset : 0;
+
+	return (struct byte_range){ offset, offset + message->bytes };
+}
 
 /* replies.c */
 /* Returns the exchange that the message answers, or NULL. */

@@ -26,6 +26,7 @@ void why_exchange_describe(const struct why *why, struct job *job,
 	if (waited_for_handshake(&connection->handshake, job->sent))
 		job->start = connection->handshake.began;
 	job->connection = connection->key;
+	why_locate(job, connection, message);
 	job->lanes = connection->lanes;
 	job->previous = connection->job ?: connection->service->finished;
 	job->name = connection->name;
@@ -228,13 +229,15 @@ static void note_late_rest(struct why *why, const struct why_thread *thread,
 static bool passes_over(struct why *why, struct why_thread *thread, struct connection *connection,
 			const struct message *message)
 {
-	const struct job *latest = why_job(why, connection->job);
+	struct job *latest = why_job(why, connection->job);
 
 	if (!connection->operations)
 		return false;
 	connection->operations->read_passed_over =
 		why_needs_operation(why, connection) &&
 		!why_has_unread_operation(connection, message->time);
+	if (connection->operations->read_passed_over && !why_has_streams(connection))
+		why_request_grows(latest, message->bytes);
 	if (connection->operations->read_passed_over && is_open_call(latest) &&
 	    thread->job != latest->id && why->now < latest->read + PAUSE)
 		why_mark(why, thread, latest->id, SEGMENT_READ);
@@ -254,16 +257,19 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 		return;
 	if (!unread && continues(why, connection, job, message, part)) {
 		note_late_rest(why, thread, connection, job, message);
+		why_request_grows(job, message->bytes);
 		job->messages += !part;
 		job->active = why->now;
 	} else if (!unread && part && job && job->end && !job->closed) {
 		/* The rest of a pipeline, of which the server has answered the first commands. */
+		why_request_grows(job, message->bytes);
 		job->active = why->now;
 		job->messages++;
 	} else {
 		job = unread ?: why_exchange_start(why, connection, message);
 		why_take_turn(why, connection, job);
 		taken_up(why, thread, job, message);
+		why_locate(job, connection, message);
 		job->peer = connection->peer_known_remote ? connection->peer : 0;
 		job->name = connection->name;
 	}

@@ -31,6 +31,22 @@ struct pieces {
 	bool settled; /* what followed the last piece has been taken into account */
 };
 
+/* Offsets in one direction of a TCP connection. A datagram's start at 0. */
+struct byte_range {
+	uint64_t start, end;
+};
+
+/* Where an exchange's request lies. crossing.h explains the ids. */
+struct on_wire {
+	uint64_t connection;
+	struct byte_range bytes;
+	uint64_t operation_end; /* of the message that held its operation */
+	uint32_t stream;
+	/* Of the operations in that message: the first one's job, which counts them, and its own place. */
+	uint32_t leader, batch, place;
+	bool datagram;
+};
+
 /* A request, while it is open and for as long as a segment may name it. */
 struct job {
 	uint32_t id, parent;
@@ -45,6 +61,7 @@ struct job {
 	uint64_t lost_before, lost;
 	uint64_t connection;
 	uint64_t calling; /* the connection of the latest call that was made for it */
+	struct on_wire wire;
 	struct pieces *pieces; /* or NULL */
 	struct job_span *span; /* or NULL */
 	struct why_request
@@ -108,6 +125,7 @@ struct job {
 struct message_brief {
 	uint64_t time, arrived;
 	uint32_t sender;
+	struct byte_range bytes;
 };
 
 /* What is known of a thread as an end of connections. */
@@ -150,6 +168,9 @@ void why_job_reopen(struct job *job);
 /* Live: reports an exchange that is still open, as it stands. */
 void why_job_announce(struct why *why, struct job *job);
 void why_job_free(void *job);
+
+/* crossing.c */
+struct why_crossing why_crossing_of(const struct why *why, const struct job *job);
 
 /* vouchers.c */
 void why_feed_adopt(struct why *why, struct why_thread *thread, const struct etap_ev_adopt *adopt);

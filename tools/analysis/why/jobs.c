@@ -84,20 +84,32 @@ void why_job_answered(struct why *why, struct job *job)
 	job->counted = false;
 }
 
+static struct why_exchange_id shared_id_of(const struct why *why, const struct job *job)
+{
+	const struct why_crossing crossing = why_crossing_of(why, job);
+
+	return why_shared_id(&crossing);
+}
+
 static void describe(const struct why *why, const struct job *job, struct why_request *request)
 {
-	const struct job *ancestor = why_job(why, job->parent);
+	const struct job *ancestor = why_job(why, job->parent), *root = job;
 	const char *name = why_text(why, job->name) ?: "", *traceparent = job->traceparent;
 
-	request->number = request->root = job->number;
+	request->number = job->number;
 	request->root_voucher = job->voucher;
 	request->parent = ancestor ? ancestor->number : 0;
+	if (ancestor)
+		request->parent_id = shared_id_of(why, ancestor);
 	for (unsigned int i = 0; ancestor && i < MAX_ANCESTORS; i++) {
-		request->root = ancestor->number;
+		root = ancestor;
 		request->root_voucher = ancestor->voucher ?: request->root_voucher;
 		traceparent = ancestor->traceparent ?: traceparent;
 		ancestor = why_job(why, ancestor->parent);
 	}
+	request->root = root->number;
+	request->root_id = shared_id_of(why, root);
+	request->crossing = why_crossing_of(why, job);
 	if (traceparent)
 		memcpy(request->root_traceparent, traceparent, strlen(traceparent));
 	request->origin = why_job_origin(why, job)->number;

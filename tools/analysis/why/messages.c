@@ -101,7 +101,9 @@ static bool may_carry_output(const struct connection *connection)
 void why_feed_send(struct why *why, struct why_thread *thread, const struct trace_record *record)
 {
 	const struct etap_ev_message *data = record->data;
-	struct message message = { .time = why->now, .sender = thread->id };
+	struct message message = { .time = why->now,
+ .sender = thread->id,
+ .bytes = bytes_of(record) };
 	const bool part = data->flags & ETAP_IPC_PART;
 	struct connection *connection;
 	unsigned int end = data->end & 1;
@@ -124,9 +126,10 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 		if (message.request) {
 			message.voucher = data->flags & ETAP_IPC_GUESS ? 0 : data->voucher;
 			copy_text(&message, record);
-			if (why_operations_ask(why, thread, connection, data) ||
+			if (why_operations_ask(why, thread, connection, data, message.bytes) ||
 			    !why_needs_operation(why, connection))
 				why_request_sent(why, thread, connection, &message, part);
+			why_unread_grows(why, connection, message.bytes);
 		} else {
 			struct job *job = why_operations_answer(why, thread, connection, data);
 
@@ -163,6 +166,7 @@ static void explain_sleep(struct why_thread *thread, const struct connection *co
 		sleep->state = WHY_ON_NETWORK;
 		sleep->other = 0;
 		sleep->detail = connection->peer;
+		sleep->call = 0;
 	} else if (message->sender && message->sender != thread->id &&
 		   message->time <= sleep[1].start &&
 		   (by_network || sleep->other == message->sender)) {
@@ -223,6 +227,7 @@ static struct message take(struct why *why, const struct trace_record *record)
 		kept = sends_take(&why->connections.sends, kept, &bytes);
 	if (record->event->fixed_size >= sizeof(*data))
 		message.arrived = earlier(data->arrived, why->now);
+	message.bytes = bytes_of(record);
 	if (!data->id)
 		copy_text(&message, record);
 	return message;
@@ -272,5 +277,5 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 	thread->caller.read_from = connection->key;
 	thread->caller.read_as_server = end != connection->client_end;
 	thread->caller.last_read =
-		(struct message_brief){ message.time, message.arrived, message.sender };
+		(struct message_brief){ message.time, message.arrived, message.sender, message.bytes };
 }

@@ -112,6 +112,7 @@ static void take_received(struct why *why, struct why_thread *thread, struct sai
 	message = (struct message){ .time = last.time,
 				    .arrived = last.arrived,
 				    .sender = last.sender,
+				    .bytes = last.bytes,
 				    .lost_before = why->counts.lost };
 	why_operation_asked(why, connection, said, &message);
 	if (connection->operations->read_passed_over)
@@ -192,10 +193,11 @@ static struct unsent *records_of(const struct why *why, const struct why_thread 
 }
 
 bool why_operations_ask(struct why *why, struct why_thread *thread, struct connection *connection,
-			const struct etap_ev_message *send)
+			const struct etap_ev_message *send, struct byte_range bytes)
 {
 	struct unsent *unsent = records_of(why, thread, connection, send);
 	const struct message message = {
+		.bytes = bytes,
 		.time = why->now,
 		.sender = thread->id,
 		.job = thread->job,

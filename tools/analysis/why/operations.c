@@ -97,6 +97,7 @@ void why_operation_asked(struct why *why, struct connection *connection, struct 
 {
 	struct operations *operations = connection->operations;
 	const uint8_t flags = said->record.flags;
+	const bool is_numbered_on_wire = (flags & OPERATION_STREAM) || !is_stream(connection);
 
 	/* A datagram that is sent again stands for all before it. */
 	if (!(flags & OPERATION_OVERLAPS) ||
@@ -106,7 +107,9 @@ void why_operation_asked(struct why *why, struct connection *connection, struct 
 	if (operations->end || operations->has_streams)
 		frame(why, operations);
 	*append(why, connection) = (struct operation){ .sent = message->time,
+						       .bytes = message->bytes,
 						       .number = said->record.number,
+ .stream = is_numbered_on_wire ? said->record.number + 1 : 0,
 						       .text = said->text,
 						       .client = message->sender,
 						       .parent = message->job,
@@ -160,6 +163,7 @@ static void assign(struct why *why, const struct operations *operations, struct 
 	struct job *job = exchange->has_operation ? add_rider(why, exchange, operation) : exchange;
 
 	operation->job = job->id;
+	why_locate_operation(why, job, operation);
 	job->has_operation = true;
 	job->operation = operation->text;
 	job->protocol = operation->protocol;
@@ -269,7 +273,7 @@ void why_operation_answered(struct why *why, struct connection *connection, cons
 	}
 	if (job && job->framed && from_client && !operations->has_streams) {
 		/* Only the next request has shown that the reply is over. */
-		reply_reaches(why, job, (struct message_brief){ job->active, 0, job->reader });
+		reply_reaches(why, job, (struct message_brief){ .time = job->active, .sender = job->reader });
 		job->guess = true;
 	} else if (job && job->framed && from_client) {
 		job->outcome = WHY_ABANDONED;

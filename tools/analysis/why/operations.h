@@ -21,7 +21,9 @@ struct said {
 /* A request that may still get a record. */
 struct operation {
 	uint64_t sent;
+	struct byte_range bytes; /* of its message */
 	uint32_t number, text;
+	uint32_t stream; /* as in a struct why_exchange_id */
 	uint32_t client, parent;
 	uint32_t job; /* 0 until it is part of an exchange */
 	uint8_t protocol; /* enum operation_protocol */
@@ -54,7 +56,7 @@ static inline bool why_has_streams(const struct connection *connection)
 /* operation_records.c */
 /* Takes the records of the request that @thread sends now. Returns whether there were any. */
 bool why_operations_ask(struct why *why, struct why_thread *thread, struct connection *connection,
-			const struct etap_ev_message *send);
+			const struct etap_ev_message *send, struct byte_range bytes);
 /* Has @thread's send count as a reply, by its records or else by its time. Returns its exchange. */
 struct job *why_operations_answer(struct why *why, struct why_thread *thread,
 				  struct connection *connection,
@@ -62,6 +64,10 @@ struct job *why_operations_answer(struct why *why, struct why_thread *thread,
 /* Forgets the records of threads that are gone. */
 void why_operation_records_sweep(struct why *why);
 void why_operation_records_free(struct connections *connections);
+
+/* crossing.c */
+/* @job, which may be a rider, is for @operation. */
+void why_locate_operation(const struct why *why, struct job *job, const struct operation *operation);
 
 /* operations.c */
 void why_operation_asked(struct why *why, struct connection *connection, struct said *said,

@@ -232,6 +232,14 @@ static uint64_t reply_arrived(struct why *why, struct connection *connection, st
 	return message->arrived;
 }
 
+static void note_call_in_sleep(const struct why_thread *thread, const struct job *call)
+{
+	struct segment *sleep = call->server_unseen ? why_last_sleep(thread) : NULL;
+
+	if (sleep && sleep->state == WHY_ON_NETWORK && sleep->detail == call->peer && !sleep->call)
+		sleep->call = call->id;
+}
+
 void why_reply_read(struct why *why, struct why_thread *thread, struct connection *connection,
 		    const struct message *message)
 {
@@ -250,6 +258,7 @@ void why_reply_read(struct why *why, struct why_thread *thread, struct connectio
 	job->client = job->client ?: thread->id;
 	job->active = why->now;
 	job->reply_resent = false;
+	note_call_in_sleep(thread, job);
 	arrived = reply_arrived(why, connection, job, message);
 	parent = why_job(why, job->parent);
 	if (parent && parent->closed)

@@ -4,6 +4,7 @@
 #define ETAP_ANALYSIS_WHY_REQUEST_H
 
 #include "analysis/operation.h"
+#include "analysis/why/crossing.h"
 #include "analysis/why/notes.h"
 #include "analysis/why/step.h"
 
@@ -30,6 +31,14 @@ struct why_operation {
 	bool failed; /* that status is an error */
 	/* The W3C header that came with it, or empty; untrusted. */
 	char traceparent[OPERATION_TRACEPARENT_SIZE + 1];
+};
+
+/* How a call to another machine was found in that machine's records. */
+struct why_join {
+	uint64_t request; /* its number there; 0 if it was not found */
+	uint64_t wire; /* the client's wait less the server's time, if @has_wire */
+	bool has_wire;
+	bool guess;
 };
 
 struct why_request {
@@ -72,6 +81,15 @@ struct why_request {
 	 */
 	uint32_t nr_steps;
 	struct why_step *steps;
+
+	struct why_crossing crossing; /* its id is all zeros unless one end is on another machine */
+	struct why_exchange_id parent_id, root_id; /* of those two, as why_shared_id() gives them */
+	/* In order of step, and for each step latest first. */
+	uint32_t nr_remote_waits;
+	struct why_remote_wait *remote_waits;
+	/* Only where several machines are read together. */
+	const char *host;
+	struct why_join join;
 };
 
 static inline bool why_latency_is_lower_bound(const struct why_request *request)
@@ -82,6 +100,12 @@ static inline bool why_latency_is_lower_bound(const struct why_request *request)
 const char *why_outcome_name(enum why_outcome outcome);
 /* One block, for free(). */
 struct why_request *why_request_copy(const struct why_request *request);
+/* Of such a block. */
+size_t why_request_size(const struct why_request *request);
+/* Mends the pointers of a block whose bytes were copied to @copy. */
+void why_request_moved(struct why_request *copy);
+/* Puts it and its steps on another clock. */
+void why_request_set_start(struct why_request *request, uint64_t start);
 const char *why_kind_name(enum why_kind kind);
 
 #endif

@@ -168,10 +168,22 @@ const struct why_state_row why_states[WHY_STATES] = {
 		.priority = NETWORK_DELAYS_IT,
 		.next = "the path's delay and queues: ss -ti, tc -s qdisc; for 40 ms, TCP_NODELAY",
 	},
+	[WHY_BETWEEN_HOSTS] = {
+		.name = "between_hosts",
+		.cause = WHY_NETWORK,
+		.phrase = "on the wire[ between %h and %d], there and back",
+		.next = "the path's delay and queues: ss -ti, tc -s qdisc; for 40 ms, TCP_NODELAY",
+	},
+	[WHY_NOT_COVERED] = {
+		.name = "not_covered",
+		.cause = WHY_REMOTE,
+		.phrase = "waiting for [%d|another machine], whose records do not cover that",
+		.next = "[a recording on %d that spans the whole request]",
+	},
 	[WHY_RETRANSMITTING] = {
 		.name = "retransmitting",
 		.cause = WHY_NETWORK,
-		.phrase = "waiting for TCP to resend a lost packet[ to %d]",
+		.phrase = "waiting for TCP to resend a lost packet[ from %h][ to %d]",
 		.priority = NETWORK_LOSES_IT,
 		.next = "where packets are dropped: nstat, ip -s link, the firewall",
 	},

@@ -48,6 +48,8 @@ enum why_state {
 	WHY_ON_DEVICE, /* detail: the interrupt that woke it */
 	WHY_ON_NETWORK, /* detail: the peer's address */
 	WHY_ON_THE_WIRE, /* sent, and not yet arrived */
+	WHY_BETWEEN_HOSTS, /* both ways, between the hosts of its thread and of @other */
+	WHY_NOT_COVERED, /* by the records of the host that it waited for; detail: that host */
 	WHY_RETRANSMITTING,
 	WHY_WINDOW_FULL,
 	WHY_NO_REPLY, /* detail: the peer's address */
@@ -88,7 +90,7 @@ struct why_cause_row {
 /*
  * A phrase is text with blanks: %d is the step's detail, %m the same as a message ("tcp data"), %o
  * its other thread, %f its hottest function, %w the function that asked for its wait, %n the waiters
- * ahead, %r its request's number, %t its thread's folder in /proc, and %c the folder of the cgroup
+ * ahead, %h its host, %r its request's number, %t its thread's folder in /proc, and %c the folder of the cgroup
  * whose limit it was. "[A|B]" is A if all of its blanks can be filled, and else B, which may be left
  * out.
  */

@@ -3,11 +3,14 @@
 #ifndef ETAP_ANALYSIS_WHY_STEP_H
 #define ETAP_ANALYSIS_WHY_STEP_H
 
+#include <stddef.h>
+
 #include "analysis/why/states.h"
 
 struct why_who {
 	uint64_t cgroup; /* its id; 0 if not known */
 	const char *arguments; /* of its program, if they were recorded; as the texts below */
+	const char *host; /* only where several machines are read together; nobody has one too */
 	uint32_t key; /* 0 for nobody: unknown, or on another machine */
 	uint32_t pid, tid;
 	char comm[20]; /* untrusted */
@@ -56,6 +59,12 @@ struct why_step {
 	bool guess;
 };
 
+/* Of a step that lies between two machines, the one at the other end; else NULL. */
+static inline const char *why_peer_host(const struct why_step *step)
+{
+	return step->other.key ? NULL : step->other.host;
+}
+
 /* Where most of the time was finally spent: by one program in one cgroup, on one cause. */
 struct why_culprit {
 	struct why_who who; /* its thread with the longest step */
@@ -65,6 +74,7 @@ struct why_culprit {
 	struct why_who client; /* the other client that it was working for */
 	uint64_t request; /* that client's request, or 0 */
 	const char *operation; /* what that request asked for */
+	const char *peer_host; /* as why_peer_host() gives it for its step */
 	uint64_t ns;
 	uint32_t step; /* the index of its longest step */
 	uint8_t cause; /* enum why_cause */

@@ -88,6 +88,7 @@ struct group_key {
 	uint8_t kind;
 	char client[16], server[16];
 	char operation[sizeof(char *)]; /* equal texts of one analysis have one address */
+	char hosts[sizeof(char *[2])]; /* likewise */
 	char name[2 * WHY_TEXT_SIZE];
 };
 
@@ -96,6 +97,7 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	struct why_summary_state *state = summary->state;
 	const size_t name_size = strnlen(request->name, sizeof(request->name) - 1);
 	const size_t size = offsetof(struct group_key, name) + name_size;
+	const char *const hosts[] = { request->client.host, request->server.host };
 	struct group_key key = { .kind = request->kind };
 	struct group *group;
 	uint32_t id;
@@ -105,6 +107,7 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 		memcpy(key.client, request->client.program, sizeof(key.client));
 	memcpy(key.server, request->server.program, sizeof(key.server));
 	memcpy(key.operation, &request->operation.text, sizeof(key.operation));
+	memcpy(key.hosts, hosts, sizeof(key.hosts));
 	memcpy(key.name, request->name, name_size);
 	id = intern_find(&state->keys, &key, size);
 	/* Endless operations must leave room for other services. */
@@ -123,6 +126,8 @@ static struct group *group_of(struct why_summary *summary, const struct why_requ
 	if (!rest) {
 		memcpy(group->shown.client, key.client, sizeof(key.client));
 		memcpy(group->shown.server, key.server, sizeof(key.server));
+		group->shown.client_host = request->client.host;
+		group->shown.server_host = request->server.host;
 		memcpy(group->shown.name, request->name, name_size);
 		memcpy(&group->shown.operation, key.operation, sizeof(key.operation));
 	}
@@ -222,7 +227,7 @@ uint64_t why_group_usual(const struct why_group *group)
 /* Compared as bytes: it has no padding. */
 struct blame_key {
 	uint64_t cgroup;
-	const char *operation;
+	const char *operation, *host, *peer_host;
 	uint32_t cause, client;
 	char program[16];
 };
@@ -234,6 +239,8 @@ static void blame(struct why_summary *summary, struct intern *culprits, struct m
 	const struct why_culprit *culprit = &outline->culprit;
 	struct blame_key key = { .cgroup = culprit->who.cgroup,
 				 .operation = culprit->operation,
+				 .host = culprit->who.host,
+				 .peer_host = culprit->peer_host,
 				 .cause = culprit->cause,
 				 .client = culprit->client.pid };
 	struct why_blame *blame;

@@ -10,6 +10,7 @@
 /* Requests of one kind, from the processes of one name to one service, and of one operation. */
 struct why_group {
 	char client[20], server[20];
+	const char *client_host, *server_host; /* or NULL */
 	char name[2 * WHY_TEXT_SIZE];
 	uint8_t kind; /* enum why_kind */
 	const char *operation; /* or NULL; valid until why_free() */

@@ -14,12 +14,15 @@
 #define LONG_PATH 10
 #define MAX_SIBLINGS LIMIT(96)
 #define MAX_NODES LIMIT(20000)
+/* Past this, only the waits that are not small are noted. */
+#define MAX_WAITS LIMIT(10000)
 
 struct node {
 	struct step_key key;
 	uint32_t first, next; /* the latest child, and the sibling added before */
 	uint32_t pieces, function, samples, ahead;
 	uint32_t site, site_samples; /* the commonest of those in @function */
+	uint32_t step; /* its index, once there are steps */
 	uint64_t ns, end, request;
 };
 
@@ -32,6 +35,8 @@ struct tree {
 	struct map samples, site_samples; /* by step, and function or site */
 	struct why_step *steps;
 	size_t nr_steps, steps_capacity;
+	struct why_remote_wait *waits; /* until the end, each has a node for its step */
+	size_t nr_waits, waits_capacity;
 	struct shares shares;
 };
 
@@ -45,7 +50,7 @@ void why_tree_start(struct tree *tree, uint64_t latency, bool coarse)
 	GROW(tree->nodes, tree->nodes_capacity, 1);
 	tree->nodes[TREE_TOP] = (struct node){ 0 };
 	tree->nr_nodes = 1;
-	tree->nr_steps = 0;
+	tree->nr_steps = tree->nr_waits = 0;
 	tree->last_large = tree->nr_large = 0;
 	tree->latency = latency;
 	tree->coarse = coarse;
@@ -125,6 +130,15 @@ void why_tree_note_line(struct tree *tree, uint32_t step, uint32_t ahead)
 	tree->nodes[step].ahead = later(tree->nodes[step].ahead, ahead);
 }
 
+void why_tree_note_wait(struct tree *tree, uint32_t step, const struct why_remote_wait *wait)
+{
+	if (tree->nr_waits >= MAX_WAITS && wait->ns <= tree->small)
+		return;
+	GROW(tree->waits, tree->waits_capacity, tree->nr_waits + 1);
+	tree->waits[tree->nr_waits] = *wait;
+	tree->waits[tree->nr_waits++].step = step;
+}
+
 void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function, uint32_t site)
 {
 	struct map_slot *slot = xmap_insert(&tree->samples, (uint64_t)step << 32 | function);
@@ -169,18 +183,17 @@ static void sort_children(struct tree *tree, struct node *parent)
 	}
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the walk bounds the depth */
-static void flatten(struct tree *tree, const struct why *why, struct node *node, uint16_t depth)
+/* Gives a step with the threads and texts that the node's key stands for. */
+typedef struct why_step step_namer(const void *context, const struct node *node);
+
+static struct why_step named_by_analysis(const void *context, const struct node *node)
 {
+	const struct why *why = context;
 	const char *work = why_work(why, node->key.span);
 	const struct trace_event *span =
 		node->key.span && !work ? trace_event(why->trace, node->key.span) : NULL;
-	uint32_t index = tree->nr_steps++;
-	uint64_t below = 0;
 
-	tree->steps[index] = (struct why_step){
-		.ns = node->ns,
-		.request = node->request,
+	return (struct why_step){
 		.who = why_thread_who(why, node->key.thread, node->end),
 		.other = why_thread_who(why, node->key.other, node->end),
 		.client = why_thread_who(why, node->key.client, node->end),
@@ -189,19 +202,37 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 		.work = work,
 		.function = why_text(why, node->function),
 		.stack = why_site(why, node->key.site ?: node->site).stack,
-		.pieces = node->pieces,
-		.ahead = node->ahead,
-		.depth = depth,
-		.state = node->key.state,
-		.cause = why_states[node->key.state].cause,
-		.guess = node->key.guess,
 	};
+}
+
+static struct why_step named_by_model(const void *models, const struct node *node)
+{
+	return ((const struct why_step *)models)[node->key.thread];
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the walk bounds the depth */
+static void flatten(struct tree *tree, step_namer *name, const void *context, struct node *node,
+		    uint16_t depth)
+{
+	const uint32_t index = node->step = tree->nr_steps++;
+	struct why_step *step = &tree->steps[index];
+	uint64_t below = 0;
+
+	*step = name(context, node);
+	step->ns = node->ns;
+	step->request = node->request;
+	step->pieces = node->pieces;
+	step->ahead = node->ahead;
+	step->depth = depth;
+	step->state = node->key.state;
+	step->cause = why_states[node->key.state].cause;
+	step->guess = node->key.guess;
 	if (!node->first)
 		return;
 	sort_children(tree, node);
 	for (uint32_t at = node->first; at; at = tree->nodes[at].next) {
 		below += tree->nodes[at].ns;
-		flatten(tree, why, &tree->nodes[at], depth + 1);
+		flatten(tree, name, context, &tree->nodes[at], depth + 1);
 	}
 	/* A plain wait has no cause of its own, and takes that of most of its time. */
 	if (tree->steps[index].cause == WHY_UNKNOWN)
@@ -214,17 +245,16 @@ static void flatten(struct tree *tree, const struct why *why, struct node *node,
 	}
 }
 
-void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request)
+static void list_steps(struct tree *tree, step_namer *name, const void *context,
+		       struct why_request *request)
 {
 	uint64_t start = request->start;
 
-	if (tree->site_samples.count)
-		choose_sites(tree, why);
 	GROW(tree->steps, tree->steps_capacity, 2 * tree->nr_nodes);
 	for (uint32_t at = tree->nodes[TREE_TOP].first; at; at = tree->nodes[at].next) {
 		uint32_t index = tree->nr_steps;
 
-		flatten(tree, why, &tree->nodes[at], 0);
+		flatten(tree, name, context, &tree->nodes[at], 0);
 		tree->steps[index].start = start;
 		start += tree->nodes[at].ns;
 	}
@@ -232,7 +262,35 @@ void why_tree_finish(struct tree *tree, const struct why *why, struct why_reques
 	request->nr_steps = tree->nr_steps;
 	for (size_t i = 0; i < tree->nr_steps; i++)
 		request->guesses += tree->steps[i].guess;
+}
+
+static int by_step_then_latest(const void *a, const void *b)
+{
+	const struct why_remote_wait *left = a, *right = b;
+
+	if (left->step != right->step)
+		return left->step < right->step ? -1 : 1;
+	return (left->to < right->to) - (left->to > right->to);
+}
+
+void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request)
+{
+	if (tree->site_samples.count)
+		choose_sites(tree, why);
+	list_steps(tree, named_by_analysis, why, request);
+	for (size_t i = 0; i < tree->nr_waits; i++)
+		tree->waits[i].step = tree->nodes[tree->waits[i].step].step;
+	if (tree->nr_waits)
+		qsort(tree->waits, tree->nr_waits, sizeof(*tree->waits), by_step_then_latest);
+	request->remote_waits = tree->nr_waits ? tree->waits : NULL;
+	request->nr_remote_waits = tree->nr_waits;
 	why_find_culprit(&tree->shares, why, request);
+}
+
+void why_tree_finish_like(struct tree *tree, const struct why_step *models,
+			  struct why_request *request)
+{
+	list_steps(tree, named_by_model, models, request);
 }
 
 void why_tree_free(struct tree *tree)
@@ -241,6 +299,7 @@ void why_tree_free(struct tree *tree)
 	map_free(&tree->site_samples);
 	free(tree->nodes);
 	free(tree->steps);
+	free(tree->waits);
 	free(tree->shares.at);
 	free(tree);
 }

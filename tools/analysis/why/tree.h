@@ -32,8 +32,13 @@ uint32_t why_tree_add(struct tree *tree, uint32_t parent, const struct step_key 
 void why_tree_sample(struct tree *tree, uint32_t step, uint32_t function, uint32_t site);
 /* Says that @ahead other waiters got the lock between the step's holder and its thread. */
 void why_tree_note_line(struct tree *tree, uint32_t step, uint32_t ahead);
+/* Says that a part of the step was that wait. */
+void why_tree_note_wait(struct tree *tree, uint32_t step, const struct why_remote_wait *wait);
 /* Sets the request's steps, causes and culprit. They last until the next why_tree_start(). */
 void why_tree_finish(struct tree *tree, const struct why *why, struct why_request *request);
+/* Sets only the steps, of a tree whose keys have for their thread an index of @models. */
+void why_tree_finish_like(struct tree *tree, const struct why_step *models,
+			  struct why_request *request);
 void why_tree_free(struct tree *tree);
 
 #endif

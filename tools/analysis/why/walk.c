@@ -18,6 +18,26 @@ static bool clip(const struct scope *scope, uint64_t *from, uint64_t *to)
 	return *from < *to;
 }
 
+static void note_remote_wait(const struct scope *step, const struct job *call, bool guess)
+{
+	const struct why *why = step->walk->why;
+	const struct why_remote_wait wait = { .call = why_crossing_of(why, call),
+					      .name = why_text(why, call->name),
+					      .operation = why_text(why, call->operation),
+					      .from = step->from,
+					      .to = step->to,
+					      .ns = (step->to - step->from) * step->weight,
+.guess = guess };
+
+	if (wait.call.id.connection && !wait.call.serves)
+		why_tree_note_wait(why->tree, step->parent, &wait);
+}
+
+static bool is_beyond_the_machine(enum why_state state)
+{
+	return why_states[state].cause == WHY_REMOTE || why_states[state].cause == WHY_NETWORK;
+}
+
 struct scope walk_add(const struct scope *scope, struct step_key key, const struct job *job,
 		      uint64_t from, uint64_t to)
 {
@@ -36,6 +56,8 @@ struct scope walk_add(const struct scope *scope, struct step_key key, const stru
 	below.guess = false;
 	below.parent = why_tree_add(scope->walk->why->tree, scope->parent, &key,
 				    (to - from) * scope->weight, to, job ? job->number : 0);
+	if (scope->remote && below.parent != TREE_TOP && is_beyond_the_machine(key.state))
+		note_remote_wait(&below, scope->remote, scope->guess || (key.guess && key.state == WHY_ON_NETWORK));
 	return below;
 }
 
@@ -185,7 +207,7 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 	const struct why_state_row *row = &why_states[key.state];
 	bool waits = segment->other && row->followed;
 	struct segment wait = *segment;
-	struct scope below;
+	struct scope here = *scope, below;
 	bool visiting = thread->visiting;
 
 	if (key.state == WHY_RUNNABLE) {
@@ -198,7 +220,8 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 		key.site = why_wait_site(scope->walk->why, thread, earlier(to, scope->to));
 	if (waits || row->blame == WHY_BLAME_OTHER || row->names_other)
 		key.other = segment->other;
-	below = walk_add(scope, key, key.state == WHY_LOST ? NULL : job, from, to);
+	here.remote = key.state == WHY_ON_NETWORK ? why_job(scope->walk->why, segment->call) : NULL;
+	below = walk_add(&here, key, key.state == WHY_LOST ? NULL : job, from, to);
 	if (below.parent == TREE_TOP)
 		return below;
 	if (key.state == WHY_RUNNING && thread->samples.count)

@@ -39,6 +39,7 @@ struct scope {
 	uint32_t parent; /* a step */
 	uint32_t job; /* whose path this is */
 	const struct job *foreign; /* set if that is not the request being explained, nor a part */
+	const struct job *remote; /* or NULL: the call to another machine that is waited for */
 	bool guess;
 };
 

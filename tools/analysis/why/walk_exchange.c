@@ -203,6 +203,7 @@ void walk_exchange(const struct scope *outer, const struct job *job, uint32_t re
 		return;
 	}
 	scope.job = job->carrier ?: job->id;
+	scope.remote = job->server_unseen && job->peer ? job : NULL;
 	scope.walk->depth++;
 	if (job->server_unseen || job->unread) {
 		in_lane(&scope, job, LANE_REQUEST, job->server_unseen ? with_unseen_server : unread,

@@ -207,17 +207,41 @@ void why_free(struct why *why)
 	free(why);
 }
 
+void why_request_set_start(struct why_request *request, uint64_t start)
+{
+	for (uint32_t i = 0; i < request->nr_steps; i++)
+		request->steps[i].start += start - request->start;
+	request->start = start;
+}
+
+size_t why_request_size(const struct why_request *request)
+{
+	return sizeof(*request) + request->nr_steps * sizeof(*request->steps) +
+	       request->nr_remote_waits * sizeof(*request->remote_waits) +
+	       (request->notes ? request->notes->size : 0);
+}
+
+void why_request_moved(struct why_request *copy)
+{
+	copy->steps = (struct why_step *)(copy + 1);
+	copy->remote_waits = (struct why_remote_wait *)(copy->steps + copy->nr_steps);
+	if (copy->notes)
+		copy->notes = (const struct why_notes *)(copy->remote_waits + copy->nr_remote_waits);
+}
+
 struct why_request *why_request_copy(const struct why_request *request)
 {
-	size_t size = request->nr_steps * sizeof(*request->steps);
-	size_t notes = request->notes ? request->notes->size : 0;
-	struct why_request *copy = xmalloc(sizeof(*copy) + size + notes);
+	struct why_request *copy = xmalloc(why_request_size(request));
 
 	*copy = *request;
-	copy->steps = (struct why_step *)(copy + 1);
-	if (size)
-		memcpy(copy->steps, request->steps, size);
-	if (notes)
-		copy->notes = memcpy((char *)copy->steps + size, request->notes, notes);
+	why_request_moved(copy);
+	if (copy->nr_steps)
+		memcpy(copy->steps, request->steps, copy->nr_steps * sizeof(*copy->steps));
+	if (copy->nr_remote_waits)
+		memcpy(copy->remote_waits, request->remote_waits,
+		       copy->nr_remote_waits * sizeof(*copy->remote_waits));
+	if (copy->notes)
+		memcpy(copy->remote_waits + copy->nr_remote_waits, request->notes,
+		       request->notes->size);
 	return copy;
 }

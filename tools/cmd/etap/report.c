@@ -1,16 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* etap report: one page that explains a recording. */
+#include <stdlib.h>
+
 #include "util/options.h"
-#include "export/export.h"
+#include "recordings.h"
 #include "report.h"
 
 static const struct cli_help help[] = {
-	TEXT("Usage: etap report [-o PAGE.html] [OPTION]... [FILE | -- COMMAND]\n"
+	TEXT("Usage: etap report [-o PAGE.html] [OPTION]... [FILE... | -- COMMAND]\n"
 	     "Make one HTML page of a recording (default: " SOURCE_DEFAULT_FILE "): a heat map of\n"
 	     "requests and their paths, who talks to whom, contended locks, and a flame graph if there\n"
 	     "are samples. The page needs no network and no other file.\n"
 	     "With a COMMAND or -d, record " SOURCE_DEFAULT_FILE " first.\n"
 	     "With --since or --db and no FILE, the page is of the incidents that etapd has kept.\n"
+	     "Several FILEs, or several --db, are of several machines, and give paths through all.\n"
 	     "\n"),
 	TAKES_AS(OUTPUT,
 		 "where to write; - is standard output (default: named after the recording)"),
@@ -21,6 +24,7 @@ static const struct cli_help help[] = {
 	     "Examples:\n"
 	     "  etap record --sample 999 -o slow.etap -- ./load-test && etap report slow.etap\n"
 	     "  etap report -o incident.html --from 14:03:07 --to 14:03:10 --slowest 3 slow.etap\n"
+	     "  etap report web.etap app.etap db.etap\n"
 	     "  etap report --since yesterday\n"),
 	{},
 };
@@ -29,26 +33,32 @@ static int report_main(int argc, char **argv)
 {
 	struct export_job job = { 0 };
 	struct source source = { 0 };
-	const char *database = NULL;
+	struct words databases = { 0 };
 	enum option_id option;
-	bool since = false;
+	bool since = false, reads_recordings;
 	int status;
 
 	argc = cli_split_command(argc, argv, &source.command);
 	while ((option = cli_option(argc, argv))) {
 		if (option == OPT_DB)
-			database = optarg;
+			databases_add(&databases, optarg);
 		else
 			export_option(&job, &source, option);
 		since |= option == OPT_SINCE;
 	}
-	if (optind < argc || source.command || source.duration || !(database || since)) {
-		if (database)
-			cli_usage("--db goes without a FILE, a COMMAND and -d");
+	reads_recordings = optind < argc || source.command || source.duration;
+	if (reads_recordings && databases.count)
+		cli_usage("--db goes without a FILE, a COMMAND and -d");
+	if (argc - optind > 1) {
+		status = report_machines(recordings_operands(&source, argc - optind, argv + optind),
+					 &source, &job);
+	} else if (reads_recordings || !(databases.count || since)) {
 		export_operands(&source, argc - optind, argv + optind);
 		return export_run(&export_report, &job, &source);
+	} else {
+		status = report_database(databases, &source, job.output, job.slowest);
 	}
-	status = report_database(database, &source, job.output, job.slowest);
+	free(databases.list);
 	source_free_options(&source);
 	return status;
 }

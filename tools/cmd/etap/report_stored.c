@@ -2,6 +2,7 @@
 /* etap report --since: one page of what etapd has stored. */
 #include <stdlib.h>
 
+#include "export/report/links.h"
 #include "export/report/report.h"
 #include "report.h"
 #include "trace/clock.h"
@@ -39,12 +40,11 @@ static void add_verdict(void *context, const struct verdict *verdict)
 	struct page *page = context;
 	struct why_request *request = why_request_copy(&verdict->request);
 
-	for (uint32_t i = 0; i < request->nr_steps; i++)
-		request->steps[i].start += (uint64_t)verdict->time - request->start;
-	request->start = (uint64_t)verdict->time;
+	why_request_set_start(request, (uint64_t)verdict->time);
 	request->provisional = false;
-	report_add(page->report, request,
-		   name_of(page, verdict->service, verdict->address, verdict->outgoing));
+	out_reset(&page->words);
+	verdict_service_words(&page->words, verdict);
+	report_add(page->report, request, out_string(&page->words));
 	cover(page, verdict->time, verdict->time + (int64_t)request->latency);
 	free(request);
 }
@@ -97,11 +97,14 @@ static void write_page(struct page *page, struct out *out)
 		{ .text = "No slow request of that time is stored." },
 		{ 0 },
 	};
-	const int64_t end = page->end ?: page->history.query.until ?: wall_ns();
+	const int64_t end = page->end ?: page->history.until ?: wall_ns();
+	struct out sections;
 
+	out_memory(&sections);
+	if (page->history.machines)
+		page_links(&sections, page->history.machines);
 	out_reset(&page->words);
-	out_str(&page->words, "etap why --db ");
-	out_shell_word(&page->words, page->history.dir);
+	history_command(&page->history, &page->words);
 	report_write(page->report,
 		     &(struct report_source){ .title = "Slow requests",
 					      .start = (uint64_t)(page->start ?: end),
@@ -109,16 +112,18 @@ static void write_page(struct page *page, struct out *out)
 					      .only_slow = true,
 					      .command = out_string(&page->words),
 					      .notes = notes,
-					      .if_empty = if_empty },
+					      .if_empty = if_empty,
+.sections = out_string(&sections) },
 		     out);
+	out_close(&sections);
 }
 
-int report_database(const char *database, const struct source *options, const char *output,
+int report_database(struct words databases, const struct source *options, const char *output,
 		    uint64_t slowest)
 {
 	const struct verdict_filter filter = { .tasks = options };
 	struct page page = { .report = report_new(&(struct report_limits){ .slowest = slowest }) };
-	int status = history_open(&page.history, database, &filter);
+	int status = history_open(&page.history, databases, &filter);
 	struct outfile file;
 
 	output = output ?: DEFAULT_OUTPUT;

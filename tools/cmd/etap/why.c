@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "util/losses.h"
 #include "util/options.h"
 #include "util/symbols.h"
 #include "profile/records.h"
@@ -14,20 +13,18 @@
 #include "print/why/print.h"
 #include "print/why/spool.h"
 #include "trace/clock.h"
-#include "trace/limit.h"
+#include "recordings.h"
 #include "why.h"
 
-#define DEFAULT_SLOWEST 10
 #define DEFAULT_WINDOWS 20
 #define DEFAULT_BUDGET 0.5
 #define MAX_SLOWEST_TEXT 10000
 /* Past --to, it looks this often whether it can stop, but reads a short rest of the file anyway. */
 #define RECORDS_PER_LOOK LIMIT(100000)
 #define SHORT_REST LIMIT(4UL << 20)
-#define SPOOL_MEMORY LIMIT(48UL << 20)
 
 static const struct cli_help help[] = {
-	TEXT("Usage: etap why [OPTION]... [FILE]\n"
+	TEXT("Usage: etap why [OPTION]... [FILE]...\n"
 	     "       etap why [OPTION]... -- COMMAND [ARGUMENT]...\n"
 	     "       etap why --over TIME [OPTION]... [-- COMMAND]\n"
 	     "       etap why --since TIME [OPTION]...\n"
@@ -35,6 +32,7 @@ static const struct cli_help help[] = {
 	     " by default), and says where the\n"
 	     "time of the slowest went. With a COMMAND or -d, records that file first. With --over\n"
 	     "and no FILE, works live. With --since or --db and no FILE, reads what etapd has kept.\n"
+	     "Several FILEs, or several --db, are of several machines, and give paths through all.\n"
 	     "\n"),
 	TAKES(CLIENT),
 	TAKES(SERVER),
@@ -65,6 +63,7 @@ static const struct cli_help help[] = {
 	     "  etap why --arguments -- make -j8\n"
 	     "  etap why --baseline old.etap --span request new.etap\n"
 	     "  etap why --client psql --slowest 1 --json db.etap\n"
+	     "  etap why web.etap app.etap db.etap\n"
 	     "  etap why --over 100ms --server redis-server\n"
 	     "  etap why --since yesterday\n"),
 	{},
@@ -88,7 +87,8 @@ struct job {
 	uint64_t shown; /* live */
 	bool json;
 	bool command; /* the recorded command is the request */
-	const char *baseline, *database;
+	const char *baseline;
+	struct words databases, files; /* the second only if there are several */
 	bool is_stored; /* the requests come from etapd's database */
 	struct watch_rules rules;
 	struct why *why;
@@ -115,7 +115,7 @@ static void take_option(struct job *job, enum option_id option)
 	else if (option == OPT_NO_OPERATIONS)
 		job->rules.no_operations = job->source.no_operations = true;
 	else if (option == OPT_DB)
-		job->database = optarg;
+		databases_add(&job->databases, optarg);
 	else if (option == OPT_JSON)
 		job->json = true;
 	else if (option == OPT_SAMPLE)
@@ -156,8 +156,12 @@ static void parse_options(struct job *job, int argc, char **argv)
 		saves |= option == OPT_SAVE || option == OPT_KEEP_WINDOWS || option == OPT_BUDGET;
 		since |= option == OPT_SINCE;
 	}
-	source_operands(&job->source, argc - optind, argv + optind);
-	job->is_stored = job->database || (since && !job->source.file && !job->source.command &&
+	if (argc - optind > 1)
+		job->files = recordings_operands(&job->source, argc - optind, argv + optind);
+	source_operands(&job->source, argc > optind, argv + optind);
+	if (job->files.count && (job->command || job->baseline))
+		cli_usage("--command and --baseline take one recording, not several");
+	job->is_stored = job->databases.count || (since && !job->source.file && !job->source.command &&
 					   !job->source.duration);
 	if (job->over == OVER_OFF ||
 	    (job->over == OVER_AUTO && (job->is_stored || job->source.file || job->span)))
@@ -249,13 +253,12 @@ static void show(struct job *job, const struct why_request *request, const char 
 }
 
 /* @lost counts the records that matter to the reader: the request's, or the recording's. */
-static void print_doubts(struct job *job, const struct why_request *request, uint64_t lost)
+static void show_doubts(struct job *job, const struct why_request *request, uint64_t lost)
 {
 	struct trace_losses losses = trace_losses(job->source.trace);
 
 	losses.count[LOSS_RECORDS] = lost;
-	out_printf(&job->out, "%s, %u link%s guessed.", LOSSES(&losses), request->guesses,
-		   request->guesses == 1 ? "" : "s");
+	print_doubts(&job->out, request, &losses);
 }
 
 static void show_live(struct job *job, const struct why_request *request)
@@ -266,7 +269,7 @@ static void show_live(struct job *job, const struct why_request *request)
 		out_char(&job->out, '\n');
 	show(job, request, saved);
 	if (!job->json) {
-		print_doubts(job, request, request->lost);
+		show_doubts(job, request, request->lost);
 		out_str(&job->out, saved ? " Saved in " : "");
 		out_text(&job->out, saved ?: "");
 		out_char(&job->out, '\n');
@@ -367,7 +370,7 @@ static void print_closing(struct job *job, const struct why_request *request, ui
 {
 	uint64_t next = request->culprit.request;
 
-	print_doubts(job, request, lost);
+	show_doubts(job, request, lost);
 	if (next && !job->span && !job->command) {
 		out_printf(&job->out, " Next: etap why --request %llu", (unsigned long long)next);
 		/* After a leap, requests are numbered from there. */
@@ -441,8 +444,8 @@ static int open_and_analyse(struct job *job)
 						  .command = job->command,
 						  .samples = &job->samples,
 						  .hurry_over = source->file ? 0 : job->over });
-	why_summary_init(&job->summary, lists && !all ? job->slowest ?: DEFAULT_SLOWEST : 0);
-	job->spool = lists && all ? spool_new(SPOOL_MEMORY) : NULL;
+	why_summary_init(&job->summary, lists && !all ? job->slowest ?: WHY_DEFAULT_SLOWEST : 0);
+	job->spool = lists && all ? spool_new(WHY_SPOOL_MEMORY) : NULL;
 	if (!source->file)
 		cli_note("watching for requests over %s; Ctrl-C ends", DURATION(job->over));
 	analyse(job, job->why);
@@ -532,17 +535,19 @@ static bool uses_watcher(const struct job *job)
 	return !job->source.file && !job->span;
 }
 
-static int work_on_verdicts(struct job *job)
+static int hand_over(struct job *job)
 {
+	const bool is_live = !job->is_stored && !job->files.count;
 	const struct verdict_filter filter = { .tasks = &job->source,
 					       .client = job->client,
 					       .server = job->server,
-					       .over = job->is_stored ? job->over : 0 };
-	const struct why_query query = { job->database, job->request, job->slowest, job->json };
+					       .over = is_live ? 0 : job->over };
+	const struct why_query query = { job->databases, job->files, job->span, job->request, job->slowest, job->json };
 	int status;
 
-	if (job->is_stored) {
-		status = why_read_database(&filter, &query);
+	if (!is_live) {
+		status = (job->is_stored ? why_read_database : why_read_machines)(&filter, &query);
+		free(job->databases.list);
 		source_free_options(&job->source);
 		return status;
 	}
@@ -565,8 +570,8 @@ static int why_main(int argc, char **argv)
 
 	job.rules.budget = DEFAULT_BUDGET;
 	parse_options(&job, argc, argv);
-	if (job.is_stored || uses_watcher(&job))
-		return work_on_verdicts(&job);
+	if (job.is_stored || job.files.count || uses_watcher(&job))
+		return hand_over(&job);
 	if (!job.source.file && job.windows.limit)
 		status = windows_prepare(&job.windows);
 	out_stdout(&job.out);

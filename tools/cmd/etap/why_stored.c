@@ -2,6 +2,7 @@
 /* etap why --since: the slow requests that etapd has stored, as incidents. */
 #include <stdlib.h>
 
+#include "print/why/machines.h"
 #include "util/cli.h"
 #include "util/xtable.h"
 #include "watch/history.h"
@@ -41,7 +42,8 @@ static int show_request(struct printing *printing)
 	if (status || printing->found)
 		return status;
 	return cli_error("%s has no request %llu; `etap why --since 1d` lists incidents",
-			 printing->history.dir, (unsigned long long)number);
+			 printing->history.machines ? "the join of these databases" : printing->history.stores->dir,
+			 (unsigned long long)number);
 }
 
 static int slowest_first(const void *left, const void *right)
@@ -85,8 +87,8 @@ static int show_incidents(struct printing *printing)
 	if (status || query->slowest == 1 || incidents->count == 1)
 		return status;
 	print_incidents(&printing->out, incidents, query->slowest ?: DEFAULT_INCIDENTS);
-	out_str(&printing->out, "Next: etap why --db ");
-	out_shell_word(&printing->out, printing->history.dir);
+	out_str(&printing->out, "Next: ");
+	history_command(&printing->history, &printing->out);
 	out_str(&printing->out, " --request N\n");
 	return 0;
 }
@@ -128,13 +130,15 @@ static int show_all(struct printing *printing)
 	if (!query->json && query->slowest != 1 && !verdict_filter_is_set(history->filter))
 		print_services(&printing->out, history->totals.services,
 			       history->totals.nr_services);
+	if (!query->json && query->slowest != 1 && history->machines && history->count)
+		print_links(&printing->out, history->machines);
 	return status;
 }
 
 int why_read_database(const struct verdict_filter *filter, const struct why_query *query)
 {
 	struct printing printing = { .query = query };
-	int status = history_open(&printing.history, query->database, filter), closed;
+	int status = history_open(&printing.history, query->databases, filter), closed;
 
 	out_stdout(&printing.out);
 	if (!status)

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* Resources, ids, attributes and events. The numbers are those of OTLP's trace.proto. */
+/* Resources, attributes and events. The numbers are those of OTLP's trace.proto. */
 #include "export/otlp/spans.h"
 
-#include <endian.h>
-#include <stdlib.h>
-
-#include "analysis/why/traceparent.h"
 #include "export/otlp/fields.h"
+#include "export/otlp/ids.h"
 #include "print/why/words.h"
 #include "util/losses.h"
 
@@ -20,26 +17,12 @@ enum {
 	KIND_CLIENT = 3
 };
 
-struct trace_context {
-	uint8_t trace_id[16], parent_id[8], flags;
-};
-
-/* One to one, so that no two requests of a capture share an id. */
-static uint64_t scramble(uint64_t value)
-{
-	value = (value ^ (value >> 31)) * 0xd6e8feb86659fd93ULL;
-	value = (value ^ (value >> 29)) * 0x9e3779b97f4a7c15ULL;
-	return (value ^ (value >> 32)) ?: 1;
-}
-
 void otlp_spans_init(struct otlp_spans *spans, struct out *out, enum otlp_encoding encoding,
 		     const struct otlp_machine *machine)
 {
 	*spans = (struct otlp_spans){ .encoder = { .json.out = out, .encoding = encoding },
 				      .machine = *machine,
-				      .seed = scramble(machine->capture) };
-	for (const char *c = machine->boot_id; c && *c; c++)
-		spans->seed = scramble(spans->seed + (unsigned char)*c);
+				      .seed = otlp_seed(machine) };
 	out_memory(&spans->words);
 }
 
@@ -123,60 +106,6 @@ void otlp_spans_end(struct otlp_spans *spans)
 	end_resource(spans);
 	otlp_end_list(&spans->encoder);
 	otlp_end_document(&spans->encoder);
-}
-
-static void read_hex(uint8_t *bytes, const char *digits, size_t size)
-{
-	for (size_t i = 0; i < size; i++, digits += 2)
-		bytes[i] = (uint8_t)strtoul((const char[]){ digits[0], digits[1], '\0' }, NULL, 16);
-}
-
-/* "VERSION-TRACE-PARENT-FLAGS" */
-static bool read_traceparent(struct trace_context *context, const char *text)
-{
-	if (!text || strlen(text) != OPERATION_TRACEPARENT_SIZE)
-		return false;
-	read_hex(context->trace_id, text + 3, sizeof(context->trace_id));
-	read_hex(context->parent_id, text + 36, sizeof(context->parent_id));
-	read_hex(&context->flags, text + 53, 1);
-	return true;
-}
-
-/* The W3C trace flags in the low byte, and above them what is known of the parent. */
-static unsigned int span_flags(const struct why_request *request,
-			       const struct trace_context *joined)
-{
-	const unsigned int sampled = 0x1, has_is_remote = 0x100, is_remote = 0x200;
-	/* A span's parent is the work of the process that sent it the request. */
-	const bool has_parent = request->parent || joined;
-	const bool stays_in_process =
-		request->parent &&
-		(!request->server.key || request->server.pid == request->client.pid);
-
-	return (joined ? joined->flags : sampled) | has_is_remote |
-	       (has_parent && !stays_in_process ? is_remote : 0);
-}
-
-static void write_ids(struct otlp_spans *spans, const struct otlp_span *span)
-{
-	struct otlp_encoder *const encoder = &spans->encoder;
-	const struct why_request *request = span->request;
-	const uint64_t own_trace[] = { htobe64(scramble(~spans->seed + request->root)),
-				       htobe64(scramble(spans->seed + request->root)) };
-	const uint64_t salt = span->is_interim ? scramble(request->latency) : 0;
-	const uint64_t id = htobe64(scramble(spans->seed + salt + request->number));
-	const uint64_t parent = htobe64(scramble(spans->seed + request->parent));
-	struct trace_context context;
-	const bool joins = read_traceparent(&context, span->traceparent);
-
-	otlp_id(encoder, "traceId", 1, joins ? (const void *)context.trace_id : own_trace,
-		sizeof(own_trace));
-	otlp_id(encoder, "spanId", 2, &id, sizeof(id));
-	if (request->parent || joins)
-		otlp_id(encoder, "parentSpanId", 4,
-			request->parent ? (const void *)&parent : context.parent_id,
-			sizeof(parent));
-	otlp_flags(encoder, "flags", 16, span_flags(request, joins ? &context : NULL));
 }
 
 static void describe_culprit(struct otlp_spans *spans, const struct why_request *request)
@@ -276,7 +205,7 @@ void otlp_spans_add(struct otlp_spans *spans, const struct otlp_span *span)
 	struct otlp_encoder *const encoder = &spans->encoder;
 	const struct why_request *request = span->request;
 	const struct why_who *service = request->server.key ? &request->server : &request->client;
-	const uint32_t side = request->server.key ? KIND_SERVER : KIND_CLIENT;
+	const uint32_t side = request->server.key || request->crossing.serves ? KIND_SERVER : KIND_CLIENT;
 	const char *failure = otlp_failure(request);
 
 	if (service->pid != spans->service.pid || service->cgroup != spans->service.cgroup ||
@@ -285,7 +214,7 @@ void otlp_spans_add(struct otlp_spans *spans, const struct otlp_span *span)
 	if (!spans->has_resource)
 		begin_resource(spans, service, &span->place);
 	otlp_begin_item(encoder);
-	write_ids(spans, span);
+	otlp_write_ids(encoder, spans->seed, span);
 	otlp_span_name(&spans->words, request);
 	otlp_string(encoder, "name", 5, said(spans));
 	otlp_enum(encoder, "kind", 6, request->kind == WHY_EXCHANGE ? side : KIND_INTERNAL);

@@ -50,14 +50,22 @@ struct report *report_new(const struct report_limits *limits)
 	return report;
 }
 
+static void add_host(struct out *out, const char *host)
+{
+	out_str(out, host ? " on " : "");
+	out_str(out, host ?: "");
+}
+
 void report_service(struct out *out, const struct why_request *request, const char *owner)
 {
 	if (request->kind != WHY_EXCHANGE) {
 		out_str(out, owner ?: request->client.program);
+		add_host(out, request->client.host);
 		return;
 	}
 	owner = owner ?: request->server.program;
 	out_str(out, owner);
+	add_host(out, request->server.host);
 	out_str(out, *owner && *request->name ? " " : "");
 	out_str(out, request->name);
 }
@@ -86,7 +94,9 @@ static uint16_t kind_of(struct report *report, const struct why_request *request
 	struct out *key = &report->key;
 
 	out_reset(key);
-	add_text(key, request->client.program);
+	out_str(key, request->client.program);
+	add_host(key, request->client.host);
+	out_char(key, '\0');
 	if (!service)
 		report_service(key, request, NULL);
 	add_text(key, service);
@@ -104,6 +114,7 @@ static void add_culprit(struct out *key, const struct why_culprit *culprit)
 		out_str(key, " in ");
 		out_str(key, culprit->container);
 	}
+	add_host(key, culprit->who.key ? culprit->who.host : NULL);
 	add_text(key, culprit->guess ? " (a guess)" : "");
 }
 

@@ -14,6 +14,7 @@ static void who_keys(struct json *json, const struct why_who *who)
 	json_u64(json, "pid", who->pid);
 	json_u64(json, "tid", who->tid);
 	json_text(json, "comm", who->key ? who->comm : "???");
+	json_text(json, "host", who->host);
 	if (who->arguments)
 		json_text(json, "arguments", who->arguments);
 }
@@ -80,6 +81,7 @@ static void path(struct json *json, const struct why_request *request)
 		json_text(json, "cause", why_cause_name(step->cause));
 		json_text(json, "state", why_states[step->state].name);
 		who_keys(json, &step->who);
+		json_text(json, "peer_host", why_peer_host(step));
 		who_or_null(json, "other", &step->other);
 		who_or_null(json, "for", &step->client);
 		json_u64_or_null(json, "request", step->request, step->request);
@@ -130,9 +132,20 @@ static void culprit(struct json *json, const struct why_request *request)
 	json_text(json, "pod", culprit->pod);
 	json_text(json, "pod_namespace", culprit->pod_namespace);
 	json_text(json, "unit", culprit->unit);
-	json_null(json, "host");
+	json_text(json, "peer_host", culprit->peer_host);
 	stack_keys(json, request->steps[culprit->step].stack);
 	next(json, request);
+	json_end_object(json);
+}
+
+static void join(struct json *json, const struct why_join *join)
+{
+	if (!json_known(json, "join", join->request))
+		return;
+	json_object(json, "join");
+	json_u64(json, "request", join->request);
+	json_u64_or_null(json, "wire_ns", join->has_wire, join->wire);
+	json_bool(json, "guess", join->guess);
 	json_end_object(json);
 }
 
@@ -153,6 +166,8 @@ void print_json_start(struct out *out, const struct why_request *request)
 	who_object(json, "client", &request->client);
 	who_or_null(json, "server", &request->server);
 	json_text(json, "peer", request->peer);
+	json_text(json, "host", request->host);
+	join(json, &request->join);
 	json_u64(json, "time", request->start);
 	json_u64(json, "latency_ns", request->latency);
 	json_text(json, "outcome", why_outcome_name(request->outcome));

@@ -30,6 +30,7 @@ void marks_in_brief(struct out *out, const char *lead, const struct why_request 
 		request->start_unknown ? "start unknown" : NULL,
 		request->streamed ? "stream" : NULL,
 		request->multiplexed ? "multiplexed" : NULL,
+		request->join.guess ? "join guessed" : NULL,
 	};
 
 	for (size_t i = 0; i < sizeof(marks) / sizeof(*marks); i++) {
@@ -69,6 +70,8 @@ void marks_in_full(struct out *out, const struct why_request *request)
 	if (request->streamed)
 		out_printf(out, "It opened a stream, which went on for another %s.\n",
 			   DURATION(request->streamed));
+	if (request->join.guess)
+		out_str(out, "Which of the server's requests it was is a guess.\n");
 	if (request->multiplexed)
 		out_str(out,
 			"Calls overlap on its connection, so which reply was its own is a guess.\n");

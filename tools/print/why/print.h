@@ -9,6 +9,9 @@
 
 /* The verdict and the path. @usual is the median of its like, or 0. Unless @whole, short steps fold. */
 void print_request(struct out *out, const struct why_request *request, uint64_t usual, bool whole);
+/* "0 records lost, 1 link guessed.", with no end of line. */
+void print_doubts(struct out *out, const struct why_request *request,
+		  const struct trace_losses *losses);
 /* A table of the slowest requests, down to a latency of @least. */
 void print_slowest(struct out *out, const struct why_summary *summary, uint64_t least);
 /* Percentiles, what sets slow requests apart, and their culprits. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "util/alloc.h"
+#include "util/losses.h"
 #include "print/why/marks.h"
 #include "print/why/notes.h"
 #include "print/why/print.h"
@@ -119,7 +120,7 @@ static void print_steps(struct path *path, size_t at, size_t end, const struct w
 		if (!depth)
 			words_where(&path->scratch, &step);
 		begin_row(path, depth, step.ns);
-		if (depth && step.who.key != subject && step.who.key) {
+		if (depth && (step.who.key ? step.who.key != subject : !!why_peer_host(&step))) {
 			words_where(out, &step);
 			out_str(out, ": ");
 		}
@@ -215,6 +216,13 @@ void print_request(struct out *out, const struct why_request *request, uint64_t 
 	if (whole)
 		stacks_in_full(out, request);
 	out_close(&path.scratch);
+}
+
+void print_doubts(struct out *out, const struct why_request *request,
+		  const struct trace_losses *losses)
+{
+	out_printf(out, "%s, %u link%s guessed.", LOSSES(losses), request->guesses,
+		   request->guesses == 1 ? "" : "s");
 }
 
 static void title_and_marks(struct out *out, const struct why_request *request)

@@ -10,6 +10,14 @@
 
 #define SHORT_ARGUMENTS 60UL
 
+static void text_after(struct out *out, const char *lead, const char *text)
+{
+	if (text) {
+		out_str(out, lead);
+		out_text(out, text);
+	}
+}
+
 void words_who(struct out *out, const struct why_who *who)
 {
 	if (!who->key) {
@@ -21,6 +29,7 @@ void words_who(struct out *out, const struct why_who *who)
 		out_printf(out, " (%u/%u)", who->pid, who->tid);
 	else if (who->pid)
 		out_printf(out, " (%u)", who->pid);
+	text_after(out, " on ", who->host);
 }
 
 /* Writes nothing if @who is nobody. */
@@ -39,14 +48,6 @@ static void client_after(struct out *out, const char *lead, const struct why_who
 	name_after(out, lead, client);
 	if (!client->key && request)
 		out_printf(out, "%srequest %llu", lead, (unsigned long long)request);
-}
-
-static void text_after(struct out *out, const char *lead, const char *text)
-{
-	if (text) {
-		out_str(out, lead);
-		out_text(out, text);
-	}
 }
 
 void words_title(struct out *out, const struct why_request *request)
@@ -81,10 +82,13 @@ void words_group(struct out *out, const struct why_group *group)
 	} else if (group->kind != WHY_EXCHANGE) {
 		out_printf(out, "%s ", why_kind_name(group->kind));
 		out_text(out, group->name);
+		text_after(out, " on ", group->client_host);
 	} else {
 		out_text(out, group->client[0] ? group->client : "???");
+		text_after(out, " on ", group->client_host);
 		out_str(out, " -> ");
 		out_text(out, group->server);
+		text_after(out, " on ", group->server_host);
 		out_str(out, group->server[0] ? ", " : "");
 		out_text(out, group->name);
 	}
@@ -124,13 +128,23 @@ void words_arguments(struct out *out, const struct why_who *who)
 
 void words_where(struct out *out, const struct why_step *step)
 {
-	if (step->state == WHY_IN_TRANSIT)
+	const bool is_outside = step->cause == WHY_REMOTE || step->cause == WHY_NETWORK;
+
+	if (step->state == WHY_IN_TRANSIT) {
 		out_str(out, "socket");
-	else if (step->who.key)
+		text_after(out, " on ", step->who.host);
+	} else if (step->who.key) {
 		words_who(out, &step->who);
-	else
-		out_str(out,
-			step->cause == WHY_REMOTE || step->cause == WHY_NETWORK ? "network" : "-");
+	} else if (why_peer_host(step)) {
+		text_after(out, "", step->who.host);
+		text_after(out, step->state == WHY_BETWEEN_HOSTS ? " <-> " : " -> ",
+			   why_peer_host(step));
+	} else if (is_outside) {
+		out_str(out, "network");
+		text_after(out, " of ", step->who.host);
+	} else {
+		out_text(out, step->who.host ?: "-");
+	}
 }
 
 /* What a phrase is about. */
@@ -156,6 +170,8 @@ static bool can_fill(struct topic topic, char blank)
 		return topic.step->detail;
 	case 'f':
 		return topic.step->function;
+	case 'h':
+		return topic.step->who.host;
 	case 'o':
 		return topic.step->other.key;
 	case 'r':
@@ -176,6 +192,7 @@ static void fill(struct out *out, struct topic topic, char blank)
 	if (blank == 'o' && other_is_one_of_many(topic)) {
 		out_printf(out, "%u x ", topic.culprit->processes);
 		out_text(out, topic.culprit->who.program);
+		text_after(out, " on ", topic.culprit->who.host);
 	} else if (blank == 'o') {
 		words_who(out, &step->other);
 	} else if (blank == 'c' && topic.culprit) {
@@ -184,6 +201,8 @@ static void fill(struct out *out, struct topic topic, char blank)
 		out_printf(out, "/proc/%u", step->who.tid);
 	} else if (blank == 'n' || blank == 'r') {
 		out_u64(out, blank == 'n' ? step->ahead : topic.request);
+	} else if (blank == 'h') {
+		text_after(out, "", step->who.host);
 	} else if (blank == 'w') {
 		text_after(out, "", why_stack_waiter(step->stack)->function);
 	} else {
@@ -271,6 +290,10 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 		out_str(out, ", ");
 	}
 	out_str(out, why_cause_name(culprit->cause));
+	if (!culprit->who.key) {
+		text_after(out, culprit->peer_host ? " from " : " of ", culprit->who.host);
+		text_after(out, " to ", culprit->peer_host);
+	}
 	client_after(out, ", for ", &culprit->client, culprit->request);
 	text_after(out, ": ", culprit->operation);
 }
@@ -401,7 +424,10 @@ void words_next(struct out *out, const struct why_request *request)
 {
 	const struct why_step *leaf = &request->steps[request->culprit.step];
 	const struct why_step *step = step_to_look_at(leaf);
+	const size_t before = out_size(out);
 
 	phrase(out, why_states[step->state].next ?: "",
 	       (struct topic){ step, step == leaf ? &request->culprit : NULL, request->number });
+	if (out_size(out) > before && step->who.key && step->cause != WHY_REMOTE)
+		text_after(out, ", on ", step->who.host);
 }

@@ -19,7 +19,7 @@ void words_group(struct out *out, const struct why_group *group);
 void words_arguments(struct out *out, const struct why_who *who);
 /* "96% waiting for postgres (203), which slept on a timer for psql (199)" */
 void words_verdict(struct out *out, const struct why_request *request);
-/* What to look at next: "the collector's log". Nothing, if that is not obvious. */
+/* What to look at next: "the collector's log". Nothing, if that is not obvious. @out is memory. */
 void words_next(struct out *out, const struct why_request *request);
 /* "postgres (203), timer, for psql (199)" */
 void words_culprit(struct out *out, const struct why_culprit *culprit);

@@ -263,6 +263,10 @@ static void arrived(struct why *why, struct why_thread *thread, const struct tra
 	if (!connection->asked.arrived)
 		connection->asked.arrived = why->now;
 	connection->asks += !connection->asked.sender;
+	if (connection->asked.time && !connection->asked.sender)
+		why_unread_grows(
+			why, connection,
+			(struct byte_range){ arrive->offset, arrive->offset + arrive->bytes });
 }
 
 /* Without a record of each close, a process that ends shows that it has closed its connection. */
