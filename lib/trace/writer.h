@@ -34,6 +34,8 @@ int trace_writer_close(struct trace_writer *writer);
 
 /* For a recording without a source. Give an event or a name before the records that need it. */
 int trace_writer_event(struct trace_writer *writer, const struct trace_event *spec);
+/* Sets a member of struct trace_meta by its name, such as "host". */
+void trace_writer_meta(struct trace_writer *writer, const char *key, const char *value);
 /* Defines an event of uapi/etap/catalog.h. */
 int trace_writer_builtin(struct trace_writer *writer, unsigned int id);
 /* Defines etap.*, sched.switch, sched.waking, task.* and user.probe as the module does. */

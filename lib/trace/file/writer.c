@@ -360,6 +360,11 @@ int trace_writer_event(struct trace_writer *writer, const struct trace_event *sp
 	return writer->error;
 }
 
+void trace_writer_meta(struct trace_writer *writer, const char *key, const char *value)
+{
+	trace_meta_set(&writer->source->meta, key, value);
+}
+
 int trace_writer_builtin(struct trace_writer *writer, unsigned int id)
 {
 	const int result = trace_define_builtin(writer->source, id);

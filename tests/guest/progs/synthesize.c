@@ -79,7 +79,12 @@ int main(void)
 		errx(1, "cannot start the recording");
 	while (getline(&line, &capacity, stdin) > 2) {
 		rest = line + 2;
-		(*line == 'e' ? add_event : *line == 'n' ? add_name : add_record)(writer);
+		if (*line == 'h')
+			trace_writer_meta(writer, "host", bytes(NULL));
+		else if (*line == 'b')
+			trace_writer_builtin(writer, number());
+		else
+			(*line == 'e' ? add_event : *line == 'n' ? add_name : add_record)(writer);
 	}
 	free(line);
 	if (trace_writer_close(writer))

@@ -220,7 +220,7 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 		key.site = why_wait_site(scope->walk->why, thread, earlier(to, scope->to));
 	if (waits || row->blame == WHY_BLAME_OTHER || row->names_other)
 		key.other = segment->other;
-	here.remote = key.state == WHY_ON_NETWORK ? why_job(scope->walk->why, segment->call) : NULL;
+	here.remote = key.state == WHY_ON_NETWORK && key.detail ? why_job(scope->walk->why, segment->call) : NULL;
 	below = walk_add(&here, key, key.state == WHY_LOST ? NULL : job, from, to);
 	if (below.parent == TREE_TOP)
 		return below;

@@ -95,10 +95,19 @@ static void print_folded(struct path *path, unsigned int depth, uint64_t ns, uns
 	out_printf(path->out, "%u shorter step%s\n", count, count == 1 ? "" : "s");
 }
 
+/* Whether @step is not of the thread, or the host, that the row above has named for it. */
+static bool is_elsewhere(const struct why_step *step, const struct why_step *parent)
+{
+	const struct why_who *named = parent->other.key ? &parent->other : &parent->who;
+
+	if (step->who.key)
+		return step->who.key != named->key;
+	return why_peer_host(step) || (step->who.host && step->who.host != named->host);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): the analysis bounds the depth */
 static void print_steps(struct path *path, size_t at, size_t end, const struct why_step *parent)
 {
-	uint32_t subject = parent ? parent->other.key ?: parent->who.key : 0;
 	const struct why_step *steps = path->request->steps;
 	unsigned int depth = steps[at].depth, nr_folded = 0;
 	struct out *out = path->out;
@@ -120,7 +129,7 @@ static void print_steps(struct path *path, size_t at, size_t end, const struct w
 		if (!depth)
 			words_where(&path->scratch, &step);
 		begin_row(path, depth, step.ns);
-		if (depth && (step.who.key ? step.who.key != subject : !!why_peer_host(&step))) {
+		if (parent && is_elsewhere(&step, parent)) {
 			words_where(out, &step);
 			out_str(out, ": ");
 		}

@@ -140,8 +140,8 @@ void words_where(struct out *out, const struct why_step *step)
 		text_after(out, step->state == WHY_BETWEEN_HOSTS ? " <-> " : " -> ",
 			   why_peer_host(step));
 	} else if (is_outside) {
-		out_str(out, "network");
-		text_after(out, " of ", step->who.host);
+		text_after(out, "", step->who.host);
+		out_str(out, step->who.host ? " -> network" : "network");
 	} else {
 		out_text(out, step->who.host ?: "-");
 	}
@@ -291,7 +291,7 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 	}
 	out_str(out, why_cause_name(culprit->cause));
 	if (!culprit->who.key) {
-		text_after(out, culprit->peer_host ? " from " : " of ", culprit->who.host);
+		text_after(out, culprit->cause == WHY_REMOTE || culprit->cause == WHY_NETWORK ? " from " : " on ", culprit->who.host);
 		text_after(out, " to ", culprit->peer_host);
 	}
 	client_after(out, ", for ", &culprit->client, culprit->request);

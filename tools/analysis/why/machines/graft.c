@@ -235,12 +235,32 @@ static void add_joined(const struct hop *hop, const struct why_step *wait,
 	add_plain(hop, wait->cause == WHY_REMOTE ? *wait : before, connecting);
 }
 
+/* A thread's own wait stays a step, as it does for a server nearby. Returns what lies below it. */
+static struct stretch below_thread(const struct hop *hop, struct why_step *wait,
+				   const struct kept *served, struct stretch stretch)
+{
+	struct why_step blocked = *wait;
+
+	blocked.state = WHY_WAITING;
+	blocked.other = *served->server;
+	blocked.detail = machines_text(hop->graft->machines,
+				       served->side.crossing.datagram ? "udp" : "tcp");
+	stretch.parent = add_plain(hop, blocked, stretch);
+	stretch.depth++;
+	stretch.guess = false;
+	stretch.ns = stretch.parent == TREE_TOP ? 0 : stretch.ns;
+	wait->who = (struct why_who){ .host = wait->who.host };
+	wait->stack = NULL;
+	return stretch;
+}
+
 /* @stretch counts in the time that the wait stands for. */
 static void add_wait(const struct hop *hop, const struct why_step *step,
 		     const struct why_remote_wait *wait, struct stretch stretch)
 {
 	struct machines *machines = hop->graft->machines;
 	struct side call = machines_side(&wait->call, hop->kept->side.machine, hop->kept->to_wall);
+	struct why_step outside = *step;
 	struct match match;
 	const char *server;
 	bool guess;
@@ -255,7 +275,9 @@ static void add_wait(const struct hop *hop, const struct why_step *step,
 		stretch.from = wait->from + scaled(stretch.from, wait->to - wait->from, wait->ns);
 		stretch.to = later(wait->from + scaled(stretch.to, wait->to - wait->from, wait->ns),
 				   stretch.from + 1);
-		add_joined(hop, step, &wait->call, &call, match.served, stretch);
+		if (step->who.key)
+			stretch = below_thread(hop, &outside, match.served, stretch);
+		add_joined(hop, &outside, &wait->call, &call, match.served, stretch);
 		return;
 	}
 	server = machines_host_called(machines, &call, &guess);
@@ -293,6 +315,19 @@ static uint64_t add_waits(const struct hop *hop, uint32_t index, struct stretch 
 	return end;
 }
 
+/* A server that the request itself woke was not waiting for its client: the request was, for it. */
+static struct why_step as_part_of_path(const struct why_request *request, uint32_t index)
+{
+	struct why_step step = request->steps[index];
+
+	if (!index && request->crossing.serves && step.state == WHY_ON_NETWORK &&
+	    step.detail == request->peer) {
+		step.state = WHY_IN_TRANSIT;
+		step.detail = NULL;
+	}
+	return step;
+}
+
 /* The steps below one have lengths but no places, so each gets its share of any part of it. */
 static void add_step(const struct hop *hop, uint32_t index, struct stretch stretch)
 {
@@ -306,7 +341,7 @@ static void add_step(const struct hop *hop, uint32_t index, struct stretch stret
 	stretch = part_of(stretch, 0, add_waits(hop, index, stretch));
 	below = (struct stretch){ .to = step->ns,
 				  .ns = stretch.ns,
-				  .parent = add_plain(hop, *step, stretch),
+				  .parent = add_plain(hop, as_part_of_path(request, index), stretch),
 				  .depth = stretch.depth + 1 };
 	if (below.parent == TREE_TOP || below.depth >= MAX_DEPTH)
 		return;

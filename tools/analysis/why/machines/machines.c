@@ -44,7 +44,7 @@ const char *machines_host(const struct machines *machines, unsigned int machine)
 
 static bool is_call(const struct kept *kept)
 {
-	return kept->side.crossing.id.connection && !kept->side.crossing.serves;
+	return kept->peer && kept->client->key;
 }
 
 static void claim(struct machines *machines, struct kept *call)
@@ -69,8 +69,11 @@ static void compare_clocks(struct machines *machines, struct kept *call)
 	if (!match.served || match.guess)
 		return;
 	machines_lay_out(machines, &call->side, match.served, &passage);
-	if (passage.has_wire && passage.wire)
-		machines_compare_clocks(machines, &call->side, &match.served->side, passage.wire);
+	/* A server that took longer than its client waited is off by that much. */
+	if (passage.has_wire)
+		machines_compare_clocks(
+			machines, &call->side, &match.served->side,
+			passage.wire ?: later(side_length(&match.served->side), side_length(&call->side)) - side_length(&call->side));
 }
 
 static void take_view(struct kept *call, struct kept *served)

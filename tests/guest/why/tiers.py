@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+"""No join is wrong, nearly all are made, and the lost packets are charged to the link that lost them."""
+import subprocess
+from collections import Counter
+
+from _check import check_sums, steps, truth
+from etaptest import BUILD, OUT, equal, rows
+
+AHEAD = {"web": 2 * 3600, "app": 0, "db": 9 * 3600}
+facts, files = truth(), [OUT / f"{host}.etap" for host in AHEAD]
+for host, path in zip(AHEAD, files):
+    with open(path, "wb") as file:
+        subprocess.run([BUILD / "tests/guest/one-machine", OUT / "all.etap", host, str(AHEAD[host])], stdout=file, check=True)
+
+alone = {10 * request["request"] + place: request for place in (2, 3) for request in rows("etap", "why", "--json", files[place - 1])}
+requests = rows("etap", "why", "--json", *files)
+calls = [request for request in requests if request["client"]["pid"] and request["name"] != "unix socket pair"]
+joined, lost = Counter(), Counter()
+
+
+def true_time(request, host):
+    return request["time"] - AHEAD[host] * 10**9
+
+
+def url(request):
+    return (request["payload"] or "").partition(" HTTP")[0]
+
+
+for request in calls:
+    check_sums(request["path"], request["latency_ns"])
+    if not request["join"]:
+        continue
+    # Each request has a URL of its own. Under TLS there is only the clock, which the three really shared.
+    served = alone[request["join"]["request"]]
+    assert 0 <= true_time(served, request["server"]["host"]) - true_time(request, request["host"]) <= request["latency_ns"], (request, served)
+    if url(request).startswith("GET /"):
+        equal(url(served), url(request), "the request that was joined")
+        joined[request["host"]] += not request["join"]["guess"]
+    resends = {(step["host"], step["peer_host"]) for step in steps(request["path"]) if step["state"] == "retransmitting" and not step["guess"]}
+    assert all("web" not in link for link in resends), request
+    lost.update((request["host"], *link) for link in resends)
+
+print(f"{facts}\njoined: {dict(joined)}\nlost: {dict(lost)}")
+for host in ("web", "app"):
+    assert joined[host] >= 0.99 * facts["requests"], joined
+for link, dropped in ((("app", "db"), facts["lost_requests"]), (("db", "app"), facts["lost_replies"])):
+    assert dropped and 0.8 * dropped <= lost[("app", *link)] <= dropped, (link, dropped, lost)
+    assert lost[("web", *link)] >= 0.5 * dropped, (link, dropped, lost)
+
+secret = [request for request in calls if request["name"].endswith(":443") and request["latency_ns"] > 50e6 and request["operation"]]
+assert len(secret) == 6 and all(request["join"] and request["server"]["host"] == "app" for request in secret), secret
+queries = [request for request in calls if request["protocol"] == "dns"]
+assert queries and all(request["join"] and request["server"]["comm"] == "dnsmasq" for request in queries), queries
