@@ -18,7 +18,7 @@
 #define MAX_WORDS 16
 #define MAX_OUTPUT (32 << 20)
 
-/* @ is the recording. A command that reads recordings belongs here. */
+/* @ is the recording, and @2 a copy of it. A command that reads recordings belongs here. */
 static const struct command {
 	const char *line;
 	bool (*is_sound)(const char *output, size_t size);
@@ -71,14 +71,17 @@ static const struct command {
 	{ "sums 300 @", NULL },
 	{ "sums 3000 @", NULL },
 	{ "copy @", NULL },
+	{ "why @ @2", is_text },
+	{ "why --json --span * @ @2", is_json },
+	{ "report -o - @ @2", is_page },
 };
 
 const size_t nr_commands = ARRAY_SIZE(commands);
 
 extern const struct cli_command *const __start_etap_commands[], *const __stop_etap_commands[];
 
-static char scratch[] = "/tmp/etap-fuzz.XXXXXX", path[32];
-static int input, outputs[2], originals[2], home, folder;
+static char scratch[] = "/tmp/etap-fuzz.XXXXXX", paths[2][32];
+static int inputs[2], outputs[2], originals[2], home, folder;
 
 static int remove_entry(const char *name, const struct stat *status, int type, struct FTW *at)
 {
@@ -97,10 +100,10 @@ static void set_up(void)
 	atexit(clean_up);
 	home = open(".", O_PATH);
 	folder = open(scratch, O_PATH);
-	input = memfd_create("recording", 0);
-	must(!fchmod(input, 0600));
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", input);
 	for (int i = 0; i < 2; i++) {
+		inputs[i] = memfd_create("recording", 0);
+		must(!fchmod(inputs[i], 0600));
+		snprintf(paths[i], sizeof(paths[i]), "/proc/self/fd/%d", inputs[i]);
 		outputs[i] = memfd_create("output", 0);
 		originals[i] = dup(STDOUT_FILENO + i);
 	}
@@ -115,7 +118,7 @@ static int dispatch(const char *line)
 	int argc = 0, status;
 
 	for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-		argv[argc++] = strcmp(word, "@") ? word : path;
+		argv[argc++] = *word == '@' ? paths[word[1] == '2'] : word;
 	while (strcmp((*row)->name, words) != 0)
 		must(++row < __stop_etap_commands);
 	cli_start("etap", *row);
@@ -154,9 +157,10 @@ const char *run_command(uint64_t number, const void *recording, size_t size)
 	bool explained, output_is_sound, messages_are_sound;
 	int status;
 
-	if (!*path)
+	if (!*paths[0])
 		set_up();
-	must(pwrite(input, recording, size, 0) == (ssize_t)size && !ftruncate(input, size));
+	for (int i = 0; i < 2; i++)
+		must(pwrite(inputs[i], recording, size, 0) == (ssize_t)size && !ftruncate(inputs[i], size));
 	redirect(outputs, folder);
 	status = dispatch(command->line);
 	redirect(originals, home);

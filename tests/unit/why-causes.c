@@ -29,7 +29,7 @@ TEST(every_state_has_a_row_with_whole_phrases)
 				ck_assert(open == 0 || open == 1);
 				ck_assert(*at != '|' || open);
 				ck_assert(*at != '%' ||
-					  (open && at[1] && strchr("cdfmnortw", at[1])));
+					  (open && at[1] && strchr("cdfhmnortw", at[1])));
 			}
 			ck_assert_int_eq(open, 0);
 		}

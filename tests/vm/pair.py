@@ -48,9 +48,9 @@ class Guest:
             return False
         began = time.monotonic()
         time.sleep(TURN)
-        alive = self.order("stop")
+        # Its clock stops at once, though its CPUs may take a while.
         self.had += time.monotonic() - began
-        return alive
+        return self.order("stop")
 
 
 def run_pair(machines, jobs, consoles):

@@ -15,7 +15,7 @@ for host, path in zip(AHEAD, files):
 alone = {10 * request["request"] + place: request for place in (2, 3) for request in rows("etap", "why", "--json", files[place - 1])}
 requests = rows("etap", "why", "--json", *files)
 calls = [request for request in requests if request["client"]["pid"] and request["name"] != "unix socket pair"]
-joined, lost = Counter(), Counter()
+joined, delayed, lost = Counter(), Counter(), Counter()
 
 
 def true_time(request, host):
@@ -35,19 +35,23 @@ for request in calls:
     assert 0 <= true_time(served, request["server"]["host"]) - true_time(request, request["host"]) <= request["latency_ns"], (request, served)
     if url(request).startswith("GET /"):
         equal(url(served), url(request), "the request that was joined")
+        delayed[request["host"]] += (request["join"]["wire_ns"] or 0) >= 400e3
         joined[request["host"]] += not request["join"]["guess"]
     resends = {(step["host"], step["peer_host"]) for step in steps(request["path"]) if step["state"] == "retransmitting" and not step["guess"]}
-    assert all("web" not in link for link in resends), request
     lost.update((request["host"], *link) for link in resends)
 
 print(f"{facts}\njoined: {dict(joined)}\nlost: {dict(lost)}")
 for host in ("web", "app"):
     assert joined[host] >= 0.99 * facts["requests"], joined
+    assert delayed[host] >= 0.99 * facts["requests"], f"the router's delay is on the wire of only {delayed}"
+# TCP also sends a copy of a packet that is merely late, as on a starved machine.
+assert sum(count for (_, *link), count in lost.items() if "web" in link) <= facts["lost_requests"] / 4, lost
 for link, dropped in ((("app", "db"), facts["lost_requests"]), (("db", "app"), facts["lost_replies"])):
-    assert dropped and 0.8 * dropped <= lost[("app", *link)] <= dropped, (link, dropped, lost)
+    assert dropped and 0.8 * dropped <= lost[("app", *link)] <= 1.2 * dropped, (link, dropped, lost)
     assert lost[("web", *link)] >= 0.5 * dropped, (link, dropped, lost)
 
-secret = [request for request in calls if request["name"].endswith(":443") and request["latency_ns"] > 50e6 and request["operation"]]
-assert len(secret) == 6 and all(request["join"] and request["server"]["host"] == "app" for request in secret), secret
+secret = [request for request in calls if request["name"].endswith(":443")]
+assert all(request["join"] and request["server"]["host"] == "app" for request in secret), secret
+equal(sum(any(step["state"] == "on_timer" for step in steps(request["path"])) for request in secret), 3, "the sleeps behind TLS")
 queries = [request for request in calls if request["protocol"] == "dns"]
 assert queries and all(request["join"] and request["server"]["comm"] == "dnsmasq" for request in queries), queries

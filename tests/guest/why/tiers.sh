@@ -10,6 +10,8 @@
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 
+REQUESTS=${REQUESTS:-10000}
+
 # on TIER COMMAND...
 on() (
 	echo $BASHPID >"/sys/fs/cgroup/$1/cgroup.procs"
@@ -26,6 +28,7 @@ for tier in web app db; do
 		address add 10.0.$number.1/24 dev $tier
 		link set $tier up
 	SETUP
+	tc qdisc add dev $tier root netem delay 200us
 	ip -n $tier -batch - <<-SETUP
 		address add 10.0.$number.2/24 dev eth0
 		link set eth0 up
@@ -34,13 +37,14 @@ for tier in web app db; do
 done
 echo 1 >/proc/sys/net/ipv4/ip_forward
 
-# web calls 192.0.2.1, and app sees the router calling from a port of its own.
+# web calls 192.0.2.1, and app sees the router calling from a port of its own. DNS is not translated:
+# within one kernel, a datagram and its reply would then be of two channels.
 nft -f - <<-'RULES'
 	table ip router {
 		counter requests {}
 		counter replies {}
 		chain in { type nat hook prerouting priority -100; ip daddr 192.0.2.1 dnat to 10.0.2.2; }
-		chain out { type nat hook postrouting priority 100; iifname web masquerade fully-random; }
+		chain out { type nat hook postrouting priority 100; iifname web meta l4proto tcp masquerade fully-random; }
 		chain through {
 			type filter hook forward priority 0
 			oifname db tcp flags & psh != 0 numgen inc mod 401 == 150 counter name requests drop
@@ -56,7 +60,7 @@ nginx() {
 tier=db start_nginx db 'server { listen 80; keepalive_requests 100000; location / { return 200 ok; } }'
 tier=app start_nginx app "upstream db { server 10.0.3.2; keepalive 4; }
 	server {
-		listen 80; listen 443 ssl http2; keepalive_requests 200;
+		listen 80; listen 443 ssl; keepalive_requests 200;
 		ssl_certificate $PWD/certificate; ssl_certificate_key $PWD/key; ssl_protocols TLSv1.3;
 		location / { proxy_pass http://db; proxy_http_version 1.1; proxy_set_header Connection ''; }
 		location /secret { echo_sleep 0.05; echo ok; }
@@ -65,16 +69,15 @@ on app dnsmasq --conf-file=/dev/null --no-resolv --no-hosts --user=root --pid-fi
 await on web curl -sf http://192.0.2.1/
 
 load() {
-	on web curl -sS --fail --parallel --parallel-max 8 "http://192.0.2.1/[1-${REQUESTS:-10000}]" >/dev/null 2>&1
-	on web curl -sSk --http1.1 'https://192.0.2.1/secret/[1-3]' >/dev/null
-	on web curl -sSk --http2 --parallel 'https://192.0.2.1/secret/{a,b,c}' >/dev/null 2>&1
-	on web /.vm/busybox nslookup shop.test 192.0.2.1 >/dev/null || true
+	on web curl -sS --fail --parallel --parallel-max 8 "http://192.0.2.1/[1-$REQUESTS]" >/dev/null 2>&1
+	on web curl -sSk 'https://192.0.2.1/secret/[1-3]' >/dev/null
+	on web /.vm/busybox nslookup -type=a shop.test 10.0.2.2 >/dev/null
 }
 
 nft reset counters >/dev/null
 RECORD_OPTIONS=(--payload 24 --no-stacks --buffer-size 32M ${PRODUCER:+--producer "$PRODUCER"})
 capture all load
-truth requests "${REQUESTS:-10000}"
+truth requests "$REQUESTS"
 for counter in requests replies; do
 	truth "lost_$counter" "$(nft -j list counter ip router $counter | jq '.nftables[1].counter.packets')"
 done

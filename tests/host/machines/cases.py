@@ -57,6 +57,21 @@ def behind_a_call_to_a_third_machine():
     assert 400 * MS < culprit["ns"] < 402 * MS, culprit
 
 
+def behind_one_of_several_clients():
+    """The server cannot name its clients, and still keeps its work for each apart."""
+    one, two = pair()
+    links = [Link(chance, one, two) for _ in range(3)]
+    for tid, link in enumerate(links, A):
+        link.client.ask(tid * MS, tid)
+    two.wake(2 * MS, A)
+    for tid, (link, (begin, end)) in enumerate(zip(links, ((4, 20), (20, 300), (300, 301))), A):
+        link.server.read(begin * MS, A, arrived=(tid + 1) * MS)
+        link.server.send(end * MS, A)
+        link.client.read((end + 1) * MS, tid)
+    culprit = calls(one, two)[2]["culprit"]
+    equal((culprit["comm"], culprit["cause"], culprit["for"]["comm"], culprit["ns"]), ("server1", "queued", "client2", 296 * MS))
+
+
 def many_calls_for_one_request():
     one, two = pair()
     three = Machine("three", (10, 0, 0, 3))
@@ -89,6 +104,22 @@ def a_request_that_the_server_takes_for_two():
     request, = calls(one, two)
     equal((request["join"]["wire_ns"], request["join"]["guess"], spent(request)["on_timer", "two"]), (2 * MS, False, 5 * MS))
     equal(len(why("one.etap", "two.etap")), 1, "the requests that are listed")
+
+
+def two_requests_that_the_server_takes_for_one():
+    one, two = pair()
+    link = Link(chance, one, two)
+    link.client.ask(MS, A)
+    one.wake(30 * MS, A)
+    link.client.ask(30 * MS, A)
+    link.server.read(2 * MS, A)
+    link.server.read(two.nap(2 * MS, A, 5 * MS), A, 20, arrived=7 * MS)
+    link.server.read(two.nap(7 * MS, A, 8 * MS), A, 10, arrived=15 * MS)
+    link.server.read(two.nap(15 * MS, A, 8 * MS), A, 10, arrived=23 * MS)
+    link.server.answer(two.nap(23 * MS, A, 17 * MS), A)
+    link.client.read(41 * MS, A)
+    request = calls(one, two)[-1]
+    equal((request["join"]["guess"], request["join"]["wire_ns"], request["culprit"]["guess"]), (True, None, True))
 
 
 def a_pipeline():
@@ -212,8 +243,9 @@ def names_and_refusals():
         assert said in error, (arguments, error)
 
 
-for case in (behind_a_call_to_a_third_machine, many_calls_for_one_request, a_request_that_the_server_takes_for_two, a_pipeline,
-             streams_that_are_answered_out_of_order, datagrams, a_recording_that_ends_too_soon, an_acknowledgement_that_is_lost,
+for case in (behind_a_call_to_a_third_machine, behind_one_of_several_clients, many_calls_for_one_request,
+             a_request_that_the_server_takes_for_two,
+             two_requests_that_the_server_takes_for_one, a_pipeline, streams_that_are_answered_out_of_order, datagrams, a_recording_that_ends_too_soon, an_acknowledgement_that_is_lost,
              a_full_listen_queue, names_and_refusals):
     print(case.__name__)
     case()

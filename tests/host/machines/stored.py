@@ -1,14 +1,31 @@
 # SPDX-License-Identifier: MIT
-"""The same as two-guests.py, on the files that one run of it left; and databases that cannot be joined."""
+"""The same as two-guests.py, on the files that one run of it left; their report; and databases that cannot be joined."""
+import re
 import shutil
 from pathlib import Path
 
 from _paths import why
 from _two_guests import check, slowest
+from browser import Browser
 from etaptest import ROOT, equal, rows, run
 
 shutil.copytree(ROOT / "tests/fixtures/two-guests", "stored")
 check(Path("stored"))
+
+with Browser() as browser:
+    for sources in (["stored/web.etap", "stored/db.etap"], ["--db", "stored/web.db", "--db", "stored/db.db"]):
+        victim = slowest(why(*sources), "GET")
+        page = f"{len(sources)}.html"
+        run("etap", "report", "-o", page, *sources)
+        browser.open(page)
+        browser.value(f"location.hash = 'request={victim['request']}'")
+        browser.wait(f"all('#path h3')[0].textContent.includes('Request {victim['request']} ')")
+        bars = browser.texts("#path .fall tr")
+        assert all(re.search(r"\b(web|db)\b|short steps", bar) for bar in bars), bars
+        assert any(re.match(r"redis-server \(\d+\) on db: busy for redis-cli \(\d+\) on web", bar) for bar in bars), bars
+        assert any(bar.startswith("web <-> db: on the wire") for bar in bars), bars
+        assert any(row.startswith("web\tdb\ttcp 10.0.0.2:6379") for row in browser.texts("tr.link"))
+        assert browser.value("JSON.parse(all('#facts')[0].textContent).length") < 600e9, "the page spans both clocks"
 
 web, db = ["--db", "stored/web.db"], ["--db", "stored/db.db"]
 victim = slowest(why(*web, *db), "GET")

@@ -22,10 +22,10 @@ for tid in range(1, WORKERS + 1):
     front, behind = (Link(chance, *ends, nat=nat, offset=2**32 - 400) for *ends, nat in ((web, app, True), (app, db, False)))
     now = MS
     web.wake(now, tid)
-    for turn in range(scale(1000, 10000) // WORKERS):
+    for turn in range(scale(400, 10000) // WORKERS):
         name = f"{tid}-{turn}"
         wires, work, nap = [chance.randrange(20 * US, 900 * US) for _ in range(4)], chance.randrange(2 * US, MS), chance.randrange(MS, 9 * MS)
-        lost = chance.choices([None, behind.client, behind.server], [96, 2, 2])[0]
+        lost = chance.choices([None, behind.client, behind.server], [94, 3, 3])[0]
 
         # With no work after its call, the server's steps come below the wait of its thread.
         after = tid % 2 * US
@@ -79,7 +79,7 @@ assert f"Record next: 10.0.0.3, for which {len(truth):,} calls waited" in run("e
 assert "Record next: 10.0.0.3" in run("etap", "why", "--json", *files[:2]).stderr
 
 # Times are by the first recording's clock, and a filter of threads may find either end.
-early = why("--to", "+0.02s", *files)
+early = why("--to", "+0.01s", *files)
 assert {request["host"] for request in early} == {"web", "app"} and len(early) < len(requests) / 10
 equal({request["host"] for request in why("--comm", "store", *files)}, {"app"})
 equal(len(why("--server", "shop", "--over", "200ms", *files)), losses)

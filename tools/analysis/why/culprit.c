@@ -12,7 +12,7 @@ struct share {
 	const struct why_step *leaf;
 	const struct why_step *step; /* that names it: the leaf, or one above that absorbs it */
 	const struct why_step *top;
-	uint32_t client; /* a pid */
+	uint64_t client; /* as client_of() gives it */
 	uint8_t cause; /* enum why_cause */
 	bool guess;
 };
@@ -40,6 +40,16 @@ static bool is_part_of_pause(const struct why_step *pause, const struct why_step
 	return among_themselves || absorbs(pause, leaf);
 }
 
+/* Its process, on whichever host. Of a client that is not known, only its request tells it apart. */
+static uint64_t client_of(const struct why_step *step)
+{
+	const char *host = step->client.host;
+
+	if (!step->client.key)
+		return step->request << 32;
+	return step->client.pid | (host ? intern_hash(host, strlen(host)) << 32 : 0);
+}
+
 /*
  * Time on a CPU is named by how it hurt: as the lock that was held or the queue that stood still
  * meanwhile. Whatever a server did for another client counts as the queue.
@@ -50,7 +60,7 @@ static struct share share_of(const struct why_step *leaf, const struct above *ab
 			       .leaf = leaf,
 			       .step = leaf,
 			       .top = above->top,
-			       .client = leaf->client.pid,
+			       .client = client_of(leaf),
 			       .cause = leaf->cause,
 			       .guess = above->guess };
 	enum why_state parent = above->parent ? above->parent->state : WHY_STATES;

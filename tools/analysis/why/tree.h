@@ -11,6 +11,7 @@
 /* Stretches with equal keys may become one step. Compared as bytes: it has no padding. */
 struct step_key {
 	uint32_t thread, other, client, detail;
+	uint32_t connection; /* stands for a client that is on another machine */
 	uint32_t site; /* of a wait */
 	uint16_t span;
 	uint8_t state; /* enum why_state */

@@ -50,6 +50,7 @@ struct scope walk_add(const struct scope *scope, struct step_key key, const stru
 	if (job)
 		job = why_job_origin(scope->walk->why, job);
 	key.client = job ? job->client : 0;
+	key.connection = job && job->peer && !job->client ? (uint32_t)job->connection : 0;
 	key.guess |= scope->guess && to - from > scope->walk->latency / 100;
 	below.from = from;
 	below.to = to;

@@ -69,11 +69,8 @@ static void compare_clocks(struct machines *machines, struct kept *call)
 	if (!match.served || match.guess)
 		return;
 	machines_lay_out(machines, &call->side, match.served, &passage);
-	/* A server that took longer than its client waited is off by that much. */
 	if (passage.has_wire)
-		machines_compare_clocks(
-			machines, &call->side, &match.served->side,
-			passage.wire ?: later(side_length(&match.served->side), side_length(&call->side)) - side_length(&call->side));
+		machines_compare_clocks(machines, &call->side, &match.served->side, passage.wire);
 }
 
 static void take_view(struct kept *call, struct kept *served)

@@ -6,8 +6,6 @@
 
 /* How many requests that look alike are compared with one call. */
 #define REACH 64
-/* Two clocks run at rates that differ by less than one part in this many. */
-#define RATE_SHARE 1000
 
 static int compare(uint64_t a, uint64_t b)
 {
@@ -113,13 +111,6 @@ static bool may_be_same(const struct side *call, const struct side *served)
 	       (!call->operation || !served->operation || call->operation == served->operation);
 }
 
-/* A client that has its reply has waited at least as long as its server took. */
-static bool lasts_no_longer(const struct side *call, const struct side *served)
-{
-	return !call->crossing.has_reply ||
-	       side_length(served) <= side_length(call) + side_length(call) / RATE_SHARE;
-}
-
 static struct match by_stream_number(const struct machines *machines, const struct side *call)
 {
 	const struct why_exchange_id id = why_shared_id(&call->crossing);
@@ -142,6 +133,12 @@ static struct kept *ending_alike(const struct machines *machines, const struct s
 static bool is_one_of_many(const struct side *side)
 {
 	return side->crossing.shares_bytes || side->crossing.multiplexed || side->crossing.id.stream;
+}
+
+/* Without operations, a server may take several of a client's requests for one. */
+static bool has_earlier_bytes(const struct side *call, const struct side *served)
+{
+	return served->crossing.offset < call->crossing.offset && !served->crossing.shares_bytes;
 }
 
 /* Of those that fit into the client's wait, the one that fills it best. */
@@ -170,7 +167,7 @@ static struct match by_overlap(const struct machines *machines, const struct sid
 			break;
 		if (!may_be_same(call, &served->side) || (id->stream && theirs->id.stream))
 			continue;
-		match.guess |= match.served || is_one_of_many(call) || is_one_of_many(&served->side);
+		match.guess |= match.served || is_one_of_many(call) || is_one_of_many(&served->side) || has_earlier_bytes(call, &served->side);
 		if (!match.served || is_likelier(call, &served->side, &match.served->side))
 			match.served = served;
 	}
@@ -180,15 +177,18 @@ static struct match by_overlap(const struct machines *machines, const struct sid
 static struct match match_in_stream(const struct machines *machines, const struct side *call)
 {
 	struct match match = by_stream_number(machines, call);
+	const struct why_crossing *theirs;
 
 	if (match.served)
 		return match;
 	match.served = ending_alike(machines, call);
 	if (!match.served || (call->crossing.id.stream && match.served->side.crossing.id.stream))
 		return by_overlap(machines, call);
+	theirs = &match.served->side.crossing;
 	/* Calls overlap there, and at least one end has not told them apart. */
-	match.guess = call->crossing.multiplexed || match.served->side.crossing.multiplexed ||
-		      call->crossing.id.stream || match.served->side.crossing.id.stream;
+	match.guess = theirs->multiplexed || theirs->id.stream || call->crossing.id.stream ||
+		      (call->crossing.multiplexed && call->crossing.offset != theirs->offset);
+	match.guess |= has_earlier_bytes(call, &match.served->side);
 	return match;
 }
 
@@ -212,7 +212,7 @@ static unsigned int evidence_for(const struct machines *machines, const struct s
 
 	if (!may_be_same(call, served) || !lasts_no_longer(call, served))
 		return 0;
-	if (have_one_clock(machines, call, served) ? !in_time : !same_ports && !has_query_id)
+	if (have_one_clock(machines, call, served) ? !in_time && !(same_ports && has_query_id) : !same_ports && !has_query_id)
 		return 0;
 	return LOOKS_ALIKE | (in_time ? IN_TIME : 0) | (same_ports ? SAME_PORTS : 0);
 }

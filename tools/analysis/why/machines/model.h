@@ -12,6 +12,8 @@
 #define MAX_HOPS 64
 /* The most exchanges of a server that one call can span, as a TLS handshake with its request does. */
 #define MAX_SERVED 16
+/* Two clocks run at rates that differ by less than one part in this many. */
+#define RATE_SHARE 1000
 
 struct machine {
 	const char *host;
@@ -103,12 +105,19 @@ struct passage {
 	struct leg legs[MAX_SERVED + 4];
 	unsigned int count;
 	bool has_wire; /* the server's view is whole, so all the rest is the network's */
-	uint64_t wire, lost; /* the second is part of the first */
+	uint64_t wire, lost; /* the second is the part of it that lost packets are known to have cost */
 };
 
 static inline uint64_t side_length(const struct side *side)
 {
 	return side->crossing.answered - side->crossing.asked;
+}
+
+/* A client that has its reply has waited at least as long as its server took. */
+static inline bool lasts_no_longer(const struct side *call, const struct side *served)
+{
+	return !call->crossing.has_reply ||
+	       side_length(served) <= side_length(call) + side_length(call) / RATE_SHARE;
 }
 
 /* When it was asked, by the clock of its machine's group. */

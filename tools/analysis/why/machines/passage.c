@@ -6,8 +6,8 @@
 #include "analysis/why/exchange.h"
 #include "analysis/why/machines/model.h"
 
-/* TCP doubles its pause each time, so an earlier copy arrived after at least this share of them all. */
-#define EARLIER_COPY_SHARE 8
+/* Linux waits at least this long before it sends a packet a third time. */
+#define SHORTEST_TIMEOUT (200 * NS_PER_MS)
 
 static void add_leg(struct passage *passage, struct leg leg)
 {
@@ -53,14 +53,19 @@ static unsigned int server_legs(const struct side *call, struct kept *served, st
 	return count;
 }
 
-/* A packet was sent again @after so long. If the wire had less time than that, the last copy was in vain. */
+/*
+ * A packet was last sent again @after so long. If the wire had less time than that, this copy was in
+ * vain, though an earlier one may not have been. If it had far more, the first may only have been slow.
+ */
 static struct leg lost_packet(enum leg_kind kind, uint64_t after, uint64_t wire)
 {
-	if (!after || wire < NOTABLE_DELAY || wire < after / EARLIER_COPY_SHARE)
+	const bool in_vain = after > wire;
+
+	if (after < NOTABLE_DELAY || (in_vain && wire < SHORTEST_TIMEOUT))
 		return (struct leg){ .kind = kind };
 	return (struct leg){ .kind = kind,
 			     .ns = earlier(after, wire),
-			     .guess = after > wire + NOTABLE_DELAY };
+			     .guess = in_vain || (after < SHORTEST_TIMEOUT && after < wire / 2) };
 }
 
 static uint64_t since(uint64_t time, uint64_t start)
@@ -106,13 +111,13 @@ void machines_lay_out(const struct machines *machines, const struct side *call, 
 	for (unsigned int i = 0; i < count; i++)
 		rest -= server[i].ns;
 	passage->count = 0;
-	passage->has_wire = call->crossing.has_reply && !served->starts_late && !served->ends_early;
+	passage->has_wire = call->crossing.has_reply && !served->starts_late && !served->ends_early && lasts_no_longer(call, &served->side);
 	if (passage->has_wire)
 		find_losses(machines, call, &served->side, rest, &there, &back);
 	passage->wire = passage->has_wire ? rest : 0;
-	passage->lost = there.ns + back.ns;
+	passage->lost = (there.guess ? 0 : there.ns) + (back.guess ? 0 : back.ns);
 	add_leg(passage, there);
-	add_leg(passage, (struct leg){ .kind = LEG_WIRE, .ns = passage->wire - passage->lost });
+	add_leg(passage, (struct leg){ .kind = LEG_WIRE, .guess = call->crossing.multiplexed, .ns = passage->wire - there.ns - back.ns });
 	rest -= passage->wire;
 	add_leg(passage, (struct leg){ .kind = LEG_UNCOVERED, .ns = served->starts_late ? rest : 0 });
 	while (count--)
