@@ -37,7 +37,9 @@ for request in calls:
         equal(url(served), url(request), "the request that was joined")
         delayed[request["host"]] += (request["join"]["wire_ns"] or 0) >= 400e3
         joined[request["host"]] += not request["join"]["guess"]
-    resends = {(step["host"], step["peer_host"]) for step in steps(request["path"]) if step["state"] == "retransmitting" and not step["guess"]}
+    # For which of its requests a proxy made a call may be a guess, which the outer hop's steps then inherit.
+    resends = {(step["host"], step["peer_host"]) for step in steps(request["path"]) if step["state"] == "retransmitting" and
+               (not step["guess"] or request["host"] not in (step["host"], step["peer_host"]))}
     lost.update((request["host"], *link) for link in resends)
 
 print(f"{facts}\njoined: {dict(joined)}\nlost: {dict(lost)}")
@@ -48,7 +50,7 @@ for host in ("web", "app"):
 assert sum(count for (_, *link), count in lost.items() if "web" in link) <= facts["lost_requests"] / 4, lost
 for link, dropped in ((("app", "db"), facts["lost_requests"]), (("db", "app"), facts["lost_replies"])):
     assert dropped and 0.8 * dropped <= lost[("app", *link)] <= 1.2 * dropped, (link, dropped, lost)
-    assert lost[("web", *link)] >= 0.5 * dropped, (link, dropped, lost)
+    assert lost[("web", *link)] >= 0.8 * dropped, (link, dropped, lost)
 
 secret = [request for request in calls if request["name"].endswith(":443")]
 assert all(request["join"] and request["server"]["host"] == "app" for request in secret), secret
