@@ -1,13 +1,17 @@
 # SPDX-License-Identifier: MIT
-"""The same as two-guests.py, on the files that one run of it left; their report; and databases that cannot be joined."""
+"""The same as two-guests.py, on the files that one run of it left; their report; and databases that are old or damaged."""
+import contextlib
+import random
 import re
 import shutil
+import sqlite3
+import subprocess
 from pathlib import Path
 
 from _paths import why
 from _two_guests import check, slowest
 from browser import Browser
-from etaptest import ROOT, equal, rows, run
+from etaptest import ROOT, SEED, equal, rows, run, scale
 
 shutil.copytree(ROOT / "tests/fixtures/two-guests", "stored")
 check(Path("stored"))
@@ -42,3 +46,24 @@ equal(sum(request["host"] == "old" for request in why(*web, "--db", "old")), len
 assert "Record next: 10.0.0.2" in run("etap", "why", *web, "--db", "old").stdout
 assert "twice" in run("etap", "why", *web, "--db", "stored/../stored/web.db", status=2).stderr
 assert "no requests in gone" in run("etap", "report", *web, "--db", "gone", status=1).stderr
+
+
+def damage(path):
+    """Gives one in twenty of each verdict's numbers another value."""
+    def other(match):
+        return str(chance.choice([0, 1, 7, 2**31, 2**62, 2**63 - 1, -1, int(match[0]) // 2])) if chance.random() < 0.05 else match[0]
+
+    with contextlib.closing(sqlite3.connect(path)) as store, store:
+        for number, packed in store.execute("SELECT id, verdict FROM requests").fetchall():
+            Path("verdict").write_text(re.sub(r'(?<=":)-?\d+', other, subprocess.check_output(["zstd", "-d"], input=packed).decode()))
+            store.execute("UPDATE requests SET verdict = ? WHERE id = ?", (subprocess.check_output(["zstd", "-c", "verdict"]), number))
+
+
+chance = random.Random(SEED)
+for _ in range(scale(4, 200)):
+    shutil.copytree(ROOT / "tests/fixtures/two-guests", "stored", dirs_exist_ok=True)
+    damage("stored/web.db/requests.db")
+    damage("stored/db.db/requests.db")
+    rows("etap", "why", "--json", *web, *db)
+    run("etap", "why", *web, *db)
+    run("etap", "report", *web, *db)
