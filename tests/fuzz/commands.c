@@ -160,7 +160,8 @@ const char *run_command(uint64_t number, const void *recording, size_t size)
 	if (!*paths[0])
 		set_up();
 	for (int i = 0; i < 2; i++)
-		must(pwrite(inputs[i], recording, size, 0) == (ssize_t)size && !ftruncate(inputs[i], size));
+		must(pwrite(inputs[i], recording, size, 0) == (ssize_t)size &&
+		     !ftruncate(inputs[i], size));
 	redirect(outputs, folder);
 	status = dispatch(command->line);
 	redirect(originals, home);

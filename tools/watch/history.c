@@ -73,8 +73,9 @@ static int add_store(struct history *history, const char *given)
 	for (unsigned int i = 0; i < history->nr_stores; i++)
 		if (database_is_same(history->stores[i].dir, dir))
 			cli_usage("%s is given twice", dir);
-	history->stores[history->nr_stores++] =
-		(struct store_query){ .dir = dir, .since = history->since, .until = history->until };
+	history->stores[history->nr_stores++] = (struct store_query){ .dir = dir,
+								      .since = history->since,
+								      .until = history->until };
 	return check_folder(dir);
 }
 
@@ -193,8 +194,8 @@ static void take_counts(void *context, int64_t start, int64_t end,
 	const struct reading *reading = context;
 	const struct machines *machines = reading->history->machines;
 	const uint64_t ahead = (uint64_t)history_clock(reading->history, reading->store);
-	char *name =
-		service_on_host(counts->name, machines ? machines_host(machines, reading->store) : NULL);
+	char *name = service_on_host(counts->name,
+				     machines ? machines_host(machines, reading->store) : NULL);
 	struct service_counts named = *counts;
 
 	named.name = name;

@@ -14,8 +14,8 @@
 static uint32_t culprit_key(struct incidents *incidents, const struct verdict *verdict)
 {
 	const struct why_culprit *culprit = &verdict->request.culprit;
-	char *key = xasprintf("%s\n%s\n%s\n%u\n%s", culprit->who.host ?: "", culprit->who.program, culprit->cgroup ?: "",
-			      verdict->request.steps[culprit->step].cause,
+	char *key = xasprintf("%s\n%s\n%s\n%u\n%s", culprit->who.host ?: "", culprit->who.program,
+			      culprit->cgroup ?: "", verdict->request.steps[culprit->step].cause,
 			      culprit->who.key ? "" : verdict->address);
 	const uint32_t id = xintern(&incidents->latest, key, strlen(key));
 

@@ -118,7 +118,8 @@ static struct why_request *without_short_waits(struct why_request *request)
 	request->nr_remote_waits = 0;
 	for (uint32_t i = 0; i < count; i++)
 		if (request->remote_waits[i].ns >= request->latency / WAIT_SHARE)
-			request->remote_waits[request->nr_remote_waits++] = request->remote_waits[i];
+			request->remote_waits[request->nr_remote_waits++] =
+				request->remote_waits[i];
 	if (!request->nr_remote_waits)
 		request->remote_waits = NULL;
 	return request;
@@ -193,8 +194,9 @@ static struct verdict *verdict_of(struct search *search, const struct slow_reque
 	verdict->number_in_window = request->number;
 	verdict->client = party_of(search->trace, &request->client, end);
 	verdict->server = party_of(search->trace, &request->server, end);
-	verdict->traceparent = why_traceparent(
-		owned_add(&verdict->owned, xmalloc(OPERATION_TRACEPARENT_SIZE + 1)), search->trace, request);
+	verdict->traceparent =
+		why_traceparent(owned_add(&verdict->owned, xmalloc(OPERATION_TRACEPARENT_SIZE + 1)),
+				search->trace, request);
 	verdict->losses = trace_losses(search->trace);
 	return verdict;
 }

@@ -195,8 +195,8 @@ static bool makes_sense(const struct verdict *verdict)
 	const unsigned int max_depth = 4000;
 
 	if (!verdict->service || !verdict->address || !request->latency ||
-	    request->latency > MAX_TIME || verdict->took > MAX_TIME ||
-	    verdict->time < 0 || verdict->time > MAX_TIME * 3 || !crosses_sensibly(request))
+	    request->latency > MAX_TIME || verdict->took > MAX_TIME || verdict->time < 0 ||
+	    verdict->time > MAX_TIME * 3 || !crosses_sensibly(request))
 		return false;
 	if (request->culprit.step >= request->nr_steps || request->culprit.ns > request->latency)
 		return false;

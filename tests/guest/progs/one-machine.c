@@ -62,7 +62,8 @@ static void survey(const struct trace_record *record)
 		return;
 	xmap_insert(&connections, socket->first[0])->value |= 1U << socket->end;
 	if (socket->change == ETAP_SOCKET_ACCEPT)
-		memcpy(xmap_ensure(&peers, socket->channel, sizeof(*socket)), socket, sizeof(*socket));
+		memcpy(xmap_ensure(&peers, socket->channel, sizeof(*socket)), socket,
+		       sizeof(*socket));
 }
 
 static void cut_channel(uint64_t key, struct etap_channel_name *channel)
@@ -75,7 +76,8 @@ static void cut_channel(uint64_t key, struct etap_channel_name *channel)
 		channel->ends[end].flags |= ETAP_END_REMOTE;
 		channel->ends[end].owner = 0;
 		if (accept && accept->end != end) {
-			memcpy(channel->ends[end].address, accept->address, sizeof(accept->address));
+			memcpy(channel->ends[end].address, accept->address,
+			       sizeof(accept->address));
 			channel->ends[end].port = accept->peer_port;
 		}
 	}
@@ -171,7 +173,8 @@ static void copy_record(const struct trace_record *record)
 	memcpy(data, record->data, size);
 	if (as_seen_here(record, data, &size))
 		trace_writer_add(writer, record->time + ahead, record->cpu,
-				 is_here(record->task) ? record->task->key : 0, record->id, data, size);
+				 is_here(record->task) ? record->task->key : 0, record->id, data,
+				 size);
 }
 
 static void read_all(const char *path, void (*visit)(const struct trace_record *record))

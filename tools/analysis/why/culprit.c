@@ -116,9 +116,9 @@ static int compare(uint64_t a, uint64_t b)
 /* Like processes in one cgroup are one spender, unless their arguments differ. So is each link. */
 static int compare_spenders(const struct share *a, const struct share *b)
 {
-	return compare(a->cause, b->cause)			?:
- strcmp(a->who->host ?: "", b->who->host ?: "") ?:
- strcmp(why_peer_host(a->step) ?: "", why_peer_host(b->step) ?: "") ?:
+	return compare(a->cause, b->cause) ?:
+		       strcmp(a->who->host ?: "", b->who->host ?: "")			  ?:
+		       strcmp(why_peer_host(a->step) ?: "", why_peer_host(b->step) ?: "") ?:
 		       compare(a->who->cgroup, b->who->cgroup)	?:
 		       strcmp(a->who->program, b->who->program) ?:
 		       strcmp(a->who->arguments ?: "", b->who->arguments ?: "");

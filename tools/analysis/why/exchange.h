@@ -142,7 +142,8 @@ void why_request_read(struct why *why, struct why_thread *thread, struct connect
 
 /* crossing.c */
 /* The request of @job begins with @message. */
-void why_locate(struct job *job, const struct connection *connection, const struct message *message);
+void why_locate(struct job *job, const struct connection *connection,
+		const struct message *message);
 /* The request of @job, which may be NULL, has @more bytes. */
 void why_request_grows(struct job *job, struct byte_range more);
 /* Likewise for the latest request that was sent, or has arrived, and may be no job yet. */

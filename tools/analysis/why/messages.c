@@ -102,8 +102,8 @@ void why_feed_send(struct why *why, struct why_thread *thread, const struct trac
 {
 	const struct etap_ev_message *data = record->data;
 	struct message message = { .time = why->now,
- .sender = thread->id,
- .bytes = bytes_of(record) };
+				   .sender = thread->id,
+				   .bytes = bytes_of(record) };
 	const bool part = data->flags & ETAP_IPC_PART;
 	struct connection *connection;
 	unsigned int end = data->end & 1;
@@ -276,6 +276,6 @@ void why_feed_receive(struct why *why, struct why_thread *thread, const struct t
 	connection->last_read[end] = why->now;
 	thread->caller.read_from = connection->key;
 	thread->caller.read_as_server = end != connection->client_end;
-	thread->caller.last_read =
-		(struct message_brief){ message.time, message.arrived, message.sender, message.bytes };
+	thread->caller.last_read = (struct message_brief){ message.time, message.arrived,
+							   message.sender, message.bytes };
 }

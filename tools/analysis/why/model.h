@@ -65,7 +65,8 @@ struct segment {
 	union {
 		uint64_t sent;
 		uint64_t lock; /* of a wait for a futex or a lock: which */
-		uint64_t call; /* of a wait for another machine: the job whose reply ended it, or 0 */
+		uint64_t
+			call; /* of a wait for another machine: the job whose reply ended it, or 0 */
 	};
 	uint32_t job; /* that it worked for, or 0 */
 	uint32_t via;

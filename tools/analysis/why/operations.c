@@ -106,17 +106,18 @@ void why_operation_asked(struct why *why, struct connection *connection, struct 
 	operations->has_streams = flags & OPERATION_STREAM;
 	if (operations->end || operations->has_streams)
 		frame(why, operations);
-	*append(why, connection) = (struct operation){ .sent = message->time,
-						       .bytes = message->bytes,
-						       .number = said->record.number,
- .stream = is_numbered_on_wire ? said->record.number + 1 : 0,
-						       .text = said->text,
-						       .client = message->sender,
-						       .parent = message->job,
-						       .parent_guessed = message->job_guessed,
-						       .protocol = said->record.protocol,
-						       .unsure = flags & OPERATION_UNSURE,
-						       .traceparent = said->traceparent };
+	*append(why, connection) =
+		(struct operation){ .sent = message->time,
+				    .bytes = message->bytes,
+				    .number = said->record.number,
+				    .stream = is_numbered_on_wire ? said->record.number + 1 : 0,
+				    .text = said->text,
+				    .client = message->sender,
+				    .parent = message->job,
+				    .parent_guessed = message->job_guessed,
+				    .protocol = said->record.protocol,
+				    .unsure = flags & OPERATION_UNSURE,
+				    .traceparent = said->traceparent };
 	said->traceparent = NULL;
 }
 
@@ -273,7 +274,8 @@ void why_operation_answered(struct why *why, struct connection *connection, cons
 	}
 	if (job && job->framed && from_client && !operations->has_streams) {
 		/* Only the next request has shown that the reply is over. */
-		reply_reaches(why, job, (struct message_brief){ .time = job->active, .sender = job->reader });
+		reply_reaches(why, job,
+			      (struct message_brief){ .time = job->active, .sender = job->reader });
 		job->guess = true;
 	} else if (job && job->framed && from_client) {
 		job->outcome = WHY_ABANDONED;

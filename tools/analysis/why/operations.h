@@ -67,7 +67,8 @@ void why_operation_records_free(struct connections *connections);
 
 /* crossing.c */
 /* @job, which may be a rider, is for @operation. */
-void why_locate_operation(const struct why *why, struct job *job, const struct operation *operation);
+void why_locate_operation(const struct why *why, struct job *job,
+			  const struct operation *operation);
 
 /* operations.c */
 void why_operation_asked(struct why *why, struct connection *connection, struct said *said,

@@ -24,9 +24,9 @@ const char *why_traceparent(char text[OPERATION_TRACEPARENT_SIZE + 1], struct tr
 	char *at = text + 2;
 
 	if (!voucher || !(voucher->flags & ETAP_VOUCHER_TRACEPARENT))
-		return request->root_traceparent[0] ?
-			       memcpy(text, request->root_traceparent, sizeof(request->root_traceparent)) :
-			       NULL;
+		return request->root_traceparent[0] ? memcpy(text, request->root_traceparent,
+							     sizeof(request->root_traceparent)) :
+						      NULL;
 	text[0] = text[1] = '0';
 	at = put_part(at, voucher->trace_id, sizeof(voucher->trace_id));
 	at = put_part(at, voucher->parent_id, sizeof(voucher->parent_id));

@@ -27,7 +27,7 @@ static void note_remote_wait(const struct scope *step, const struct job *call, b
 					      .from = step->from,
 					      .to = step->to,
 					      .ns = (step->to - step->from) * step->weight,
-.guess = guess };
+					      .guess = guess };
 
 	if (wait.call.id.connection && !wait.call.serves)
 		why_tree_note_wait(why->tree, step->parent, &wait);
@@ -58,7 +58,8 @@ struct scope walk_add(const struct scope *scope, struct step_key key, const stru
 	below.parent = why_tree_add(scope->walk->why->tree, scope->parent, &key,
 				    (to - from) * scope->weight, to, job ? job->number : 0);
 	if (scope->remote && below.parent != TREE_TOP && is_beyond_the_machine(key.state))
-		note_remote_wait(&below, scope->remote, scope->guess || (key.guess && key.state == WHY_ON_NETWORK));
+		note_remote_wait(&below, scope->remote,
+				 scope->guess || (key.guess && key.state == WHY_ON_NETWORK));
 	return below;
 }
 
@@ -221,7 +222,9 @@ struct scope walk_add_plain(const struct scope *scope, struct why_thread *thread
 		key.site = why_wait_site(scope->walk->why, thread, earlier(to, scope->to));
 	if (waits || row->blame == WHY_BLAME_OTHER || row->names_other)
 		key.other = segment->other;
-	here.remote = key.state == WHY_ON_NETWORK && key.detail ? why_job(scope->walk->why, segment->call) : NULL;
+	here.remote = key.state == WHY_ON_NETWORK && key.detail ?
+			      why_job(scope->walk->why, segment->call) :
+			      NULL;
 	below = walk_add(&here, key, key.state == WHY_LOST ? NULL : job, from, to);
 	if (below.parent == TREE_TOP)
 		return below;

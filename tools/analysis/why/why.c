@@ -226,7 +226,8 @@ void why_request_moved(struct why_request *copy)
 	copy->steps = (struct why_step *)(copy + 1);
 	copy->remote_waits = (struct why_remote_wait *)(copy->steps + copy->nr_steps);
 	if (copy->notes)
-		copy->notes = (const struct why_notes *)(copy->remote_waits + copy->nr_remote_waits);
+		copy->notes =
+			(const struct why_notes *)(copy->remote_waits + copy->nr_remote_waits);
 }
 
 struct why_request *why_request_copy(const struct why_request *request)

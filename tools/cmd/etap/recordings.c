@@ -43,8 +43,9 @@ struct words recordings_operands(const struct source *model, int count, char **o
 static void add_request(void *context, const struct why_request *request)
 {
 	struct reading *reading = context;
-	struct machines_entry *entry = machines_add(reading->recordings->machines, reading->machine,
-						    request, reading->to_wall, reading->filters.trace);
+	struct machines_entry *entry =
+		machines_add(reading->recordings->machines, reading->machine, request,
+			     reading->to_wall, reading->filters.trace);
 
 	if (entry)
 		entry->chosen = export_has_request(&reading->filters, request);
@@ -76,18 +77,20 @@ static void analyse(struct reading *reading, struct source *source)
 {
 	struct profile frames = { 0 };
 	struct sample_reader samples = { .profile = &frames };
-	struct why *why = why_new(source->trace, &(struct why_options){ .done = add_request,
-									.context = reading,
-									.span = reading->recordings->span,
-									.samples = &samples });
+	struct why *why =
+		why_new(source->trace, &(struct why_options){ .done = add_request,
+							      .context = reading,
+							      .span = reading->recordings->span,
+							      .samples = &samples });
 	const struct trace_record *record;
 
 	while (source_next(source, &record) > 0)
 		why_feed(why, record);
 	why_finish(why);
 	if (why_counts(why)->requests && !why_counts(why)->switches)
-		cli_warn("%s has no sched.switch, so most of its time is unknown; record without -e",
-			 source->file);
+		cli_warn(
+			"%s has no sched.switch, so most of its time is unknown; record without -e",
+			source->file);
 	why_free(why);
 	sample_reader_free(&samples);
 	profile_free(&frames);
@@ -99,7 +102,8 @@ static void add_totals(struct reading *reading, const struct trace *trace)
 	const struct trace_losses losses = trace_losses(trace);
 
 	if (!reading->machine) {
-		recordings->start = (int64_t)(trace_meta(trace)->start + (uint64_t)reading->to_wall);
+		recordings->start =
+			(int64_t)(trace_meta(trace)->start + (uint64_t)reading->to_wall);
 		recordings->end = (int64_t)(trace_meta(trace)->end + (uint64_t)reading->to_wall);
 	}
 	recordings->records += trace_counts(trace)->read;

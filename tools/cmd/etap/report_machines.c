@@ -52,9 +52,10 @@ static void write_page(const struct page *page, struct out *out)
 	};
 	const struct recordings *recordings = &page->recordings;
 	char *title = xasprintf("%u machines", recordings->files.count);
-	char *note = xasprintf("Times are by the clock of %s. For one machine's messages, locks and "
-			       "profile, give its recording alone to",
-			       machines_host(recordings->machines, 0));
+	char *note =
+		xasprintf("Times are by the clock of %s. For one machine's messages, locks and "
+			  "profile, give its recording alone to",
+			  machines_host(recordings->machines, 0));
 	const struct report_note notes[] = { { .text = note, .command = "etap report" }, { 0 } };
 	const int64_t start = MAX(MAX(page->start, recordings->from), 0);
 	struct out command, sections;

@@ -113,7 +113,7 @@ static void write_page(struct page *page, struct out *out)
 					      .command = out_string(&page->words),
 					      .notes = notes,
 					      .if_empty = if_empty,
-.sections = out_string(&sections) },
+					      .sections = out_string(&sections) },
 		     out);
 	out_close(&sections);
 }

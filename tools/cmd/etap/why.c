@@ -161,8 +161,8 @@ static void parse_options(struct job *job, int argc, char **argv)
 	source_operands(&job->source, argc > optind, argv + optind);
 	if (job->files.count && (job->command || job->baseline))
 		cli_usage("--command and --baseline take one recording, not several");
-	job->is_stored = job->databases.count || (since && !job->source.file && !job->source.command &&
-					   !job->source.duration);
+	job->is_stored = job->databases.count || (since && !job->source.file &&
+						  !job->source.command && !job->source.duration);
 	if (job->over == OVER_OFF ||
 	    (job->over == OVER_AUTO && (job->is_stored || job->source.file || job->span)))
 		cli_usage("here, --over takes a time such as 100ms");
@@ -542,7 +542,8 @@ static int hand_over(struct job *job)
 					       .client = job->client,
 					       .server = job->server,
 					       .over = is_live ? 0 : job->over };
-	const struct why_query query = { job->databases, job->files, job->span, job->request, job->slowest, job->json };
+	const struct why_query query = { job->databases, job->files,   job->span,
+					 job->request,	 job->slowest, job->json };
 	int status;
 
 	if (!is_live) {

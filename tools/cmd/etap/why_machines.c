@@ -86,7 +86,8 @@ static void explain_nothing(const struct listing *listing)
 		cli_note("none of %s requests took %s; the slowest took %s", COUNT(latency->count),
 			 DURATION(listing->filter->over), DURATION(latency->max));
 	else if (machines_size(listing->recordings.machines))
-		cli_note("no request matches; without options, `etap why` lists the kinds that there are");
+		cli_note(
+			"no request matches; without options, `etap why` lists the kinds that there are");
 	else
 		cli_note("no requests; `etap why` on one of the recordings says why");
 }

@@ -42,7 +42,8 @@ static int show_request(struct printing *printing)
 	if (status || printing->found)
 		return status;
 	return cli_error("%s has no request %llu; `etap why --since 1d` lists incidents",
-			 printing->history.machines ? "the join of these databases" : printing->history.stores->dir,
+			 printing->history.machines ? "the join of these databases" :
+						      printing->history.stores->dir,
 			 (unsigned long long)number);
 }
 

@@ -148,7 +148,8 @@ static void write_link(struct otlp_encoder *encoder, const struct why_request *r
 
 	otlp_begin_list(encoder, "links", 13);
 	otlp_begin_item(encoder);
-	otlp_id(encoder, "traceId", 1, has_header ? &header.trace : &ids->trace, sizeof(ids->trace));
+	otlp_id(encoder, "traceId", 1, has_header ? &header.trace : &ids->trace,
+		sizeof(ids->trace));
 	otlp_id(encoder, "spanId", 2, request->crossing.serves ? &ids->client : &ids->server,
 		sizeof(ids->client));
 	otlp_end_message(encoder);

@@ -205,7 +205,8 @@ void otlp_spans_add(struct otlp_spans *spans, const struct otlp_span *span)
 	struct otlp_encoder *const encoder = &spans->encoder;
 	const struct why_request *request = span->request;
 	const struct why_who *service = request->server.key ? &request->server : &request->client;
-	const uint32_t side = request->server.key || request->crossing.serves ? KIND_SERVER : KIND_CLIENT;
+	const uint32_t side =
+		request->server.key || request->crossing.serves ? KIND_SERVER : KIND_CLIENT;
 	const char *failure = otlp_failure(request);
 
 	if (service->pid != spans->service.pid || service->cgroup != spans->service.cgroup ||

@@ -16,9 +16,10 @@ static void print_link(struct out *out, const struct machines_link *link)
 {
 	const struct histogram *wire = &link->wire;
 
-	out_printf(out, "%8s %8s %8s %9s %9s %8s  ", COUNT(link->calls), COUNT(link->joined),
-		   COUNT(link->guessed), wire->count ? DURATION(histogram_percentile(wire, 50)) : "-",
-		   wire->count ? DURATION(wire->max) : "-", link->joined ? COUNT(link->resent) : "-");
+	out_printf(
+		out, "%8s %8s %8s %9s %9s %8s  ", COUNT(link->calls), COUNT(link->joined),
+		COUNT(link->guessed), wire->count ? DURATION(histogram_percentile(wire, 50)) : "-",
+		wire->count ? DURATION(wire->max) : "-", link->joined ? COUNT(link->resent) : "-");
 	out_text(out, link->client);
 	out_str(out, " -> ");
 	out_text(out, link->server ?: "");
@@ -41,7 +42,8 @@ void words_clocks(struct out *out, const struct machines *machines)
 		out_text(out, named == 1 ? machines_host(machines, 0) : "");
 		out_str(out, named == 1 ? ", " : "");
 		out_text(out, machines_host(machines, i));
-		out_printf(out, " is %s %s", DURATION(llabs(ahead)), ahead > 0 ? "ahead" : "behind");
+		out_printf(out, " is %s %s", DURATION(llabs(ahead)),
+			   ahead > 0 ? "ahead" : "behind");
 	}
 	if (named > MAX_NAMED)
 		out_printf(out, ", and %u more are off", named - MAX_NAMED);

@@ -291,7 +291,11 @@ void words_culprit(struct out *out, const struct why_culprit *culprit)
 	}
 	out_str(out, why_cause_name(culprit->cause));
 	if (!culprit->who.key) {
-		text_after(out, culprit->cause == WHY_REMOTE || culprit->cause == WHY_NETWORK ? " from " : " on ", culprit->who.host);
+		text_after(out,
+			   culprit->cause == WHY_REMOTE || culprit->cause == WHY_NETWORK ?
+				   " from " :
+				   " on ",
+			   culprit->who.host);
 		text_after(out, " to ", culprit->peer_host);
 	}
 	client_after(out, ", for ", &culprit->client, culprit->request);

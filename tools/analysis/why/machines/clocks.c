@@ -32,7 +32,8 @@ void machines_compare_clocks(struct machines *machines, const struct side *call,
 		.client = call->machine,
 		.server = served->machine,
 		.wire = wire,
-		.ahead = (int64_t)(served->crossing.answered - (call->crossing.answered - wire / 2)),
+		.ahead =
+			(int64_t)(served->crossing.answered - (call->crossing.answered - wire / 2)),
 		.time = (int64_t)call->crossing.answered,
 	};
 	struct comparison **best = comparison_at(
@@ -50,7 +51,8 @@ static bool spread(struct machines *machines, const struct comparison *compariso
 	struct machine *client = &machines->all[comparison->client];
 	struct machine *server = &machines->all[comparison->server];
 	const bool server_leads = server->group < client->group;
-	struct machine *known = server_leads ? server : client, *other = server_leads ? client : server;
+	struct machine *known = server_leads ? server : client,
+		       *other = server_leads ? client : server;
 
 	if (client->group == server->group)
 		return false;
@@ -78,9 +80,9 @@ void machines_set_clocks(struct machines *machines)
 
 static int64_t error_at(const struct machine *machine, int64_t time)
 {
-	return machine->compared_at ?
-		       machine->error + llabs(time / DRIFT_SHARE - machine->compared_at / DRIFT_SHARE) :
-		       0;
+	return machine->compared_at ? machine->error + llabs(time / DRIFT_SHARE -
+							     machine->compared_at / DRIFT_SHARE) :
+				      0;
 }
 
 int64_t machines_way_there(const struct machines *machines, const struct side *call,

@@ -51,9 +51,11 @@ static struct machines_link *link_of(struct machines *machines, const struct kep
 
 	if (id > machines->nr_links) {
 		GROW(machines->links, machines->links_capacity, id);
-		machines->links[machines->nr_links++] = (struct machines_link){
-			.client = key.client, .server = server, .name = key.name, .address = call->peer
-		};
+		machines->links[machines->nr_links++] =
+			(struct machines_link){ .client = key.client,
+						.server = server,
+						.name = key.name,
+						.address = call->peer };
 	}
 	return &machines->links[id - 1];
 }
@@ -87,8 +89,9 @@ static int longest_wait_first(const void *left, const void *right)
 
 	if (a->waited != b->waited)
 		return a->waited > b->waited ? -1 : 1;
-	return strcmp(a->client, b->client) ?: strcmp(a->name, b->name) ?:
-					       strcmp(a->server ?: "", b->server ?: "");
+	return strcmp(a->client, b->client)	?:
+		       strcmp(a->name, b->name) ?:
+						  strcmp(a->server ?: "", b->server ?: "");
 }
 
 void machines_sort_links(struct machines *machines)

@@ -45,7 +45,8 @@ struct machines_link {
 	struct histogram wire; /* of the joined calls that show it */
 };
 
-static inline bool machines_entry_overlaps(const struct machines_entry *entry, int64_t from, int64_t to)
+static inline bool machines_entry_overlaps(const struct machines_entry *entry, int64_t from,
+					   int64_t to)
 {
 	return entry->time <= to && entry->time + (int64_t)entry->latency >= from;
 }

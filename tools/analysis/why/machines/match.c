@@ -22,7 +22,7 @@ static int by_place_in_stream(const struct why_exchange_id *a, const struct why_
 /* NAT may change a client's port, but leaves the size, the query's id and as a rule the server's port. */
 static int by_look(const struct why_exchange_id *a, const struct why_exchange_id *b)
 {
-	return compare(a->end, b->end)		 ?:
+	return compare(a->end, b->end)		     ?:
 		       compare(a->stream, b->stream) ?:
 		       compare((uint16_t)a->connection, (uint16_t)b->connection);
 }
@@ -53,7 +53,8 @@ static struct kept **served(struct machines *machines, bool datagrams, size_t *c
 	for (size_t i = 0; i < machines->nr_kept; i++) {
 		const struct why_crossing *crossing = &machines->kept[i]->side.crossing;
 
-		if (crossing->id.connection && crossing->serves && crossing->datagram == datagrams) {
+		if (crossing->id.connection && crossing->serves &&
+		    crossing->datagram == datagrams) {
 			GROW(list, capacity, *count + 1);
 			list[(*count)++] = machines->kept[i];
 		}
@@ -67,12 +68,14 @@ static void index_streams(struct machines *machines)
 {
 	machines->streams = served(machines, false, &machines->nr_streams);
 	for (size_t i = 0; i < machines->nr_streams; i++) {
-		struct kept *kept = machines->streams[i], *before = i ? machines->streams[i - 1] : NULL;
+		struct kept *kept = machines->streams[i],
+			    *before = i ? machines->streams[i - 1] : NULL;
 		const struct why_exchange_id id = why_shared_id(&kept->side.crossing);
 		struct intern *table = &machines->by_stream;
 
 		if (id.stream)
-			*(struct kept **)intern_value(table, xintern(table, &id, sizeof(id))) = kept;
+			*(struct kept **)intern_value(table, xintern(table, &id, sizeof(id))) =
+				kept;
 		if (before && before->side.crossing.id.connection == id.connection &&
 		    before->side.machine == kept->side.machine)
 			kept->before = before;
@@ -118,13 +121,15 @@ static struct match by_stream_number(const struct machines *machines, const stru
 	struct kept *served =
 		found ? *(struct kept **)intern_value(&machines->by_stream, found) : NULL;
 
-	return (struct match){ .served = served && may_be_same(call, &served->side) ? served : NULL };
+	return (struct match){ .served =
+				       served && may_be_same(call, &served->side) ? served : NULL };
 }
 
 static struct kept *ending_alike(const struct machines *machines, const struct side *call)
 {
 	for (size_t i = first_from(machines, machines->streams, machines->nr_streams, call);
-	     i < machines->nr_streams && !in_order(machines, &machines->streams[i]->side, call); i++)
+	     i < machines->nr_streams && !in_order(machines, &machines->streams[i]->side, call);
+	     i++)
 		if (may_be_same(call, &machines->streams[i]->side))
 			return machines->streams[i];
 	return NULL;
@@ -132,7 +137,8 @@ static struct kept *ending_alike(const struct machines *machines, const struct s
 
 static bool is_one_of_many(const struct side *side)
 {
-	return side->crossing.shares_bytes || side->crossing.multiplexed || side->crossing.id.stream;
+	return side->crossing.shares_bytes || side->crossing.multiplexed ||
+	       side->crossing.id.stream;
 }
 
 /* Without operations, a server may take several of a client's requests for one. */
@@ -153,9 +159,8 @@ static bool is_likelier(const struct side *call, const struct side *a, const str
 static struct match by_overlap(const struct machines *machines, const struct side *call)
 {
 	const struct why_exchange_id *id = &call->crossing.id;
-	const struct side start = {
-		.crossing.id = { id->connection, call->crossing.offset + 1, UINT32_MAX }
-	};
+	const struct side start = { .crossing.id = { id->connection, call->crossing.offset + 1,
+						     UINT32_MAX } };
 	const size_t first = first_from(machines, machines->streams, machines->nr_streams, &start);
 	struct match match = { 0 };
 
@@ -167,7 +172,9 @@ static struct match by_overlap(const struct machines *machines, const struct sid
 			break;
 		if (!may_be_same(call, &served->side) || (id->stream && theirs->id.stream))
 			continue;
-		match.guess |= match.served || is_one_of_many(call) || is_one_of_many(&served->side) || has_earlier_bytes(call, &served->side);
+		match.guess |= match.served || is_one_of_many(call) ||
+			       is_one_of_many(&served->side) ||
+			       has_earlier_bytes(call, &served->side);
 		if (!match.served || is_likelier(call, &served->side, &match.served->side))
 			match.served = served;
 	}
@@ -206,13 +213,15 @@ static unsigned int evidence_for(const struct machines *machines, const struct s
 	const bool has_query_id = call->crossing.id.stream;
 	int64_t error;
 	const int64_t there = machines_way_there(machines, call, served, &error);
-	const uint64_t spare = side_length(call) -
-			       (call->crossing.has_reply ? earlier(side_length(served), side_length(call)) : 0);
+	const uint64_t spare =
+		side_length(call) -
+		(call->crossing.has_reply ? earlier(side_length(served), side_length(call)) : 0);
 	const bool in_time = there >= -error && there - error <= (int64_t)spare;
 
 	if (!may_be_same(call, served) || !lasts_no_longer(call, served))
 		return 0;
-	if (have_one_clock(machines, call, served) ? !in_time && !(same_ports && has_query_id) : !same_ports && !has_query_id)
+	if (have_one_clock(machines, call, served) ? !in_time && !(same_ports && has_query_id) :
+						     !same_ports && !has_query_id)
 		return 0;
 	return LOOKS_ALIKE | (in_time ? IN_TIME : 0) | (same_ports ? SAME_PORTS : 0);
 }
@@ -270,8 +279,8 @@ const struct machine *machines_at_other_end(const struct machines *machines,
 {
 	const struct side start = { .crossing.id.connection = call->crossing.id.connection };
 	const size_t first = first_from(machines, machines->streams, machines->nr_streams, &start);
-	const struct side *served = first < machines->nr_streams ? &machines->streams[first]->side :
-								   NULL;
+	const struct side *served =
+		first < machines->nr_streams ? &machines->streams[first]->side : NULL;
 
 	if (call->crossing.datagram || !served || served->machine == call->machine ||
 	    served->crossing.id.connection != call->crossing.id.connection)

@@ -105,7 +105,8 @@ struct passage {
 	struct leg legs[MAX_SERVED + 4];
 	unsigned int count;
 	bool has_wire; /* the server's view is whole, so all the rest is the network's */
-	uint64_t wire, lost; /* the second is the part of it that lost packets are known to have cost */
+	uint64_t wire,
+		lost; /* the second is the part of it that lost packets are known to have cost */
 };
 
 static inline uint64_t side_length(const struct side *side)

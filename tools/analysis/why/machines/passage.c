@@ -46,7 +46,8 @@ static unsigned int server_legs(const struct side *call, struct kept *served, st
 
 		legs[count++] = (struct leg){
 			.kind = LEG_SERVER,
-			.ns = earlier(crossing->answered, served->side.crossing.asked) - crossing->asked,
+			.ns = earlier(crossing->answered, served->side.crossing.asked) -
+			      crossing->asked,
 			.served = served->before,
 		};
 	}
@@ -87,7 +88,8 @@ static bool was_lost_on_the_way_there(const struct machines *machines, const str
 }
 
 static void find_losses(const struct machines *machines, const struct side *call,
-			const struct side *served, uint64_t wire, struct leg *there, struct leg *back)
+			const struct side *served, uint64_t wire, struct leg *there,
+			struct leg *back)
 {
 	const uint64_t request = since(call->crossing.resent, call->crossing.asked);
 	const uint64_t reply = since(served->crossing.resent, served->crossing.answered);
@@ -111,17 +113,22 @@ void machines_lay_out(const struct machines *machines, const struct side *call, 
 	for (unsigned int i = 0; i < count; i++)
 		rest -= server[i].ns;
 	passage->count = 0;
-	passage->has_wire = call->crossing.has_reply && !served->starts_late && !served->ends_early && lasts_no_longer(call, &served->side);
+	passage->has_wire = call->crossing.has_reply && !served->starts_late &&
+			    !served->ends_early && lasts_no_longer(call, &served->side);
 	if (passage->has_wire)
 		find_losses(machines, call, &served->side, rest, &there, &back);
 	passage->wire = passage->has_wire ? rest : 0;
 	passage->lost = (there.guess ? 0 : there.ns) + (back.guess ? 0 : back.ns);
 	add_leg(passage, there);
-	add_leg(passage, (struct leg){ .kind = LEG_WIRE, .guess = call->crossing.multiplexed, .ns = passage->wire - there.ns - back.ns });
+	add_leg(passage, (struct leg){ .kind = LEG_WIRE,
+				       .guess = call->crossing.multiplexed,
+				       .ns = passage->wire - there.ns - back.ns });
 	rest -= passage->wire;
-	add_leg(passage, (struct leg){ .kind = LEG_UNCOVERED, .ns = served->starts_late ? rest : 0 });
+	add_leg(passage,
+		(struct leg){ .kind = LEG_UNCOVERED, .ns = served->starts_late ? rest : 0 });
 	while (count--)
 		add_leg(passage, server[count]);
 	add_leg(passage, back);
-	add_leg(passage, (struct leg){ .kind = LEG_UNCOVERED, .ns = served->starts_late ? 0 : rest });
+	add_leg(passage,
+		(struct leg){ .kind = LEG_UNCOVERED, .ns = served->starts_late ? 0 : rest });
 }

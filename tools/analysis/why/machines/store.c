@@ -45,7 +45,8 @@ static void take_number(const struct import *import, uint64_t *number)
 	*number = machines_number(import->machines, import->machine, *number);
 }
 
-static const struct why_stack *take_stack(const struct import *import, const struct why_stack *stack)
+static const struct why_stack *take_stack(const struct import *import,
+					  const struct why_stack *stack)
 {
 	const size_t size = sizeof(*stack) + stack->depth * sizeof(*stack->frames);
 	struct why_stack *copy = memcpy(xmalloc(size), stack, size);
@@ -131,7 +132,8 @@ static void take_culprit(const struct import *import, struct why_request *reques
 {
 	struct machines *machines = import->machines;
 	const struct why_culprit *culprit = &request->culprit;
-	const struct trace_cgroup cgroup = { .path = culprit->cgroup_limits ? NULL : culprit->cgroup,
+	const struct trace_cgroup cgroup = { .path = culprit->cgroup_limits ? NULL :
+									      culprit->cgroup,
 					     .container = culprit->container,
 					     .pod = culprit->pod,
 					     .pod_namespace = culprit->pod_namespace,
