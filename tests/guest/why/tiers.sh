@@ -4,7 +4,7 @@
 #
 # Each tier is a network namespace and a cgroup of this one guest, behind a router. The other half cuts
 # the one recording into three, with one-machine.c, so that each has only what its own machine would have.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2034,SC2154
 # tags: full nodebug noarm64
 # timeout: 300
 # shellcheck source=tests/guest/why/_lib.sh

@@ -6,14 +6,14 @@
 # shellcheck source=tests/lib/test.sh
 . "$ROOT/tests/lib/test.sh"
 OUT=$2
-cd /tmp
+cd /tmp || exit
 # shellcheck source=tests/guest/watch/_lib.sh
 . "$ROOT/tests/guest/watch/_lib.sh"
 hostname "$1"
 RECORD_OPTIONS=(--no-stacks "${@:3}")
 
 has_pushed() {
-	cat spans/* 2>/dev/null | grep -aq "$1"
+	grep -aqs "$1" spans/*
 }
 
 # The daemon's window of the last request holds all before it, or comes after theirs.
