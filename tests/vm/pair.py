@@ -19,7 +19,7 @@ class Guest:
     """A QEMU that was started stopped, by its QMP socket."""
 
     def __init__(self, machine, ending):
-        self.had = 0.0
+        self.had = self.resumed = 0.0
         self.socket = socket.socket(socket.AF_UNIX)
         while self.socket.connect_ex(str(machine.folder / "qmp")):
             if ending.done():
@@ -34,6 +34,8 @@ class Guest:
         try:
             self.socket.sendall(json.dumps({"execute": command}).encode())
             for reply in map(json.loads, self.replies):
+                if reply.get("event") == "RESUME":
+                    self.resumed = reply["timestamp"]["seconds"] + reply["timestamp"]["microseconds"] / 1e6
                 if "error" in reply:
                     raise MachineError(f"QEMU refused `{command}`: {reply['error']['desc']}")
                 if "return" in reply:
@@ -46,10 +48,9 @@ class Guest:
         """Returns with the guest stopped, or False if it has ended."""
         if not self.order("cont"):
             return False
-        began = time.monotonic()
         time.sleep(TURN)
         # Its clock stops at once, though its CPUs may take a while.
-        self.had += time.monotonic() - began
+        self.had += time.time() - self.resumed
         return self.order("stop")
 
 

@@ -38,7 +38,7 @@ db() {
 	ip link set eth0 down
 	date -s "@$((EPOCHSECONDS + 3600))" >/dev/null
 	start_redis --bind 10.0.0.2 --protected-mode no
-	start_nginx slow 'server { listen 80; location / { echo_sleep 0.5; echo ok; } }'
+	start_nginx slow 'server { listen 80; location / { echo_sleep 1; echo ok; } }'
 	dnsmasq --conf-file=/dev/null --no-resolv --no-hosts --user=root --pid-file= --address=/shop.test/10.0.0.2
 	start_daemon --otlp http://127.0.0.1:4318
 	echo "redis $redis_pid" >"$OUT/db.truth"
