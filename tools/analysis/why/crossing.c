@@ -71,12 +71,13 @@ static uint64_t last_resend(const struct why *why, const struct job *job, uint64
 struct why_crossing why_crossing_of(const struct why *why, const struct job *job)
 {
 	const struct on_wire *wire = &job->wire;
-	const struct job *leader = why_job(why, wire->leader);
 	const uint64_t end = job->end ?: why->now;
 	struct why_crossing crossing = { 0 };
+	const struct job *leader;
 
 	if (job->kind != WHY_EXCHANGE || !job->peer || !wire->connection || !wire->bytes.end)
 		return crossing;
+	leader = why_job(why, wire->leader);
 	crossing = (struct why_crossing){
 		.id = { wire->connection, wire->bytes.end,
 			leader ? leader->wire.batch - 1 - wire->place : 0, wire->stream },

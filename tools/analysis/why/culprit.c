@@ -113,15 +113,21 @@ static int compare(uint64_t a, uint64_t b)
 	return (a > b) - (a < b);
 }
 
+/* Either may be NULL, and as a rule both are. */
+static int compare_texts(const char *a, const char *b)
+{
+	return a == b ? 0 : strcmp(a ?: "", b ?: "");
+}
+
 /* Like processes in one cgroup are one spender, unless their arguments differ. So is each link. */
 static int compare_spenders(const struct share *a, const struct share *b)
 {
-	return compare(a->cause, b->cause) ?:
-		       strcmp(a->who->host ?: "", b->who->host ?: "")			  ?:
-		       strcmp(why_peer_host(a->step) ?: "", why_peer_host(b->step) ?: "") ?:
-		       compare(a->who->cgroup, b->who->cgroup)	?:
-		       strcmp(a->who->program, b->who->program) ?:
-		       strcmp(a->who->arguments ?: "", b->who->arguments ?: "");
+	return compare(a->cause, b->cause)					     ?:
+		       compare_texts(a->who->host, b->who->host)		     ?:
+		       compare_texts(why_peer_host(a->step), why_peer_host(b->step)) ?:
+		       compare(a->who->cgroup, b->who->cgroup)			     ?:
+		       strcmp(a->who->program, b->who->program)			     ?:
+		       compare_texts(a->who->arguments, b->who->arguments);
 }
 
 static int by_spender_and_client(const void *a, const void *b)

@@ -114,7 +114,12 @@ static void add_culprit(struct out *key, const struct why_culprit *culprit)
 		out_str(key, " in ");
 		out_str(key, culprit->container);
 	}
-	add_host(key, culprit->who.key ? culprit->who.host : NULL);
+	if (culprit->who.key)
+		add_host(key, culprit->who.host);
+	else if (culprit->peer_host)
+		out_printf(key, "%s -> %s", culprit->who.host, culprit->peer_host);
+	else
+		out_str(key, culprit->who.host ?: "");
 	add_text(key, culprit->guess ? " (a guess)" : "");
 }
 
