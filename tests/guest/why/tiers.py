@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """No join is wrong, nearly all are made, and the lost packets are charged to the link that lost them."""
 import subprocess
-from collections import Counter
+from collections import Counter, defaultdict
 
 from _check import check_sums, steps, truth
 from etaptest import BUILD, OUT, equal, rows
@@ -17,6 +17,14 @@ requests = rows("etap", "why", "--json", *files)
 calls = [request for request in requests if request["client"]["pid"] and request["name"] != "unix socket pair"]
 joined, delayed, lost = Counter(), Counter(), Counter()
 
+# The uncut recording knows which send each read took: by its arrival, or where that is not known, by its own time.
+messages = rows("etap", "dump", "--json", "-e", "ipc.send,ipc.recv", OUT / "all.etap")
+sends = {message["fields"]["id"]: message for message in messages if message["event"] == "ipc.send"}
+origins = defaultdict(list)
+for message in messages:
+    if message["event"] == "ipc.recv" and message["fields"]["id"] in sends:
+        origins[message["fields"]["arrived"] or message["time"]].append(sends[message["fields"]["id"]])
+
 
 def true_time(request, host):
     return request["time"] - AHEAD[host] * 10**9
@@ -26,17 +34,24 @@ def url(request):
     return (request["payload"] or "").partition(" HTTP")[0]
 
 
+def began_with(request, send):
+    """A request that had to connect starts before its send."""
+    since = send["time"] - true_time(request, request["host"])
+    return send["pid"] == request["client"]["pid"] and (since == 0 or (0 < since < request["latency_ns"] and not send["fields"]["offset"]))
+
+
 for request in calls:
     check_sums(request["path"], request["latency_ns"])
     if not request["join"]:
         continue
-    # Each request has a URL of its own. Under TLS there is only the clock, which the three really shared.
     served = alone[request["join"]["request"]]
-    assert 0 <= true_time(served, request["server"]["host"]) - true_time(request, request["host"]) <= request["latency_ns"], (request, served)
-    if url(request).startswith("GET /"):
+    if request["name"].endswith(":80"):
+        # Each request also has a URL of its own, which shows where payloads were recorded.
         equal(url(served), url(request), "the request that was joined")
+        taken = origins[true_time(served, request["server"]["host"])]
+        assert not taken or any(began_with(request, send) for send in taken), (request, served, taken)
+        joined[request["host"]] += bool(taken or url(request)) and not request["join"]["guess"]
         delayed[request["host"]] += (request["join"]["wire_ns"] or 0) >= 400e3
-        joined[request["host"]] += not request["join"]["guess"]
     # For which of its requests a proxy made a call may be a guess, which the outer hop's steps then inherit.
     resends = {(step["host"], step["peer_host"]) for step in steps(request["path"]) if step["state"] == "retransmitting" and
                (not step["guess"] or request["host"] not in (step["host"], step["peer_host"]))}

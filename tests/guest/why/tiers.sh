@@ -10,7 +10,7 @@
 # shellcheck source=tests/guest/why/_lib.sh
 . "$ROOT/tests/guest/why/_lib.sh"
 
-REQUESTS=${REQUESTS:-10000}
+REQUESTS=10000
 
 # on TIER COMMAND...
 on() (
@@ -75,7 +75,8 @@ load() {
 }
 
 nft reset counters >/dev/null
-RECORD_OPTIONS=(--payload 24 --no-stacks --buffer-size 32M ${PRODUCER:+--producer "$PRODUCER"})
+RECORD_OPTIONS=(--no-stacks --buffer-size 32M)
+[ "${ETAP_PRODUCER:-}" = bpf ] || RECORD_OPTIONS+=(--payload 24)
 capture all load
 truth requests "$REQUESTS"
 for counter in requests replies; do
