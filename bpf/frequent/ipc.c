@@ -2,9 +2,12 @@
 /* The birth, name and end of channels. */
 #include "bpf/frequent/ipc.h"
 #include "bpf/frequent/name.h"
+#include "bpf/frequent/watch.h"
 
-/* Nothing tells when a flow of datagrams ends, so each gives way to the one that is so many later. */
+/* Nothing tells when a flow of datagrams ends, so the oldest gives way once there are so many. */
 #define MAX_FLOWS 16384
+/* A new flow passes over at most so many that have been used since their last turn. */
+#define FLOWS_PASSED_OVER 3
 
 struct flow_place {
 	struct channel_key key;
@@ -33,14 +36,33 @@ __noinline int channel_remove(const struct channel_key *key)
 	return 0;
 }
 
-static __always_inline void replace_oldest_flow(const struct channel_key *key, __u64 id)
+/* Empties the next place in turn and gives its index; or -1, if its flow is in use and @may_pass. */
+__noinline int vacate_flow_place(__u32 may_pass)
 {
 	const __u32 index = __sync_fetch_and_add(&flows_made, 1) % MAX_FLOWS;
-	struct flow_place *place = bpf_map_lookup_elem(&flow_places, &index);
-	const struct channel *oldest = place ? channel_find(&place->key) : 0;
+	const struct flow_place *place = bpf_map_lookup_elem(&flow_places, &index);
+	struct channel *oldest = place ? channel_find(&place->key) : 0;
 
-	if (oldest && oldest->id == place->id)
-		channel_remove(&place->key);
+	if (!oldest || oldest->id != place->id)
+		return index;
+	if (oldest->used && may_pass) {
+		oldest->used = false;
+		return -1;
+	}
+	if (oldest->timer.listed)
+		drop_deadline(&oldest->timer);
+	channel_remove(&place->key);
+	return index;
+}
+
+static __always_inline void replace_oldest_flow(const struct channel_key *key, __u64 id)
+{
+	struct flow_place *place;
+	int index = -1;
+
+	for (__u32 passed = 0; passed <= FLOWS_PASSED_OVER && index < 0; passed++)
+		index = vacate_flow_place(passed < FLOWS_PASSED_OVER);
+	place = bpf_map_lookup_elem(&flow_places, &index);
 	if (place)
 		*place = (struct flow_place){ *key, id };
 }

@@ -70,6 +70,7 @@ struct channel {
 	__u32 open_ends; /* TCP: a bit for each that this machine is known to have */
 	__u32 closed_ends; /* unix: how many */
 	bool named; /* the published name is up to date */
+	bool used; /* since it was last passed over for eviction */
 	struct etap_channel_name about;
 	union {
 		struct exchange_timer timer;
@@ -109,6 +110,7 @@ struct ipc_call {
 	__u32 datagram_room; /* with room for so many bytes */
 	__u32 pipe_promised; /* bytes that its write has a record of */
 	__u64 pipe; /* the channel in whose writers or readers it is counted, or 0 */
+	__u64 pipe_address; /* of that one */
 	bool pipe_writes; /* it is among the writers */
 	bool pipe_placed; /* its write has a position */
 	bool has_spliced; /* its splice from a unix socket has given a record */
@@ -149,6 +151,7 @@ __u64 record_position(__u32 event, struct etap_ev_position *position);
 
 static __always_inline void channel_use(struct channel *channel, __u32 end, __u32 user)
 {
+	channel->used = true;
 	if (unlikely(!channel->users[end & 1]))
 		channel_take_end(channel, end, user);
 	else if (unlikely(!channel->named))

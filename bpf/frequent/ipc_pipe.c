@@ -145,20 +145,27 @@ static __always_inline struct channel *pipe_channel(__u64 pipe, __u64 file)
 }
 
 /*
- * The kernel skips a program while a preempted thread is in it on the same CPU. These two notice a
- * call that lacks its end or its beginning, and so has moved bytes that were not counted.
+ * The kernel skips a program while a preempted thread is in it on the same CPU. It also skips the end
+ * of each call during which anybody's program was attached to that function, or detached. These two
+ * notice a call that lacks its end or its beginning, and so has moved bytes that were not counted.
  */
 
-static __always_inline void forget_unended_call(struct channel *channel,
-						const struct ipc_call *call)
+__noinline int pipe_forget_unended_call(struct ipc_call *call)
 {
-	if (likely(call->pipe != channel->id))
-		return;
-	channel->pipe.in_step = false;
-	if (call->pipe_writes)
-		__sync_fetch_and_add(&channel->pipe.writers, -1);
-	else
-		__sync_fetch_and_add(&channel->pipe.readers, -1);
+	struct channel *channel;
+
+	if (!call || !call->pipe)
+		return 0;
+	channel = channel_find(&(struct channel_key){ call->pipe_address, 0 });
+	if (channel && channel->id == call->pipe) {
+		channel->pipe.in_step = false;
+		if (call->pipe_writes)
+			__sync_fetch_and_add(&channel->pipe.writers, -1);
+		else
+			__sync_fetch_and_add(&channel->pipe.readers, -1);
+	}
+	call->pipe = 0;
+	return channel_untracked();
 }
 
 /* The channel of a call that was counted as it began, or NULL. */
@@ -196,7 +203,8 @@ __noinline int pipe_count_anew(struct pipe_count *count, __u64 address)
 	if (!count->has_writer && is_nearly_full(pipe))
 		return 0;
 	reads = __sync_fetch_and_add(&count->reads, 0);
-	if (count->readers > has_sleeper(&pipe->rd_wait))
+	/* One that is about to sleep takes what is queued instead. */
+	if (count->readers > has_sleeper(&pipe->rd_wait) || (count->readers && used_slots(pipe)))
 		return 0;
 	cursor = pipe_cursor(address);
 	queued = pipe_queued(address);
@@ -265,8 +273,9 @@ CHANNEL_HOOK(on_pipe_write, "fentry/anon_pipe_write,pipe_write", struct kiocb___
 		count->in_step = false;
 	}
 	if (!call)
-		return 0;
-	forget_unended_call(channel, call);
+		return channel_untracked();
+	if (unlikely(call->pipe))
+		pipe_forget_unended_call(call);
 	if (__sync_fetch_and_add(&count->writers, 1) || has_sleeper(&pipe->wr_wait))
 		count->in_step = false;
 	else if (!count->in_step)
@@ -275,6 +284,7 @@ CHANNEL_HOOK(on_pipe_write, "fentry/anon_pipe_write,pipe_write", struct kiocb___
 	if (__sync_fetch_and_add(&count->writers, 0) != 1)
 		count->in_step = false;
 	*call = (struct ipc_call){ .pipe = channel->id,
+				   .pipe_address = address,
 				   .pipe_writes = true,
 				   .pipe_placed = count->in_step };
 	bytes = sure_to_write(request, address, source->count);
@@ -333,10 +343,12 @@ CHANNEL_HOOK(on_pipe_read, "fentry/anon_pipe_read,pipe_read", struct kiocb___ipc
 	if (!call) {
 		count->given_up = true;
 		count->in_step = false;
-		return 0;
+		return channel_untracked();
 	}
-	forget_unended_call(channel, call);
+	if (unlikely(call->pipe))
+		pipe_forget_unended_call(call);
 	call->pipe = channel->id;
+	call->pipe_address = address;
 	call->pipe_writes = false;
 	if (__sync_fetch_and_add(&count->readers, 1) || has_sleeper(&pipe->rd_wait))
 		count->in_step = false;
@@ -383,6 +395,11 @@ CHANNEL_HOOK(on_pipe_taken, "fexit/anon_pipe_read,pipe_read", struct kiocb___ipc
 	}
 	__sync_fetch_and_add(&count->readers, -1);
 	return 0;
+}
+
+CHANNEL_HOOK(on_pipe_user_exit, "tp_btf/sched_process_exit")
+{
+	return pipe_forget_unended_call(call_if_any());
 }
 
 /* splice(), tee() and vmsplice() move bytes where no hook counts them, also after a wait. */

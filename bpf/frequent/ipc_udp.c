@@ -249,6 +249,17 @@ OPTIONAL_CHANNEL_HOOK(on_udp6_send, "fentry/ip6_send_skb", struct sk_buff___ipc 
 	return udp_sending(buffer);
 }
 
+/* A packet that is moved, as by a tunnel, may come to lie under the tag of a like one. */
+CHANNEL_HOOK(on_packet_moved, "fexit/pskb_expand_head", struct sk_buff___ipc *buffer)
+{
+	const __u64 head = NUMBER_IN(buffer, head);
+	struct udp_tag *tag = bpf_map_lookup_elem(&udp_tags, &head);
+
+	if (tag)
+		tag->id = 0;
+	return 0;
+}
+
 static __always_inline bool is_same_datagram(const struct flow *sent, const struct flow *read)
 {
 	return sent->guard == read->guard && (sent->from == read->from || sent->to == read->to);

@@ -226,8 +226,10 @@ static __always_inline void begin_wait(void *ctx, struct lock_scratch *scratch, 
 		is_preempt_rt() ? hooks_of(this_task()) : make_hooks_of(this_task());
 	struct lock_record *record = &scratch->records[CONTEXTS];
 
-	if (!hooks)
+	if (!hooks) {
+		ring_drop();
 		return;
+	}
 	/* A mutex begins anew as it turns from spinning to sleeping. PREEMPT_RT builds locks of locks. */
 	if (hooks->lock_since && (hooks->lock.lock == lock || is_preempt_rt()))
 		return;

@@ -11,14 +11,18 @@ struct {
 	__uint(max_entries, 1 << 16);
 } ring_wakeups SEC(".maps");
 
-__noinline int ring_drop(void)
+static __always_inline int drop_in_lane(const struct cpu_state *cpu, __u32 number)
 {
-	const struct cpu_state *cpu = this_cpu();
-	struct etap_ring *ring = cpu ? ring_row(cpu->lanes[0].ring_row) : 0;
+	struct etap_ring *ring = cpu ? ring_row(cpu->lanes[number & (LANES - 1)].ring_row) : 0;
 
 	if (ring)
 		__sync_fetch_and_add(&ring->dropped, 1);
 	return -1;
+}
+
+__noinline int ring_drop(void)
+{
+	return drop_in_lane(this_cpu(), 0);
 }
 
 /* With the lane taken. Returns false if the reader has pinned the block that would be reused. */
@@ -76,5 +80,5 @@ __noinline int ring_find_room(__u64 state_of_first, __u32 size)
 		return number;
 	/* No smaller record may follow the dropped one into this block, or the gap would be misplaced. */
 	store_release(&cpu->lanes[number & (LANES - 1)].state, ETAP_BLOCK_SIZE);
-	return ring_drop();
+	return drop_in_lane(cpu, number);
 }

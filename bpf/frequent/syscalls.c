@@ -24,16 +24,19 @@ HOOK(call_on_entry, PART_SYSCALLS, "tp_btf/sys_enter", struct pt_regs___task *re
 {
 	struct task_struct___task *task = this_task();
 	const bool compat = in_32_bit_call(task);
-	struct thread_hooks *hooks;
+	struct thread_hooks *hooks = hooks_of(task);
 	__u64 event;
 
+	/* The last call's return may have been skipped, and this one's must not be taken for it. */
+	if (hooks)
+		hooks->call_since = 0;
 	if (nr >= ETAP_CALL_NUMBERS)
 		return 0;
 	event = compat ? shared.compat_calls[nr] : ETAP_EV_FIRST_SYSCALL + nr;
 	barrier_var(event);
 	if (event > ETAP_EV_LAST_SYSCALL || !shared.on[event])
 		return 0;
-	hooks = make_hooks_of(task);
+	hooks = hooks ?: make_hooks_of(task);
 	if (!hooks) {
 		ring_drop();
 		return 0;

@@ -67,8 +67,10 @@ static __always_inline bool ends_process(const struct task_struct___task *task)
 	const struct process_identity process = { task->tgid, task->group_leader->start_time };
 	const __u32 nothing = 0;
 
+	/* On Linux 6.1 the helper's result has only 32 bits. */
 	return !task->signal->live.counter &&
-	       bpf_map_update_elem(&ended_processes, &process, &nothing, BPF_NOEXIST) != -EEXIST;
+	       (int)bpf_map_update_elem(&ended_processes, &process, &nothing, BPF_NOEXIST) !=
+		       -EEXIST;
 }
 
 HOOK(task_on_exit, ETAP_EV_TASK_EXIT, "tp_btf/sched_process_exit", struct task_struct___task *task)

@@ -4,6 +4,9 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
+
+#include "trace/loss.h"
 
 /* About 100,000 records. */
 #define MAX_BYTES (8UL << 20)
@@ -56,6 +59,14 @@ void backlog_forget(struct backlog *backlog, uint64_t before)
 		backlog->crowded_out = 0;
 }
 
+/* A loss has the time at which its stretch began. */
+static uint64_t end_of(const struct kept_record *kept)
+{
+	const struct trace_ev_missed *loss = (const void *)kept->data;
+
+	return kept->id == TRACE_EV_MISSED ? loss->until : kept->time;
+}
+
 int backlog_push(const struct backlog *backlog, struct trace *trace, uint64_t from)
 {
 	int error = 0;
@@ -64,8 +75,8 @@ int backlog_push(const struct backlog *backlog, struct trace *trace, uint64_t fr
 		error = trace_push_lost(trace, from, backlog->crowded_until, TRACE_ANY_CPU,
 					backlog->crowded_out);
 	for (const struct kept_record *at = backlog->oldest; at && !error; at = at->next)
-		if (at->time >= from)
-			error = trace_push(trace, at->time, at->cpu, at->key, at->id, at->data,
-					   at->size);
+		if (end_of(at) >= from)
+			error = trace_push(trace, MAX(at->time, from), at->cpu, at->key, at->id,
+					   at->data, at->size);
 	return error;
 }
