@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # PostgreSQL's own query__start probe is recorded with its SQL text, with no types given.
-# tags: nodebug noarm64
+# tags: full nodebug noarm64
 [ -e "$BUILD/tests/guest/pgdata.tar" ] || skip "PostgreSQL is not installed"
 chmod 777 .
 tar -xf "$BUILD/tests/guest/pgdata.tar"

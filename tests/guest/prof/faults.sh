@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # A full disk, a damaged epoch, a CPU that comes and goes, and kill -9 lose nothing that was saved.
 # faults.py judges the copies of the database.
-# tags: nomodule nodebug
+# tags: full nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 cp "$(command -v prof_work)" work

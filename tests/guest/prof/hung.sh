@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # While one file system hangs, etapd samples, names and saves all else. hung.py judges.
-# tags: nomodule nodebug
+# tags: full nomodule nodebug
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 cp "$(command -v prof_work)" work

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Each reader records a COMMAND by itself, for the user behind sudo, and also in a time namespace.
-# tags: nodebug noarm64
+# tags: full nodebug noarm64
 export SUDO_UID=1234 SUDO_GID=5678
 belongs_to_invoker() {
 	equal "$(stat -c '%u:%g %a' "$1")" "1234:5678 600" "the owner and mode of $1"

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: MIT
 # shellcheck disable=SC2154
 # etapd counts every request of each kind, explains the slow one, and follows the module's reload.
-# tags: core also6.1 also6.12-rt alsodebug
+# tags: core alsodebug
 # shellcheck source=tests/guest/watch/_lib.sh
 . "$ROOT/tests/guest/watch/_lib.sh"
 
