@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # BPF's positions pair rightly with no module: the test "pairs", on the channels that BPF follows.
-# tags: bpf core also6.1
+# tags: bpf
 # timeout: 300
 # shellcheck source=tests/guest/ipc/_unpreempted.sh
 . "$ROOT/tests/guest/ipc/_unpreempted.sh"
