@@ -7,6 +7,7 @@
 #include <etap/position.h>
 
 #include "trace/map.h"
+#include "trace/pair/skips.h"
 #include "trace/writer.h"
 #include "unit.h"
 
@@ -37,6 +38,7 @@ static void begin(void)
 
 	ck_assert(!trace_writer_open(&writer, creat("made.etap", 0600), NULL));
 	trace_writer_core_events(writer);
+	trace_writer_event(writer, &trace_missed_event);
 	for (size_t i = 0; i < sizeof(events) / sizeof(*events); i++)
 		trace_writer_builtin(writer, events[i]);
 	trace_writer_thread(writer, CLIENT, CLIENT, "client");
@@ -69,10 +71,16 @@ static void place(uint32_t thread, unsigned int event, struct etap_ev_position p
 	add(thread, event, &position, sizeof(position));
 }
 
+/* By a gap, or by programs that the kernel skipped. */
 static void lose(uint64_t duration)
 {
-	add(0, ETAP_EV_LOST, &(struct etap_ev_lost){ 1, now + 1 + duration },
-	    sizeof(struct etap_ev_lost));
+	const struct etap_ev_lost gap = { 1, now + 1 + duration };
+	const struct trace_ev_missed skips = { 1, gap.until, LOSS_SKIPPED, MISSED_POSITIONS };
+
+	if (unit_random() % 2)
+		add(0, ETAP_EV_LOST, &gap, sizeof(gap));
+	else
+		add(0, TRACE_EV_MISSED, &skips, sizeof(skips));
 }
 
 /* @only, unless 0, is the one process whose records are wanted. */

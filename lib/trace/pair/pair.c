@@ -4,6 +4,7 @@
 
 #include "trace/catalog.h"
 #include "trace/pair/model.h"
+#include "trace/pair/skips.h"
 
 static const uint16_t made_events[] = { ETAP_EV_IPC_SEND, ETAP_EV_IPC_RECV, ETAP_EV_IPC_IMPDELV,
 					ETAP_EV_IPC_IMPORTANCE };
@@ -28,6 +29,7 @@ bool pair_watches(const struct trace *trace, unsigned int id)
 	case ETAP_EV_IPC_ARRIVE:
 	case ETAP_EV_IPC_SOCKET:
 	case ETAP_EV_LOST:
+	case TRACE_EV_MISSED:
 		return true;
 	case ETAP_EV_SCHED_SWITCH:
 		return trace->pair && trace->pair->watches_sleeps;
@@ -218,6 +220,15 @@ static void note_gap(struct pair *pair)
 		pair->lost_until = pair->cause.time;
 }
 
+static void note_skips(struct pair *pair)
+{
+	struct trace_ev_missed loss;
+
+	if (trace_record_loss(&pair->cause, &loss) && (loss.reserved & MISSED_POSITIONS) &&
+	    pair->lost_until < loss.until)
+		pair->lost_until = loss.until;
+}
+
 /* Returns whether the record itself goes on to the filters. */
 static bool feed(struct pair *pair)
 {
@@ -226,6 +237,8 @@ static bool feed(struct pair *pair)
 
 	if (id == ETAP_EV_LOST)
 		note_gap(pair);
+	else if (id == TRACE_EV_MISSED)
+		note_skips(pair);
 	else if (!takes_positions(pair->trace))
 		return !is_position;
 	else if (is_position && pair->cause.size < sizeof(struct etap_ev_position))

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Sixteen clients against unmodified Redis, nginx and PostgreSQL: no wrong voucher without a mark.
+# tags: full
 # timeout: 300
 requests=$(scale 8 200 8)
 echo "$requests" >"$OUT/requests"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Two labelled clients that load one Redis 3 to 1 are charged so, and the hooks go when they do.
+# tags: full
 # shellcheck source=tests/guest/prof/_lib.sh
 . "$ROOT/tests/guest/prof/_lib.sh"
 # shellcheck source=tests/lib/servers.sh

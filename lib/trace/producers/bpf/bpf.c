@@ -60,10 +60,13 @@ static int read_losses(struct bpf_producer *bpf)
 	const int map = bpf_map__fd(hook_programs_map(bpf->programs, "hook_state"));
 	struct hook_state state = { 0 };
 	const __u32 zero = 0;
-	const int error = bpf_map_lookup_elem(map, &zero, &state);
+	struct hook_skips skips = { 0 };
+	const int error = bpf_map_lookup_elem(map, &zero, &state) ?:
+				  hook_programs_skipped(bpf->programs, &skips);
 
 	bpf->losses.dropped = state.dropped;
-	return error ?: hook_programs_skipped(bpf->programs, &bpf->losses.skipped);
+	bpf->losses.skipped = skips.of_others;
+	return error;
 }
 
 /* The kernel counts losses, but does not say when or where: all since the last look is in doubt. */

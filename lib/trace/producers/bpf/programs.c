@@ -12,6 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <etap/position.h>
+
 #include "bpf/hooks/wire.h"
 #include "trace/map.h"
 
@@ -417,11 +419,22 @@ struct bpf_map *hook_programs_map(const struct hook_programs *programs, const ch
 	return bpf_object__find_map_by_name(programs->first, name);
 }
 
-int hook_programs_skipped(const struct hook_programs *programs, uint64_t *runs)
+static bool serves(const struct hook_programs *programs, const struct program *program,
+		   unsigned int id)
+{
+	for_each_use(use, programs, id)
+	{
+		if (use->program == program)
+			return true;
+	}
+	return false;
+}
+
+int hook_programs_skipped(const struct hook_programs *programs, struct hook_skips *skips)
 {
 	int error = 0;
 
-	*runs = 0;
+	*skips = (struct hook_skips){ 0 };
 	for (size_t i = 0; i < programs->count && !error; i++) {
 		struct bpf_prog_info info = { 0 };
 		__u32 size = sizeof(info);
@@ -430,7 +443,11 @@ int hook_programs_skipped(const struct hook_programs *programs, uint64_t *runs)
 			continue;
 		error = bpf_obj_get_info_by_fd(bpf_program__fd(programs->all[i].handle), &info,
 					       &size);
-		*runs += info.recursion_misses;
+		if (info.recursion_misses &&
+		    serves(programs, &programs->all[i], ETAP_EV_POSITION_SEND))
+			skips->of_positions += info.recursion_misses;
+		else
+			skips->of_others += info.recursion_misses;
 	}
 	return error;
 }

@@ -46,7 +46,12 @@ int hook_programs_call(const struct hook_programs *programs, const char *name, v
 		       size_t size);
 /* By its name, or by its section's. NULL if there is none. */
 struct bpf_map *hook_programs_map(const struct hook_programs *programs, const char *name);
+
 /* How many runs the kernel has skipped in all, as their program was running already on that CPU. */
-int hook_programs_skipped(const struct hook_programs *programs, uint64_t *runs);
+struct hook_skips {
+	uint64_t of_positions, of_others;
+};
+
+int hook_programs_skipped(const struct hook_programs *programs, struct hook_skips *skips);
 
 #endif
