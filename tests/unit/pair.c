@@ -6,6 +6,7 @@
 
 #include <etap/position.h>
 
+#include "trace/loss.h"
 #include "trace/map.h"
 #include "trace/pair/skips.h"
 #include "trace/writer.h"
