@@ -74,16 +74,17 @@ exits 0 etap record -e user -d 200ms --buffer-size 1M -o short.etap -- sleep 100
 etap info >dump
 has dump 'buffer per CPU +4\.00 MiB'
 
-etap record -e user --max-size 64K -o bounded.etap --ready ready3 2>stderr &
+# A recording starts with the names of all threads that ended lately, so these two need room for many.
+etap record -e user --max-size 256K -o bounded.etap --ready ready3 2>stderr &
 wait_for test -s ready3
 until gone $!; do stream-flood 1 50000; done
 wait $!
 has stderr 'has reached its limit'
-between 60000 "$(stat -c %s bounded.etap)" 65536 'the size of a bounded recording'
+between 256000 "$(stat -c %s bounded.etap)" 262144 'the size of a bounded recording'
 prints '^records +[1-9]' etap info bounded.etap
 
 mkdir small
-mount -t tmpfs -o size=64k none small
+mount -t tmpfs -o size=512k none small
 etap record -e user -o small/full.etap --ready ready2 2>stderr &
 wait_for test -s ready2
 stream-flood 1 10
@@ -97,5 +98,5 @@ has stderr 'is nearly full; recording stopped'
 exits 0 etap info small/full.etap
 has stdout '^records +[1-9]'
 has stderr 'cut short'
-between 28 "$(df -k --output=avail small | tail -1)" 64 'KiB left free'
+between 252 "$(df -k --output=avail small | tail -1)" 512 'KiB left free'
 umount small
