@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 from _check import blames, steps, truth, why
-from etaptest import OUT, WITH_BPF, equal, run
+from etaptest import OUT, equal, run
 
 known = truth()
 victims = sorted(why("postgres", "--client", known["victim_client"]), key=lambda request: request["time"])
@@ -13,8 +13,7 @@ for name, victim in zip(("sleeping", "idling", "noisy_sleeping", "noisy_idling")
         blames(victim, known["holder"], "timer", known["holder_client"])
     else:
         blames(victim, known["shell"], "timer")
-    # BPF records no signals, and has only the wake-up.
-    assert any(step["other"] and step["other"]["pid"] == known["holder"] and (WITH_BPF or step["detail"] == "SIGURG")
+    assert any(step["other"] and step["other"]["pid"] == known["holder"] and step["detail"] == "SIGURG"
                for step in steps(victim["path"])), name
     beside = why("postgres", "--from", f"{victim['time'] / 1e9:.6f}",
                  "--to", f"{(victim['time'] + victim['latency_ns']) / 1e9:.6f}")

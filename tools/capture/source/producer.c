@@ -80,7 +80,7 @@ void producer_note_left_out(const struct trace *trace)
 
 	out_memory(&names);
 	if (count)
-		out_str(&names, "signals, message queues");
+		out_str(&names, "receives of signals, message queues");
 	for (unsigned int i = 0; i < trace_event_count(trace); i++) {
 		const struct trace_event *event = trace_event_at(trace, i);
 
