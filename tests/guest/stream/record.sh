@@ -89,8 +89,7 @@ etap record -e user -o small/full.etap --ready ready2 2>stderr &
 wait_for test -s ready2
 stream-flood 1 10
 wait_for saved small/full.etap
-stream-flood 2 100000
-kill $! 2>/dev/null || true
+until gone $!; do stream-flood 2 100000; done
 status=0
 wait $! || status=$?
 equal $status 1 "the status on a full disk"
