@@ -33,7 +33,7 @@ exits 0 etap stat -e syscall.getpriority -- perl -e 'getpriority 0, 0 for 1 .. 1
 has stdout '^ +1,234 .* syscall.getpriority'
 etap record -q -e task --tracepoint sched:sched_process_exec -- true
 prints 'true .*sched_process_exec' etapdump trace.etap
-exits 0 etap spy -- sh -c 'echo hello | cat'
+exits 0 etap spy --mach-msg user -- sh -c 'echo hello | cat'
 has stdout 'sh.*cat'
 # shellcheck disable=SC2016
 exits 0 etap locks --all -- python3 -c '
