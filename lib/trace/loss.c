@@ -5,6 +5,7 @@
 #include <etap/ipc.h>
 
 #include "trace/internal.h"
+#include "trace/pair/skips.h"
 
 /* clang-format off */
 #define KINDS(X) \
@@ -81,17 +82,28 @@ struct trace_losses trace_losses(const struct trace *trace)
 	return losses;
 }
 
-int trace_note_loss(struct trace *trace, enum trace_loss kind, uint64_t from, uint64_t until,
-		    uint64_t count)
+static int push_missed(struct trace *trace, uint64_t from, struct trace_ev_missed missed)
 {
-	const struct trace_ev_missed missed = { .count = count, .until = until, .kind = kind };
 	int id = TRACE_EV_MISSED;
 
-	if (!count)
+	if (!missed.count)
 		return 0;
 	if (!trace->by_id[TRACE_EV_MISSED])
 		id = trace_define(trace, &trace_missed_event);
 	return id < 0 ? id : trace_push(trace, from, 0, TRACE_NO_KEY, id, &missed, sizeof(missed));
+}
+
+int trace_note_loss(struct trace *trace, enum trace_loss kind, uint64_t from, uint64_t until,
+		    uint64_t count)
+{
+	return push_missed(trace, from, (struct trace_ev_missed){ count, until, kind, 0 });
+}
+
+int trace_note_skipped_positions(struct trace *trace, uint64_t from, uint64_t until, uint64_t count)
+{
+	return push_missed(
+		trace, from,
+		(struct trace_ev_missed){ count, until, LOSS_SKIPPED, MISSED_POSITIONS });
 }
 
 bool trace_record_loss(const struct trace_record *record, struct trace_ev_missed *loss)

@@ -79,13 +79,13 @@ TEST(a_file_as_people_save_it_gives_its_rules)
 	free(config.metrics);
 }
 
+static const struct etap_service web = {
+	.slot = 1, .serial = 1, .name = { .type = ETAP_CHANNEL_TCP, .port = 80, .program = "web" }
+};
+
 TEST(a_bad_minute_does_not_raise_the_threshold)
 {
-	struct etap_service seen = {
-		.slot = 1,
-		.serial = 1,
-		.name = { .type = ETAP_CHANNEL_TCP, .port = 80, .program = "web" }
-	};
+	struct etap_service seen = web;
 	struct watch_rules rules = watch_default_rules();
 	struct services services;
 
@@ -106,11 +106,7 @@ TEST(a_bad_minute_does_not_raise_the_threshold)
 
 TEST(a_cold_start_does_not_raise_the_threshold)
 {
-	struct etap_service seen = {
-		.slot = 1,
-		.serial = 1,
-		.name = { .type = ETAP_CHANNEL_TCP, .port = 80, .program = "web" }
-	};
+	struct etap_service seen = web;
 	struct watch_rules rules = watch_default_rules();
 	struct services services;
 

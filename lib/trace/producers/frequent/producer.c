@@ -20,19 +20,6 @@ struct frequent_producer {
 	uint64_t counted_at;
 };
 
-static int push_skipped_positions(struct trace *trace, uint64_t from, uint64_t until,
-				  uint64_t count)
-{
-	const struct trace_ev_missed missed = { count, until, LOSS_SKIPPED, MISSED_POSITIONS };
-	int id = TRACE_EV_MISSED;
-
-	if (!count)
-		return 0;
-	if (!trace->by_id[id])
-		id = trace_define(trace, &trace_missed_event);
-	return id < 0 ? id : trace_push(trace, from, 0, TRACE_NO_KEY, id, &missed, sizeof(missed));
-}
-
 /* The kernel counts these, but does not say when: all since the last look is in doubt. */
 static int push_losses(struct frequent_producer *producer, struct trace *trace)
 {
@@ -47,8 +34,9 @@ static int push_losses(struct frequent_producer *producer, struct trace *trace)
 	count[LOSS_NAMES] = frequent->shared->lost_names + frequent->name_feed.lost;
 	producer->counted_at = monotonic_ns();
 	error = error ?:
-			push_skipped_positions(trace, from, producer->counted_at,
-					       skips.of_positions - producer->skipped_positions);
+			trace_note_skipped_positions(trace, from, producer->counted_at,
+						     skips.of_positions -
+							     producer->skipped_positions);
 	producer->skipped_positions = skips.of_positions;
 	for (int kind = 0; kind < LOSS_KINDS && !error; kind++)
 		error = trace_note_loss(trace, kind, from, producer->counted_at,
