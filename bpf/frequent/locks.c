@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* lock.wait, lock.waited and lock.spun: waits for the kernel's locks. */
-#include "bpf/frequent/task.h"
+#include <etap/rules.h>
 
-#define LCB_F_SPIN 0x1
-#define LCB_F_READ 0x2
-#define LCB_F_WRITE 0x4
-#define LCB_F_RT 0x8
-#define LCB_F_PERCPU 0x10
-#define LCB_F_MUTEX 0x20
+#include "bpf/frequent/task.h"
 
 /* The most frames between this file and the caller of a locking function. */
 #define INNER_FRAMES 12
@@ -139,20 +134,7 @@ __noinline int record_lock(__u32 id, __u32 number)
 
 __noinline __u32 kind_of_lock(__u32 flags)
 {
-	const bool write = flags & LCB_F_WRITE;
-	const bool shared = write || (flags & LCB_F_READ);
-
-	if (flags & LCB_F_MUTEX)
-		return ETAP_LOCK_MUTEX;
-	if (flags & LCB_F_PERCPU)
-		return ETAP_LOCK_PERCPU_RWSEM;
-	if ((flags & LCB_F_SPIN) && !shared)
-		return ETAP_LOCK_SPINLOCK;
-	if (flags & LCB_F_SPIN)
-		return write ? ETAP_LOCK_RWLOCK_WRITE : ETAP_LOCK_RWLOCK_READ;
-	if (shared)
-		return write ? ETAP_LOCK_RWSEM_WRITE : ETAP_LOCK_RWSEM_READ;
-	return flags & LCB_F_RT ? ETAP_LOCK_RTMUTEX : ETAP_LOCK_SEMAPHORE;
+	return etap_kind_of_lock(flags);
 }
 
 /* On PREEMPT_RT a writer owns the rtmutex inside, also while it still waits for the readers to leave. */
@@ -284,7 +266,7 @@ HOOK(lock_on_begin, ETAP_EV_LOCK_WAIT, "tp_btf/contention_begin", __u64 lock, un
 
 	if (!scratch)
 		return 0;
-	if ((flags & (LCB_F_SPIN | LCB_F_MUTEX)) == LCB_F_SPIN)
+	if ((flags & (ETAP_LCB_SPIN | ETAP_LCB_MUTEX)) == ETAP_LCB_SPIN)
 		begin_spin(ctx, scratch, lock, kind_of_lock(flags));
 	else if (wanted(ETAP_EV_LOCK_WAIT) || wanted(ETAP_EV_LOCK_WAITED))
 		begin_wait(ctx, scratch, lock, kind_of_lock(flags));

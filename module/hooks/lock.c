@@ -6,6 +6,8 @@
 #include <trace/events/lock.h>
 #include <trace/events/sched.h>
 
+#include <etap/rules.h>
+
 #include "compat/locks.h"
 #include "lock.h"
 
@@ -67,23 +69,9 @@ void etap_lock_report(u16 event, const struct etap_ev_lock *payload)
 	etap_record(event, payload, sizeof(*payload) + payload->stack.length);
 }
 
-static u8 kind_of(unsigned int flags)
-{
-	const bool write = flags & LCB_F_WRITE;
-	const bool shared = write || (flags & LCB_F_READ);
-
-	if (flags & LCB_F_MUTEX)
-		return ETAP_LOCK_MUTEX;
-	if (flags & LCB_F_PERCPU)
-		return ETAP_LOCK_PERCPU_RWSEM;
-	if ((flags & LCB_F_SPIN) && !shared)
-		return ETAP_LOCK_SPINLOCK;
-	if (flags & LCB_F_SPIN)
-		return write ? ETAP_LOCK_RWLOCK_WRITE : ETAP_LOCK_RWLOCK_READ;
-	if (shared)
-		return write ? ETAP_LOCK_RWSEM_WRITE : ETAP_LOCK_RWSEM_READ;
-	return flags & LCB_F_RT ? ETAP_LOCK_RTMUTEX : ETAP_LOCK_SEMAPHORE;
-}
+static_assert(LCB_F_SPIN == ETAP_LCB_SPIN && LCB_F_READ == ETAP_LCB_READ &&
+	      LCB_F_WRITE == ETAP_LCB_WRITE && LCB_F_RT == ETAP_LCB_RT &&
+	      LCB_F_PERCPU == ETAP_LCB_PERCPU && LCB_F_MUTEX == ETAP_LCB_MUTEX);
 
 static u32 holder_of(const void *lock, u8 kind)
 {
@@ -172,9 +160,9 @@ static void end_wait(struct etap_lock_wait *wait, bool failed)
 static void on_begin(void *unused, void *lock, unsigned int flags)
 {
 	if ((flags & (LCB_F_SPIN | LCB_F_MUTEX)) == LCB_F_SPIN)
-		begin_spin(lock, kind_of(flags));
+		begin_spin(lock, etap_kind_of_lock(flags));
 	else
-		begin_wait(lock, kind_of(flags));
+		begin_wait(lock, etap_kind_of_lock(flags));
 }
 
 static void on_end(void *unused, void *lock, int result)

@@ -63,4 +63,30 @@
 	[__NR_connect] = ETAP_WAIT_SEND
 /* clang-format on */
 
+/* The kernel's LCB_F_*, with which it describes a contended lock. The module checks them. */
+#define ETAP_LCB_SPIN 0x1
+#define ETAP_LCB_READ 0x2
+#define ETAP_LCB_WRITE 0x4
+#define ETAP_LCB_RT 0x8
+#define ETAP_LCB_PERCPU 0x10
+#define ETAP_LCB_MUTEX 0x20
+
+static inline __u8 etap_kind_of_lock(__u32 flags)
+{
+	const int write = flags & ETAP_LCB_WRITE;
+	const int shared = write || (flags & ETAP_LCB_READ);
+
+	if (flags & ETAP_LCB_MUTEX)
+		return ETAP_LOCK_MUTEX;
+	if (flags & ETAP_LCB_PERCPU)
+		return ETAP_LOCK_PERCPU_RWSEM;
+	if ((flags & ETAP_LCB_SPIN) && !shared)
+		return ETAP_LOCK_SPINLOCK;
+	if (flags & ETAP_LCB_SPIN)
+		return write ? ETAP_LOCK_RWLOCK_WRITE : ETAP_LOCK_RWLOCK_READ;
+	if (shared)
+		return write ? ETAP_LOCK_RWSEM_WRITE : ETAP_LOCK_RWSEM_READ;
+	return flags & ETAP_LCB_RT ? ETAP_LOCK_RTMUTEX : ETAP_LOCK_SEMAPHORE;
+}
+
 #endif
